@@ -1,0 +1,1 @@
+"""Takes runs, steers them through the six services, and streams their events."""

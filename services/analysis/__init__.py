@@ -1,0 +1,1 @@
+"""Picks out of passages what answers a sub-question."""

@@ -1,0 +1,1 @@
+"""Scores the evidence, and decides whether to search again."""

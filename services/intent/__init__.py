@@ -1,0 +1,1 @@
+"""Turns a question into a plan of research."""

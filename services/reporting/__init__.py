@@ -1,0 +1,1 @@
+"""Lays a report out and drafts its sentences."""

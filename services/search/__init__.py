@@ -1,0 +1,1 @@
+"""Finds passages, and keeps the snapshots they are cut from."""

@@ -1,0 +1,1 @@
+"""Grades sources, and checks claims against quotes."""

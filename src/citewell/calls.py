@@ -1,0 +1,88 @@
+"""The tenant and the deadline of the call being served, and how they pass to the calls it makes."""
+
+import json
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import TypedDict
+
+import grpc
+
+TENANT_KEY = "citewell-tenant"
+DEFAULT_TENANT = "default"
+MAX_MESSAGE_BYTES = 64 * 1024 * 1024
+
+_tenant: ContextVar[str] = ContextVar("tenant", default=DEFAULT_TENANT)
+_deadline: ContextVar[float | None] = ContextVar("deadline", default=None)
+
+
+def current_tenant() -> str:
+    return _tenant.get()
+
+
+def time_remaining() -> float | None:
+    """Seconds until the caller gives up, or None if it set no deadline."""
+    deadline = _deadline.get()
+    return None if deadline is None else max(0.0, deadline - time.monotonic())
+
+
+def enter_call(tenant: str, seconds: float | None) -> None:
+    """Sets the tenant and the deadline for the rest of this task, and for the tasks it starts."""
+    _tenant.set(tenant)
+    _deadline.set(None if seconds is None else time.monotonic() + seconds)
+
+
+@contextmanager
+def acting_for(tenant: str) -> Iterator[None]:
+    """For work that outlives the call which began it: it has a tenant, but not that call's deadline."""
+    tenant_token, deadline_token = _tenant.set(tenant), _deadline.set(None)
+    try:
+        yield
+    finally:
+        _tenant.reset(tenant_token)
+        _deadline.reset(deadline_token)
+
+
+class Outgoing(TypedDict):
+    timeout: float
+    metadata: tuple[tuple[str, str], ...]
+
+
+def outgoing(longest_s: float) -> Outgoing:
+    """Arguments for a stub's method. gRPC for Python passes on neither metadata nor deadlines by itself."""
+    remaining = time_remaining()
+    timeout = longest_s if remaining is None else min(longest_s, remaining)
+    return {"timeout": timeout, "metadata": ((TENANT_KEY, current_tenant()),)}
+
+
+_SERVICE_CONFIG = {
+    "loadBalancingConfig": [{"round_robin": {}}],
+    "methodConfig": [
+        {
+            "name": [{}],
+            "retryPolicy": {
+                "maxAttempts": 3,
+                "initialBackoff": "0.1s",
+                "maxBackoff": "1s",
+                "backoffMultiplier": 2,
+                "retryableStatusCodes": ["UNAVAILABLE"],
+            },
+        }
+    ],
+}
+
+
+def open_channel(address: str) -> grpc.aio.Channel:
+    """A channel to a Citewell server."""
+    options: list[tuple[str, int | str]] = [
+        ("grpc.max_receive_message_length", MAX_MESSAGE_BYTES),
+        ("grpc.service_config", json.dumps(_SERVICE_CONFIG)),
+        # A proxy that is set for fetching pages must not carry calls between services.
+        ("grpc.enable_http_proxy", 0),
+        ("grpc.initial_reconnect_backoff_ms", 100),
+        ("grpc.max_reconnect_backoff_ms", 2000),
+        ("grpc.keepalive_time_ms", 30_000),
+        ("grpc.http2.max_pings_without_data", 0),
+    ]
+    return grpc.aio.insecure_channel(address, options=options)

@@ -1,0 +1,75 @@
+"""Settings, read from CITEWELL_* variables. A service keeps those that only it needs in its own class."""
+
+import os
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import Field, SecretStr, ValidationError, field_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict, SettingsError
+
+from citewell.errors import InvalidArgument
+
+SERVICES = ("intent", "search", "validation", "analysis", "confidence", "reporting")
+GATEWAY = "gateway"
+
+
+class EnvironmentSettings(BaseSettings):
+    """Base of every settings class."""
+
+    model_config = SettingsConfigDict(env_prefix="CITEWELL_", env_ignore_empty=True, extra="ignore", frozen=True)
+
+    @classmethod
+    def load(cls, **overrides: Any) -> Self:
+        """Reads the environment. A bad value is reported by its variable's name, never by its content."""
+        try:
+            return cls(**overrides)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            message = problem["msg"].removeprefix("Value error, ")
+            if problem["loc"]:
+                message = f"{cls.model_config['env_prefix']}{str(problem['loc'][0]).upper()}: {message}"
+            raise InvalidArgument(message, reason="BAD_SETTING") from None
+        except SettingsError as error:
+            raise InvalidArgument(f"A CITEWELL_ variable is malformed: {error}", reason="BAD_SETTING") from None
+
+
+def _default_home() -> Path:
+    return Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local" / "share") / "citewell"
+
+
+class Settings(EnvironmentSettings):
+    """What every server needs."""
+
+    home: Path = Field(default_factory=_default_home, description="Folder for all embedded state.")
+    database_url: SecretStr | None = Field(default=None, description="PostgreSQL URL. Unset: SQLite in the home.")
+    allow_unauthenticated: bool = Field(default=False, description="Let servers listen beyond loopback.")
+    stop_grace_s: float = Field(default=10, ge=0, description="How long a stopping server lets calls finish.")
+    log_level: Literal["debug", "info", "warning", "error"] = Field(default="info", description="Least level logged.")
+
+    gateway_address: str = Field(default="127.0.0.1:50051", description="Where the gateway listens.")
+    intent_address: str = Field(default="127.0.0.1:50061", description="Where the intent service is.")
+    search_address: str = Field(default="127.0.0.1:50062", description="Where the search service is.")
+    validation_address: str = Field(default="127.0.0.1:50063", description="Where the validation service is.")
+    analysis_address: str = Field(default="127.0.0.1:50064", description="Where the analysis service is.")
+    confidence_address: str = Field(default="127.0.0.1:50065", description="Where the confidence service is.")
+    reporting_address: str = Field(default="127.0.0.1:50066", description="Where the reporting service is.")
+
+    @field_validator("home")
+    @classmethod
+    def _absolute(cls, home: Path) -> Path:
+        return home.expanduser().absolute()
+
+    @field_validator("log_level", mode="before")
+    @classmethod
+    def _any_case(cls, level: str) -> str:
+        return level.strip().lower()
+
+    @field_validator("database_url")
+    @classmethod
+    def _postgresql_only(cls, url: SecretStr | None) -> SecretStr | None:
+        if url and not url.get_secret_value().startswith(("postgres://", "postgresql://", "postgresql+psycopg://")):
+            raise ValueError("must start with postgresql://; leave it unset for SQLite")
+        return url
+
+    def address_of(self, name: str) -> str:
+        return str(getattr(self, f"{name}_address"))

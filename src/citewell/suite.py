@@ -1,0 +1,44 @@
+"""Starts one server, or all seven in this process. The only code that knows where each is implemented."""
+
+import importlib
+import sys
+import tempfile
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+
+from citewell.serving import check_address, serve
+from citewell.settings import GATEWAY, SERVICES, Settings
+
+
+@asynccontextmanager
+async def run_server(name: str, address: str, settings: Settings) -> AsyncIterator[str]:
+    """Runs one of the seven and yields its address. Each has a `server.open_service` that yields its bindings."""
+    check_address(address, settings)
+    package = "citewell.gateway" if name == GATEWAY else f"citewell.services.{name}"
+    async with (
+        importlib.import_module(f"{package}.server").open_service(settings) as bindings,
+        serve(bindings, address, settings, trust_tenant=name != GATEWAY) as bound,
+    ):
+        yield bound
+
+
+@asynccontextmanager
+async def run_suite(settings: Settings, gateway_address: str | None = None) -> AsyncIterator[str]:
+    """Runs all seven and yields the gateway's address, which is private to this user unless one is given."""
+    if gateway_address:
+        check_address(gateway_address, settings)
+    async with AsyncExitStack() as stack:
+        sockets = stack.enter_context(tempfile.TemporaryDirectory(prefix="citewell-"))
+        addresses = {
+            f"{name}_address": await stack.enter_async_context(run_server(name, _private(sockets, name), settings))
+            for name in SERVICES
+        }
+        wired = settings.model_copy(update=addresses)
+        yield await stack.enter_async_context(run_server(GATEWAY, gateway_address or _private(sockets, GATEWAY), wired))
+
+
+def _private(folder: str, name: str) -> str:
+    """A socket in a folder of this user's keeps the machine's other users out, which loopback does not."""
+    path = f"{folder}/{name}"
+    usable = sys.platform != "win32" and len(path) < 100 and path.isascii() and not set(path) & set(" %?#")
+    return f"unix:{path}" if usable else "127.0.0.1:0"

@@ -1,0 +1,1 @@
+"""Text handling that several services must agree on."""

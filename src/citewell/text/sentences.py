@@ -1,0 +1,26 @@
+"""Finds where sentences start and end."""
+
+import re
+
+import sentencex
+
+_CODE_SPAN = re.compile(r"``[^`]{1,200}``|`[^`]{1,200}`")
+
+
+def sentence_spans(text: str) -> list[tuple[int, int]]:
+    """(start, end) of each sentence of one paragraph, in code points, without the space around it."""
+    # Code may hold any punctuation, and a wrapped line ends no sentence. Both masks keep every offset.
+    masked = _CODE_SPAN.sub(lambda span: "X" + "x" * (len(span[0]) - 1), text)
+    masked = re.sub(r"\s", " ", masked)
+    starts = sorted({0, *(boundary["start_index"] for boundary in sentencex.get_sentence_boundaries("en", masked))})
+    spans = []
+    for start, end in zip(starts, [*starts[1:], len(text)], strict=True):
+        piece = text[start:end]
+        if stripped := piece.strip():
+            first = start + len(piece) - len(piece.lstrip())
+            spans.append((first, first + len(stripped)))
+    return spans
+
+
+def split_sentences(text: str) -> list[str]:
+    return [text[start:end] for start, end in sentence_spans(text)]

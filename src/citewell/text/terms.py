@@ -1,0 +1,80 @@
+"""Turns text into the terms that are indexed, searched for and compared."""
+
+import re
+import threading
+import unicodedata
+from functools import lru_cache
+
+import Stemmer
+
+# Scripts written without spaces: Thai, kana, Han, and Hangul, whose words carry their particles.
+UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0002fa1f"
+
+STOP_WORDS = frozenset(
+    """a about above after again also am an and any are as at be because been before being below between both but by
+    can could did do does doing during each for from further had has have having he her here hers him his how i if in
+    into is it its itself just me might more most must my no nor not of off on once only or other our out over own s
+    same shall she should so some such t than that the their them then there these they this those through to too
+    under until up us very was we were what when where whether which while who whom whose why will with would you
+    your don doesn didn isn aren won""".split()  # noqa: SIM905
+)
+
+_LETTER = f"[^\\W_{UNSPACED}]"
+_TOKEN = re.compile(rf"[{UNSPACED}]+|`[a-z]{{2,7}}`|\d+(?:\.\d+)+|{_LETTER}+(?:_+{_LETTER}+)*(?:(?:\+\+|#)(?!\w))?")
+_UNSPACED_START = re.compile(f"[{UNSPACED}]")
+_IDENTIFIER_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
+_CAMEL_CASE = re.compile(r"[a-z][A-Z][a-z]|[A-Z]{2}[A-Z][a-z]{2}")
+_LONGEST_TERM = 64
+
+_stemmer = Stemmer.Stemmer("english", 0)
+_stemmer_lock = threading.Lock()
+
+
+def terms(text: str, *, parts: bool = True, characters: bool = False) -> list[str]:
+    """The terms of a text, in order: stems of words, and pairs of characters where a script has no spaces.
+
+    `parts` adds the words inside an identifier (`TaskGroup`, `run_in_executor`) after the identifier itself.
+    `characters` adds single characters beside the pairs, so that an index can match a one-character word.
+    """
+    found: list[str] = []
+    for token in _TOKEN.findall(text if text.isascii() else unicodedata.normalize("NFKC", text)):
+        if token.isascii() or not is_unspaced(token):
+            word_terms = _word_terms(token[:_LONGEST_TERM])
+            found += word_terms if parts else word_terms[:1]
+        else:
+            found += [token[i : i + 2] for i in range(len(token) - 1)]
+            if characters or len(token) == 1:
+                found += token
+    return found
+
+
+def is_unspaced(term: str) -> bool:
+    return _UNSPACED_START.match(term) is not None
+
+
+def stem(word: str) -> str:
+    folded = word.casefold()
+    if not folded.isascii():
+        folded = "".join(c for c in unicodedata.normalize("NFKD", folded) if not unicodedata.combining(c))
+    with _stemmer_lock:
+        return str(_stemmer.stemWord(folded))
+
+
+@lru_cache(maxsize=100_000)
+def _word_terms(token: str) -> tuple[str, ...]:
+    word = token.strip("`")
+    # `with` in code and WITH in SQL are names, not the common word.
+    is_name = word != token or (len(word) > 1 and word.isupper())
+    if word.lower() in STOP_WORDS and not is_name:
+        return ()
+    if "_" not in word and not _CAMEL_CASE.search(word):
+        return (stem(word),)
+    inner = [part for part in _IDENTIFIER_PART.findall(word) if len(part) > 1 and part.lower() not in STOP_WORDS]
+    return (stem(word), *map(stem, inner))
+
+
+def count_words(text: str) -> int:
+    """Length in words, where two characters of a script without spaces count as one."""
+    unspaced = len(_UNSPACED_START.findall(text))
+    spaced = sum(any(c.isalnum() for c in word) for word in _UNSPACED_START.sub(" ", text).split())
+    return spaced + (unspaced + 1) // 2

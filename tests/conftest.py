@@ -1,0 +1,24 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, max_examples=60, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+# A developer's own model, database or proxy must never take part in a test.
+for name in list(os.environ):
+    if (name.startswith("CITEWELL_") and not name.startswith("CITEWELL_TEST_")) or name.lower().endswith("_proxy"):
+        del os.environ[name]
+# Nor may a public provider, or a local model that happens to be in the cache.
+os.environ["CITEWELL_SEARCH_PROVIDERS"] = "none"
+os.environ["CITEWELL_LOCAL_MODELS"] = "off"
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """Every test has an empty CITEWELL_HOME of its own."""
+    monkeypatch.setenv("CITEWELL_HOME", str(tmp_path / "home"))
+    return tmp_path / "home"
