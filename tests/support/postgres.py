@@ -1,0 +1,115 @@
+"""A real, throw-away PostgreSQL server.
+
+    from tests.support.postgres import database_url, postgres_server, postgres_url  # noqa: F401
+
+`postgres_url` is an empty database. `database_url` runs a test twice, on SQLite and on PostgreSQL, by setting
+CITEWELL_DATABASE_URL. Both need `postgres_server` imported beside them. A process starts one server at most.
+"""
+
+import atexit
+import functools
+import os
+import shutil
+import signal
+import subprocess
+import tempfile
+import time
+import uuid
+from pathlib import Path
+
+import psycopg
+import pytest
+
+_ROOT = Path(__file__).resolve().parents[2]
+
+
+def find_programs() -> Path | None:
+    """The folder that holds initdb and postgres."""
+    on_path = shutil.which("initdb")
+    debian = sorted(Path("/usr/lib/postgresql").glob("*/bin"), key=lambda path: float(path.parent.name), reverse=True)
+    folders = [
+        os.environ.get("CITEWELL_TEST_POSTGRES_BIN"),
+        _ROOT / ".tools" / "postgres" / "bin",
+        on_path and Path(on_path).resolve().parent,
+        *debian,
+    ]
+    return next((Path(folder) for folder in folders if folder and (Path(folder) / "initdb").exists()), None)
+
+
+class PostgresServer:
+    """Listens only on a socket in its own folder."""
+
+    def __init__(self, programs: Path) -> None:
+        self._programs = programs
+        self._folder = Path(tempfile.mkdtemp(prefix="citewell-pg-"))
+        self._options = {"cwd": self._folder, "env": {**os.environ, "LC_ALL": "C"}}
+        if os.geteuid() == 0:  # PostgreSQL refuses to run as root.
+            shutil.chown(self._folder, "nobody")
+            self._options["user"] = "nobody"
+        initdb = [programs / "initdb", "-D", "data", "-U", "citewell", "-A", "trust", "-E", "UTF8", "--no-sync"]
+        made = subprocess.run(initdb, capture_output=True, text=True, **self._options)
+        if made.returncode:
+            raise RuntimeError(f"initdb failed: {made.stderr}")
+        self.start()
+
+    def start(self) -> None:
+        command = [self._programs / "postgres", "-D", "data", "-k", self._folder, "-h", "", "-F"]
+        with (self._folder / "log").open("ab") as log:
+            self._process = subprocess.Popen(command, stdout=log, stderr=log, **self._options)
+        give_up = time.monotonic() + 60
+        while True:
+            try:
+                psycopg.connect(self.url("postgres")).close()
+                return
+            except psycopg.OperationalError:
+                if self._process.poll() is not None or time.monotonic() > give_up:
+                    raise RuntimeError(f"PostgreSQL did not start: {(self._folder / 'log').read_text()}") from None
+                time.sleep(0.05)
+
+    def stop(self) -> None:
+        self._process.send_signal(signal.SIGINT)
+        self._process.wait()
+
+    def destroy(self) -> None:
+        self.stop()
+        shutil.rmtree(self._folder, ignore_errors=True)
+
+    def url(self, database: str) -> str:
+        return f"postgresql://citewell@/{database}?host={self._folder}"
+
+    def create_database(self) -> str:
+        """The URL of a new, empty database."""
+        name = f"test_{uuid.uuid4().hex}"
+        with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {name}")
+        return self.url(name)
+
+
+@functools.cache
+def _shared_server(programs: Path) -> PostgresServer:
+    server = PostgresServer(programs)
+    atexit.register(server.destroy)
+    return server
+
+
+@pytest.fixture(scope="session")
+def postgres_server() -> PostgresServer:
+    programs = find_programs()
+    if programs is None:
+        problem = "No PostgreSQL found; put initdb on PATH or name its folder in CITEWELL_TEST_POSTGRES_BIN."
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(problem)
+    return _shared_server(programs)
+
+
+@pytest.fixture
+def postgres_url(postgres_server) -> str:
+    return postgres_server.create_database()
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database_url(request, monkeypatch) -> str | None:
+    if request.param == "sqlite":
+        return None
+    url = request.getfixturevalue("postgres_server").create_database()
+    monkeypatch.setenv("CITEWELL_DATABASE_URL", url)
+    return url
