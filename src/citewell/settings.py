@@ -45,6 +45,7 @@ class Settings(EnvironmentSettings):
     allow_unauthenticated: bool = Field(default=False, description="Let servers listen beyond loopback.")
     stop_grace_s: float = Field(default=10, ge=0, description="How long a stopping server lets calls finish.")
     log_level: Literal["debug", "info", "warning", "error"] = Field(default="info", description="Least level logged.")
+    resume_runs: Literal["all", "watched"] = Field(default="all", description="Which interrupted runs to take up.")
 
     gateway_address: str = Field(default="127.0.0.1:50051", description="Where the gateway listens.")
     intent_address: str = Field(default="127.0.0.1:50061", description="Where the intent service is.")
