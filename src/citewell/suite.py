@@ -37,6 +37,14 @@ async def run_suite(settings: Settings, gateway_address: str | None = None) -> A
         yield await stack.enter_async_context(run_server(GATEWAY, gateway_address or _private(sockets, GATEWAY), wired))
 
 
+@asynccontextmanager
+async def run_gateway_alone(settings: Settings) -> AsyncIterator[str]:
+    """Runs a private gateway with no services behind it, which is enough to read stored runs."""
+    with tempfile.TemporaryDirectory(prefix="citewell-") as sockets:
+        async with run_server(GATEWAY, _private(sockets, GATEWAY), settings) as address:
+            yield address
+
+
 def _private(folder: str, name: str) -> str:
     """A socket in a folder of this user's keeps the machine's other users out, which loopback does not."""
     path = f"{folder}/{name}"

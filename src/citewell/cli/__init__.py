@@ -2,8 +2,13 @@
 
 import argparse
 import importlib
+import logging
+import os
 import sys
 from collections.abc import Sequence
+from typing import Any, NoReturn
+
+from citewell.cli import terminal
 
 # Each module has `add_arguments(parser)` and `run(arguments) -> int`. Only the one in use is imported.
 COMMANDS = {
@@ -15,14 +20,52 @@ COMMANDS = {
     "serve": ("citewell.cli.serve", "run the gateway, one service, or all seven"),
 }
 
+FAILURE, WRONG_USAGE, INTERRUPTED = 1, 2, 130
+
+
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        # An abbreviation that works today would break when an option is added.
+        super().__init__(allow_abbrev=False, **options)
+
+    def error(self, message: str) -> NoReturn:
+        terminal.tell(f"citewell: {message[:400]} (see `{self.prog} --help`)")
+        raise SystemExit(WRONG_USAGE)
+
 
 def main(argv: Sequence[str] | None = None) -> int:
-    words = list(sys.argv[1:] if argv is None else argv)
-    parser = argparse.ArgumentParser(prog="citewell")
-    commands = parser.add_subparsers(dest="command", required=True)
+    # gRPC's core writes to stderr by itself, and reads this as it loads.
+    os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+    # With no handler at all, Python would print a library's warnings.
+    logging.getLogger().addHandler(logging.NullHandler())
+    terminal.prepare_streams()
+    try:
+        status = _dispatch(list(sys.argv[1:] if argv is None else argv))
+        terminal.write("")
+    except KeyboardInterrupt:
+        terminal.tell("citewell: Interrupted.")
+        return INTERRUPTED
+    except Exception as error:
+        from citewell.cli.failures import report_failure
+
+        return report_failure(error)
+    return status
+
+
+def _dispatch(words: list[str]) -> int:
+    parser = _Parser(prog="citewell", description="Deep research in which every sentence leads to a verbatim quote.")
+    parser.add_argument("--version", action="store_true", help="print the version")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND")
     for name, (module, summary) in COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=summary)
         if words[:1] == [name]:
             importlib.import_module(module).add_arguments(command)
     arguments = parser.parse_args(words)
+    if arguments.version:
+        from importlib.metadata import version
+
+        terminal.write(f"citewell {version('citewell')}\n")
+        return 0
+    if arguments.command is None:
+        parser.error(f"name a command: {', '.join(COMMANDS)}")
     return int(importlib.import_module(COMMANDS[arguments.command][0]).run(arguments))
