@@ -197,6 +197,7 @@ from .report_pb2 import LAYOUT_SUBHEADING as LAYOUT_SUBHEADING
 from .report_pb2 import LAYOUT_CODE as LAYOUT_CODE
 from .report_pb2 import LAYOUT_TABLE_HEADER as LAYOUT_TABLE_HEADER
 from .report_pb2 import LAYOUT_TABLE_ROW as LAYOUT_TABLE_ROW
+from .report_pb2 import LAYOUT_RUN_IN_HEADING as LAYOUT_RUN_IN_HEADING
 from .reporting_pb2 import ArrangeReportRequest as ArrangeReportRequest
 from .reporting_pb2 import ArrangeReportResponse as ArrangeReportResponse
 from .reporting_pb2 import ReportLayout as ReportLayout

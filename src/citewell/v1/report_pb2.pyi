@@ -132,6 +132,8 @@ class _LayoutEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Layout.ValueTy
     """It is the header that opens a table."""
     LAYOUT_TABLE_ROW: _Layout.ValueType  # 7
     """It is a row of a table."""
+    LAYOUT_RUN_IN_HEADING: _Layout.ValueType  # 8
+    """It is a few words in bold that open a paragraph and name its topic."""
 
 class Layout(_Layout, metaclass=_LayoutEnumTypeWrapper):
     """How a sentence is set on the page."""
@@ -152,6 +154,8 @@ LAYOUT_TABLE_HEADER: Layout.ValueType  # 6
 """It is the header that opens a table."""
 LAYOUT_TABLE_ROW: Layout.ValueType  # 7
 """It is a row of a table."""
+LAYOUT_RUN_IN_HEADING: Layout.ValueType  # 8
+"""It is a few words in bold that open a paragraph and name its topic."""
 Global___Layout: _TypeAlias = Layout  # noqa: Y015
 
 @_typing.final

@@ -387,10 +387,13 @@ class ClaimResult(_message.Message):
     CHECK_FIELD_NUMBER: _builtins.int
     OBJECTION_FIELD_NUMBER: _builtins.int
     QUOTE_INDEXES_FIELD_NUMBER: _builtins.int
+    INFERRED_FIELD_NUMBER: _builtins.int
     objection: _builtins.str
     """What is wrong, for whoever rewrites the claim. It may repeat the unsupported words, so it
     never reaches a report.
     """
+    inferred: _builtins.bool
+    """Whether it is supported as a conclusion from the quotes, not as something that they say."""
     @_builtins.property
     def check(self) -> Global___Check:
         """The verdict and how it was reached."""
@@ -405,10 +408,11 @@ class ClaimResult(_message.Message):
         check: Global___Check | None = ...,
         objection: _builtins.str = ...,
         quote_indexes: _abc.Iterable[_builtins.int] | None = ...,
+        inferred: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["check", b"check"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["check", b"check", "objection", b"objection", "quote_indexes", b"quote_indexes"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["check", b"check", "inferred", b"inferred", "objection", b"objection", "quote_indexes", b"quote_indexes"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
