@@ -1,0 +1,145 @@
+"""Numbers sentences, citations and references in reading order, and renders the report piece by piece."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from citewell import markdown
+from citewell import v1 as pb
+from citewell.phrases import Phrases
+
+from .checked import LABELS, Checked, place
+
+_WHOLE_LINES = (pb.LAYOUT_SUBHEADING, pb.LAYOUT_CODE, pb.LAYOUT_TABLE_HEADER, pb.LAYOUT_TABLE_ROW)
+
+
+@dataclass(frozen=True)
+class Piece:
+    text: str
+    part: pb.AnswerPart
+
+
+class Composer:
+    """The same input always gives the same pieces, and their texts, joined, are the report's Markdown."""
+
+    def __init__(self, layout: pb.ReportLayout, sources: Sequence[pb.Source]) -> None:
+        self._briefs = {brief.id: brief for brief in layout.sections}
+        self._phrases = Phrases(layout.language)
+        self._report = pb.Report(version=1, title=layout.title, language=layout.language, sources=sources)
+        self._sources = {source.id: source for source in self._report.sources}
+        self._references: list[pb.Source] = []
+        self._citations: dict[tuple[str, int, int], pb.Citation] = {}
+        self._first_stated_in: dict[str, str] = {}
+        self._texts: list[str] = []
+        self._previous: pb.Sentence | None = None
+        self._previous_marks = ""
+        self._in_list = False
+
+    def start(self) -> list[Piece]:
+        return [self._piece(markdown.heading(1, self._report.title), pb.AnswerPart())]
+
+    def add(self, section_id: str, checked: Checked) -> list[Piece]:
+        if checked.dropped:
+            self._report.dropped.append(checked.check)
+            return []
+        # A heading waits for its first sentence, so that no section stands empty.
+        pieces = [] if self._previous else [self._open_section(section_id)]
+        part = pb.AnswerPart(section_id=section_id)
+        sentence = self._sentence(checked, part)
+        part.sentence.CopyFrom(sentence)
+        self._report.sections[-1].sentence_ids.append(sentence.id)
+        return [*pieces, self._piece(self._render(sentence, checked.draft), part)]
+
+    def end_section(self, section_id: str) -> list[Piece]:
+        self._previous, self._previous_marks, self._in_list = None, "", False
+        return []
+
+    def finish(self) -> list[Piece]:
+        blocks = [markdown.reference(source, self._phrases) for source in self._references]
+        if any(sentence.kind == pb.SENTENCE_KIND_INFERENCE for sentence in self._report.sentences):
+            blocks.append(self._phrases("reference.inference"))
+        if blocks:
+            blocks.insert(0, markdown.heading(2, self._phrases("heading.references")))
+        return [self._piece("".join(f"\n\n{block}" for block in blocks) + "\n", pb.AnswerPart())]
+
+    def report(self, confidence: pb.Confidence, answered: bool) -> pb.Report:
+        report = pb.Report(markdown="".join(self._texts), confidence=confidence)
+        report.MergeFrom(self._report)
+        report.answered = answered and bool(report.citations)
+        report.answer = self._answer() if report.answered else ""
+        return report
+
+    def _piece(self, text: str, part: pb.AnswerPart) -> Piece:
+        self._texts.append(text)
+        return Piece(text, part)
+
+    def _open_section(self, section_id: str) -> Piece:
+        brief = self._briefs[section_id]
+        self._report.sections.add(id=brief.id, heading=brief.heading, role=brief.role)
+        return self._piece("\n\n" + markdown.heading(2, brief.heading), pb.AnswerPart(section_id=section_id))
+
+    def _sentence(self, checked: Checked, part: pb.AnswerPart) -> pb.Sentence:
+        draft = checked.draft
+        sentence = self._report.sentences.add(
+            id=f"s{len(self._report.sentences) + 1}",
+            text=draft.text,
+            kind=pb.SENTENCE_KIND_CONNECTIVE,
+            citation_ids=dict.fromkeys(self._cite(quote, part) for quote in draft.quotes),
+            check=checked.check,
+            layout=self._layout(draft),
+            cells=draft.cells,
+            code_language=draft.code_language,
+            formulas=draft.formulas,
+        )
+        if draft.quotes and draft.inference:
+            sentence.kind = pb.SENTENCE_KIND_INFERENCE
+            premises = (self._first_stated_in.get(citation_id) for citation_id in sentence.citation_ids)
+            sentence.premise_ids.extend(dict.fromkeys(filter(None, premises)))
+        elif draft.quotes:
+            sentence.kind = pb.SENTENCE_KIND_FACT
+            for citation_id in sentence.citation_ids:
+                self._first_stated_in.setdefault(citation_id, sentence.id)
+        return sentence
+
+    def _layout(self, draft: pb.Draft) -> pb.Layout.ValueType:
+        line_is_open = self._previous is not None and self._previous.layout not in _WHOLE_LINES
+        if draft.layout == pb.LAYOUT_INLINE and not line_is_open:
+            return pb.LAYOUT_PARAGRAPH
+        return draft.layout or pb.LAYOUT_PARAGRAPH
+
+    def _cite(self, quote: pb.Quote, part: pb.AnswerPart) -> str:
+        source = self._sources[quote.source_id]
+        if not source.reference_number:
+            self._references.append(source)
+            source.reference_number = len(self._references)
+            part.sources.append(source)
+        if place(quote) not in self._citations:
+            self._citations[place(quote)] = self._report.citations.add(
+                id=f"c{len(self._citations) + 1}",
+                source_id=quote.source_id,
+                quote=quote.text,
+                start=quote.start,
+                end=quote.end,
+                page=quote.page,
+                anchor=quote.anchor,
+            )
+            part.citations.append(self._citations[place(quote)])
+        return self._citations[place(quote)].id
+
+    def _render(self, sentence: pb.Sentence, draft: pb.Draft) -> str:
+        cited = markdown.marks([self._sources[quote.source_id].reference_number for quote in draft.quotes])
+        # Code needs no lead-in of ours when the sentence before it names the same source.
+        introduced = sentence.layout == pb.LAYOUT_CODE and cited in self._previous_marks
+        text = markdown.separator(self._previous, sentence, in_list=self._in_list)
+        text += markdown.sentence_text(sentence, "" if introduced else cited, self._phrases)
+        self._previous, self._previous_marks = sentence, cited
+        if sentence.layout != pb.LAYOUT_INLINE:
+            self._in_list = sentence.layout == pb.LAYOUT_LIST_ITEM
+        return text
+
+    def _answer(self) -> str:
+        opening = {i for s in self._report.sections if s.role == pb.SECTION_ROLE_ANSWER for i in s.sentence_ids}
+        return " ".join(
+            f"{sentence.text}:" if sentence.layout in LABELS else sentence.text
+            for sentence in self._report.sentences
+            if sentence.id in opening and sentence.check.method != pb.CHECK_METHOD_RECORD
+        )

@@ -1,0 +1,117 @@
+"""Checks drafts. One that fails is repaired once, else replaced by its quote, else dropped."""
+
+from collections.abc import Sequence
+
+from citewell import v1 as pb
+from citewell.calls import outgoing
+from citewell.text.markup import quote_text
+from citewell.text.terms import terms
+
+from .checked import LABELS, Checked, dropped, place
+
+# The model client's own time-out ends a slow call long before this.
+CALL_TIMEOUT_S = 4 * 3600
+_PASSING = (pb.VERDICT_SUPPORTED, pb.VERDICT_NO_CLAIM)
+_PROSE = (pb.LAYOUT_PARAGRAPH, pb.LAYOUT_INLINE, pb.LAYOUT_LIST_ITEM)
+_QUOTABLE = (pb.BLOCK_KIND_PARAGRAPH, pb.BLOCK_KIND_LIST_ITEM, pb.BLOCK_KIND_NOTE)
+
+
+class Review:
+    """Reviews the drafts of one section, in reading order."""
+
+    def __init__(
+        self,
+        reporting: "pb.ReportingServiceStub",
+        validation: "pb.ValidationServiceStub",
+        options: pb.CallOptions,
+        layout: pb.ReportLayout,
+    ) -> None:
+        self._reporting, self._validation = reporting, validation
+        self._options, self._layout = options, layout
+        self.costs: list[pb.Usage] = []
+        self.warnings: list[pb.Warning] = []
+
+    async def review(self, drafts: Sequence[pb.Draft], written: Sequence[Checked]) -> list[Checked]:
+        """One outcome for each draft."""
+        before = [next((item.draft.text for item in reversed(written) if not item.dropped), "")]
+        before += [draft.text for draft in drafts[:-1]]
+        results = await self._check(drafts, before)
+        outcomes = {i: _passed(drafts[i], result) for i, result in enumerate(results) if _passes(result)}
+        repairable = [i for i, d in enumerate(drafts) if i not in outcomes and d.quotes and d.layout in _PROSE]
+        rewritten = await self._repair([(drafts[i], results[i].objection) for i in repairable])
+        retried = [(i, draft) for i, draft in zip(repairable, rewritten, strict=True) if draft.text]
+        rechecked = await self._check([draft for _, draft in retried], [before[i] for i, _ in retried])
+        for (i, draft), result in zip(retried, rechecked, strict=True):
+            if _passes(result):
+                outcomes[i] = _passed(draft, result, pb.REMEDY_REPAIRED)
+        stated = {place(quote) for item in (*written, *outcomes.values()) for quote in item.draft.quotes}
+        for i in repairable:
+            if i not in outcomes and (replacement := _replaced_by_quote(drafts[i], stated)):
+                outcomes[i] = replacement
+                stated.add(place(replacement.draft.quotes[0]))
+        return [outcomes.get(i) or dropped(result.check) for i, result in enumerate(results)]
+
+    async def _check(self, drafts: Sequence[pb.Draft], before: Sequence[str]) -> Sequence[pb.ClaimResult]:
+        if not drafts:
+            return []
+        request = pb.CheckClaimsRequest(
+            options=self._options, claims=map(_claim, drafts, before), question=self._layout.question
+        )
+        reply: pb.CheckClaimsResponse = await self._validation.CheckClaims(request, **outgoing(CALL_TIMEOUT_S))
+        self.costs.append(reply.usage)
+        self.warnings += reply.warnings
+        return reply.results
+
+    async def _repair(self, failures: Sequence[tuple[pb.Draft, str]]) -> Sequence[pb.Draft]:
+        if not failures:
+            return []
+        rejected = [pb.RejectedDraft(draft=draft, objection=objection) for draft, objection in failures]
+        request = pb.RepairDraftsRequest(options=self._options, language=self._layout.language, rejected=rejected)
+        reply: pb.RepairDraftsResponse = await self._reporting.RepairDrafts(request, **outgoing(CALL_TIMEOUT_S))
+        self.costs.append(reply.usage)
+        self.warnings += reply.warnings
+        return reply.drafts
+
+
+def _claim(draft: pb.Draft, preceding_text: str) -> pb.Claim:
+    return pb.Claim(
+        text=draft.text,
+        quotes=draft.quotes,
+        inference=draft.inference,
+        formulas=draft.formulas,
+        label=draft.layout in LABELS,
+        code=draft.layout == pb.LAYOUT_CODE,
+        preceding_text=preceding_text,
+    )
+
+
+def _passes(result: pb.ClaimResult) -> bool:
+    return result.check.verdict in _PASSING
+
+
+def _passed(draft: pb.Draft, result: pb.ClaimResult, remedy: pb.Remedy.ValueType = pb.REMEDY_UNSPECIFIED) -> Checked:
+    kept = pb.Draft(
+        text=draft.text,
+        layout=draft.layout,
+        quotes=[draft.quotes[index] for index in result.quote_indexes],
+        inference=result.inferred,
+        formulas=draft.formulas,
+        cells=draft.cells,
+        code_language=draft.code_language,
+    )
+    check = pb.Check(remedy=remedy)
+    check.MergeFrom(result.check)
+    return Checked(kept, check)
+
+
+def _replaced_by_quote(draft: pb.Draft, stated: set[tuple[str, int, int]]) -> Checked | None:
+    """The quote closest to what the draft tried to say, unless the section has already used it."""
+    wanted = set(terms(draft.text))
+    sentences = [q for q in draft.quotes if q.kind in _QUOTABLE and not quote_text(q).endswith((":", "："))]
+    best = max(sentences, key=lambda quote: len(wanted.intersection(terms(quote.text))), default=None)
+    if best is None or draft.inference or place(best) in stated:
+        return None
+    check = pb.Check(
+        verdict=pb.VERDICT_SUPPORTED, method=pb.CHECK_METHOD_VERBATIM, support=1, remedy=pb.REMEDY_REPLACED_BY_QUOTE
+    )
+    return Checked(pb.Draft(text=quote_text(best), layout=draft.layout, quotes=[best]), check)

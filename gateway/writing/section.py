@@ -1,0 +1,86 @@
+"""Has one section drafted, and lets only checked sentences out."""
+
+from collections.abc import AsyncGenerator, Sequence
+from contextlib import aclosing
+
+from citewell import v1 as pb
+from citewell.calls import outgoing
+from citewell.usage import Meter
+
+from .checked import Checked
+from .review import CALL_TIMEOUT_S, Review
+from .seams import Seams
+
+_NOTE = pb.Check(verdict=pb.VERDICT_NO_CLAIM, method=pb.CHECK_METHOD_RECORD, support=1)
+
+
+class SectionWriter:
+    """Goes on after `written`, which is what an earlier attempt at this section stored."""
+
+    def __init__(
+        self,
+        reporting: "pb.ReportingServiceStub",
+        validation: "pb.ValidationServiceStub",
+        options: pb.CallOptions,
+        layout: pb.ReportLayout,
+        section_id: str,
+        written: Sequence[Checked] = (),
+    ) -> None:
+        self._reporting, self._options = reporting, options
+        self._layout = _without_other_findings(layout, section_id)
+        self._brief = next(brief for brief in layout.sections if brief.id == section_id)
+        self._written = list(written)
+        self._review = Review(reporting, validation, options, layout)
+        self._meter = Meter()
+
+    @property
+    def usage(self) -> pb.Usage:
+        return self._meter.usage(*self._review.costs)
+
+    @property
+    def warnings(self) -> list[pb.Warning]:
+        return self._review.warnings
+
+    async def batches(self) -> AsyncGenerator[list[Checked]]:
+        notes_written = sum(item.is_note for item in self._written)
+        if notes := [Checked(note, _NOTE) for note in self._brief.notes[notes_written:]]:
+            yield notes
+        if not self._brief.findings:
+            return
+        for options in (self._options, pb.CallOptions(run_id=self._options.run_id, model_profile="local")):
+            async with aclosing(self._draft(options)) as batches:
+                async for batch in batches:
+                    self._written += batch
+                    yield batch
+            if any(item.is_evidence for item in self._written):
+                return
+            message = (
+                f"Nothing drafted for “{self._brief.heading}” passed the check, so the section quotes its sources."
+            )
+            self.warnings.append(pb.Warning(reason="MODEL_FALLBACK", message=message, subject="writing"))
+
+    async def _draft(self, options: pb.CallOptions) -> AsyncGenerator[list[Checked]]:
+        written = [item.draft for item in self._written if not item.dropped and not item.is_note]
+        request = pb.DraftSectionRequest(
+            options=options, layout=self._layout, section_id=self._brief.id, written=written
+        )
+        call = self._reporting.DraftSection(request, **outgoing(CALL_TIMEOUT_S))
+        seams = Seams()
+        try:
+            async for reply in call:
+                self._review.costs.append(reply.usage)
+                self.warnings.extend(reply.warnings)
+                outcomes = await self._review.review(reply.drafts, self._written) if reply.drafts else []
+                if final := seams.close(zip((draft.layout for draft in reply.drafts), outcomes, strict=True)):
+                    yield final
+        finally:
+            call.cancel()
+
+
+def _without_other_findings(layout: pb.ReportLayout, section_id: str) -> pb.ReportLayout:
+    slim = pb.ReportLayout()
+    slim.CopyFrom(layout)
+    for brief in slim.sections:
+        if brief.id != section_id:
+            del brief.findings[:]
+    return slim

@@ -1,0 +1,66 @@
+"""The confidence score and its parts."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from statistics import fmean
+
+from citewell import v1 as pb
+from citewell.limits import ANSWERED_COVERAGE
+
+TIER_WEIGHTS = {1: 0.95, 2: 0.80, 3: 0.65, 4: 0.45}
+_RECENCY_BY_AGE_IN_DAYS = ((183, 1.0), (365, 0.9), (730, 0.7), (1095, 0.5))
+_RECENCY_WHEN_OLDER = 0.3
+
+
+def score(request: pb.AssessRequest, now: datetime) -> pb.Confidence:
+    if not request.findings:
+        return pb.Confidence()
+    used = {quote.source_id for finding in request.findings for quote in (*finding.quotes, *finding.agreeing)}
+    sources = [source for source in request.sources if source.id in used]
+    credibility = fmean([TIER_WEIGHTS.get(source.tier, TIER_WEIGHTS[4]) for source in sources] or [0])
+    cross_validation = fmean(map(_cross_validation, request.findings))
+    recency = None if request.plan.historical else _recency(sources, now)
+    quality = 0.5 * credibility + 0.3 * cross_validation
+    quality = quality / 0.8 if recency is None else quality + 0.2 * recency
+    coverage = plan_coverage(request.plan, request.coverage)
+    return pb.Confidence(
+        # Good sources that miss the question are worth nothing; weak ones that answer it are worth something.
+        score=round(coverage * (0.5 + 0.5 * quality), 4),
+        coverage=round(coverage, 4),
+        evidence_quality=round(quality, 4),
+        credibility=round(credibility, 4),
+        cross_validation=round(cross_validation, 4),
+        recency=None if recency is None else round(recency, 4),
+    )
+
+
+def plan_coverage(plan: pb.Plan, coverage: Sequence[pb.Coverage]) -> float:
+    """The mean over the sub-questions that are not background. The first counts twice."""
+    scores = _scores(coverage)
+    first, *others = plan.sub_questions
+    return fmean(scores.get(part.id, 0) for part in (first, first, *(o for o in others if not o.background)))
+
+
+def is_answered(request: pb.AssessRequest) -> bool:
+    main = _scores(request.coverage).get(request.plan.sub_questions[0].id, 0)
+    return bool(request.findings) and max(main, plan_coverage(request.plan, request.coverage)) >= ANSWERED_COVERAGE
+
+
+def _scores(coverage: Sequence[pb.Coverage]) -> dict[str, float]:
+    return {entry.sub_question_id: min(1.0, max(0.0, entry.score)) for entry in coverage}
+
+
+def _cross_validation(finding: pb.Finding) -> float:
+    agreement = 1.0 if finding.independent_sources >= 4 else 0.7 if finding.independent_sources >= 2 else 0.4
+    return agreement - (0.3 if finding.contradicting else 0)
+
+
+def _recency(sources: Sequence[pb.Source], now: datetime) -> float | None:
+    ages = [(now - s.publish_time.ToDatetime(now.tzinfo)).days for s in sources if s.HasField("publish_time")]
+    # A date in the future is a mistake, so it tells nothing.
+    weights = [
+        next((weight for oldest, weight in _RECENCY_BY_AGE_IN_DAYS if age <= oldest), _RECENCY_WHEN_OLDER)
+        for age in ages
+        if age >= -1
+    ]
+    return fmean(weights) if weights else None

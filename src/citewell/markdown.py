@@ -1,0 +1,107 @@
+"""Renders the parts of a report as Markdown. Text from users, pages and models stays text."""
+
+import re
+from collections.abc import Sequence
+from urllib.parse import quote
+
+from citewell import v1 as pb
+from citewell.phrases import Phrases
+from citewell.text.markup import CODE_SPAN
+from citewell.text.terms import UNSPACED
+
+INFERENCE_MARK = "†"
+
+_SPECIAL = re.compile(r"[\\`*\[\]<|]|~(?=~)|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)|#(?=#*$)")
+_BLOCK_OPENER = re.compile(r"^(\d{1,9})(?=[.)](?:\s|$))|^(?=[#>+=~-])")
+_ENDS_UNSPACED = re.compile(f"[{UNSPACED}。！？：；”）]$")
+_PARTIAL = {
+    pb.EXTENT_SNIPPET: "reference.excerpt",
+    pb.EXTENT_ABSTRACT: "reference.abstract",
+    pb.EXTENT_PROVIDER_TEXT: "reference.provider_text",
+}
+_ROWS = (pb.LAYOUT_TABLE_HEADER, pb.LAYOUT_TABLE_ROW)
+
+
+def escape(text: str) -> str:
+    """One line that renders as itself. Code in backticks stays code."""
+    text = " ".join("".join(c if c.isprintable() else " " for c in text).split())
+    parts, position = [], 0
+    for span in CODE_SPAN.finditer(text):
+        # Three backticks at the start of a line could open a fence.
+        if len(span[1]) < 3:
+            parts += [_SPECIAL.sub(r"\\\g<0>", text[position : span.start()]), span[0]]
+            position = span.end()
+    parts.append(_SPECIAL.sub(r"\\\g<0>", text[position:]))
+    return _BLOCK_OPENER.sub(r"\g<0>\\", "".join(parts), count=1)
+
+
+def heading(level: int, text: str) -> str:
+    return f"{'#' * level} {escape(text)}"
+
+
+def marks(reference_numbers: Sequence[int]) -> str:
+    return "".join(f"[{number}]" for number in sorted(set(reference_numbers)))
+
+
+def separator(previous: pb.Sentence | None, sentence: pb.Sentence, *, in_list: bool) -> str:
+    """What stands between two sentences, or between a heading and the first."""
+    if previous is None:
+        return "\n\n"
+    if sentence.layout == pb.LAYOUT_INLINE:
+        return (
+            ""
+            if _ENDS_UNSPACED.search(previous.text)
+            and not previous.citation_ids
+            and previous.layout != pb.LAYOUT_RUN_IN_HEADING
+            else " "
+        )
+    same_list = sentence.layout == pb.LAYOUT_LIST_ITEM and in_list
+    same_table = sentence.layout == pb.LAYOUT_TABLE_ROW and previous.layout in _ROWS
+    return "\n" if same_list or same_table else "\n\n"
+
+
+def sentence_text(sentence: pb.Sentence, cited: str, phrases: Phrases) -> str:
+    """A sentence with its marks, which are `cited`."""
+    if sentence.layout == pb.LAYOUT_CODE:
+        lead_in = phrases("reference.example", marks=cited) + "\n\n" if cited else ""
+        return lead_in + _code_block(sentence.text, sentence.code_language)
+    if sentence.kind == pb.SENTENCE_KIND_INFERENCE:
+        cited += INFERENCE_MARK
+    if sentence.layout in _ROWS:
+        return _table_row(sentence, cited)
+    if sentence.layout == pb.LAYOUT_SUBHEADING:
+        return heading(3, sentence.text)
+    if sentence.layout == pb.LAYOUT_RUN_IN_HEADING:
+        return f"**{escape(sentence.text)}** —"
+    gap = "" if not cited or _ENDS_UNSPACED.search(sentence.text) else " "
+    return f"{'- ' if sentence.layout == pb.LAYOUT_LIST_ITEM else ''}{escape(sentence.text)}{gap}{cited}"
+
+
+def reference(source: pb.Source, phrases: Phrases) -> str:
+    dated = source.HasField("publish_time")
+    facts = [
+        phrases("reference.tier", tier=source.tier),
+        source.publish_time.ToDatetime().date().isoformat() if dated else phrases("reference.undated"),
+    ]
+    if source.extent in _PARTIAL:
+        facts.append(phrases(_PARTIAL[source.extent]))
+    title = escape(source.title)
+    return f"[{source.reference_number}] {title} ({phrases.listed(facts)}) {_address(source.uri)}".rstrip()
+
+
+def _address(uri: str) -> str:
+    if not re.match(r"(?:https?|file)://", uri):
+        return escape(uri)
+    return "<" + "".join(c if c.isprintable() and c not in ' <>`"\\[]' else quote(c) for c in uri) + ">"
+
+
+def _code_block(code: str, language: str) -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", code))])
+    return f"{fence}{language if re.fullmatch(r'[A-Za-z0-9+#.-]{1,30}', language) else ''}\n{code}\n{fence}"
+
+
+def _table_row(sentence: pb.Sentence, cited: str) -> str:
+    # A table is split at its bars before code is looked for, so bars in code are escaped too.
+    cells = [re.sub(r"(?<!\\)\|", r"\\|", escape(cell)) for cell in sentence.cells]
+    row = "| " + f"{' | '.join(cells)} {cited}".rstrip() + " |"
+    return row if sentence.layout == pb.LAYOUT_TABLE_ROW else f"{row}\n|{' --- |' * len(cells)}"

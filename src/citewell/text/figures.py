@@ -1,0 +1,111 @@
+"""Reads the figures of a text, in digits or in words, so that "1.5 million" equals "150万"."""
+
+import re
+from dataclasses import dataclass
+from decimal import Decimal
+
+_SMALL = (
+    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "
+    "seventeen eighteen nineteen"
+)
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
+_ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth"
+_MONTHS = "January February March April May June July August September October November December"
+_WORD_VALUES = {word: value for value, word in enumerate(_SMALL.split())}
+_WORD_VALUES |= {word: 10 * value for value, word in enumerate(_TENS.split(), 2)}
+_IMPLIED = {word: value for words in (_ORDINALS, _MONTHS) for value, word in enumerate(words.lower().split(), 1)}
+_IMPLIED |= {month[:3]: value for value, month in enumerate(_MONTHS.lower().split(), 1)}
+_IMPLIED |= {"single": 1, "once": 1, "twice": 2, "both": 2, "dozen": 12}
+_SCALES = {"hundred": 2, "thousand": 3, "million": 6, "billion": 9, "trillion": 12, "bn": 9}
+_SCALES |= {"万亿": 12, "千万": 7, "百万": 6, "千": 3, "万": 4, "萬": 4, "亿": 8, "億": 8}
+_HAN_DIGITS = {character: value for value, character in enumerate("零一二三四五六七八九")} | {"〇": 0, "两": 2, "兩": 2}
+_HAN_UNITS = {"十": 10, "百": 100, "千": 1000}
+_HAN_GROUPS = {"万": 10**4, "萬": 10**4, "亿": 10**8, "億": 10**8}
+
+_PERCENT = r"(?P<percent>\s?(?:[%％]|per\s?cent\b))?"
+_SCALE = "|".join(f"{word}(?![a-z克米瓦字])" for word in _SCALES)
+_IN_DIGITS = re.compile(
+    r"(?<![A-Za-z_\d])(?<![A-Za-z_\d]\.)v?(?P<number>\d{1,3}(?:,\d{3}){1,6}(?!\d)(?:\.\d{1,20})?|\d{1,40}(?:\.\d{1,20}){0,3})"
+    rf"(?:\s?(?P<scale>{_SCALE}))?{_PERCENT}"
+)
+_NUMBER_WORD = "|".join(sorted(_WORD_VALUES, key=len, reverse=True))
+_IN_WORDS = re.compile(
+    rf"\b(?P<number>(?:{_NUMBER_WORD}|an?(?= (?:{_SCALE})))"
+    rf"(?:(?:[ -]|(?<=hundred) and )(?:{_NUMBER_WORD}|{_SCALE})){{0,8}})\b{_PERCENT}",
+    re.IGNORECASE,
+)
+_HAN = "".join([*_HAN_DIGITS, *_HAN_UNITS, *_HAN_GROUPS])
+_IN_HAN = re.compile(rf"(?<![\d{_HAN}])(?P<percent>百分之)?(?P<number>[{''.join(_HAN_DIGITS)}十][{_HAN}]{{0,15}})")
+# Up to here, a number in words is more often a turn of phrase ("one way", "一些") or a count of the writer's own points.
+_LARGEST_LOOSE_NUMBER = 10
+
+
+@dataclass(frozen=True)
+class Figure:
+    start: int
+    end: int
+    # Digits without separators, scale applied. A string, because version 3.10 is not 3.1.
+    value: str
+    percent: bool
+    loose: bool = False
+
+
+def find_figures(text: str) -> list[Figure]:
+    found = [_figure(match, _digits_value(match["number"], match["scale"])) for match in _IN_DIGITS.finditer(text)]
+    for pattern, value_of in ((_IN_WORDS, _words_value), (_IN_HAN, _han_value)):
+        for match in pattern.finditer(text):
+            value = value_of(match["number"])
+            idiom = match["number"] in ("万一", "一一", "三三两两")
+            found.append(_figure(match, str(value), (value <= _LARGEST_LOOSE_NUMBER or idiom) and not match["percent"]))
+    return sorted(found, key=lambda figure: figure.start)
+
+
+def given_values(text: str) -> set[tuple[str, bool]]:
+    """Every (value, is a percentage) that a text gives, with those it implies: "March" gives 3, "3.11.2" gives 3.11."""
+    values = {(figure.value, figure.percent) for figure in find_figures(text)}
+    values |= {(value, False) for value, _ in values}
+    if re.search(r"[%％]|per\s?cent|百分", text):
+        # A range or a table's header names the unit only once.
+        unit_elsewhere = re.findall(r"([\d.]{1,20})\s?(?:[-–~至到|]|to |and )|\|\s?([\d.]{1,20})", text)
+        values |= {(_digits_value(before or after, None), True) for before, after in unit_elsewhere}
+    values |= {(value.rsplit(".", 1)[0], False) for value, _ in values if value.count(".") > 1}
+    values |= {(str(_IMPLIED[word]), False) for word in re.findall(r"[a-z]+", text.lower()) if word in _IMPLIED}
+    return values
+
+
+def _figure(match: re.Match[str], value: str, loose: bool = False) -> Figure:
+    return Figure(match.start(), match.end(), value, bool(match["percent"]), loose)
+
+
+def _digits_value(number: str, scale: str | None) -> str:
+    digits = "".join(str(int(c)) if c.isdecimal() else c for c in number.strip(".") if c != ",")
+    if scale and digits.count(".") <= 1:
+        digits = f"{Decimal(digits).scaleb(_SCALES[scale]).normalize():f}"
+    return re.sub(r"^0+(?=\d)|\.0+$", "", digits)
+
+
+def _words_value(words: str) -> int:
+    total = group = 0
+    for word in re.split(r"[ -]", words.lower()):
+        if word == "hundred":
+            group = max(group, 1) * 100
+        elif word in _SCALES:
+            total, group = total + max(group, 1) * 10 ** _SCALES[word], 0
+        else:
+            group += _WORD_VALUES.get(word, 0)
+    return total + group
+
+
+def _han_value(number: str) -> int:
+    if all(character in _HAN_DIGITS for character in number):
+        # Two bare digits are a rough count ("三四个"); more are a year.
+        return int("".join(str(_HAN_DIGITS[c]) for c in number)) if len(number) > 2 else _HAN_DIGITS[number[0]]
+    total = group = digit = 0
+    for character in number:
+        if character in _HAN_DIGITS:
+            digit = _HAN_DIGITS[character]
+        elif character in _HAN_UNITS:
+            group, digit = group + max(digit, 1) * _HAN_UNITS[character], 0
+        else:
+            total, group, digit = total + (group + digit) * _HAN_GROUPS[character], 0, 0
+    return total + group + digit
