@@ -1,0 +1,159 @@
+"""The one retry layer, and what all calls to an endpoint share: slots, pauses, and the news that it is down."""
+
+import asyncio
+import logging
+import random
+import time
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, TypeVar
+
+from citewell.calls import time_remaining
+
+from .errors import ModelMisconfigured, ModelUnavailable
+from .failures import Failure, Kind
+from .settings import EndpointSettings
+
+if TYPE_CHECKING:
+    from .transport import Transport
+
+T = TypeVar("T")
+_log = logging.getLogger(__name__)
+
+_LEAST_CALL_S = 1.0
+_LONGEST_BACKOFF_S = 30.0
+
+
+@dataclass(frozen=True)
+class Target:
+    """A model at an endpoint, and the variable that named it."""
+
+    settings: EndpointSettings
+    model: str
+    variable: str
+
+
+class Endpoint:
+    def __init__(self, settings: EndpointSettings) -> None:
+        self._settings = settings
+        self._slots = asyncio.Semaphore(settings.concurrency)
+        self._transport: asyncio.Future[Transport] | None = None
+        self._paused_until = 0.0
+        self._resting_until = 0.0
+        self._last_success = 0.0
+        # Why the endpoint was given up on. Until it answers again, a call gets one try instead of several.
+        self._outage = ""
+
+    async def call(self, target: Target, request: Callable[["Transport"], Awaitable[T]]) -> T:
+        """Makes the request, again if need be. Raises only ModelUnavailable and ModelMisconfigured."""
+        self._refuse_if_resting()
+        allowed = _time_for_model()
+        give_up_at = time.monotonic() + (float("inf") if allowed is None else allowed)
+        try:
+            async with asyncio.timeout(allowed):
+                transport = await self._connect()
+                async with self._slots:
+                    return await self._within_timeout(target, lambda: request(transport), give_up_at)
+        except TimeoutError:
+            raise ModelUnavailable("The model had not answered as the step's deadline drew near.") from None
+
+    async def aclose(self) -> None:
+        opening, self._transport = self._transport, None
+        if opening:
+            await (await opening).aclose()
+
+    async def _connect(self) -> "Transport":
+        if self._transport is None:
+            self._transport = asyncio.ensure_future(asyncio.to_thread(_open_transport, self._settings))
+        return await asyncio.shield(self._transport)
+
+    async def _within_timeout(self, target: Target, request: Callable[[], Awaitable[T]], give_up_at: float) -> T:
+        started, settings = time.monotonic(), target.settings
+        try:
+            async with asyncio.timeout(settings.timeout_s):
+                return await self._retrying(target, request, min(give_up_at, started + settings.timeout_s))
+        except TimeoutError:
+            problem = f"The model did not finish within {settings.timeout_s:g} s ({settings.variable('timeout_s')})."
+            raise self._give_up(problem, started) from None
+
+    async def _retrying(self, target: Target, request: Callable[[], Awaitable[T]], give_up_at: float) -> T:
+        started, tries = time.monotonic(), 0
+        while True:
+            await self._wait_out_pause(give_up_at)
+            self._refuse_if_resting()
+            tries += 1
+            try:
+                reply = await request()
+            except Failure as failure:
+                if failure.kind is Kind.QUOTA:
+                    raise self._give_up(f"The model's quota is spent ({failure}).", time.monotonic()) from None
+                if failure.kind not in (Kind.PASSING, Kind.RATE_LIMIT):
+                    raise _explain(failure, target) from None
+                wait = self._note_wait(failure, target.settings.backoff_s * 2 ** (tries - 1))
+                if self._outage or tries >= target.settings.attempts or time.monotonic() + wait > give_up_at:
+                    raise self._give_up(f"The model '{target.model}' kept failing ({failure}).", started) from None
+                _log.info("Model %s failed (%s); trying again in %.1f s", target.model, failure, wait)
+                await asyncio.sleep(wait)
+            else:
+                self._last_success, self._resting_until, self._outage = time.monotonic(), 0.0, ""
+                return reply
+
+    def _note_wait(self, failure: Failure, backoff_s: float) -> float:
+        """How long to wait before the next try. A rate limit makes every other call wait too."""
+        wait = max(failure.retry_after or 0, min(backoff_s, _LONGEST_BACKOFF_S) * random.uniform(0.75, 1.25))
+        if failure.kind is Kind.RATE_LIMIT or failure.retry_after:
+            self._paused_until = max(self._paused_until, time.monotonic() + wait)
+        return wait
+
+    async def _wait_out_pause(self, give_up_at: float) -> None:
+        while (wait := self._paused_until - time.monotonic()) > 0:
+            if self._paused_until > give_up_at:
+                raise ModelUnavailable(f"The model's rate limit holds for another {wait:.0f} s.")
+            await asyncio.sleep(wait)
+
+    def _give_up(self, problem: str, since: float) -> ModelUnavailable:
+        """If other calls got through meanwhile, the fault lies with this one and the endpoint needs no rest."""
+        if self._last_success < since:
+            self._outage, self._resting_until = problem, time.monotonic() + self._settings.rest_s
+        return ModelUnavailable(problem)
+
+    def _refuse_if_resting(self) -> None:
+        if time.monotonic() < self._resting_until:
+            raise ModelUnavailable(self._outage)
+
+
+def _open_transport(settings: EndpointSettings) -> "Transport":
+    from .transport import Transport
+
+    return Transport(settings)
+
+
+def _time_for_model() -> float | None:
+    """The time to the call's deadline, less what the local fallback would need."""
+    remaining = time_remaining()
+    if remaining is None:
+        return None
+    allowed = remaining - min(10.0, max(1.0, remaining / 10))
+    if allowed < _LEAST_CALL_S:
+        raise ModelUnavailable("Too little of the step's time was left to call the model.")
+    return allowed
+
+
+def _explain(failure: Failure, target: Target) -> ModelUnavailable | ModelMisconfigured:
+    variable = target.settings.variable
+    match failure.kind:
+        case Kind.WRONG_KEY:
+            problem = "refused the key" if target.settings.key else "wants a key"
+            return ModelMisconfigured(f"The model's endpoint {problem} ({failure}). Check {variable('api_key')}.")
+        case Kind.WRONG_MODEL:
+            return ModelMisconfigured(f"There is no model '{target.model}' ({failure}). Check {target.variable}.")
+        case Kind.WRONG_URL:
+            return ModelMisconfigured(
+                f"The model's endpoint was not found ({failure}). "
+                f"Check {variable('base_url')}, which usually ends in /v1, and {target.variable}."
+            )
+        case Kind.OVERFLOW:
+            advice = f" Lower {variable('context_tokens')}." if hasattr(target.settings, "context_tokens") else ""
+            return ModelUnavailable(f"The text was too long for the model ({failure}).{advice}")
+        case _:
+            return ModelUnavailable(f"The model's endpoint refused the request ({failure}).")

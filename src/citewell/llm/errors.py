@@ -1,0 +1,24 @@
+"""How a model call can end badly."""
+
+from citewell import v1 as pb
+from citewell.errors import FailedPrecondition, Unavailable
+
+
+class ModelUnavailable(Unavailable):
+    """The model gave nothing usable. The caller does the step locally and passes on the warning."""
+
+    reason = "MODEL_UNAVAILABLE"
+
+    def warning(self, step: str) -> pb.Warning:
+        message = f"The {step} step fell back to working without a model. {self.message}"
+        return pb.Warning(reason="MODEL_FALLBACK", message=message, subject=step)
+
+
+class ModelMisconfigured(FailedPrecondition):
+    """A wrong key, model name or URL. Falling back would hide it from the operator, so the call fails."""
+
+    reason = "MODEL_MISCONFIGURED"
+
+
+class ReplyCutOff(Exception):
+    """The token limit ended a streamed reply. What came before is good, but may stop in mid-sentence."""

@@ -1,0 +1,80 @@
+"""The models that the operator has set up."""
+
+import asyncio
+import logging
+from collections import defaultdict
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from citewell import v1 as pb
+from citewell.errors import InvalidArgument
+
+from .chat import Habits
+from .endpoint import Endpoint
+from .session import ModelSession
+from .settings import DEFAULT_PROFILE, LOCAL_PROFILE, Profile, Role, load_profiles
+
+_log = logging.getLogger(__name__)
+
+
+class _Shared:
+    """What the servers on one event loop have in common."""
+
+    def __init__(self) -> None:
+        self.users = 0
+        self.endpoints: dict[tuple[str, str], Endpoint] = {}
+        self.habits: defaultdict[tuple[str, str], Habits] = defaultdict(Habits)
+
+
+_shared: dict[asyncio.AbstractEventLoop, _Shared] = {}
+
+
+class Models:
+    def __init__(self, profiles: dict[str, Profile], shared: _Shared) -> None:
+        self._profiles = profiles
+        self._shared = shared
+        for profile in profiles.values():
+            shared.endpoints.setdefault((profile.base_url, profile.key), Endpoint(profile))
+
+    def session(self, role: Role, options: pb.CallOptions) -> ModelSession | None:
+        """None if the step is to be done locally."""
+        name = options.model_profile.strip().lower() or DEFAULT_PROFILE
+        if name == LOCAL_PROFILE:
+            return None
+        if name not in self._profiles:
+            raise InvalidArgument(
+                f"There is no model profile '{name[:40]}'; use {', '.join(self._profiles)} or {LOCAL_PROFILE}.",
+                reason="UNKNOWN_MODEL_PROFILE",
+                field="model_profile",
+            )
+        profile = self._profiles[name]
+        model, _ = profile.model_for(role)
+        if not model:
+            return None
+        endpoint = self._shared.endpoints[profile.base_url, profile.key]
+        budget = options.budget.max_tokens if options.budget.HasField("max_tokens") else None
+        return ModelSession(endpoint, profile, role, self._shared.habits[profile.base_url, model], budget)
+
+
+@asynccontextmanager
+async def open_models() -> AsyncIterator[Models]:
+    """Reads the settings. Nothing connects until a model is called."""
+    profiles = load_profiles()
+    loop = asyncio.get_running_loop()
+    if loop not in _shared:
+        _warn_if_unused(profiles[DEFAULT_PROFILE])
+    shared = _shared.setdefault(loop, _Shared())
+    shared.users += 1
+    try:
+        yield Models(profiles, shared)
+    finally:
+        shared.users -= 1
+        if not shared.users:
+            del _shared[loop]
+            for endpoint in shared.endpoints.values():
+                await endpoint.aclose()
+
+
+def _warn_if_unused(profile: Profile) -> None:
+    if profile.model_fields_set & {"base_url", "api_key"} and not any(profile.model_for(role)[0] for role in Role):
+        _log.warning("CITEWELL_LLM_MODEL is not set, so the default profile uses no language model.")

@@ -1,0 +1,167 @@
+"""Which model serves which role, by profile."""
+
+import json
+import os
+import re
+from enum import StrEnum
+from typing import Annotated, Any, ClassVar
+from urllib.parse import urlsplit
+
+from pydantic import Field, SecretStr, field_validator
+from pydantic_settings import NoDecode, SettingsConfigDict
+
+from citewell.errors import InvalidArgument
+from citewell.settings import EnvironmentSettings
+
+LOCAL_PROFILE = "local"
+DEFAULT_PROFILE = "default"
+OPENAI_URL = "https://api.openai.com/v1"
+
+
+class Role(StrEnum):
+    """The kinds of work that can each have a model of their own."""
+
+    INTENT = "intent"
+    ANALYSIS = "analysis"
+    WRITING = "writing"
+    CHECKING = "checking"
+
+
+class EndpointSettings(EnvironmentSettings):
+    """What chat and embedding endpoints have in common."""
+
+    base_url: str = Field(default=OPENAI_URL, description="The API's root, which usually ends in /v1.")
+    model: str = Field(default="", description="The model's name. Unset: no model is called.")
+    api_key: SecretStr | None = Field(default=None, description="Sent as a bearer token.")
+    timeout_s: float = Field(default=120, gt=0, le=86_400, description="Longest time for a call, retries included.")
+    concurrency: int = Field(default=8, ge=1, description="Calls in flight to the endpoint from one process.")
+    attempts: int = Field(default=4, ge=1, le=20, description="Tries of a call that fails in a way that may pass.")
+    backoff_s: float = Field(default=0.5, ge=0, le=60, description="First wait between tries; it doubles each time.")
+    rest_s: float = Field(default=30, ge=0, le=3600, description="How long a failing endpoint is left alone.")
+
+    @field_validator("base_url")
+    @classmethod
+    def _api_root(cls, url: str) -> str:
+        url = url.strip().rstrip("/").removesuffix("/chat/completions").removesuffix("/embeddings")
+        try:
+            parts = urlsplit(url)
+            usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+        except ValueError:
+            usable = False
+        if not usable or re.search(r"[\s?#]", url) or not url.isprintable():
+            raise ValueError("must be a URL without a query, such as http://localhost:11434/v1")
+        if "@" in parts.netloc:
+            raise ValueError("must not hold a password; the key has a variable of its own")
+        return url
+
+    @field_validator("model")
+    @classmethod
+    def _trimmed(cls, name: str) -> str:
+        return name.strip()
+
+    @field_validator("api_key")
+    @classmethod
+    def _fits_a_header(cls, secret: SecretStr | None) -> SecretStr | None:
+        key = secret.get_secret_value().strip() if secret else ""
+        if not re.fullmatch("[!-~]*", key):
+            raise ValueError("holds a space or another character that no key has")
+        return SecretStr(key) if key else None
+
+    @property
+    def is_openai(self) -> bool:
+        return self.base_url == OPENAI_URL
+
+    @property
+    def key(self) -> str:
+        """OPENAI_API_KEY is for OpenAI: no other server is ever shown it."""
+        if self.api_key:
+            return self.api_key.get_secret_value()
+        return os.environ.get("OPENAI_API_KEY", "").strip() if self.is_openai else ""
+
+    def variable(self, field: str) -> str:
+        """The variable that sets a field, for messages."""
+        return f"{self.model_config['env_prefix']}{field.upper()}"
+
+    def require_destination(self) -> None:
+        """A forgotten URL must not send someone's documents to OpenAI."""
+        if self.is_openai and not self.key:
+            raise InvalidArgument(
+                f"A model is named, so set {self.variable('base_url')}, or {self.variable('api_key')} for OpenAI.",
+                reason="BAD_SETTING",
+            )
+
+
+class Profile(EndpointSettings):
+    """One chat endpoint and its models."""
+
+    model_config = SettingsConfigDict(env_prefix="CITEWELL_LLM_")
+    # A named profile takes the fields that it leaves unset from the default one.
+    inherited: ClassVar[frozenset[str]] = frozenset()
+
+    model_intent: str = Field(default="", description="The model that plans.")
+    model_analysis: str = Field(default="", description="The model that extracts findings.")
+    model_writing: str = Field(default="", description="The model that writes the report.")
+    model_checking: str = Field(default="", description="The model that judges sentences against their quotes.")
+    context_tokens: int = Field(default=16_384, ge=1024, description="Budget for a prompt and its reply together.")
+    reasoning_tokens: int = Field(default=8192, ge=0, description="Added to the reply's cap for a model that reasons.")
+    extra_body: Annotated[dict[str, Any], NoDecode] = Field(default={}, description="JSON merged into each request.")
+
+    @field_validator("extra_body", mode="before")
+    @classmethod
+    def _json_object(cls, value: object) -> object:
+        try:
+            body = json.loads(value) if isinstance(value, str) else value
+        except ValueError:
+            body = None
+        if not isinstance(body, dict):
+            raise ValueError('must be a JSON object, such as {"enable_thinking": false}')
+        if taken := sorted(body.keys() & {"model", "messages", "stream"}):
+            raise ValueError(f"cannot set {taken[0]}")
+        return body
+
+    def model_for(self, role: Role) -> tuple[str, str]:
+        """The model's name, empty if there is none, and the variable that names it."""
+        field = f"model_{role}" if getattr(self, f"model_{role}").strip() else "model"
+        return getattr(self, field).strip(), self.variable(field)
+
+    def variable(self, field: str) -> str:
+        return f"CITEWELL_LLM_{field.upper()}" if field in self.inherited else super().variable(field)
+
+
+class _ProfileNames(EnvironmentSettings):
+    llm_profiles: str = Field(default="", description="Names of further profiles, separated by commas.")
+
+
+_MODEL_FIELDS = {"model", *(f"model_{role}" for role in Role)}
+
+
+def load_profiles() -> dict[str, Profile]:
+    default = Profile.load()
+    profiles = {DEFAULT_PROFILE: default}
+    for name in _ProfileNames.load().llm_profiles.lower().replace(",", " ").split():
+        if name in (LOCAL_PROFILE, DEFAULT_PROFILE) or not re.fullmatch("[a-z][a-z0-9_-]*", name):
+            raise InvalidArgument(
+                "CITEWELL_LLM_PROFILES: a name is made of letters, digits, - and _, and is not 'local' or 'default'.",
+                reason="BAD_SETTING",
+            )
+        profiles[name] = _load_named(name, default)
+    for profile in profiles.values():
+        if any(profile.model_for(role)[0] for role in Role):
+            profile.require_destination()
+    return profiles
+
+
+def _load_named(name: str, default: Profile) -> Profile:
+    class Named(Profile):
+        model_config = SettingsConfigDict(env_prefix=f"CITEWELL_LLM_PROFILE_{name.upper().replace('-', '_')}_")
+
+    own = Named.load()
+    if not own.model_fields_set:
+        raise InvalidArgument(f"The profile '{name}' is empty; set {own.variable('model')}.", reason="BAD_SETTING")
+    inherited = default.model_fields_set - own.model_fields_set
+    if "base_url" in own.model_fields_set and own.base_url != default.base_url:
+        inherited -= {"api_key", "extra_body"}
+    if own.model:
+        inherited -= _MODEL_FIELDS
+    Named.inherited = frozenset(inherited)
+    return own.model_copy(update={field: getattr(default, field) for field in inherited})
