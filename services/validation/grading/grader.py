@@ -1,0 +1,85 @@
+"""Answers GradeSources."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from datetime import date
+
+from citewell import v1 as pb
+from citewell.errors import InvalidArgument
+
+from .address import Address, SiteTable, parse_address
+from .copies import copy_groups
+from .identifiers import work_ids
+from .settings import GradingSettings
+from .tiers import Scale
+
+_DEFAULT_MINIMUM_TIER = 3
+_SOURCES_REQUIRED = 5
+_STRONG_SOURCES_REQUIRED = 3
+_WEAKEST_STRONG_TIER = 2
+# How publishers mark the title of a paper that they have taken back.
+_RETRACTED_TITLE = re.compile(r"(?:RETRACTED(?: ARTICLE)?|WITHDRAWN|Retracted(?: [Aa]rticle)?):|[\[【]已?撤稿[\]】]")
+
+
+class Grader:
+    def __init__(self, settings: GradingSettings | None = None) -> None:
+        self._overrides = SiteTable((settings or GradingSettings.load()).source_tiers)
+
+    def grade(self, request: pb.GradeSourcesRequest, *, today: date) -> pb.GradeSourcesResponse:
+        """Grades afresh, whatever tiers the sources came with. The request is left as it is."""
+        _check(request)
+        sources = request.sources
+        scale = Scale(request.plan, self._overrides, today)
+        addresses = [parse_address(source.uri) for source in sources]
+        groups = copy_groups(sources)
+        sizes = Counter(groups)
+        response = pb.GradeSourcesResponse()
+        for source, address, group, retracted in zip(
+            sources, addresses, groups, _retractions(sources, addresses), strict=True
+        ):
+            grade = scale.grade(source, address)
+            if retracted:
+                grade.tier, grade.reasons = 4, ["It has been retracted."]
+            if sizes[group] > 1:
+                grade.reasons.append(f"One of {sizes[group]} copies, which count as one source.")
+            admitted = not retracted and grade.tier <= (request.minimum_tier or _DEFAULT_MINIMUM_TIER)
+            graded = (response.admitted if admitted else response.rejected).add()
+            graded.CopyFrom(source)
+            graded.tier = grade.tier
+            graded.tier_reasons[:] = grade.reasons
+            graded.copy_group = sources[group].id or f"sources[{group}]"
+        response.gate.CopyFrom(_gate(response.admitted, applies=not request.own_sources_only))
+        return response
+
+
+def _check(request: pb.GradeSourcesRequest) -> None:
+    if not 0 <= request.minimum_tier <= 4:
+        raise InvalidArgument(f"minimum_tier must be 1 to 4, not {request.minimum_tier}.", field="minimum_tier")
+    for position, source in enumerate(request.sources):
+        if not 0 <= source.signals.assigned_tier <= 4:
+            field = f"sources[{position}].signals.assigned_tier"
+            raise InvalidArgument(f"{field} must be 1 to 4, not {source.signals.assigned_tier}.", field=field)
+
+
+def _retractions(sources: Sequence[pb.Source], addresses: Sequence[Address | None]) -> list[bool]:
+    """A provider's word covers every copy of the work. A title counts only against its own page."""
+    works = [work_ids(source, address) for source, address in zip(sources, addresses, strict=True)]
+    retracted = {work for source, ids in zip(sources, works, strict=True) if source.signals.retracted for work in ids}
+    return [
+        source.signals.retracted or bool(ids & retracted) or bool(ids and _RETRACTED_TITLE.match(source.title))
+        for source, ids in zip(sources, works, strict=True)
+    ]
+
+
+def _gate(admitted: Sequence[pb.Source], *, applies: bool) -> pb.QualityGate:
+    sources = len({source.copy_group for source in admitted})
+    strong = len({source.copy_group for source in admitted if source.tier <= _WEAKEST_STRONG_TIER})
+    return pb.QualityGate(
+        applies=applies,
+        passed=not applies or (sources >= _SOURCES_REQUIRED and strong >= _STRONG_SOURCES_REQUIRED),
+        sources=sources,
+        sources_required=_SOURCES_REQUIRED,
+        strong_sources=strong,
+        strong_sources_required=_STRONG_SOURCES_REQUIRED,
+    )
