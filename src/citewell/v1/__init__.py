@@ -168,6 +168,12 @@ from .knowledge_pb2 import DOCUMENT_CHANGE_UNCHANGED as DOCUMENT_CHANGE_UNCHANGE
 from .knowledge_pb2_grpc import KnowledgeServiceStub as KnowledgeServiceStub
 from .knowledge_pb2_grpc import KnowledgeServiceServicer as KnowledgeServiceServicer
 from .knowledge_pb2_grpc import add_KnowledgeServiceServicer_to_server as add_KnowledgeServiceServicer_to_server
+from .provider_pb2 import FindRequest as FindRequest
+from .provider_pb2 import FindResponse as FindResponse
+from .provider_pb2 import ProviderHit as ProviderHit
+from .provider_pb2_grpc import SearchProviderStub as SearchProviderStub
+from .provider_pb2_grpc import SearchProviderServicer as SearchProviderServicer
+from .provider_pb2_grpc import add_SearchProviderServicer_to_server as add_SearchProviderServicer_to_server
 from .report_pb2 import Report as Report
 from .report_pb2 import Section as Section
 from .report_pb2 import Sentence as Sentence
