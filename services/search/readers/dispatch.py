@@ -1,0 +1,77 @@
+"""Picks the reader for a file. Readers are imported when first needed, so a worker holds only those it uses."""
+
+import re
+from urllib.parse import unquote, urlsplit
+
+from citewell.errors import one_line
+from citewell.formats import SUFFIXES, format_of
+
+from ..documents import Document, Reading
+from .dates import stated_date
+from .decoding import decode, normalize
+from .errors import UnreadableFile, empty
+from .jsonl import read_jsonl
+from .plain import document_from_text
+from .rst import read_rst
+
+_OFFICE = "application/vnd.openxmlformats-officedocument."
+_FORMAT_OF_TYPE = {
+    "text/html": "html", "application/xhtml+xml": "html", "text/markdown": "markdown", "text/x-markdown": "markdown",
+    "text/x-rst": "rst", "text/csv": "csv", "text/tab-separated-values": "csv", "application/x-ndjson": "jsonl",
+    "application/jsonl": "jsonl", "application/pdf": "pdf", f"{_OFFICE}wordprocessingml.document": "docx",
+    f"{_OFFICE}presentationml.presentation": "pptx", f"{_OFFICE}spreadsheetml.sheet": "xlsx",
+}  # fmt: skip
+_HTML_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:<\?xml[^>]*>\s*)?<(?:!doctype html|html)", re.IGNORECASE)
+_LONGEST_TITLE = 300
+
+
+def read_file(name: str, data: bytes, *, content_type: str = "", url: str = "") -> Reading:
+    """Reads in this process. Everything but a worker goes through the pool instead."""
+    if not data:
+        raise empty()
+    path = unquote(urlsplit(name).path) if name.startswith(("http://", "https://")) else name
+    charset = re.search(r"charset=[\"']?([\w-]+)", content_type, re.IGNORECASE)
+    reading = _read(_format(path, data, content_type), data, charset[1] if charset else "", url)
+    if not any(document.text.strip() or document.links for document in reading.documents):
+        raise empty()
+    file_name = normalize(path).rstrip("/").rpartition("/")[2] or normalize(name)
+    for document in reading.documents:
+        document.title = one_line(document.title or document.fragment or file_name, _LONGEST_TITLE)
+    for warning in reading.warnings:
+        warning.subject, warning.message = normalize(name), f"{one_line(name, 200)}: {warning.message}"
+    return reading
+
+
+def _format(path: str, data: bytes, content_type: str) -> str:
+    media_type = content_type.partition(";")[0].strip().lower()
+    named = _FORMAT_OF_TYPE.get(media_type) or format_of(path)
+    if data.startswith(b"%PDF-"):
+        return "pdf"
+    # Sites and export buttons often give a web page under another format's name.
+    if named in (None, "pdf", "docx", "pptx", "xlsx") and _HTML_START.match(data[:1000]):
+        return "html"
+    if named or media_type == "text/plain":
+        return named or "text"
+    kind = media_type or "this kind of file"
+    raise UnreadableFile(f"Citewell does not read {kind}, only {' '.join(sorted(SUFFIXES))}", reason="FILE_UNSUPPORTED")
+
+
+def _read(kind: str, data: bytes, charset: str, url: str) -> Reading:
+    if kind == "html":
+        from .html import read_html
+
+        return Reading([read_html(data, charset, url)])
+    text = decode(data, charset)
+    return read_jsonl(text) if kind == "jsonl" else Reading([_read_text(kind, text)])
+
+
+def _read_text(kind: str, text: str) -> Document:
+    if kind == "markdown":
+        from .markdown import read_markdown
+
+        return read_markdown(text)
+    if kind == "rst":
+        return read_rst(text)
+    document = document_from_text("", text)
+    document.published = stated_date(text)
+    return document

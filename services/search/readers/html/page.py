@@ -1,0 +1,77 @@
+"""Reads one page."""
+
+import sys
+from urllib.parse import urldefrag, urljoin
+
+from citewell import v1 as pb
+
+from ...documents import Document
+from ..writer import Writer, tidy
+from .flow import Item
+from .main_text import main_items
+from .metadata import Metadata
+from .tree import DEEPEST, Clutter, Element, parse, select, text_of
+
+_MOST_LINKS = 5000
+
+
+def read_html(data: bytes, charset: str, url: str) -> Document:
+    # The walk takes a few frames for each level of the page.
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), 6 * DEEPEST))
+    root = parse(data, charset)
+    metadata = Metadata(root)
+    items = main_items(root, Clutter(root))
+    headings = [item.text for item in items if item.role == "heading"][:2]
+    document = _write(items).document(metadata.title(headings), authors=metadata.authors())
+    document.published = metadata.date(document.text)
+    base = next((_absolute(url, tag.get("href", "")) for tag in select(root, "head/base[@href]")), "") or url
+    for link in select(root, "head/link[@rel='canonical'][@href]"):
+        document.canonical_uri = _absolute(base, link.get("href", ""))
+    if url:
+        document.links = _links(root, base, items)
+    return document
+
+
+def _write(items: list[Item]) -> Writer:
+    writer = Writer()
+    for item in items:
+        match item.role:
+            case "heading":
+                writer.heading(item.level, item.text, item.anchor)
+            case "item":
+                writer.item(item.text, item.level)
+            case "code":
+                writer.code(item.text, item.language)
+            case "table":
+                writer.table(item.rows, has_header=item.has_header)
+            case "term":
+                writer.open_term(item.text, item.anchor)
+            case "alias":
+                writer.paragraph(item.text, pb.BLOCK_KIND_TERM)
+            case "end of term":
+                writer.outline.close_term()
+            case _:
+                writer.paragraph(item.text, pb.BLOCK_KIND_NOTE if item.role == "note" else pb.BLOCK_KIND_PARAGRAPH)
+    return writer
+
+
+def _absolute(base: str, href: str) -> str:
+    try:
+        address = urldefrag(urljoin(base, href.strip())).url
+    except ValueError:
+        return ""
+    return address if address.startswith(("http://", "https://")) else ""
+
+
+def _links(root: Element, base: str, items: list[Item]) -> list[tuple[str, str, bool]]:
+    blocks = {item.element for item in items}
+    links: dict[str, tuple[str, str, bool]] = {}
+    for link in root.iter("a"):
+        href = link.get("href", "#")
+        if not href.startswith("#") and (address := _absolute(base, href)):
+            in_main = any(parent in blocks for parent in select(link, "ancestor::*[position() <= 4]"))
+            if address not in links or (in_main and not links[address][2]):
+                links[address] = (address, tidy(text_of(link))[:200], in_main)
+        if len(links) >= _MOST_LINKS:
+            break
+    return list(links.values())

@@ -1,0 +1,111 @@
+"""Parses a page, and knows which of its elements are never part of the text."""
+
+import re
+
+from lxml import etree
+
+from ..decoding import decode
+from ..errors import empty, too_deep
+
+Element = etree._Element
+
+DEEPEST = 1000
+_CHARSET = re.compile(rb"""<(?:meta|\?xml)[^<>]{0,300}?(?:charset|encoding) ?= ?["']?([\w-]+)""", re.IGNORECASE)
+# Browsers read on after these; libxml2 does not.
+_EARLY_END = re.compile(r"</(?:body|html) ?>", re.IGNORECASE)
+
+_NO_TEXT = {
+    "head", "title", "script", "style", "noscript", "template", "svg", "canvas", "iframe", "object", "embed", "video",
+    "audio", "map", "button", "select", "textarea", "input", "dialog", "nav", "rt", "rp", "annotation", "annotation-xml",
+}  # fmt: skip
+_ROLES = {"navigation", "search", "banner", "contentinfo", "dialog", "alertdialog", "menu", "menubar", "tablist",
+          "tooltip", "doc-noteref", "doc-toc"}  # fmt: skip
+_CLASSES = {
+    # Hidden by the common style sheets.
+    "hidden", "d-none", "is-hidden", "sr-only", "visually-hidden", "visuallyhidden", "screen-reader-text", "invisible",
+    # Permalinks, footnote marks, line numbers and edit links.
+    "headerlink", "hash-link", "anchorjs-link", "header-anchor", "permalink", "id_link", "footnote-reference",
+    "footnote-ref", "footnote-backref", "fn-bracket", "backrefs", "mw-cite-backlink", "mw-editsection", "viewcode-link",
+    "linenos", "lineno", "line-numbers-rows", "gutter", "lnt", "noprint", "copybutton",
+    # The navigation of Sphinx, DocBook, MkDocs, Docusaurus and MediaWiki.
+    "sphinxsidebar", "toctree-wrapper", "indextable", "genindex-jumpbox", "modindex-jumpbox", "navheader", "navfooter",
+    "toc", "table-of-contents", "breadcrumb", "breadcrumbs", "md-source-file", "theme-doc-toc-mobile", "theme-doc-footer",
+    "theme-doc-version-badge", "tabbed-labels", "navbox", "hatnote", "catlinks", "ambox", "printfooter", "reflist",
+}  # fmt: skip
+_HIDING_STYLE = re.compile(
+    r"display:none|visibility:(?:hidden|collapse)|(?:^|;)opacity:0(?:\.0+)?(?:;|!|$)"
+    r"|(?:^|;)(?:left|top|text-indent):-\d{4}|(?:^|;)(?:max-)?height:0(?:px)?;.{0,200}overflow:hidden"
+)
+_NO_SIZE = re.compile(r"font-size:0(?:px|em|pt|rem|%)?(?:;|!|$)")
+_SHOWN_WHEN_WIDE = re.compile(r"\b(?:sm|md|lg|xl):(?:block|flex|inline|grid|table)|\bd-(?:sm|md|lg|xl)-(?!none)")
+_AT_RULE = re.compile(r"@[^{};]{0,200}\{(?:[^{}]*+\{[^{}]*+\})*+[^{}]*+\}")
+
+
+def parse(data: bytes, charset: str) -> Element:
+    declared = _CHARSET.search(data[:8192])
+    text = _EARLY_END.sub("", decode(data, charset, declared[1].decode() if declared else ""))
+    parser = etree.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
+    root: Element | None = etree.fromstring(text.encode(), parser)
+    if root is None:
+        raise empty()
+    if any("depth" in entry.message for entry in parser.error_log.filter_from_fatals()):
+        raise too_deep(DEEPEST)
+    return root
+
+
+def select(element: Element, path: str) -> list[Element]:
+    found = element.xpath(path)
+    return [node for node in found if isinstance(node, Element)] if isinstance(found, list) else []
+
+
+def text_of(element: Element) -> str:
+    return etree.tostring(element, method="text", encoding="unicode", with_tail=False)
+
+
+def has_class(name: str) -> str:
+    """An XPath test."""
+    return f"contains(concat(' ', @class, ' '), ' {name} ')"
+
+
+class Clutter:
+    """Tells what is hidden from a reader of one page, or is only there to find one's way."""
+
+    def __init__(self, root: Element) -> None:
+        self._selectors = {selector for style in root.iter("style") for selector in _hiding_selectors(style)}
+        self._by_class: dict[str, bool] = {}
+
+    def __contains__(self, element: Element) -> bool:
+        if element.tag in _NO_TEXT:
+            return True
+        return any(self._hides(element, str(name), str(value)) for name, value in element.items())
+
+    def _hides(self, element: Element, name: str, value: str) -> bool:
+        if name == "class":
+            if value not in self._by_class:
+                found = any(word in _CLASSES or f".{word}" in self._selectors for word in value.split())
+                self._by_class[value] = found and not _SHOWN_WHEN_WIDE.search(value)
+            return self._by_class[value] and element.tag not in ("body", "html")
+        if name == "id":
+            return f"#{value}" in self._selectors
+        if name == "role":
+            return value in _ROLES
+        if name == "style" and element.tag not in ("body", "html"):
+            style = "".join(value.lower().split())
+            # Layouts set a size of 0 on a box and another size on its children.
+            is_tiny = _NO_SIZE.search(style) and (not len(element) or (element.text or "").strip())
+            return bool(is_tiny or _HIDING_STYLE.search(style))
+        if name == "hidden":
+            return value != "until-found" and element.get("role") != "tabpanel"
+        return name == "aria-hidden" and value == "true" and len(text_of(element)) < 2000
+
+
+def _hiding_selectors(style: Element) -> list[str]:
+    """The plain `.class` and `#id` selectors that a style element always hides."""
+    if style.get("media", "all") not in ("all", "screen") or select(style, "ancestor::noscript"):
+        return []
+    selectors = []
+    for rule in _AT_RULE.sub("", (style.text or "")[:200_000]).split("}"):
+        names, _, declarations = rule.partition("{")
+        if _HIDING_STYLE.search("".join(declarations.lower().split())):
+            selectors += [name.strip() for name in names.split(",") if re.fullmatch(r"[.#][\w-]+", name.strip())]
+    return selectors

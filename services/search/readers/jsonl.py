@@ -1,0 +1,55 @@
+"""JSON Lines: one document on each line, as {"id", "title", "text"}."""
+
+import json
+
+from citewell import v1 as pb
+
+from ..documents import Document, Reading
+from .dates import parse_date
+from .decoding import normalize
+from .errors import damaged
+from .plain import document_from_text
+
+_WHOLE_UP_TO = 2000
+_MOST_WARNINGS = 10
+
+
+def read_jsonl(text: str) -> Reading:
+    documents: dict[str, Document] = {}
+    problems = []
+    for number, line in enumerate(text.split("\n"), start=1):
+        if not (line := line.strip().lstrip("\ufeff")):
+            continue
+        try:
+            document = _document(line)
+        except ValueError as error:
+            problems.append(f"line {number} {error}")
+            continue
+        document.fragment = document.fragment or str(number)
+        if document.fragment in documents:
+            problems.append(f"line {number} repeats the id {document.fragment[:80]!r}")
+        else:
+            documents[document.fragment] = document
+    if problems and not documents:
+        raise damaged(f'{problems[0]}; each line must be like {{"id": "1", "title": "...", "text": "..."}}')
+    messages = [f"{problem} and was skipped" for problem in problems[:_MOST_WARNINGS]]
+    if len(problems) > _MOST_WARNINGS:
+        messages.append(f"{len(problems) - _MOST_WARNINGS} more lines were skipped")
+    return Reading(list(documents.values()), [pb.Warning(reason="LINE_SKIPPED", message=m) for m in messages])
+
+
+def _document(line: str) -> Document:
+    try:
+        # Numbers stay as they are written, so the id 1.10 is not 1.1.
+        record = json.loads(line.removesuffix(","), strict=False, parse_int=str, parse_float=str)
+    except (ValueError, RecursionError):
+        raise ValueError("is not valid JSON") from None
+    if not isinstance(record, dict):
+        raise ValueError("is not a JSON object")
+    fields = {key.strip().lower(): value for key, value in record.items() if isinstance(value, str)}
+    document = document_from_text(fields.get("title", ""), fields.get("text", ""), whole_up_to=_WHOLE_UP_TO)
+    if not document.passages:
+        raise ValueError('has no "text"')
+    document.fragment = normalize(fields.get("id") or fields.get("_id", "")).strip()
+    document.published = parse_date(fields.get("date", ""))
+    return document

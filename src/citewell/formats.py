@@ -1,0 +1,30 @@
+"""The files that Citewell reads. The upload client and the search service share this, so it imports nothing."""
+
+MAX_FILE_BYTES = 50 * 1024 * 1024
+
+FORMAT_OF_SUFFIX = {
+    ".md": "markdown", ".markdown": "markdown", ".mdx": "markdown",
+    ".rst": "rst", ".rest": "rst",
+    ".txt": "text", ".text": "text",
+    ".html": "html", ".htm": "html", ".xhtml": "html",
+    ".jsonl": "jsonl", ".ndjson": "jsonl",
+    ".csv": "csv", ".tsv": "csv",
+    ".pdf": "pdf",
+    ".docx": "docx", ".docm": "docx",
+    ".pptx": "pptx", ".pptm": "pptx",
+    ".xlsx": "xlsx", ".xlsm": "xlsx",
+}  # fmt: skip
+SUFFIXES = frozenset(FORMAT_OF_SUFFIX)
+
+
+def format_of(name: str) -> str | None:
+    """The format that a file's name stands for, in any letter case. None if Citewell does not read it."""
+    name = name.lower()
+    # Sphinx publishes a page's source as NAME.rst.txt or NAME.md.txt.
+    if name.endswith((".rst.txt", ".md.txt")):
+        name = name.removesuffix(".txt")
+    return FORMAT_OF_SUFFIX.get(name[name.rfind(".") :])
+
+
+def is_readable(name: str) -> bool:
+    return format_of(name) is not None
