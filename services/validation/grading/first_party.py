@@ -2,46 +2,46 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
 
 from citewell import v1 as pb
 from citewell.text.terms import STOP_WORDS
 
 from .address import Address, SiteTable
-from .known_makers import MAKERS, NOBODYS_NAMES
+from .known_makers import EVERYDAY_WORDS, MAKERS, NOBODYS_NAMES
 from .known_sites import Kind
+from .names import KNOWN_NAMES, proper_names, words
 
-_KNOWN_NAMES = frozenset(name for names in MAKERS for name in names.split())
 _NOBODYS = frozenset(NOBODYS_NAMES.split()) | STOP_WORDS
+_EVERYDAY = frozenset(EVERYDAY_WORDS.split())
 _MAKER_SITES = {names: SiteTable(dict.fromkeys(sites.split(), True)) for names, sites in MAKERS.items()}
 
-_WORD = re.compile(r"[^\W_]+(?:\+\+|#)?", re.ASCII)
 _LONGEST_TEXT = 10_000
-_LONGEST_NAME = 3
 _USUAL_SUFFIX = re.compile(r"com|org|net|io|dev|ai|app|co|sh|rs|tech|cn|de|fr|jp|(?:com?|org)\.\w\w")
-# What projects add when their bare name is taken: vuejs.org, ziglang.org, github.com/tokio-rs.
-_ENDING = re.compile(r"(?:js|lang|project|-(?:rs|io|dev|org|ai))$")
+# What projects add when their bare name is taken: solidjs.com, ziglang.org, github.com/tokio-rs.
+_ENDING = re.compile(r"(?:js|-?lang|-?project|-(?:rs|io|dev|org|ai))$")
 _OFFICIAL_PART = frozenset({"docs", "doc", "documentation", "manual", "developer", "developers", "ir", "investor"})
 _JUDGED_BY_NAME = (Kind.ORDINARY, Kind.CODE_HOST, Kind.DOCS_HOST)
+# Nearly every English word is the name of some package on these.
+_PACKAGE_INDEXES = ("pypi.org", "npmjs.com", "crates.io")
 
 
 class Subject:
-    """The names in a plan's subject and question."""
+    """What a plan's subject and question name."""
 
     def __init__(self, plan: pb.Plan) -> None:
         subject, question = (unicodedata.normalize("NFKC", t[:_LONGEST_TEXT]) for t in (plan.subject, plan.question))
         text = f"{subject}\n{question}"
-        self._phrases = {*_phrases(subject), *_phrases(question)}
-        self._proper = {*_proper_names(subject), *_proper_names(question)}
-        if subject[:1].isupper() and subject.lower() not in question and len(subject.split()) == 1:
-            self._proper.add(_squeezed(subject))
-        self._has_makers = plan.domain in (pb.DOMAIN_SOFTWARE, pb.DOMAIN_BUSINESS)
-        self._topics = {word.lower() for word in _WORD.findall(subject or question) if len(word) > 2} - _NOBODYS
+        self._topics = words(subject or question) - _NOBODYS
+        self._proper = proper_names(text)
+        if subject[:1].isupper() and len(subject.split()) == 1 and subject.lower() not in question:
+            self._proper |= self._topics
+        self._field_has_makers = plan.domain in (pb.DOMAIN_SOFTWARE, pb.DOMAIN_BUSINESS)
+        named = self._proper | words(subject) | (words(question) - _EVERYDAY)
         self._makers = [
             (name, sites)
             for names, sites in _MAKER_SITES.items()
             for name in names.split()
-            if name in self._phrases or (not name.isascii() and name in text)
+            if name in named or (not name.isascii() and name in text)
         ]
 
     def first_party_reason(self, address: Address, kind: Kind) -> str | None:
@@ -59,19 +59,22 @@ class Subject:
         """A question may name a module or a command without naming the project that it is part of."""
         if self._makers or not _is_official_part(address):
             return None
-        places = {word for part in (*address.subdomains, *address.path) for word in _WORD.findall(part)}
-        if topics := self._topics & (places - _OFFICIAL_PART):
+        places = words(" ".join((*address.subdomains, *address.path))) - _OFFICIAL_PART
+        if topics := [topic for topic in self._topics & places if len(topic) > 2 and not topic.isdigit()]:
             return f'First-party: the official documentation of "{min(topics)}" on {address.host}.'
         return None
 
     def _namesake_reason(self, address: Address, kind: Kind) -> str | None:
         """Anyone can register a word, so a matching name needs two of three further signs."""
         owner, place = _owner(address, kind)
-        for name in (_squeezed(owner), _squeezed(_ENDING.sub("", owner))):
-            if name in _KNOWN_NAMES or name in _NOBODYS or name.isdigit():
+        documents = kind is not Kind.ORDINARY or _is_official_part(address)
+        if self._makers and address.domain in _PACKAGE_INDEXES:
+            documents = False
+        for name in (owner, _ENDING.sub("", owner)):
+            if len(name) < 2 or name in KNOWN_NAMES or name in _NOBODYS or name.isdigit():
                 return None
-            signs = (name in self._proper, self._has_makers, kind is not Kind.ORDINARY or _is_official_part(address))
-            if len(name) > 1 and name in self._phrases and sum(signs) >= 2:
+            is_proper = name in self._proper
+            if (is_proper or name in self._topics) and is_proper + self._field_has_makers + documents >= 2:
                 return f'First-party, judging by its name: {place} is named after "{name}".'
         return None
 
@@ -91,34 +94,3 @@ def _owner(address: Address, kind: Kind) -> tuple[str, str]:
 
 def _is_official_part(address: Address) -> bool:
     return not _OFFICIAL_PART.isdisjoint((*address.subdomains, *address.path[:2]))
-
-
-def _squeezed(name: str) -> str:
-    return "".join(_WORD.findall(name)).lower()
-
-
-def _runs(words: list[str]) -> Iterator[list[str]]:
-    for start in range(len(words)):
-        for end in range(start + 1, min(start + _LONGEST_NAME, len(words)) + 1):
-            yield words[start:end]
-
-
-def _phrases(text: str) -> Iterator[str]:
-    """Words and short runs of them, joined as in a domain: "Node.js" gives node, js and nodejs."""
-    return ("".join(run).lower() for run in _runs(_WORD.findall(text)))
-
-
-def _proper_names(text: str) -> Iterator[str]:
-    """The phrases that are written as names. A sentence's first capital shows nothing, nor does Title Case."""
-    for sentence in re.split(r"[.?!:]\s|\n", text):
-        words = _WORD.findall(sentence)
-        if any(word[0].isupper() and len(word) > 1 and word.lower() in STOP_WORDS - {"us", "it"} for word in words[1:]):
-            continue
-        # Among Chinese characters, a Latin word is nearly always a name.
-        borrowed = any(character.isalpha() and ord(character) > 0x2E7F for character in sentence)
-        first = words[0] if words and words[0].istitle() and not borrowed else ""
-        for run in _runs(words):
-            if borrowed or all(not word.islower() for word in run):
-                name = "".join(run)
-                if name != first or first in words[1:]:
-                    yield name.lower()

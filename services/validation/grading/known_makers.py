@@ -69,6 +69,9 @@ MAKERS = {
     "tesla 特斯拉": "tesla.com tesla.cn",
 }
 
+# These name a maker only with a capital, or in the plan's subject.
+EVERYDAY_WORDS = "alphabet angular apple bash cargo elastic flask go node react rust spark spring swift windows"
+
 # Written like names, but no maker's: whoever holds such a domain does not speak for the subject.
 NOBODYS_NAMES = """
     ai api app apps cache cli cloud code cpu css data database db dns docs gpu html http https internet javascript json

@@ -10,6 +10,7 @@ _KNOWN = SiteTable(
     {site: Kind.MAKER for sites in MAKERS.values() for site in sites.split()}
     | {site: kind for kind, sites in SITES.items() for site in sites.split()}
 )
+_CODE_HOSTS = frozenset(SITES[Kind.CODE_HOST].split())
 _GOVERNMENT_SUFFIX = re.compile(r"gov|mil|int|(?:\w+\.)?(?:gov|gouv|gob|govt|mil)\.\w\w|go\.(?:jp|kr|id|th|ke)")
 _ACADEMIC_SUFFIX = re.compile(r"edu|(?:\w+\.)?(?:edu|ac)\.\w\w")
 
@@ -25,6 +26,9 @@ _REPOSITORY_TALK = frozenset({"issues", "pull", "pulls", "pull-requests", "merge
 _PERSONAL = re.compile(r"people|personal|users?|homes?|homepages?|students?|staff|faculty|blogs?|sites|pages")
 _OPINION = re.compile(r"opinions?|commentisfree|blogs?|columnists?|letters|sponsored|paidpost|press-releases?")
 
+_DISCUSSION = 4, "a forum, mailing list or issue tracker, where anyone can post"
+_WIKI = 3, "a wiki or community page, which its readers write"
+
 
 def kind_of(address: Address) -> Kind:
     if found := _KNOWN.find(address):
@@ -39,30 +43,38 @@ def kind_of(address: Address) -> Kind:
 
 def lesser_part(address: Address, kind: Kind) -> tuple[int, str] | None:
     """For a page that the site's owner does not vouch for: the best tier that it can have, and what it is."""
+    if address.host.removeprefix("www.") in _CODE_HOSTS:
+        return _lesser_part_of_repository(address.path)
     if _is_discussion(address, kind):
-        return 4, "a forum, mailing list or issue tracker, where anyone can post"
-    # A repository's wiki comes after its owner and name.
-    top = (*address.subdomains, *(address.path[2:4] if kind is Kind.CODE_HOST else address.path[:1]))
-    if kind is not Kind.WIKI and not {"wiki", "cwiki", "wikis", "community"}.isdisjoint(top):
-        return 3, "a wiki or community page, which its readers write"
+        return _DISCUSSION
+    top = (*address.subdomains, *address.path[:1])
+    if kind is not Kind.WIKI and not {"wiki", "cwiki", "community"}.isdisjoint(top):
+        return _WIKI
     if any(part.startswith("~") for part in address.path[:2]) or "people" in address.subdomains:
         return 3, "a personal page"
     if kind is Kind.UNIVERSITY and any(map(_PERSONAL.fullmatch, top)) and address.path[:1] != ("sites",):
         return 3, "a personal page or blog"
-    if kind in (Kind.NEWS, Kind.JOURNAL) and any(map(_OPINION.fullmatch, (*top, *address.path[1:2]))):
+    if kind in (Kind.NEWS, Kind.JOURNAL) and any(map(_OPINION.fullmatch, (*top, *address.path[1:4]))):
         return 3, "an opinion piece, a blog or paid content"
     if kind is Kind.STANDARDS and any(part.startswith("draft-") for part in address.path):
         return 3, "a draft, which anyone can submit"
     return None
 
 
+def _lesser_part_of_repository(path: tuple[str, ...]) -> tuple[int, str] | None:
+    # The section follows the owner and the name, or GitLab's "-" where groups are nested.
+    start = path.index("-") + 1 if "-" in path else 2
+    section = path[start] if start < len(path) else ""
+    if section in _REPOSITORY_TALK:
+        return _DISCUSSION
+    return _WIKI if section in ("wiki", "wikis") else None
+
+
 def _is_discussion(address: Address, kind: Kind) -> bool:
-    if kind is Kind.CODE_HOST:
-        inside = [part for part in address.path[2:] if part != "-"][:1]
-        after_marker = address.path[address.path.index("-") + 1 :][:1] if "-" in address.path else ()
-        return not _REPOSITORY_TALK.isdisjoint((*inside, *after_marker))
     # These have their own way of naming things: a journal has issues, and a wiki an article on forums.
     if kind in (Kind.QUESTIONS, Kind.WIKI, Kind.JOURNAL, Kind.PROCEEDINGS, Kind.PREPRINTS, Kind.RESOLVER):
         return False
-    path = "/".join(("", *address.path[:4], ""))
-    return any(map(_FORUM_HOST.fullmatch, address.subdomains)) or _FORUM_PATH.search(path) is not None
+    if any(map(_FORUM_HOST.fullmatch, address.subdomains)):
+        return True
+    is_manual = kind is Kind.DOCS_HOST or "docs" in (*address.subdomains, *address.path[:1])
+    return not is_manual and _FORUM_PATH.search("/".join(("", *address.path[:4], ""))) is not None

@@ -95,11 +95,13 @@ class Scale:
             return Grade(3, ["It has no web address to judge it by."])
         kind = kind_of(address)
         if part := lesser_part(address, kind):
-            return Grade(max(part[0], kind.tier), [f"This part of {address.host} is {part[1]}."])
-        if reason := self._subject.first_party_reason(address, kind):
+            grade = Grade(max(part[0], kind.tier), [f"This part of {address.host} is {part[1]}."])
+            kind = Kind.ORDINARY
+        elif reason := self._subject.first_party_reason(address, kind):
             return Grade(1, [reason])
-        grade = Grade(kind.tier, [f"{address.host} is {kind.description}."])
-        if kind.tier == 4:
+        else:
+            grade = Grade(kind.tier, [f"{address.host} is {kind.description}."])
+        if grade.tier == 4:
             return grade
         if kind is Kind.QUESTIONS or source.signals.work_type == pb.WORK_TYPE_ANSWER:
             _weigh_votes(grade, source.signals)
