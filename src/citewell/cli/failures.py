@@ -6,9 +6,15 @@ import sys
 import grpc
 
 from citewell import errors
-from citewell.cli import FAILURE, WRONG_USAGE, terminal
+from citewell.cli import FAILURE, INTERRUPTED, WRONG_USAGE, terminal
 
 logger = logging.getLogger(__name__)
+
+
+class Interrupted(errors.CitewellError):
+    """Ctrl-C, and what became of the work."""
+
+    code, reason = grpc.StatusCode.CANCELLED, "INTERRUPTED"
 
 
 def report_failure(error: BaseException) -> int:
@@ -21,6 +27,8 @@ def report_failure(error: BaseException) -> int:
         terminal.write("")
     except OSError:
         terminal.discard(sys.stdout.fileno() if sys.stdout else 1)
+    if isinstance(error, Interrupted):
+        return INTERRUPTED
     is_usage = isinstance(error, errors.CitewellError) and error.code == grpc.StatusCode.INVALID_ARGUMENT
     return WRONG_USAGE if is_usage else FAILURE
 

@@ -1,0 +1,143 @@
+"""What a run tells its watchers. Each event comes with a key that is the same whenever the run is replayed."""
+
+import hashlib
+from collections.abc import Iterable
+
+from citewell import v1 as pb
+from citewell.errors import CitewellError, one_line
+
+Keyed = tuple[str, pb.Event]
+
+_LONGEST_LINE = 600
+_STAGE_TEXTS = {
+    pb.STAGE_INTENT: "Planning",
+    pb.STAGE_SEARCH: "Searching",
+    pb.STAGE_VALIDATION: "Grading sources",
+    pb.STAGE_ANALYSIS: "Reading",
+    pb.STAGE_CONFIDENCE: "Weighing the evidence",
+    pb.STAGE_REPORTING: "Writing the report",
+}
+
+
+def started(question: str) -> Keyed:
+    return "started", _event(pb.EVENT_KIND_STARTED, f"Researching: {question}")
+
+
+def progress(stage: pb.Stage.ValueType, number: int, max_rounds: int) -> Keyed:
+    text = _STAGE_TEXTS[stage] + (f" (round {number} of at most {max_rounds})" if number else "")
+    event = _event(pb.EVENT_KIND_PROGRESS, text)
+    event.progress.CopyFrom(pb.Progress(stage=stage, round=number, max_rounds=max_rounds))
+    return f"progress/{number}/{stage}", event
+
+
+def planned(plan: pb.Plan) -> Keyed:
+    questions = " | ".join(sub_question.question for sub_question in plan.sub_questions)
+    event = _event(pb.EVENT_KIND_PLAN, f"Planned {_count(len(plan.sub_questions), 'sub-question')}: {questions}")
+    event.plan.CopyFrom(plan)
+    return "plan", event
+
+
+def searched(step: str, number: int, found: pb.SearchResponse) -> list[Keyed]:
+    source_of = {passage.id: passage.source_id for passage in found.passages}
+    keyed = []
+    for index, result in enumerate(found.results):
+        sources = len({source_of[hit.passage_id] for hit in result.hits})
+        outcome = f"{_count(len(result.hits), 'passage')} from {_count(sources, 'source')}" if sources else "nothing"
+        event = _event(pb.EVENT_KIND_SEARCH, f'Searched "{one_line(result.query.query, 200)}": {outcome}')
+        event.search.CopyFrom(
+            pb.SearchSummary(query=result.query, round=number, passages=len(result.hits), sources=sources)
+        )
+        keyed.append((f"{step}/{index}", event))
+    return keyed
+
+
+def graded(number: int, grades: pb.GradeSourcesResponse) -> Keyed:
+    gate, text = grades.gate, f"Kept {_count(len(grades.admitted), 'source')}"
+    if grades.rejected:
+        text += f", turned away {len(grades.rejected)}"
+    if not gate.passed:
+        text += (
+            f"; the quality gate asks for {gate.sources_required} independent ones,"
+            f" {gate.strong_sources_required} of them in tiers 1-2, and has {gate.sources} and {gate.strong_sources}"
+        )
+    event = _event(pb.EVENT_KIND_THINK, text)
+    event.thought.CopyFrom(pb.Thought(round=number, gate=gate))
+    return f"graded/{number}", event
+
+
+def analysed(number: int, sub_question: pb.SubQuestion, analysis: pb.AnalyzeResponse) -> Keyed:
+    added, coverage = len(analysis.findings), analysis.coverage
+    outcome = f"{_count(added, 'new finding')}, coverage {coverage.score:.2f}"
+    event = _event(pb.EVENT_KIND_THINK, f'Read for "{one_line(sub_question.question, 200)}": {outcome}')
+    event.thought.CopyFrom(pb.Thought(round=number, coverage=coverage, new_findings=added))
+    return f"analysed/{number}/{sub_question.id}", event
+
+
+def round_ended(record: pb.Round) -> Keyed:
+    text = f"Round {record.number}: confidence {record.confidence.score:.2f}. {record.decision.explanation}"
+    event = _event(pb.EVENT_KIND_ROUND, text)
+    event.round.CopyFrom(pb.RoundSummary(round=record.number, confidence=record.confidence, decision=record.decision))
+    return f"round/{record.number}", event
+
+
+def answer(index: int, text: str, part: pb.AnswerPart) -> Keyed:
+    return f"answer/{index}", pb.Event(kind=pb.EVENT_KIND_ANSWER, text=text, answer=part)
+
+
+def warned(warnings: Iterable[pb.Warning]) -> list[Keyed]:
+    """The key is made of what a warning says, so that one which every step repeats is told once."""
+    keyed = []
+    for warning in warnings:
+        event = _event(pb.EVENT_KIND_WARNING, warning.message)
+        event.warning.CopyFrom(warning)
+        digest = hashlib.sha256(f"{warning.reason}\n{warning.message}".encode()).hexdigest()[:32]
+        keyed.append((f"warning/{digest}", event))
+    return keyed
+
+
+def succeeded(report: pb.Report) -> Keyed:
+    text = f"Finished with confidence {report.confidence.score:.2f}."
+    outcome = pb.Outcome(state=pb.RUN_STATE_SUCCEEDED, answered=report.answered, confidence=report.confidence)
+    return _finished(text if report.answered else "Finished: the sources do not answer the question.", outcome)
+
+
+def failed(error: CitewellError) -> Keyed:
+    cause = pb.RunError(code=error.code.value[0], reason=error.reason, message=error.message)
+    return _finished(f"Failed: {error.message}", pb.Outcome(state=pb.RUN_STATE_FAILED, error=cause))
+
+
+def cancelled() -> Keyed:
+    return _finished("Cancelled.", pb.Outcome(state=pb.RUN_STATE_CANCELLED))
+
+
+def apply(run: pb.ResearchRun, event: pb.Event) -> None:
+    """Brings a run up to date with its next event."""
+    run.last_sequence = event.sequence
+    match event.kind:
+        case pb.EVENT_KIND_PROGRESS:
+            run.state = pb.RUN_STATE_RUNNING
+        case pb.EVENT_KIND_PLAN:
+            run.plan.CopyFrom(event.plan)
+        case pb.EVENT_KIND_ROUND:
+            run.rounds = event.round.round
+        case pb.EVENT_KIND_WARNING:
+            run.warnings.append(event.warning)
+        case pb.EVENT_KIND_FINISHED:
+            run.state = event.finished.state
+            run.end_time.CopyFrom(event.time)
+            if event.finished.HasField("error"):
+                run.error.CopyFrom(event.finished.error)
+
+
+def _finished(text: str, outcome: pb.Outcome) -> Keyed:
+    event = _event(pb.EVENT_KIND_FINISHED, text)
+    event.finished.CopyFrom(outcome)
+    return "finished", event
+
+
+def _event(kind: pb.EventKind.ValueType, text: str) -> pb.Event:
+    return pb.Event(kind=kind, text=one_line(text, _LONGEST_LINE))
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"

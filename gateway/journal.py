@@ -1,0 +1,95 @@
+"""A workflow's way to the outside: durable steps, and the stored record of its run.
+
+A resumed workflow runs again from its start. Steps then return what they gave before, and entries that are
+already stored change nothing.
+"""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Sequence
+from typing import Any, Protocol, TypeVar
+
+from citewell import v1 as pb
+from citewell.calls import outgoing
+
+from . import durable, events
+from .entries import Entry
+from .services import Services, patiently
+from .store import Store, StoredSentence
+
+T = TypeVar("T")
+
+
+class Reply(Protocol):
+    """What every service's reply has."""
+
+    @property
+    def usage(self) -> pb.Usage: ...
+
+    @property
+    def warnings(self) -> Iterable[pb.Warning]: ...
+
+
+R = TypeVar("R", bound=Reply)
+
+
+class Journal:
+    def __init__(self, run_id: str, services: Services, store: Store, executor: str) -> None:
+        self.services = services
+        self._run_id, self._store, self._executor = run_id, store, executor
+
+    async def call(self, stage: pb.Stage.ValueType, method: Callable[..., Awaitable[T]], request: object) -> T:
+        """Calls the service of a stage, and waits for it if it is away."""
+        timeout_s = self.services.settings.step_timeout_s
+        service = pb.Stage.Name(stage).removeprefix("STAGE_").lower()
+        return await self.patiently(lambda: method(request, **outgoing(timeout_s)), service)
+
+    async def patiently(self, attempt: Callable[[], Awaitable[T]], service: str = "gateway") -> T:
+        return await patiently(attempt, self.services.settings.patience_s, service)
+
+    def step(
+        self,
+        name: str,
+        stage: pb.Stage.ValueType,
+        work: Callable[[], Awaitable[R]],
+        tell: Callable[[R], Sequence[events.Keyed]] = lambda _: (),
+    ) -> "asyncio.Task[R]":
+        """Starts a durable step. When it ends, its usage, its warnings and what `tell` makes of it are stored."""
+        result: Coroutine[Any, Any, R] = durable.step(name, work)  # type: ignore[type-var]
+
+        async def finish() -> R:
+            reply = await result
+            usage = pb.StepUsage(step=name, stage=stage, usage=reply.usage)
+            await self.add(Entry([*events.warned(reply.warnings), *tell(reply)], step=usage))
+            return reply
+
+        task = asyncio.create_task(finish())
+        # A task that is cancelled before it begins never awaits the step.
+        task.add_done_callback(lambda _: result.close())
+        return task
+
+    async def add(self, entry: Entry) -> None:
+        await self.patiently(lambda: self._store.add(self._run_id, entry, executor=self._executor))
+
+    async def warnings(self) -> Sequence[pb.Warning]:
+        return (await self.patiently(lambda: self._store.run(self._run_id))).warnings
+
+    async def sentences(self) -> dict[str, list[StoredSentence]]:
+        return await self.patiently(lambda: self._store.sentences(self._run_id))
+
+    async def add_sentences(self, section_id: str, first_position: int, batch: Sequence[StoredSentence]) -> None:
+        await self.patiently(
+            lambda: self._store.add_sentences(self._run_id, section_id, first_position, batch, executor=self._executor)
+        )
+
+
+async def side_by_side(*tasks: "asyncio.Task[Any]") -> list[Any]:
+    """The tasks' results. The first failure, or a cancel, ends them all.
+
+    A TaskGroup would wrap errors in a group, and DBOS must recognise its own.
+    """
+    try:
+        return await asyncio.gather(*tasks)
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)

@@ -1,0 +1,94 @@
+"""Checks what callers send, and fills in the defaults."""
+
+import base64
+import hashlib
+import json
+from collections.abc import Collection
+
+from citewell import limits
+from citewell import v1 as pb
+from citewell.errors import InvalidArgument
+
+from .store import Position
+
+LONGEST_ID = 200
+LARGEST_REQUEST_BYTES = 256 * 1024
+_DEFAULT_PAGE_SIZE, _LARGEST_PAGE_SIZE = 50, 200
+
+
+def checked_run_request(sent: pb.RunRequest) -> pb.RunRequest:
+    """The request with every default filled in, but for those of its scope, which are the search service's."""
+    request = pb.RunRequest(
+        question=limits.checked_question(sent.question),
+        request_id=_checked_id(sent.request_id, "request_id"),
+        conversation_id=_checked_id(sent.conversation_id, "conversation_id"),
+        depth=sent.depth or pb.DEPTH_STANDARD,
+        limits=limits.resolve_limits(sent.depth, sent.limits),
+        scope=sent.scope,
+        report_format=sent.report_format or pb.REPORT_FORMAT_TECHNICAL,
+        language=limits.checked_language(sent.language),
+        model_profile=_checked_id(sent.model_profile, "model_profile"),
+    )
+    _check_known(request.report_format, pb.ReportFormat.values(), "report_format")
+    _check_dates(request.scope)
+    request.DiscardUnknownFields()
+    if request.ByteSize() > LARGEST_REQUEST_BYTES:
+        raise InvalidArgument(f"The request is larger than {LARGEST_REQUEST_BYTES // 1024} KB.", field="scope")
+    return request
+
+
+def request_hash(request: pb.RunRequest) -> str:
+    return hashlib.sha256(request.SerializeToString(deterministic=True)).hexdigest()
+
+
+def checked_page(request: pb.ListRunsRequest) -> tuple[int, Position | None]:
+    """The size of the page, and the run that it follows."""
+    if request.page_size < 0:
+        raise InvalidArgument("page_size must not be negative.", field="page_size")
+    _checked_id(request.conversation_id, "conversation_id")
+    _check_known(request.state, pb.RunState.values(), "state")
+    size = min(request.page_size or _DEFAULT_PAGE_SIZE, _LARGEST_PAGE_SIZE)
+    return size, _position(request) if request.page_token else None
+
+
+def page_token(request: pb.ListRunsRequest, last: pb.ResearchRun) -> str:
+    return _token(request, (last.create_time.ToMicroseconds(), last.id))
+
+
+def _token(request: pb.ListRunsRequest, position: Position) -> str:
+    """It ends in a checksum over the position and the filters, so that it fits no other list."""
+    digest = hashlib.sha256(json.dumps([*position, request.conversation_id, request.state]).encode()).hexdigest()
+    return base64.urlsafe_b64encode(f"{position[0]} {position[1]} {digest[:8]}".encode()).decode()
+
+
+def _position(request: pb.ListRunsRequest) -> Position:
+    try:
+        time, run_id, _ = base64.urlsafe_b64decode(request.page_token[:LONGEST_ID]).decode().split(" ")
+        position = int(time), run_id
+        if _token(request, position) == request.page_token and 0 <= position[0] < 2**63 and run_id.isprintable():
+            return position
+    except ValueError:
+        pass
+    raise InvalidArgument("The page_token is not from this list.", field="page_token")
+
+
+def _checked_id(text: str, field: str) -> str:
+    if len(text) > LONGEST_ID:
+        raise InvalidArgument(f"{field} has {len(text):,} characters; the limit is {LONGEST_ID}.", field=field)
+    if any(character < " " for character in text):
+        raise InvalidArgument(f"{field} must not hold control characters.", field=field)
+    return text
+
+
+def _check_known(value: int, known: Collection[int], field: str) -> None:
+    if value not in known:
+        raise InvalidArgument(f"There is no {field} {value}.", field=field)
+
+
+def _check_dates(scope: pb.Scope) -> None:
+    """A time outside the years 1 to 9999 could be stored, but never shown as JSON."""
+    for name in ("published_after", "published_before"):
+        try:
+            getattr(scope, name).ToJsonString()
+        except ValueError:
+            raise InvalidArgument(f"{name} is not a valid time.", field=f"scope.{name}") from None

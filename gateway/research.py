@@ -1,0 +1,276 @@
+"""What a run knows so far, and what it would ask each service next. Pure: the same replies give the same requests."""
+
+import math
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from citewell import v1 as pb
+
+from .ranking import choose, fuse
+
+_WORDS_PER_FINDING = 75
+_FEWEST_FINDINGS, _MOST_FINDINGS = 8, 40
+_LOWEST_PRIORITY = 5
+
+
+@dataclass(frozen=True)
+class _FollowUp:
+    query: pb.Query
+    private: bool
+
+
+class Research:
+    def __init__(self, run_id: str, request: pb.RunRequest) -> None:
+        """The request has every default filled in."""
+        self.request = request
+        self.options = pb.CallOptions(run_id=run_id, model_profile=request.model_profile)
+        self.plan = pb.Plan()
+        self.round = 1
+        self.assessment = pb.AssessResponse()
+        self._results: list[pb.QueryResult] = []
+        self._passages: dict[str, pb.Passage] = {}
+        self._found: dict[str, pb.Source] = {}
+        self._term_counts: dict[str, tuple[int, int]] = {}
+        self._passage_count = 0
+        self._kept: dict[str, pb.Source] = {}
+        self._grades = pb.GradeSourcesResponse()
+        self._read: dict[str, set[str]] = defaultdict(set)
+        self._findings: list[pb.Finding] = []
+        self._coverage: dict[str, pb.Coverage] = {}
+        self._follow_ups: dict[str, _FollowUp] = {}
+        self._tried: set[str] = set()
+        self._results_before_round = self._findings_before_round = 0
+
+    def plan_request(self) -> pb.PlanResearchRequest:
+        return pb.PlanResearchRequest(
+            options=self.options,
+            question=self.request.question,
+            language=self.request.language,
+            max_queries=self.request.limits.queries_per_round,
+            target_words=self.request.limits.target_words,
+        )
+
+    def question_search(self) -> pb.SearchRequest:
+        """The search for the question as it was asked, which needs no plan."""
+        query = pb.Query(query=self.request.question, purpose="The question as it was asked", priority=1)
+        return self._search([_FollowUp(query, private=False)], share_of_pages=0.25)
+
+    def round_search(self) -> pb.SearchRequest:
+        if self.round == 1:
+            return self._search([_FollowUp(query, private=False) for query in self.plan.queries], share_of_pages=0.75)
+        return self._search(self._untried()[: self.request.limits.queries_per_round], share_of_pages=0.5)
+
+    def add_search(self, request: pb.SearchRequest, found: pb.SearchResponse) -> None:
+        self._tried.update(_normalised(query.query) for query in (*request.queries, *request.private_queries))
+        self._results += found.results
+        self._passages.update((passage.id, passage) for passage in found.passages)
+        self._found.update((source.id, source) for source in found.sources)
+        # On the web each search counts in other pages; the largest sample of a term is the best.
+        sample = found.statistics.passage_count
+        self._passage_count = max(self._passage_count, sample)
+        for term, count in found.statistics.passages_with_term.items():
+            if sample > self._term_counts.get(term, (0, 0))[1]:
+                self._term_counts[term] = count, sample
+
+    @property
+    def has_sources(self) -> bool:
+        return bool(self._found)
+
+    def grade_request(self, sources: Iterable[pb.Source] | None = None) -> pb.GradeSourcesRequest:
+        """For the sources given, or else for all that were found."""
+        return pb.GradeSourcesRequest(
+            options=self.options,
+            sources=[self._found[id_] for id_ in self._search_order()] if sources is None else sources,
+            plan=self.plan,
+            minimum_tier=self.request.limits.minimum_tier,
+            own_sources_only=not self.request.scope.web,
+        )
+
+    def select(self, admitted: Sequence[pb.Source]) -> list[pb.Source]:
+        """The admitted sources that get one of the run's places, as search returned them."""
+        ids = {source.id for source in admitted}
+        order = [id_ for id_ in self._search_order() if id_ in ids]
+        newest = map(self._sources_of, self._results[self._results_before_round :])
+        chosen = choose(order, _cited(self._findings), newest, self.request.limits.max_sources)
+        return [self._found[id_] for id_ in chosen]
+
+    def add_grades(self, grades: pb.GradeSourcesResponse) -> None:
+        cited = _cited(self._findings)
+        still_needed = {id_: source for id_, source in self._kept.items() if id_ in cited}
+        self._kept = still_needed | {source.id: source for source in grades.admitted}
+        self._grades = grades
+
+    def analysis_requests(self) -> list[pb.AnalyzeRequest]:
+        """One for each sub-question; after the first round, only for those with something left to read."""
+        requests = [self._analysis_request(sub_question) for sub_question in self.plan.sub_questions]
+        return [request for request in requests if request.passages or self.round == 1]
+
+    def add_analysis(self, request: pb.AnalyzeRequest, analysis: pb.AnalyzeResponse) -> None:
+        sub_question_id = request.sub_question.id
+        self._read[sub_question_id].update(passage.id for passage in request.passages)
+        known = {finding.id for finding in request.known_findings}
+        self._findings += [finding for finding in analysis.findings if finding.id not in known]
+        self._coverage[sub_question_id] = analysis.coverage
+        private = any(source.knowledge_base for source in request.sources)
+        for suggested in analysis.follow_up_queries:
+            query = pb.Query(sub_question_id=sub_question_id, priority=_LOWEST_PRIORITY)
+            query.MergeFrom(suggested)
+            if key := _normalised(query.query):
+                self._follow_ups.setdefault(key, _FollowUp(query, private))
+
+    def assess_request(self) -> pb.AssessRequest:
+        return pb.AssessRequest(
+            options=self.options,
+            plan=self.plan,
+            findings=self._findings,
+            sources=self._kept.values(),
+            coverage=self._coverage.values(),
+            gate=self._grades.gate,
+            round=self.round,
+            new_findings=len(self._findings) - self._findings_before_round,
+            untried_queries=len(self._untried()),
+            depth=self.request.depth,
+            limits=self.request.limits,
+        )
+
+    def end_round(self, assessment: pb.AssessResponse) -> pb.Round:
+        """The record of the round."""
+        self.assessment = assessment
+        results = self._results[self._results_before_round :]
+        hit_ids = dict.fromkeys(hit.passage_id for result in results for hit in result.hits)
+        return pb.Round(
+            number=self.round,
+            results=results,
+            passages=[_place_of(self._passages[id_]) for id_ in hit_ids],
+            sources=self.sources(),
+            rejected_sources=map(_for_readers, self._grades.rejected),
+            gate=self._grades.gate,
+            findings=self._findings[self._findings_before_round :],
+            coverage=self._coverage.values(),
+            confidence=assessment.confidence,
+            decision=assessment.decision,
+        )
+
+    def begin_next_round(self) -> bool:
+        """False if the research is over."""
+        go_on = self.assessment.decision.action == pb.ACTION_CONTINUE
+        if not go_on or self.round >= self.request.limits.max_rounds or not self._untried():
+            return False
+        self.round += 1
+        self._results_before_round, self._findings_before_round = len(self._results), len(self._findings)
+        return True
+
+    def arrange_request(self, warnings: Iterable[pb.Warning]) -> pb.ArrangeReportRequest:
+        return pb.ArrangeReportRequest(
+            options=self.options,
+            plan=self.plan,
+            findings=self._findings,
+            sources=self.sources(),
+            coverage=self._coverage.values(),
+            assessment=self.assessment,
+            gate=self._grades.gate,
+            queries=[result.query for result in self._results],
+            run_warnings=warnings,
+            report_format=self.request.report_format,
+            target_words=self.request.limits.target_words,
+            rounds=self.round,
+        )
+
+    def sources(self) -> list[pb.Source]:
+        """The sources kept, the most relevant first: by their best finding, then by search rank."""
+        relevance: dict[str, float] = defaultdict(float)
+        for finding in self._findings:
+            for quote in _quotes(finding):
+                relevance[quote.source_id] = max(relevance[quote.source_id], finding.relevance)
+        kept = [id_ for id_ in self._search_order() if id_ in self._kept]
+        return [_for_readers(self._kept[id_]) for id_ in sorted(kept, key=lambda id_: -relevance[id_])]
+
+    def _search(self, queries: Sequence[_FollowUp], share_of_pages: float) -> pb.SearchRequest:
+        return pb.SearchRequest(
+            options=self.options,
+            queries=[each.query for each in queries if not each.private],
+            private_queries=[each.query for each in queries if each.private],
+            scope=self.request.scope,
+            question=self.request.question,
+            domain=self.plan.domain,
+            max_pages=math.ceil(self.request.limits.max_sources * share_of_pages),
+        )
+
+    def _untried(self) -> list[_FollowUp]:
+        """By priority, and then the worst covered sub-question first."""
+
+        def urgency(follow_up: _FollowUp) -> tuple[int, float]:
+            return follow_up.query.priority, self._coverage.get(follow_up.query.sub_question_id, pb.Coverage()).score
+
+        return sorted((each for key, each in self._follow_ups.items() if key not in self._tried), key=urgency)
+
+    def _analysis_request(self, sub_question: pb.SubQuestion) -> pb.AnalyzeRequest:
+        own = [result for result in self._results if result.query.sub_question_id == sub_question.id]
+        shared = [result for result in self._results if not result.query.sub_question_id]
+        # A plan may have more sub-questions than a round has queries.
+        hit_ids = dict.fromkeys([*_best_hits(own or self._results), *_best_hits(shared)])
+        unread = (self._passages[id_] for id_ in hit_ids if id_ not in self._read[sub_question.id])
+        passages = [passage for passage in unread if passage.source_id in self._kept]
+        known = [finding for finding in self._findings if finding.sub_question_id == sub_question.id]
+        source_ids = {passage.source_id for passage in passages} | _cited(known)
+        wanted = self.request.limits.target_words // _WORDS_PER_FINDING
+        return pb.AnalyzeRequest(
+            options=self.options,
+            plan=self.plan,
+            sub_question=sub_question,
+            passages=passages,
+            sources=[source for id_, source in self._kept.items() if id_ in source_ids],
+            statistics=self._statistics(),
+            known_findings=known,
+            max_findings=min(max(wanted, _FEWEST_FINDINGS), _MOST_FINDINGS),
+        )
+
+    def _statistics(self) -> pb.TermStatistics | None:
+        total = self._passage_count
+        counts = {term: round(count * total / sample) for term, (count, sample) in self._term_counts.items()}
+        return pb.TermStatistics(passage_count=total, passages_with_term=counts) if total else None
+
+    def _search_order(self) -> list[str]:
+        return fuse(map(self._sources_of, self._results))
+
+    def _sources_of(self, result: pb.QueryResult) -> list[str]:
+        return list(dict.fromkeys(self._passages[hit.passage_id].source_id for hit in result.hits))
+
+
+def _best_hits(results: Iterable[pb.QueryResult]) -> list[str]:
+    return fuse([hit.passage_id for hit in result.hits] for result in results)
+
+
+def _quotes(finding: pb.Finding) -> Iterator[pb.Quote]:
+    yield from (*finding.quotes, *finding.agreeing, *finding.contradicting)
+
+
+def _cited(findings: Iterable[pb.Finding]) -> set[str]:
+    return {quote.source_id for finding in findings for quote in _quotes(finding)}
+
+
+def _normalised(query: str) -> str:
+    """Without letter case and punctuation; "+" and "#" tell C, C++ and C# apart."""
+    return " ".join(re.findall(r"[\w+#]+", unicodedata.normalize("NFKC", query).casefold()))
+
+
+def _place_of(passage: pb.Passage) -> pb.Passage:
+    return pb.Passage(
+        id=passage.id,
+        source_id=passage.source_id,
+        start=passage.start,
+        end=passage.end,
+        headings=passage.headings,
+        anchor=passage.anchor,
+    )
+
+
+def _for_readers(source: pb.Source) -> pb.Source:
+    """Without its fingerprint, which only grading needs."""
+    copy = pb.Source()
+    copy.CopyFrom(source)
+    copy.signals.ClearField("fingerprint")
+    return copy

@@ -1,0 +1,27 @@
+"""Puts the gateway together."""
+
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, closing
+
+from citewell.serving import Binding
+from citewell.settings import Settings
+
+from .executor import Executor
+from .knowledge import KnowledgeProxy
+from .servicer import ResearchServicer
+from .services import open_services
+from .store import Store
+
+
+@asynccontextmanager
+async def open_service(settings: Settings) -> AsyncIterator[Sequence[Binding]]:
+    store = Store(settings)
+    with closing(store.database):
+        async with open_services(settings) as services:
+            executor = Executor(settings, store, services)
+            servicer = ResearchServicer(store, services, executor)
+            async with executor.running():
+                yield [
+                    Binding("ResearchService", servicer, on_drain=servicer.drain),
+                    Binding("KnowledgeService", KnowledgeProxy(services.search_channel)),
+                ]

@@ -1,0 +1,73 @@
+"""The six services as the gateway reaches them, and its patience when one is away."""
+
+import asyncio
+import random
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import AsyncExitStack, asynccontextmanager
+from typing import TypeVar
+
+import grpc
+from pydantic import Field
+
+from citewell import v1 as pb
+from citewell.calls import open_channel
+from citewell.errors import CitewellError, Unavailable, from_rpc_error
+from citewell.settings import SERVICES, EnvironmentSettings, Settings
+
+T = TypeVar("T")
+
+# A server that is stopping answers UNAVAILABLE to new calls, and may answer CANCELLED to those it cuts off.
+_PASSING = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED)
+_FIRST_PAUSE_S, _LONGEST_PAUSE_S = 0.1, 2.0
+
+
+class GatewaySettings(EnvironmentSettings):
+    patience_s: float = Field(default=300, ge=0, description="How long a run waits for a service or the database.")
+    step_timeout_s: float = Field(default=900, gt=0, description="Longest wait for one reply of a service.")
+
+
+class Services:
+    def __init__(self, channels: dict[str, grpc.aio.Channel], settings: GatewaySettings) -> None:
+        self.settings = settings
+        self.search_channel = channels["search"]
+        self.intent = pb.IntentServiceStub(channels["intent"])
+        self.search = pb.SearchServiceStub(channels["search"])
+        self.validation = pb.ValidationServiceStub(channels["validation"])
+        self.analysis = pb.AnalysisServiceStub(channels["analysis"])
+        self.confidence = pb.ConfidenceServiceStub(channels["confidence"])
+        self.reporting = pb.ReportingServiceStub(channels["reporting"])
+
+
+@asynccontextmanager
+async def open_services(settings: Settings) -> AsyncIterator[Services]:
+    own = GatewaySettings.load()
+    async with AsyncExitStack() as stack:
+        channels = {name: await stack.enter_async_context(open_channel(settings.address_of(name))) for name in SERVICES}
+        yield Services(channels, own)
+
+
+async def patiently(attempt: Callable[[], Awaitable[T]], patience_s: float, who: str) -> T:
+    """Repeats an attempt while whoever serves it is unavailable. Any other status becomes its CitewellError."""
+    pause, give_up = _FIRST_PAUSE_S, None
+    while True:
+        try:
+            return await attempt()
+        except grpc.aio.AioRpcError as failure:
+            error = _named(from_rpc_error(failure), who)
+        except Unavailable as failure:
+            error = failure
+        give_up = give_up or time.monotonic() + patience_s
+        if error.code not in _PASSING or time.monotonic() >= give_up:
+            raise error
+        await asyncio.sleep(pause * random.uniform(0.5, 1))
+        pause = min(pause * 2, _LONGEST_PAUSE_S)
+
+
+def _named(error: CitewellError, who: str) -> CitewellError:
+    """gRPC's own words name an inner address, but not the service."""
+    if error.reason in ("UNAVAILABLE", "CANCELLED"):
+        return Unavailable(f"The {who} service cannot be reached.", reason="SERVICE_UNAVAILABLE")
+    if error.reason == "DEADLINE_EXCEEDED":
+        return type(error)(f"The {who} service did not answer in time.")
+    return error

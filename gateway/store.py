@@ -1,0 +1,241 @@
+"""Runs, their events and their reports. Every method but `heads` and `untidy` sees the current tenant's only."""
+
+import logging
+from collections.abc import Awaitable, Callable, Collection, Sequence
+from dataclasses import replace
+from typing import Any, TypeVar
+
+import sqlalchemy as sql
+from google.protobuf.timestamp_pb2 import Timestamp
+
+from citewell import v1 as pb
+from citewell.calls import current_tenant
+from citewell.database import Database
+from citewell.errors import FailedPrecondition, NotFound, Unavailable, one_line
+from citewell.settings import GATEWAY, Settings
+
+from . import tables
+from .changes import Changes, Head
+from .entries import Entry, enter
+from .tables import runs
+
+logger = logging.getLogger(__name__)
+
+T = TypeVar("T")
+# Where a run stands in a list: its creation time in microseconds, and its id.
+Position = tuple[int, str]
+StoredSentence = tuple[pb.Draft, pb.Check]
+
+_HEAD = sql.select(runs.c.id, runs.c.tenant, runs.c.version, runs.c.last_sequence, runs.c.state, runs.c.executor)
+_IDS_PER_QUERY = 1000
+_EVENTS_PER_READ = 200
+
+
+class Superseded(FailedPrecondition):
+    """The run has ended, or another process has taken it over, so this one may not write to it."""
+
+    reason = "RUN_SUPERSEDED"
+
+
+class Store:
+    def __init__(self, settings: Settings) -> None:
+        self.database = Database(settings, GATEWAY, tables.metadata, format_version=tables.FORMAT_VERSION)
+        self.changes = Changes()
+
+    async def create(self, run: pb.ResearchRun, request_hash: str, executor: str, first: Entry) -> Head | None:
+        """Stores a new run with its first events. None if its request id is taken."""
+
+        def work(connection: sql.Connection) -> Head | None:
+            head = Head(run.id, current_tenant(), 0, 0, run.state, executor)
+            insert = self.database.insert(runs).on_conflict_do_nothing().returning(runs.c.id)
+            row = _columns(head, run) | {
+                "id": run.id,
+                "tenant": head.tenant,
+                "request_id": run.request.request_id or None,
+                "request_hash": request_hash,
+                "conversation_id": run.request.conversation_id,
+                "create_time_us": run.create_time.ToMicroseconds(),
+            }
+            return self._enter(connection, head, run, first) if connection.scalar(insert, row) else None
+
+        return await self._write(work)
+
+    async def add(self, run_id: str, entry: Entry, *, executor: str | None = None) -> Head:
+        """Adds to a run that has not ended and, if an executor is given, is still that executor's."""
+        head = await self._write(
+            lambda connection: self._enter(connection, *_lock_live(connection, run_id, executor), entry)
+        )
+        self.changes.publish(head)
+        return head
+
+    async def assign(self, run_id: str, executor: str | None) -> tuple[Head, pb.ResearchRun]:
+        """Names the process that answers for a run. From then on, no other may write to it."""
+
+        def work(connection: sql.Connection) -> tuple[Head, pb.ResearchRun]:
+            head, run = _lock(connection, run_id)
+            return _save(connection, replace(head, executor=executor), run), run
+
+        head, run = await self._write(work)
+        self.changes.publish(head)
+        return head, run
+
+    async def add_sentences(
+        self, run_id: str, section_id: str, first_position: int, batch: Sequence[StoredSentence], *, executor: str
+    ) -> None:
+        place = {"run_id": run_id, "tenant": current_tenant(), "section_id": section_id}
+        rows = [
+            place | {"position": position, "draft": draft.SerializeToString(), "outcome": check.SerializeToString()}
+            for position, (draft, check) in enumerate(batch, first_position)
+        ]
+
+        def work(connection: sql.Connection) -> None:
+            _lock_live(connection, run_id, executor)
+            connection.execute(self.database.insert(tables.sentences).on_conflict_do_nothing(), rows)
+
+        await self._write(work)
+
+    async def sentences(self, run_id: str) -> dict[str, list[StoredSentence]]:
+        """The checked sentences stored so far, by section, in order."""
+        table = tables.sentences
+        by_section: dict[str, list[StoredSentence]] = {}
+        for row in await self._rows(sql.select(table).where(_of_run(table, run_id)).order_by(table.c.position)):
+            sentence = pb.Draft.FromString(row.draft), pb.Check.FromString(row.outcome)
+            by_section.setdefault(row.section_id, []).append(sentence)
+        return by_section
+
+    async def find_request(self, request_id: str) -> tuple[str, str] | None:
+        """The id of the run that a request id made, and the hash of that request."""
+        query = sql.select(runs.c.id, runs.c.request_hash)
+        rows = await self._rows(query.where(runs.c.tenant == current_tenant(), runs.c.request_id == request_id))
+        return (rows[0].id, rows[0].request_hash) if rows else None
+
+    async def head(self, run_id: str) -> Head:
+        return Head(*_only(await self._rows(_HEAD.where(_is_run(run_id))), run_id))
+
+    async def run(self, run_id: str, *, with_report: bool = False) -> pb.ResearchRun:
+        row = _only(await self._rows(sql.select(runs.c.run).where(_is_run(run_id))), run_id)
+        run = pb.ResearchRun.FromString(row.run)
+        if with_report and run.state == pb.RUN_STATE_SUCCEEDED:
+            table = tables.reports
+            latest = sql.select(table.c.report).where(_of_run(table, run_id)).order_by(table.c.version.desc()).limit(1)
+            run.report.ParseFromString(_only(await self._rows(latest), run_id).report)
+        return run
+
+    async def runs(
+        self, conversation_id: str, state: pb.RunState.ValueType, before: Position | None, limit: int
+    ) -> list[pb.ResearchRun]:
+        """Runs without their reports, the newest first. An empty filter passes all."""
+        query = sql.select(runs.c.run).where(runs.c.tenant == current_tenant())
+        if conversation_id:
+            query = query.where(runs.c.conversation_id == conversation_id)
+        if state:
+            query = query.where(runs.c.state == state)
+        if before:
+            query = query.where(sql.tuple_(runs.c.create_time_us, runs.c.id) < before)
+        rows = await self._rows(query.order_by(runs.c.create_time_us.desc(), runs.c.id.desc()).limit(limit))
+        return [pb.ResearchRun.FromString(row.run) for row in rows]
+
+    async def events(self, run_id: str, after_sequence: int) -> list[pb.Event]:
+        """The next few events. Call again for more."""
+        table = tables.events
+        query = sql.select(table.c.event).where(_of_run(table, run_id), table.c.sequence > after_sequence)
+        rows = await self._rows(query.order_by(table.c.sequence).limit(_EVENTS_PER_READ))
+        return [pb.Event.FromString(row.event) for row in rows]
+
+    async def round(self, run_id: str, number: int) -> pb.Round | None:
+        table = tables.rounds
+        rows = await self._rows(sql.select(table.c.round).where(_of_run(table, run_id), table.c.number == number))
+        return pb.Round.FromString(rows[0].round) if rows else None
+
+    async def heads(self, run_ids: Collection[str]) -> list[Head]:
+        ids = list(run_ids)
+        chunks = (ids[start : start + _IDS_PER_QUERY] for start in range(0, len(ids), _IDS_PER_QUERY))
+        return [Head(*row) for chunk in chunks for row in await self._rows(_HEAD.where(runs.c.id.in_(chunk)))]
+
+    async def untidy(self) -> list[Head]:
+        """The runs that some process still answers for."""
+        # Unlike IS NOT NULL, a comparison makes both databases use the index.
+        return [Head(*row) for row in await self._rows(_HEAD.where(runs.c.executor > ""))]
+
+    def _enter(self, connection: sql.Connection, head: Head, run: pb.ResearchRun, entry: Entry) -> Head:
+        table, owner = tables.events, {"run_id": run.id, "tenant": head.tenant}
+        offered = [key for key, _ in entry.events]
+        stored: set[str] = set()
+        for start in range(0, len(offered), _IDS_PER_QUERY):
+            wanted = table.c.key.in_(offered[start : start + _IDS_PER_QUERY])
+            stored.update(connection.scalars(sql.select(table.c.key).where(table.c.run_id == run.id, wanted)))
+        now = Timestamp()
+        now.GetCurrentTime()
+        if new := enter(run, entry, stored, now):
+            rows = [{"sequence": event.sequence, "key": key, "event": event.SerializeToString()} for key, event in new]
+            connection.execute(table.insert(), [owner | row for row in rows])
+        if entry.round:
+            record = {"number": entry.round.number, "round": entry.round.SerializeToString()}
+            connection.execute(self.database.insert(tables.rounds).on_conflict_do_nothing(), owner | record)
+        if entry.report:
+            record = {"version": entry.report.version, "report": entry.report.SerializeToString()}
+            connection.execute(tables.reports.insert(), owner | record)
+        head = _save(connection, replace(head, state=run.state, last_sequence=run.last_sequence), run)
+        if head.ended:
+            connection.execute(tables.sentences.delete().where(_of_run(tables.sentences, run.id)))
+        return head
+
+    async def _rows(self, query: sql.Executable) -> Sequence[Any]:
+        return await _reachable(self.database.read(lambda connection: connection.execute(query).all()))
+
+    async def _write(self, work: Callable[[sql.Connection], T]) -> T:
+        return await _reachable(self.database.write(work))
+
+
+async def _reachable(work: Awaitable[T]) -> T:
+    try:
+        return await work
+    except (sql.exc.OperationalError, sql.exc.TimeoutError) as error:
+        logger.warning("The database failed: %s", one_line(str(getattr(error, "orig", error)), 300))
+        raise Unavailable(
+            "The gateway's database cannot be used; is it down, or its disk full?", reason="DATABASE_UNAVAILABLE"
+        ) from None
+
+
+def _is_run(run_id: str) -> sql.ColumnElement[bool]:
+    # PostgreSQL refuses to compare with a NUL.
+    return (runs.c.id == run_id) & (runs.c.tenant == current_tenant()) if run_id.isprintable() else sql.false()
+
+
+def _of_run(table: sql.Table, run_id: str) -> sql.ColumnElement[bool]:
+    return (table.c.run_id == run_id) & (table.c.tenant == current_tenant())
+
+
+def _only(rows: Sequence[Any], run_id: str) -> Any:
+    if not rows:
+        raise NotFound(f"There is no run '{run_id[:80]}'.", reason="RUN_NOT_FOUND")
+    return rows[0]
+
+
+def _lock(connection: sql.Connection, run_id: str) -> tuple[Head, pb.ResearchRun]:
+    query = _HEAD.add_columns(runs.c.run).where(_is_run(run_id)).with_for_update()
+    *head, run = _only(connection.execute(query).all(), run_id)
+    return Head(*head), pb.ResearchRun.FromString(run)
+
+
+def _lock_live(connection: sql.Connection, run_id: str, executor: str | None) -> tuple[Head, pb.ResearchRun]:
+    head, run = _lock(connection, run_id)
+    if head.ended or executor not in (None, head.executor):
+        raise Superseded(f"Run {run_id} has ended, or is another gateway's.")
+    return head, run
+
+
+def _save(connection: sql.Connection, head: Head, run: pb.ResearchRun) -> Head:
+    head = replace(head, version=head.version + 1)
+    connection.execute(runs.update().where(runs.c.id == head.run_id), _columns(head, run))
+    return head
+
+
+def _columns(head: Head, run: pb.ResearchRun) -> dict[str, object]:
+    return {
+        "version": head.version,
+        "last_sequence": head.last_sequence,
+        "state": head.state,
+        "executor": head.executor,
+        "run": run.SerializeToString(),
+    }

@@ -1,0 +1,71 @@
+"""The gateway's tables. Messages are stored in protobuf's binary form; columns hold only what is queried."""
+
+import sqlalchemy as sql
+
+FORMAT_VERSION = 1
+
+metadata = sql.MetaData()
+
+runs = sql.Table(
+    "gateway_runs",
+    metadata,
+    sql.Column("id", sql.Text, primary_key=True),
+    sql.Column("tenant", sql.Text, nullable=False),
+    sql.Column("request_id", sql.Text),
+    sql.Column("request_hash", sql.Text, nullable=False),
+    sql.Column("conversation_id", sql.Text, nullable=False),
+    sql.Column("create_time_us", sql.BigInteger, nullable=False),
+    sql.Column("state", sql.Integer, nullable=False),
+    sql.Column("last_sequence", sql.BigInteger, nullable=False),
+    # Rises with every change, so that news which arrives by two ways can be put in order.
+    sql.Column("version", sql.BigInteger, nullable=False),
+    # The process that answers for the run. NULL once the run has ended and been tidied up after.
+    sql.Column("executor", sql.Text),
+    sql.Column("run", sql.LargeBinary, nullable=False),
+    sql.UniqueConstraint("tenant", "request_id"),
+    sql.Index("gateway_runs_by_time", "tenant", "create_time_us", "id"),
+    sql.Index("gateway_runs_by_conversation", "tenant", "conversation_id", "create_time_us", "id"),
+    sql.Index("gateway_runs_by_state", "tenant", "state", "create_time_us", "id"),
+    sql.Index("gateway_runs_by_executor", "executor"),
+)
+
+
+def _part_of_run(name: str, *columns: sql.schema.SchemaItem) -> sql.Table:
+    return sql.Table(
+        name,
+        metadata,
+        sql.Column("run_id", sql.Text, sql.ForeignKey(runs.c.id, ondelete="CASCADE"), primary_key=True),
+        sql.Column("tenant", sql.Text, nullable=False),
+        *columns,
+    )
+
+
+events = _part_of_run(
+    "gateway_events",
+    sql.Column("sequence", sql.BigInteger, primary_key=True),
+    # A resumed workflow offers its events again; the key tells which are already here.
+    sql.Column("key", sql.Text, nullable=False),
+    sql.Column("event", sql.LargeBinary, nullable=False),
+    sql.UniqueConstraint("run_id", "key"),
+)
+
+rounds = _part_of_run(
+    "gateway_rounds",
+    sql.Column("number", sql.Integer, primary_key=True),
+    sql.Column("round", sql.LargeBinary, nullable=False),
+)
+
+# Checked sentences, kept until the report holds them.
+sentences = _part_of_run(
+    "gateway_sentences",
+    sql.Column("section_id", sql.Text, primary_key=True),
+    sql.Column("position", sql.Integer, primary_key=True),
+    sql.Column("draft", sql.LargeBinary, nullable=False),
+    sql.Column("outcome", sql.LargeBinary, nullable=False),
+)
+
+reports = _part_of_run(
+    "gateway_reports",
+    sql.Column("version", sql.Integer, primary_key=True),
+    sql.Column("report", sql.LargeBinary, nullable=False),
+)

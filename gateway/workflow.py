@@ -1,0 +1,146 @@
+"""The way from a question to its report. Changing the order of the steps needs a new workflow name in durable.py."""
+
+import asyncio
+
+from citewell import v1 as pb
+from citewell.errors import CitewellError
+from citewell.interceptor import public_error
+from citewell.usage import Meter
+
+from . import events
+from .entries import Entry
+from .journal import Journal, side_by_side
+from .research import Research
+from .sections import write_sections
+from .services import Services
+from .store import Store
+from .writing import Composer
+
+
+async def research(run: pb.ResearchRun, services: Services, store: Store, executor: str) -> None:
+    """Takes a run to its FINISHED event."""
+    journal = Journal(run.id, services, store, executor)
+    try:
+        report = await _Workflow(Research(run.id, run.request), journal).run()
+    except Exception as error:
+        await journal.add(Entry([events.failed(public_error(error, f"run {run.id}"))]))
+    else:
+        await journal.add(Entry([events.succeeded(report)], report=report))
+
+
+class _Workflow:
+    def __init__(self, state: Research, journal: Journal) -> None:
+        self._state, self._journal, self._services = state, journal, journal.services
+
+    async def run(self) -> pb.Report:
+        await self._plan_and_search_the_question()
+        while True:
+            await self._search()
+            await self._grade()
+            await self._analyse()
+            await self._assess()
+            if not self._state.begin_next_round():
+                return await self._write()
+
+    async def _plan_and_search_the_question(self) -> None:
+        await self._begin(pb.STAGE_INTENT, 0)
+        request, search = self._state.plan_request(), self._state.question_search()
+        planning = self._journal.step(
+            "plan",
+            pb.STAGE_INTENT,
+            lambda: self._journal.call(pb.STAGE_INTENT, self._services.intent.PlanResearch, request),
+            lambda reply: [events.planned(reply.plan)],
+        )
+        planned, found = await side_by_side(planning, self._search_step("question/search", search, may_fail=True))
+        self._state.plan = planned.plan
+        self._state.add_search(search, found)
+
+    async def _search(self) -> None:
+        await self._begin(pb.STAGE_SEARCH, self._state.round)
+        request = self._state.round_search()
+        if request.queries or request.private_queries:
+            found = await self._search_step(self._name("search"), request, may_fail=self._state.has_sources)
+            self._state.add_search(request, found)
+
+    def _search_step(self, name: str, request: pb.SearchRequest, may_fail: bool) -> asyncio.Task[pb.SearchResponse]:
+        """With `may_fail`, a search that failed everywhere is a warning: the run has, or may get, other sources."""
+
+        async def search() -> pb.SearchResponse:
+            try:
+                return await self._journal.call(pb.STAGE_SEARCH, self._services.search.Search, request)
+            except CitewellError as error:
+                if error.reason != "SEARCH_FAILED" or not may_fail:
+                    raise
+                return pb.SearchResponse(
+                    warnings=[pb.Warning(reason=error.reason, message=error.message, subject=name)]
+                )
+
+        number = self._state.round
+        return self._journal.step(name, pb.STAGE_SEARCH, search, lambda found: events.searched(name, number, found))
+
+    async def _grade(self) -> None:
+        await self._begin(pb.STAGE_VALIDATION, self._state.round)
+        grades = await self._journal.step(
+            self._name("grade"),
+            pb.STAGE_VALIDATION,
+            self._grade_and_select,
+            lambda reply: [events.graded(self._state.round, reply)],
+        )
+        self._state.add_grades(grades)
+
+    async def _grade_and_select(self) -> pb.GradeSourcesResponse:
+        """Grades all, so that a rejected source takes no place; then those kept, so that the gate counts only them."""
+        meter, grade = Meter(), self._services.validation.GradeSources
+        of_all = await self._journal.call(pb.STAGE_VALIDATION, grade, self._state.grade_request())
+        kept = self._state.select(of_all.admitted)
+        if len(kept) == len(of_all.admitted):
+            return of_all
+        of_kept = await self._journal.call(pb.STAGE_VALIDATION, grade, self._state.grade_request(kept))
+        of_kept.rejected.extend(of_all.rejected)
+        of_kept.warnings.extend(of_all.warnings)
+        of_kept.usage.CopyFrom(meter.usage(of_all.usage, of_kept.usage))
+        return of_kept
+
+    async def _analyse(self) -> None:
+        await self._begin(pb.STAGE_ANALYSIS, self._state.round)
+        requests = self._state.analysis_requests()
+        analyses = await side_by_side(*map(self._analysis_step, requests))
+        for request, analysis in zip(requests, analyses, strict=True):
+            self._state.add_analysis(request, analysis)
+
+    def _analysis_step(self, request: pb.AnalyzeRequest) -> asyncio.Task[pb.AnalyzeResponse]:
+        return self._journal.step(
+            self._name(f"analyse/{request.sub_question.id}"),
+            pb.STAGE_ANALYSIS,
+            lambda: self._journal.call(pb.STAGE_ANALYSIS, self._services.analysis.Analyze, request),
+            lambda reply: [events.analysed(self._state.round, request.sub_question, reply)],
+        )
+
+    async def _assess(self) -> None:
+        await self._begin(pb.STAGE_CONFIDENCE, self._state.round)
+        request = self._state.assess_request()
+        assessment: pb.AssessResponse = await self._journal.step(
+            self._name("assess"),
+            pb.STAGE_CONFIDENCE,
+            lambda: self._journal.call(pb.STAGE_CONFIDENCE, self._services.confidence.Assess, request),
+        )
+        record = self._state.end_round(assessment)
+        await self._journal.add(Entry([events.round_ended(record)], round=record))
+
+    async def _write(self) -> pb.Report:
+        await self._begin(pb.STAGE_REPORTING, 0)
+        request = self._state.arrange_request(await self._journal.warnings())
+        arranged: pb.ArrangeReportResponse = await self._journal.step(
+            "arrange",
+            pb.STAGE_REPORTING,
+            lambda: self._journal.call(pb.STAGE_REPORTING, self._services.reporting.ArrangeReport, request),
+        )
+        composer = Composer(arranged.layout, self._state.sources())
+        await write_sections(self._journal, self._state.options, arranged.layout, composer)
+        return composer.report(self._state.assessment.confidence, self._state.assessment.answered)
+
+    async def _begin(self, stage: pb.Stage.ValueType, number: int) -> None:
+        await self._journal.add(Entry([events.progress(stage, number, self._state.request.limits.max_rounds)]))
+
+    def _name(self, step: str) -> str:
+        return f"round-{self._state.round}/{step}"

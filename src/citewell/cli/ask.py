@@ -1,0 +1,148 @@
+"""`citewell ask`: researches a question and prints the report."""
+
+import argparse
+import asyncio
+import uuid
+from datetime import UTC, date, datetime, time
+from functools import partial
+from pathlib import Path
+
+from citewell import limits
+from citewell import v1 as pb
+from citewell.cli import output, terminal
+from citewell.cli.connection import add_server_argument, connect
+from citewell.cli.display import Display
+from citewell.cli.follow import Follower, require_success
+from citewell.errors import InvalidArgument
+
+_DEPTHS = {"quick": pb.DEPTH_QUICK, "standard": pb.DEPTH_STANDARD, "deep": pb.DEPTH_DEEP}
+_FORMATS = {"technical": pb.REPORT_FORMAT_TECHNICAL, "academic": pb.REPORT_FORMAT_ACADEMIC}
+_LIMITS = {
+    "max_rounds": "the most rounds of search, 1 to 10",
+    "max_sources": "the most sources to keep, 1 to 200",
+    "minimum_tier": "the worst tier admitted, 1 to 4 (default: 3)",
+    "target_words": "the length to aim at, 50 to 20,000",
+}
+_LISTS = {
+    "--kb": ("NAME", "a knowledge base to search"),
+    "--url": ("URL", "a page to read"),
+    "--provider": ("NAME", "a search provider to use"),
+    "--include-domain": ("DOMAIN", "admit only this domain and its subdomains"),
+    "--exclude-domain": ("DOMAIN", "never admit this domain or its subdomains"),
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    text = terminal.text_argument
+    parser.add_argument("question", metavar="QUESTION", type=text, help="in any language; put it in quotes")
+
+    where = parser.add_argument_group("where to look (all but --web and the dates may be repeated)")
+    where.add_argument("--docs", metavar="PATH", type=_path, action="append", default=[], help="a file or a folder")
+    for flag, (metavar, summary) in _LISTS.items():
+        where.add_argument(flag, metavar=metavar, type=text, action="append", default=[], help=summary)
+    where.add_argument(
+        "--web", action=argparse.BooleanOptionalAction, help="search the web (on unless --docs, --kb or --url is given)"
+    )
+    where.add_argument("--since", metavar="YYYY-MM-DD", type=_day, help="leave out web sources dated before this day")
+    where.add_argument("--until", metavar="YYYY-MM-DD", type=_day, help="leave out web sources dated after this day")
+
+    how = parser.add_argument_group("how to research")
+    how.add_argument("--depth", type=str.lower, choices=_DEPTHS, default="standard", help="default: standard")
+    for name, summary in _LIMITS.items():
+        how.add_argument(f"--{name.replace('_', '-')}", metavar="N", type=_count, help=summary)
+    how.add_argument("--format", type=str.lower, choices=_FORMATS, default="technical", help="default: technical")
+    how.add_argument("--language", metavar="TAG", type=text, help="the report's, such as zh (default: the question's)")
+    how.add_argument("--model-profile", metavar="NAME", type=text, help='a model profile; "local" calls no model')
+    how.add_argument("--conversation", metavar="ID", type=text, help="groups runs for `runs list`")
+    how.add_argument("--request-id", metavar="ID", type=text, help="asking again with this id joins the same run")
+
+    parser.add_argument("-o", "--output", metavar="FILE", type=_path, help="save the report (.md) or the run (.json)")
+    parser.add_argument("--json", action="store_true", help="print the run as JSON instead of the report")
+    parser.add_argument("-q", "--quiet", action="store_true", help="show warnings and errors, but no progress")
+    add_server_argument(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    request = build_request(arguments)
+    for path in arguments.docs:
+        if not path.exists():
+            raise InvalidArgument(f"There is no file or folder {path}.")
+    if arguments.output:
+        output.check_output(arguments.output)
+    with Display(quiet=arguments.quiet, stream_report=not (arguments.json or arguments.output)) as display:
+        result = asyncio.run(_ask(arguments, request, display))
+    if arguments.output and result.state == pb.RUN_STATE_SUCCEEDED:
+        output.save(result, arguments.output)
+    if arguments.json:
+        output.print_json(result)
+    require_success(result)
+    return 0
+
+
+def build_request(arguments: argparse.Namespace) -> pb.RunRequest:
+    """Checks what can be checked here, so that a slip is not found only after a folder has been indexed."""
+    request = pb.RunRequest(
+        question=limits.checked_question(arguments.question),
+        request_id=arguments.request_id or str(uuid.uuid4()),
+        conversation_id=arguments.conversation,
+        depth=_DEPTHS[arguments.depth],
+        limits=pb.Limits(**{name: getattr(arguments, name) for name in _LIMITS}),
+        scope=_scope(arguments),
+        report_format=_FORMATS[arguments.format],
+        language=limits.checked_language(arguments.language or ""),
+        model_profile=arguments.model_profile,
+    )
+    try:
+        limits.resolve_limits(request.depth, request.limits)
+    except InvalidArgument as error:
+        raise InvalidArgument(f"--{error.message.replace('_', '-')}") from None
+    return request
+
+
+def _scope(arguments: argparse.Namespace) -> pb.Scope:
+    scope = pb.Scope(
+        knowledge_bases=arguments.kb,
+        web=arguments.web,
+        providers=arguments.provider,
+        urls=arguments.url,
+        include_domains=arguments.include_domain,
+        exclude_domains=arguments.exclude_domain,
+    )
+    if arguments.since and arguments.until and arguments.since > arguments.until:
+        raise InvalidArgument("--since is later than --until.")
+    if arguments.since:
+        scope.published_after.FromDatetime(datetime.combine(arguments.since, time.min, UTC))
+    if arguments.until:
+        scope.published_before.FromDatetime(datetime.combine(arguments.until, time.max, UTC))
+    return scope
+
+
+async def _ask(arguments: argparse.Namespace, request: pb.RunRequest, display: Display) -> pb.ResearchRun:
+    async with connect(arguments) as channel:
+        for path in arguments.docs:
+            from citewell.upload import sync_documents
+
+            base = await sync_documents(channel, path, on_progress=partial(display.show_upload, str(path)))
+            if base not in request.scope.knowledge_bases:
+                request.scope.knowledge_bases.append(base)
+        return await Follower(channel, request, display.show_event, display.show_break).follow_or_cancel()
+
+
+def _path(word: str) -> Path:
+    # An unset shell variable would otherwise mean the whole current folder.
+    if not word:
+        raise argparse.ArgumentTypeError("is empty")
+    return Path(word).expanduser() if word.startswith("~/") else Path(word)
+
+
+def _day(word: str) -> date:
+    try:
+        return date.fromisoformat(word)
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"'{word}' is not a date such as 2025-01-31") from None
+
+
+def _count(word: str) -> int:
+    if not (word.isascii() and word.isdigit() and len(word) < 10):
+        raise argparse.ArgumentTypeError(f"'{word}' is not a whole number in range")
+    return int(word)

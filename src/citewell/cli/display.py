@@ -1,0 +1,116 @@
+"""Shows a run as it goes: progress on stderr, the report on stdout."""
+
+import sys
+from typing import Self
+
+from citewell import v1 as pb
+from citewell.cli import terminal
+
+_STYLES = {pb.EVENT_KIND_WARNING: "yellow", pb.EVENT_KIND_ROUND: "cyan", pb.EVENT_KIND_FINISHED: "green"}
+_UPLOAD_LINES = 10
+
+
+class _PlainLines:
+    def status(self, text: str) -> None:
+        terminal.tell(text)
+
+    def line(self, text: str, style: str) -> None:
+        terminal.tell(text)
+
+    def clear_status(self) -> None:
+        """Nothing to take back: a status was a line."""
+
+
+class _LiveLines(_PlainLines):
+    """Lines that stay, above a spinner with the present stage and the time spent."""
+
+    def __init__(self) -> None:
+        from rich import progress
+        from rich.console import Console
+
+        self._console = Console(stderr=True, highlight=False, markup=False, emoji=False)
+        self._spinner = progress.Progress(
+            progress.SpinnerColumn("line" if self._console.options.ascii_only else "dots"),
+            progress.TextColumn("{task.description}", markup=False),
+            progress.TimeElapsedColumn(),
+            console=self._console,
+            transient=True,
+            redirect_stdout=False,
+            redirect_stderr=False,
+        )
+        self._task = self._spinner.add_task("Starting", total=None)
+        self._spinner.start()
+
+    def status(self, text: str) -> None:
+        self._spinner.update(self._task, description=terminal.printable(text))
+
+    def line(self, text: str, style: str) -> None:
+        self._console.print(terminal.printable(text), style=style)
+
+    def clear_status(self) -> None:
+        self._spinner.live.stop()
+
+
+class Display:
+    def __init__(self, *, quiet: bool, stream_report: bool) -> None:
+        self._quiet, self._stream_report = quiet, stream_report
+        self._live = not quiet and sys.stderr is not None and sys.stderr.isatty()
+        self._lines = _LiveLines() if self._live else _PlainLines()
+        # Both streams may share a screen, so lines wait while the report is being printed.
+        self._held: list[tuple[str, str]] | None = None
+        self._upload_share = 0
+        self._mid_line = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_error: object) -> None:
+        self._lines.clear_status()
+        if self._mid_line and sys.stdout.isatty():
+            terminal.write("\n")
+        for text, style in self._held or ():
+            self._lines.line(text, style)
+
+    def show_upload(self, name: str, done: int, total: int) -> None:
+        share = done * _UPLOAD_LINES // max(total, 1)
+        if total and (self._live or share != self._upload_share):
+            self._status(f"Indexing {name}: {done:,} of {total:,} files")
+        self._upload_share = share
+
+    def show_event(self, event: pb.Event) -> None:
+        match event.kind:
+            case pb.EVENT_KIND_ANSWER:
+                self._write_report(event.text)
+            case pb.EVENT_KIND_PROGRESS:
+                self._status(event.text)
+            case pb.EVENT_KIND_WARNING:
+                self._line(f"Warning: {event.text}", _STYLES[event.kind])
+            case pb.EVENT_KIND_FINISHED if event.finished.state != pb.RUN_STATE_SUCCEEDED:
+                pass  # The command's error line says it.
+            case _ if not self._quiet:
+                text = f"Run {event.run_id}" if event.kind == pb.EVENT_KIND_STARTED else event.text
+                self._line(text, _STYLES.get(event.kind, "dim"))
+
+    def show_break(self) -> None:
+        self._status("The gateway is unavailable; reconnecting")
+
+    def _write_report(self, text: str) -> None:
+        if not self._stream_report:
+            return
+        if self._held is None:
+            self._held = []
+            self._lines.clear_status()
+            if self._live:
+                self._lines.line("", "")
+        terminal.write(text)
+        self._mid_line = not text.endswith("\n") if text else self._mid_line
+
+    def _status(self, text: str) -> None:
+        if not self._quiet and self._held is None:
+            self._lines.status(text)
+
+    def _line(self, text: str, style: str) -> None:
+        if self._held is None:
+            self._lines.line(text, style)
+        else:
+            self._held.append((text, style))

@@ -1,0 +1,122 @@
+"""Follows a run's events to its end, across broken streams."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from typing import Any, TypeVar
+
+import grpc
+
+from citewell import v1 as pb
+from citewell.cli.failures import Interrupted
+from citewell.errors import CitewellError, FailedPrecondition, InvalidArgument, Unavailable, from_rpc_error
+
+T = TypeVar("T")
+
+CALL_TIMEOUT_S = 60
+_RECONNECT_FOR_S = 60
+_RECONNECT_PAUSE_S = 0.3
+_CANCEL_TIMEOUT_S = 5
+_BROKEN = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED)
+
+
+class Follower:
+    """Give it a request with a request id, or the id of a run that exists."""
+
+    def __init__(
+        self,
+        channel: grpc.aio.Channel,
+        source: pb.RunRequest | str,
+        on_event: Callable[[pb.Event], None],
+        on_break: Callable[[], None],
+    ) -> None:
+        self._stub = pb.ResearchServiceStub(channel)
+        self._request = source if isinstance(source, pb.RunRequest) else None
+        self.run_id = source if isinstance(source, str) else ""
+        self._on_event, self._on_break = on_event, on_break
+        self._seen = 0
+        self._first_event = asyncio.Event()
+        self._broken_since: float | None = None
+
+    async def follow(self) -> pb.ResearchRun:
+        """The run, once it has ended. Every event is passed on exactly once."""
+        await self._across_breaks(self._read_stream)
+        wanted = pb.GetRunRequest(run_id=self.run_id)
+        return (await self._across_breaks(lambda: self._stub.GetRun(wanted, timeout=CALL_TIMEOUT_S))).run
+
+    async def follow_or_cancel(self) -> pb.ResearchRun:
+        """As `follow`, but Ctrl-C or a closed output ends the run too."""
+        following = asyncio.create_task(self.follow())
+        try:
+            return await asyncio.shield(following)
+        except asyncio.CancelledError:
+            if await self._cancel(following):
+                raise Interrupted(f"Cancelled run {self.run_id}.") from None
+            raise
+        except OSError:
+            await self._cancel(following)
+            raise
+        finally:
+            following.cancel()
+            await asyncio.gather(following, return_exceptions=True)
+
+    async def _cancel(self, following: asyncio.Task[pb.ResearchRun]) -> bool:
+        # The gateway may have accepted a run whose id is still on its way.
+        named = asyncio.create_task(self._first_event.wait())
+        await asyncio.wait((named, following), timeout=_CANCEL_TIMEOUT_S, return_when=asyncio.FIRST_COMPLETED)
+        named.cancel()
+        if not self.run_id:
+            return False
+        try:
+            reply = await self._stub.Cancel(pb.CancelRequest(run_id=self.run_id), timeout=_CANCEL_TIMEOUT_S)
+        except grpc.aio.AioRpcError:
+            raise Unavailable(f"Cannot reach the gateway to cancel run {self.run_id}; it may still be going.") from None
+        return reply.run.state == pb.RUN_STATE_CANCELLED
+
+    async def _read_stream(self) -> None:
+        call: Any
+        if self._request is not None and not self.run_id:
+            call = self._stub.Run(self._request)
+        else:
+            call = self._stub.Watch(pb.WatchRequest(run_id=self.run_id, after_sequence=self._seen))
+        try:
+            if self._broken_since is not None:
+                await self._confirm_recovery()
+            async for response in call:
+                self.run_id, self._seen = response.event.run_id, response.event.sequence
+                self._broken_since = None
+                self._first_event.set()
+                self._on_event(response.event)
+        finally:
+            call.cancel()
+
+    async def _confirm_recovery(self) -> None:
+        """A stream may stay quiet for minutes, so it takes another call to tell that the gateway is back."""
+        if self.run_id:
+            await self._stub.GetRun(pb.GetRunRequest(run_id=self.run_id), timeout=CALL_TIMEOUT_S)
+            self._broken_since = None
+
+    async def _across_breaks(self, attempt: Callable[[], Awaitable[T]]) -> T:
+        while True:
+            try:
+                return await attempt()
+            except grpc.aio.AioRpcError as failure:
+                refused = not self.run_id and from_rpc_error(failure).reason == "SERVICE_UNAVAILABLE"
+                if failure.code() not in _BROKEN or refused:
+                    raise
+            if self._broken_since is None:
+                self._broken_since = time.monotonic()
+                self._on_break()
+            if time.monotonic() - self._broken_since > _RECONNECT_FOR_S:
+                advice = f" The run is kept: `citewell runs watch {self.run_id}` picks it up." if self.run_id else ""
+                raise Unavailable(f"The gateway has been unavailable for {_RECONNECT_FOR_S} s.{advice}")
+            await asyncio.sleep(_RECONNECT_PAUSE_S)
+
+
+def require_success(run: pb.ResearchRun) -> None:
+    if run.state == pb.RUN_STATE_FAILED:
+        wrong_usage = run.error.code == grpc.StatusCode.INVALID_ARGUMENT.value[0]
+        kind = InvalidArgument if wrong_usage else CitewellError
+        raise kind(f"The run failed: {run.error.message}", reason=run.error.reason)
+    if run.state != pb.RUN_STATE_SUCCEEDED:
+        raise FailedPrecondition(f"Run {run.id} was cancelled.")

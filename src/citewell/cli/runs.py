@@ -1,0 +1,146 @@
+"""`citewell runs`: lists, shows, watches, cancels and exports runs."""
+
+import argparse
+import asyncio
+from datetime import UTC
+from pathlib import Path
+
+import grpc
+
+from citewell import v1 as pb
+from citewell.cli import output, terminal
+from citewell.cli.connection import add_server_argument, connect
+from citewell.cli.display import Display
+from citewell.cli.export import export_run
+from citewell.cli.follow import CALL_TIMEOUT_S, Follower, require_success
+from citewell.errors import InvalidArgument, one_line
+
+_STATES = {name.removeprefix("RUN_STATE_").lower(): state for name, state in pb.RunState.items() if state}
+_STATE_NAMES = {state: name for name, state in _STATES.items()}
+_LONGEST_QUESTION_SHOWN = 60
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    actions = parser.add_subparsers(dest="action", metavar="ACTION", required=True)
+    commands = {}
+    for name, work, summary in (
+        ("list", _list, "list runs, the newest first"),
+        ("show", _show, "print a run's report, and how the run went"),
+        ("watch", _watch, "follow a run to its end, and resume it if it was interrupted"),
+        ("cancel", _cancel, "end a run"),
+        ("export", _export, "write a run's record to a folder"),
+    ):
+        command = commands[name] = actions.add_parser(name, help=summary, description=summary)
+        command.set_defaults(work=work)
+        if name != "list":
+            command.add_argument("run_id", metavar="RUN", type=terminal.text_argument, help="the run's id")
+        if name != "export":
+            command.add_argument("--json", action="store_true", help="print JSON")
+        add_server_argument(command)
+    commands["list"].add_argument("--conversation", metavar="ID", type=terminal.text_argument, help="only its runs")
+    commands["list"].add_argument("--state", type=str.lower, choices=_STATES, help="only runs in this state")
+    commands["list"].add_argument("--limit", metavar="N", type=int, default=50, help="default: 50; 0 lists all")
+    commands["watch"].add_argument("-q", "--quiet", action="store_true", help="show no progress")
+    commands["export"].add_argument("folder", metavar="FOLDER", type=Path, nargs="?", help="default: ./run-<id>")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    asyncio.run(arguments.work(arguments))
+    return 0
+
+
+async def _list(arguments: argparse.Namespace) -> None:
+    if arguments.limit < 0:
+        raise InvalidArgument("--limit must not be negative.")
+    request = pb.ListRunsRequest(
+        conversation_id=arguments.conversation, state=_STATES.get(arguments.state, pb.RUN_STATE_UNSPECIFIED)
+    )
+    runs: list[pb.ResearchRun] = []
+    async with connect(arguments, gateway_only=True) as channel:
+        while not arguments.limit or len(runs) < arguments.limit:
+            request.page_size = min(arguments.limit - len(runs), 200) if arguments.limit else 200
+            page = await pb.ResearchServiceStub(channel).ListRuns(request, timeout=CALL_TIMEOUT_S)
+            runs += page.runs
+            request.page_token = page.next_page_token
+            if not request.page_token:
+                break
+    if arguments.json:
+        output.print_json(runs)
+    elif runs:
+        rows = [("ID", "STATE", "STARTED", "QUESTION"), *map(_row, runs)]
+        terminal.write("".join("{:<36}  {:<9}  {:<16}  {}\n".format(*row) for row in rows))
+    else:
+        terminal.tell("No runs.")
+
+
+def _row(run: pb.ResearchRun) -> tuple[str, str, str, str]:
+    started = run.create_time.ToDatetime(UTC).astimezone()
+    return run.id, _state(run), f"{started:%Y-%m-%d %H:%M}", one_line(run.request.question, _LONGEST_QUESTION_SHOWN)
+
+
+async def _show(arguments: argparse.Namespace) -> None:
+    async with connect(arguments, gateway_only=True) as channel:
+        run = await _get(channel, arguments.run_id)
+    if arguments.json:
+        output.print_json(run)
+    elif run.HasField("report"):
+        for line in _summary(run):
+            terminal.tell(line)
+        terminal.write(run.report.markdown)
+    else:
+        terminal.write("".join(f"{line}\n" for line in _summary(run)))
+
+
+def _summary(run: pb.ResearchRun) -> list[str]:
+    total = run.usage.total
+    return [
+        f"Run {run.id}: {_state(run)}",
+        f"Question: {one_line(run.request.question, 500)}",
+        f"Rounds: {run.rounds}, searches: {total.searches}, pages: {total.pages_fetched},"
+        f" model calls: {total.model_calls}, tokens: {total.prompt_tokens + total.completion_tokens:,},"
+        f" time: {total.duration.ToTimedelta().total_seconds():.1f} s",
+        *(f"Warning: {one_line(warning.message, 600)}" for warning in run.warnings),
+        *([f"Error: {run.error.message}"] if run.HasField("error") else []),
+    ]
+
+
+async def _watch(arguments: argparse.Namespace) -> None:
+    with Display(quiet=arguments.quiet, stream_report=not arguments.json) as display:
+        async with connect(arguments) as channel:
+            run = await Follower(channel, arguments.run_id, display.show_event, display.show_break).follow()
+    if arguments.json:
+        output.print_json(run)
+    require_success(run)
+
+
+async def _cancel(arguments: argparse.Namespace) -> None:
+    async with connect(arguments) as channel:
+        request = pb.CancelRequest(run_id=arguments.run_id)
+        run = (await pb.ResearchServiceStub(channel).Cancel(request, timeout=CALL_TIMEOUT_S)).run
+    if arguments.json:
+        output.print_json(run)
+    elif run.state == pb.RUN_STATE_CANCELLED:
+        terminal.write(f"Run {run.id} is cancelled.\n")
+    else:
+        terminal.write(f"Run {run.id} had already {_state(run)}.\n")
+
+
+async def _export(arguments: argparse.Namespace) -> None:
+    async with connect(arguments, gateway_only=True) as channel:
+        stub = pb.ResearchServiceStub(channel)
+        run = await _get(channel, arguments.run_id)
+        wanted = [pb.GetRoundRequest(run_id=run.id, round=number) for number in range(1, run.rounds + 1)]
+        rounds = [(await stub.GetRound(request, timeout=CALL_TIMEOUT_S)).round for request in wanted]
+    folder = arguments.folder or Path(f"run-{Path(run.id).name}")
+    export_run(run, rounds, folder)
+    if not run.HasField("report"):
+        terminal.tell(f"Warning: the run's state is {_state(run)}, so there is no final_report.md.")
+    terminal.write(f"{folder}\n")
+
+
+async def _get(channel: grpc.aio.Channel, run_id: str) -> pb.ResearchRun:
+    return (await pb.ResearchServiceStub(channel).GetRun(pb.GetRunRequest(run_id=run_id), timeout=CALL_TIMEOUT_S)).run
+
+
+def _state(run: pb.ResearchRun) -> str:
+    return _STATE_NAMES.get(run.state, "unknown")
