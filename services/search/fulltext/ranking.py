@@ -1,0 +1,127 @@
+"""BM25 over several indexes as if they were one."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import tantivy
+from tantivy import Occur, Query
+
+from citewell import v1 as pb
+from citewell.text.terms import terms
+
+from .schema import SCHEMA, has_term
+
+# A word inside an identifier, or one character of a pair, counts for less than the whole.
+_PART_WEIGHT = 0.5
+# Holding a keyword at all earns this share of its rarity, so that more keywords beat more repeats of one.
+_PRESENCE = 0.5
+# What a cue earns, as a share of a typical keyword's rarity.
+_CUE = 0.4
+_MOST_TERMS = 64
+_MOST_CUES = 16
+
+
+class Shard(NamedTuple):
+    searcher: tantivy.Searcher
+    passage_count: int
+
+
+class Match(NamedTuple):
+    score: float
+    number: int
+    source_key: int
+
+
+def keywords(query: pb.Query) -> str:
+    return query.keywords if terms(query.keywords) else query.query
+
+
+class Corpus:
+    """The shards of one search. They share each word's rarity, so their scores can be compared."""
+
+    def __init__(self, shards: Sequence[Shard]) -> None:
+        self._shards = shards
+        self._passage_count = sum(shard.passage_count for shard in shards)
+        self._counts: dict[str, list[int]] = {}
+
+    def statistics(self, texts: Iterable[str]) -> pb.TermStatistics:
+        counts = {term: sum(self._count(term)) for text in texts for term in terms(text)}
+        return pb.TermStatistics(passage_count=self._passage_count, passages_with_term=counts)
+
+    def known_share(self, query: pb.Query, shards: int) -> float:
+        """The share of a query's words that occur in the first `shards`. It is low for a query in another language."""
+        words = terms(keywords(query), parts=False)
+        return sum(any(self._count(word)[:shards]) for word in words) / max(1, len(words))
+
+    def matches(self, query: pb.Query, shard: int, limit: int) -> list[Match]:
+        """The best `limit` passages of a shard; and where one source has most of them, as many of the others'."""
+        built = self._build(query, shard)
+        found = latest = self._top(built, shard, limit)
+        crowding: list[int] = []
+        while len(latest) == limit and len(crowding) < 3:
+            source_key, count = Counter(match.source_key for match in latest).most_common(1)[0]
+            if count * 2 < limit:
+                break
+            crowding.append(source_key)
+            others = [(Occur.MustNot, Query.term_query(SCHEMA, "source", key)) for key in crowding]
+            latest = self._top(Query.boolean_query([(Occur.Must, built), *others]), shard, limit)
+            found = list(dict.fromkeys(found + latest))
+        return found
+
+    def _top(self, query: Query, shard: int, limit: int) -> list[Match]:
+        searcher = self._shards[shard].searcher
+        hits = searcher.search(query, limit, count=False).hits
+        addresses = [address for _, address in hits]
+        numbers, source_keys = (searcher.fast_field_values(name, addresses) for name in ("number", "source"))
+        return [
+            Match(round(score, 4), int(number or 0), int(source_key or 0))
+            for (score, _), number, source_key in zip(hits, numbers, source_keys, strict=True)
+        ]
+
+    def _build(self, query: pb.Query, shard: int) -> Query:
+        worth = self._worth(keywords(query))
+        clauses = []
+        for term, value in worth.items():
+            if count := self._count(term)[shard]:
+                # tantivy multiplies by the rarity within its own shard; the boost swaps that for the shared one.
+                boost = value / _rarity(count, self._shards[shard].passage_count)
+                clauses += [Query.boost_query(has_term(term), boost)]
+                clauses += [Query.const_score_query(has_term(term), value * _PRESENCE)]
+        if not clauses:
+            return Query.empty_query()
+        matching = Query.boolean_query([(Occur.Should, clause) for clause in clauses])
+        cue_score = _CUE * sum(worth.values()) / math.sqrt(len(worth))
+        cues = [
+            Query.const_score_query(Query.boolean_query([(Occur.Must, has_term(term)) for term in words]), cue_score)
+            for cue in query.cues[:_MOST_CUES]
+            if (words := [term for term in terms(cue[:100], parts=False) if term not in worth])
+        ]
+        if not cues:
+            return matching
+        return Query.boolean_query([(Occur.Must, matching), (Occur.Should, Query.disjunction_max_query(cues, 0.25))])
+
+    def _worth(self, text: str) -> dict[str, float]:
+        """The weighted rarity of each of the text's terms that occurs somewhere."""
+        weights = dict.fromkeys(terms(text, characters=True), _PART_WEIGHT) | dict.fromkeys(terms(text, parts=False), 1)
+        worth = {
+            term: weight * _rarity(count, self._passage_count)
+            for term, weight in weights.items()
+            if (count := sum(self._count(term)))
+        }
+        return dict(sorted(worth.items(), key=lambda item: -item[1])[:_MOST_TERMS])
+
+    def _count(self, term: str) -> list[int]:
+        if term not in self._counts:
+            self._counts[term] = [_passages_with(shard.searcher, term) for shard in self._shards]
+        return self._counts[term]
+
+
+def _passages_with(searcher: tantivy.Searcher, term: str) -> int:
+    # doc_freq is quicker, but goes on counting deleted passages.
+    return searcher.doc_freq("terms", term) and int(searcher.search(has_term(term), 1).count)  # type: ignore[attr-defined]
+
+
+def _rarity(count: int, total: int) -> float:
+    return math.log(1 + (max(0, total - count) + 0.5) / (count + 0.5))

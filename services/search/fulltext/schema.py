@@ -1,0 +1,64 @@
+"""What an index holds of a passage."""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+
+import tantivy
+
+from citewell.text.terms import terms
+
+from ..store.contents import StoredPassage
+
+# Part of each index's folder name. Raise it when this file or `terms` changes, and the indexes are built anew.
+VERSION = 1
+
+# BM25 favours short texts. Without a floor, a one-line passage would win on its title alone.
+_SHORTEST = 30
+_PADDING = "_"
+_SUFFIX = re.compile(r"\.\w{1,8}$")
+
+SCHEMA = (
+    tantivy.SchemaBuilder()
+    .add_text_field("terms", tokenizer_name="whitespace", index_option="freq")
+    .add_integer_field("number", indexed=True, fast=True)
+    .add_integer_field("source", indexed=True, fast=True)
+    .add_text_field("position", stored=True, tokenizer_name="raw", index_option="basic")
+    .build()
+)
+
+
+def indexed_terms(stored: StoredPassage) -> list[str]:
+    """Fields are weighted by repeating their terms in one field, which is BM25F: a word saturates across them all."""
+    passage = stored.passage
+    found = terms(passage.text, characters=True)
+    found += _label_terms(passage.term.text[:200].partition("(")[0]) * 2
+    document = _document_terms(stored.title, stored.path)
+    found += document * 2
+    headings = [heading for heading in passage.headings if heading != stored.title]
+    found += _label_terms(" ".join(headings))
+    found += _label_terms(headings[-1]) if headings else ()
+    return found + [_PADDING] * (_SHORTEST - len(found))
+
+
+@lru_cache(maxsize=256)
+def _label_terms(label: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(terms(label, characters=True)))
+
+
+def _document_terms(title: str, path: str) -> tuple[str, ...]:
+    """A passage of library/asyncio-task.html is about asyncio without saying so."""
+    return _label_terms(f"{title} {_SUFFIX.sub('', path)}")
+
+
+def add_passages(writer: tantivy.IndexWriter, passages: Iterable[StoredPassage]) -> None:
+    for stored in passages:
+        document = tantivy.Document()
+        document.add_text("terms", " ".join(indexed_terms(stored)))
+        document.add_integer("number", stored.number)
+        document.add_integer("source", stored.source_key)
+        writer.add_document(document)
+
+
+def has_term(term: str) -> tantivy.Query:
+    return tantivy.Query.term_query(SCHEMA, "terms", term, index_option="freq")

@@ -1,0 +1,1 @@
+"""KnowledgeService: what goes into knowledge bases, and comes out again."""

@@ -1,0 +1,162 @@
+"""Reads files and pages into a knowledge base."""
+
+import asyncio
+import hashlib
+import logging
+import time
+from collections.abc import AsyncGenerator, AsyncIterator, Sequence
+from contextlib import aclosing
+from datetime import UTC, datetime
+from urllib.parse import unquote, urlsplit
+
+from citewell import v1 as pb
+from citewell.database import Database
+from citewell.errors import NotFound, one_line
+
+from ..documents import Document
+from ..fulltext.indexes import TextIndexes
+from ..readers import ParserPool, UnreadableFile
+from ..store import bases, contents
+from ..store.bases import Base
+from ..store.contents import Version
+from ..store.snapshots import take_snapshot
+from ..web import Page
+from .uploads import File, is_usable_uri
+
+logger = logging.getLogger(__name__)
+
+Stored = tuple[pb.KnowledgeDocument, pb.DocumentChange.ValueType]
+
+_MOST_WARNINGS = 5
+_INDEX_EVERY_S = 2.0
+# Files that are read ahead of the one being stored. Large files are read ahead less, to bound memory.
+_READ_AHEAD = 8
+_READ_AHEAD_BYTES = 16 * 2**20
+
+
+class Ingestion:
+    """One upload or crawl. Documents are stored in order, and the index follows while the next are read."""
+
+    def __init__(self, database: Database, indexes: TextIndexes, parsers: ParserPool, base: Base) -> None:
+        self._database, self._indexes, self._parsers, self._base = database, indexes, parsers, base
+        self._indexing: asyncio.Task[None] | None = None
+        self._indexed_at = time.monotonic()
+        self._bytes_ahead = 0
+        self._room = asyncio.Condition()
+
+    async def add_files(self, files: AsyncIterator[File]) -> AsyncGenerator[Stored, None]:
+        queue: asyncio.Queue[tuple[File, asyncio.Task[Version | None]] | Exception | None] = asyncio.Queue(_READ_AHEAD)
+        tasks: set[asyncio.Task[object]] = set()
+
+        async def receive() -> None:
+            try:
+                async for file in files:
+                    await self._take_room(len(file.data))
+                    tasks.add(task := asyncio.create_task(self._read_if_new(file)))
+                    task.add_done_callback(tasks.discard)
+                    await queue.put((file, task))
+                await queue.put(None)
+            except Exception as error:
+                await queue.put(error)
+
+        tasks.add(asyncio.create_task(receive()))
+        try:
+            while item := await queue.get():
+                if isinstance(item, Exception):
+                    raise item
+                yield await self._finish(*item)
+        finally:
+            for task in tasks:
+                task.cancel()
+
+    async def _take_room(self, size: int) -> None:
+        async with self._room:
+            await self._room.wait_for(lambda: self._bytes_ahead < _READ_AHEAD_BYTES)
+            self._bytes_ahead += size
+
+    async def _finish(self, file: File, reading: asyncio.Task[Version | None]) -> Stored:
+        version = await reading
+        # Asked again, because an earlier file of this stream may have had the same URI.
+        known = None if version else await self._stored_copy(file)
+        stored = (
+            (known, pb.DOCUMENT_CHANGE_UNCHANGED) if known else await self._store(version or await self._read(file))
+        )
+        async with self._room:
+            self._bytes_ahead -= len(file.data)
+            self._room.notify()
+        return stored
+
+    async def _stored_copy(self, file: File) -> pb.KnowledgeDocument | None:
+        if file.force or file.problem:
+            return None
+        old = await self._database.read(lambda connection: contents.find_document(connection, self._base, file.uri))
+        return old if old and old.sha256 == hashlib.sha256(file.data).hexdigest() else None
+
+    async def _read_if_new(self, file: File) -> Version | None:
+        return None if await self._stored_copy(file) else await self._read(file)
+
+    async def _read(self, file: File) -> Version:
+        document = pb.KnowledgeDocument(uri=file.uri, title=file.path.rpartition("/")[2])
+        version = Version(document, file.path, force=file.force)
+        if file.problem:
+            document.problem = f"{file.path}: {file.problem}"
+            return version
+        document.sha256 = hashlib.sha256(file.data).hexdigest()
+        try:
+            reading = await self._parsers.read(file.path, bytes(file.data), content_type=file.content_type)
+        except UnreadableFile as error:
+            document.problem = error.message
+            return version
+        document.warnings.extend(reading.warnings[:_MOST_WARNINGS])
+        await asyncio.to_thread(self._fill, version, reading.documents)
+        return version
+
+    async def add_page(self, page: Page) -> Stored:
+        document = pb.KnowledgeDocument(uri=page.uri, sha256=hashlib.sha256(page.document.text.encode()).hexdigest())
+        version = Version(document, one_line(unquote(urlsplit(page.uri).path), 200))
+        await asyncio.to_thread(self._fill, version, [page.document])
+        return await self._store(version)
+
+    def _fill(self, version: Version, documents: Sequence[Document]) -> None:
+        now, record = datetime.now(UTC), version.document
+        for document in documents:
+            uri = f"{record.uri}#{document.fragment}" if document.fragment else record.uri
+            if document.passages:
+                snapshot = take_snapshot(uri, document, now)
+                snapshot.source.knowledge_base = self._base.name
+                version.snapshots.append(snapshot)
+                record.passage_count += len(snapshot.passages)
+        if len(documents) == 1:
+            record.title = one_line(documents[0].title, 200)
+
+    async def _store(self, version: Version) -> Stored:
+        version.document.update_time.GetCurrentTime()
+        stored = await self._database.write(
+            lambda connection: contents.put(self._database, connection, self._base, version)
+        )
+        if time.monotonic() - self._indexed_at > _INDEX_EVERY_S and (not self._indexing or self._indexing.done()):
+            self._indexing = asyncio.create_task(self.update_index())
+        return stored
+
+    async def update_index(self) -> None:
+        """Only saves the next search from doing it, so a failure is left for that search to report."""
+        try:
+            base = await self._database.read(lambda connection: bases.current(connection, self._base))
+            await asyncio.to_thread(self._indexes.searcher, base)
+        except NotFound:
+            pass
+        except Exception:
+            logger.exception("Could not index %s", self._base.name)
+        self._indexed_at = time.monotonic()
+
+    async def add_pages(self, pages: AsyncIterator[Page | pb.Warning]) -> AsyncGenerator[pb.CrawlSiteResponse, None]:
+        async with aclosing(pages):  # type: ignore[type-var]
+            async for page in pages:
+                if isinstance(page, pb.Warning):
+                    yield pb.CrawlSiteResponse(warning=page)
+                elif not is_usable_uri(page.uri):
+                    message = f"{page.uri[:100]}… was skipped: its address is too long."
+                    yield pb.CrawlSiteResponse(warning=pb.Warning(reason="URL_TOO_LONG", message=message))
+                else:
+                    document, change = await self.add_page(page)
+                    yield pb.CrawlSiteResponse(document=document, change=change)

@@ -1,0 +1,142 @@
+"""KnowledgeService."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import aclosing
+
+import sqlalchemy as sql
+
+from citewell import v1 as pb
+from citewell.database import Database
+from citewell.errors import InvalidArgument, one_line
+from citewell.serving import Context
+
+from ..fulltext.indexes import TextIndexes
+from ..readers import ParserPool
+from ..store import bases, contents
+from ..store.bases import Base
+from ..web import Web
+from .ingest import Ingestion
+from .paging import Paging
+from .uploads import files_in, is_usable_uri
+
+_DEFAULT_TIER = 2
+_LONGEST_DESCRIPTION = 1000
+_MOST_DELETIONS = 1000
+_DEFAULT_PAGES, _MOST_PAGES = 100, 10_000
+_DEFAULT_DEPTH, _MOST_DEPTH = 3, 20
+
+
+class KnowledgeServicer(pb.KnowledgeServiceServicer):
+    def __init__(self, database: Database, indexes: TextIndexes, parsers: ParserPool, web: Web) -> None:
+        self._database, self._indexes, self._parsers, self._web = database, indexes, parsers, web
+
+    async def CreateKnowledgeBase(
+        self, request: pb.CreateKnowledgeBaseRequest, context: Context
+    ) -> pb.CreateKnowledgeBaseResponse:
+        name, tier = bases.checked_name(request.name), _within(request.tier or _DEFAULT_TIER, 1, 4, "tier")
+        description = _checked_description(request.description)
+        base = await self._database.write(
+            lambda connection: bases.create(self._database, connection, name, tier, description)
+        )
+        return pb.CreateKnowledgeBaseResponse(knowledge_base=base.to_proto())
+
+    async def GetKnowledgeBase(
+        self, request: pb.GetKnowledgeBaseRequest, context: Context
+    ) -> pb.GetKnowledgeBaseResponse:
+        return pb.GetKnowledgeBaseResponse(knowledge_base=(await self._base(request.name, "name")).to_proto())
+
+    async def UpdateKnowledgeBase(
+        self, request: pb.UpdateKnowledgeBaseRequest, context: Context
+    ) -> pb.UpdateKnowledgeBaseResponse:
+        found = await self._base(request.name, "name")
+
+        def update(connection: sql.Connection) -> pb.KnowledgeBase:
+            base = bases.current(connection, found, lock=True)
+            if request.HasField("tier"):
+                base.tier = _within(request.tier, 1, 4, "tier")
+            if request.HasField("description"):
+                base.description = _checked_description(request.description)
+            bases.save(connection, base)
+            return base.to_proto()
+
+        return pb.UpdateKnowledgeBaseResponse(knowledge_base=await self._database.write(update))
+
+    async def ListKnowledgeBases(
+        self, request: pb.ListKnowledgeBasesRequest, context: Context
+    ) -> pb.ListKnowledgeBasesResponse:
+        paging = Paging("bases", request.page_size, request.page_token)
+        found = await self._database.read(lambda connection: bases.page(connection, paging.after, paging.limit))
+        page, token = paging.cut(found, lambda base: base.name)
+        return pb.ListKnowledgeBasesResponse(knowledge_bases=[base.to_proto() for base in page], next_page_token=token)
+
+    async def DeleteKnowledgeBase(
+        self, request: pb.DeleteKnowledgeBaseRequest, context: Context
+    ) -> pb.DeleteKnowledgeBaseResponse:
+        base = await self._base(request.name, "name")
+        await self._database.write(lambda connection: contents.delete_base(connection, base))
+        await asyncio.to_thread(self._indexes.sweep)
+        return pb.DeleteKnowledgeBaseResponse()
+
+    async def UploadDocuments(
+        self, request_iterator: AsyncIterator[pb.UploadDocumentsRequest], context: Context
+    ) -> AsyncIterator[pb.UploadDocumentsResponse]:
+        messages = aiter(request_iterator)
+        if (first := await anext(messages, None)) is None:
+            return
+        ingestion = self._ingestion(await self._base(first.knowledge_base))
+        async with aclosing(ingestion.add_files(files_in(first, messages))) as stored:
+            async for document, change in stored:
+                yield pb.UploadDocumentsResponse(document=document, change=change)
+        await ingestion.update_index()
+
+    async def CrawlSite(self, request: pb.CrawlSiteRequest, context: Context) -> AsyncIterator[pb.CrawlSiteResponse]:
+        most = _within(request.max_pages or _DEFAULT_PAGES, 1, _MOST_PAGES, "max_pages")
+        depth = _within(
+            request.max_depth if request.HasField("max_depth") else _DEFAULT_DEPTH, 0, _MOST_DEPTH, "max_depth"
+        )
+        ingestion = self._ingestion(await self._base(request.knowledge_base))
+        async with aclosing(
+            ingestion.add_pages(self._web.crawl(request.url, max_pages=most, max_depth=depth))
+        ) as pages:
+            async for response in pages:
+                yield response
+        await ingestion.update_index()
+
+    async def ListDocuments(self, request: pb.ListDocumentsRequest, context: Context) -> pb.ListDocumentsResponse:
+        base, prefix = await self._base(request.knowledge_base), request.uri_prefix
+        if prefix and not is_usable_uri(prefix):
+            raise InvalidArgument("uri_prefix is not the start of a URI.", field="uri_prefix")
+        paging = Paging(f"{base.id} {prefix}", request.page_size, request.page_token)
+        found = await self._database.read(
+            lambda connection: contents.page(connection, base, prefix, paging.after, paging.limit)
+        )
+        page, token = paging.cut(found, lambda document: document.uri)
+        return pb.ListDocumentsResponse(documents=page, next_page_token=token)
+
+    async def DeleteDocuments(self, request: pb.DeleteDocumentsRequest, context: Context) -> pb.DeleteDocumentsResponse:
+        if len(request.uris) > _MOST_DELETIONS:
+            raise InvalidArgument(f"One call deletes at most {_MOST_DELETIONS:,} documents.", field="uris")
+        base, uris = await self._base(request.knowledge_base), list(filter(is_usable_uri, request.uris))
+        count = await self._database.write(lambda connection: contents.delete_documents(connection, base, uris))
+        await self._ingestion(base).update_index()
+        return pb.DeleteDocumentsResponse(deleted_count=count)
+
+    async def _base(self, name: str, field: str = "knowledge_base") -> Base:
+        name = bases.checked_name(name, field)
+        return await self._database.read(lambda connection: bases.named(connection, name))
+
+    def _ingestion(self, base: Base) -> Ingestion:
+        return Ingestion(self._database, self._indexes, self._parsers, base)
+
+
+def _within(value: int, least: int, most: int, field: str) -> int:
+    if not least <= value <= most:
+        raise InvalidArgument(f"{field} must be from {least} to {most:,}, not {value}.", field=field)
+    return value
+
+
+def _checked_description(text: str) -> str:
+    if len(text) > _LONGEST_DESCRIPTION:
+        raise InvalidArgument(f"A description takes at most {_LONGEST_DESCRIPTION:,} characters.", field="description")
+    return one_line(text, _LONGEST_DESCRIPTION)

@@ -1,0 +1,70 @@
+"""Puts the pieces of an upload stream together into files."""
+
+from collections.abc import AsyncIterator
+from dataclasses import dataclass, field
+from urllib.parse import unquote
+
+from citewell import v1 as pb
+from citewell.errors import InvalidArgument, one_line
+from citewell.formats import MAX_FILE_BYTES
+
+_LONGEST_URI = 2000
+_LONGEST_PATH = 500
+
+
+@dataclass
+class File:
+    uri: str
+    path: str
+    content_type: str
+    problem: str
+    force: bool
+    data: bytearray = field(default_factory=bytearray)
+
+    def add(self, piece: bytes) -> None:
+        if len(self.data) + len(piece) > MAX_FILE_BYTES:
+            self.problem = f"the file is too large: it is over the limit of {MAX_FILE_BYTES // 2**20} MB"
+        if self.problem:
+            self.data.clear()
+        else:
+            self.data += piece
+
+
+def is_usable_uri(uri: str) -> bool:
+    return bool(uri.strip()) and len(uri.encode()) <= _LONGEST_URI and uri.isprintable()
+
+
+async def files_in(
+    first: pb.UploadDocumentsRequest, rest: AsyncIterator[pb.UploadDocumentsRequest]
+) -> AsyncIterator[File]:
+    file: File | None = None
+    message: pb.UploadDocumentsRequest | None = first
+    while message is not None:
+        if message.HasField("file"):
+            _require_ended(file)
+            file = _begin(message.file)
+        if file is not None:
+            file.add(message.data)
+            if message.last:
+                yield file
+                file = None
+        elif message.data or message.last:
+            raise InvalidArgument("The first piece of a file must set `file`.", field="file")
+        message = await anext(rest, None)
+    _require_ended(file)
+
+
+def _begin(header: pb.UploadedFile) -> File:
+    if not is_usable_uri(header.uri):
+        raise InvalidArgument(
+            f"'{header.uri[:100]}' is not a URI of 1 to {_LONGEST_URI:,} bytes without control characters.",
+            field="file.uri",
+        )
+    path = header.path or unquote(header.uri.partition("#")[0].partition("?")[0].rstrip("/").rpartition("/")[2])
+    path = one_line(path[-_LONGEST_PATH:], _LONGEST_PATH) or header.uri[-_LONGEST_PATH:]
+    return File(header.uri, path, header.content_type[:200], one_line(header.problem, 200), header.force)
+
+
+def _require_ended(file: File | None) -> None:
+    if file is not None:
+        raise InvalidArgument(f"{file.path} was not stored: its last piece must set `last`.", field="last")

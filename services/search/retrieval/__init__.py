@@ -1,0 +1,1 @@
+"""Turns queries into ranked passages."""

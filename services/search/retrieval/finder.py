@@ -1,0 +1,89 @@
+"""One search over some knowledge bases and some web pages. Everything here blocks."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+
+from citewell import v1 as pb
+from citewell.database import Database
+
+from ..fulltext.indexes import TextIndexes
+from ..fulltext.ranking import Corpus, Shard
+from ..store import contents, snapshots
+from ..store.bases import Base
+from ..web import Page
+from .candidates import Candidate, Place, Scores, distinct, spread
+from .fusion import Neighbours, fuse
+from .pages import WebShard
+
+# The fewest passages that each shard offers for a query, so that a small `limit` does not change which come first.
+LEAST_DEPTH = 60
+
+
+def depth_for(limit: int) -> int:
+    return max(LEAST_DEPTH, 2 * limit)
+
+
+class Finder:
+    def __init__(self, database: Database, indexes: TextIndexes, bases: Sequence[Base], pages: Sequence[Page]) -> None:
+        self._database, self._bases = database, bases
+        shards = [Shard(indexes.searcher(base), base.passage_count) for base in bases]
+        self.web = WebShard(pages, len(bases)) if pages else None
+        self.corpus = Corpus([*shards, self.web.index] if self.web else shards)
+
+    def find(
+        self, queries: Sequence[pb.Query], public: int, limit: int, neighbours: Mapping[int, Neighbours]
+    ) -> list[list[Candidate]]:
+        """Each query's candidates, the best first. Only the first `public` queries are put to the web pages."""
+        rankings = [
+            spread(self._score(query, at if at < public else None, depth_for(limit), neighbours.get(at)), limit)
+            for at, query in enumerate(queries)
+        ]
+        loaded = self._load(place for ranking in rankings for place, _ in ranking)
+        return [
+            distinct(Candidate(score, *loaded[place]) for place, score in ranking if place in loaded)
+            for ranking in rankings
+        ]
+
+    def _score(self, query: pb.Query, web_position: int | None, depth: int, neighbours: Neighbours | None) -> Scores:
+        local = self._matches(query, range(len(self._bases)), depth)
+        remote: Scores = {}
+        if self.web and web_position is not None:
+            remote = self.web.blend(self._matches(query, [len(self._bases)], depth), web_position)
+        if neighbours is None:
+            return local | remote
+        best = max((local | remote).values(), default=1.0)
+        local, remote = ({place: score / best for place, score in part.items()} for part in (local, remote))
+        return fuse(local, neighbours, self.corpus.known_share(query, len(self._bases))) | remote
+
+    def _matches(self, query: pb.Query, shards: Iterable[int], depth: int) -> Scores:
+        return {
+            Place(shard, match.number, match.source_key): match.score
+            for shard in shards
+            for match in self.corpus.matches(query, shard, depth)
+        }
+
+    def _load(self, places: Iterable[Place]) -> dict[Place, tuple[pb.Passage, pb.Source]]:
+        """A passage that was deleted a moment ago is missing."""
+        numbers: dict[int, set[int]] = defaultdict(set)
+        for place in places:
+            numbers[place.shard].add(place.number)
+        loaded = {}
+        for shard, wanted in numbers.items():
+            if self.web and shard == len(self._bases):
+                found = [self.web.passages[number] for number in wanted]
+                sources = {source_id: snapshot.source for source_id, snapshot in self.web.snapshots.items()}
+            else:
+                found, sources = self._load_stored(self._bases[shard], wanted)
+            for stored in found:
+                if source := sources.get(stored.passage.source_id):
+                    loaded[Place(shard, stored.number, stored.source_key)] = stored.passage, source
+        return loaded
+
+    def _load_stored(self, base: Base, numbers: set[int]) -> tuple[list[contents.StoredPassage], dict[str, pb.Source]]:
+        with self._database.reading() as connection:
+            found = contents.passages_numbered(connection, base, numbers)
+            sources = snapshots.load_sources(connection, {stored.passage.source_id for stored in found})
+        for source in sources.values():
+            source.knowledge_base, source.signals.assigned_tier = base.name, base.tier
+            del source.providers[:]
+        return found, sources

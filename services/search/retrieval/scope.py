@@ -1,0 +1,58 @@
+"""Checks where a caller wants to search, and tells what would be missed there."""
+
+from collections.abc import Sequence
+
+import sqlalchemy as sql
+
+from citewell import v1 as pb
+from citewell.errors import InvalidArgument
+
+from ..store import bases, contents
+from ..store.bases import Base
+
+_MOST_BASES = 50
+_MOST_NAMED = 10
+
+
+def settled(scope: pb.Scope) -> pb.Scope:
+    """The scope with `web` set, and each base named once in its stored spelling."""
+    field = "scope.knowledge_bases"
+    if len(scope.knowledge_bases) > _MOST_BASES:
+        raise InvalidArgument(f"A scope takes at most {_MOST_BASES} knowledge bases.", field=field)
+    result = pb.Scope()
+    result.CopyFrom(scope)
+    result.knowledge_bases[:] = dict.fromkeys(bases.checked_name(name, field) for name in scope.knowledge_bases)
+    named = bool(scope.knowledge_bases or scope.urls)
+    result.web = scope.web if scope.HasField("web") else not named
+    if not result.web and not named:
+        raise InvalidArgument(
+            "There is nowhere to search: the web is off, and no documents, knowledge base or URL is named.",
+            reason="SCOPE_EMPTY",
+            field="scope",
+        )
+    return result
+
+
+def bases_of(connection: sql.Connection, scope: pb.Scope) -> list[Base]:
+    return [bases.named(connection, name) for name in scope.knowledge_bases]
+
+
+def gaps_in(connection: sql.Connection, searched: Sequence[Base]) -> list[pb.Warning]:
+    return [warning for base in searched for warning in _gaps(connection, base)]
+
+
+def _gaps(connection: sql.Connection, base: Base) -> list[pb.Warning]:
+    documents, total = contents.troubled(connection, base, _MOST_NAMED)
+    warnings = []
+    for document in documents:
+        if document.problem:
+            warnings.append(pb.Warning(reason="FILE_UNREADABLE", message=document.problem, subject=document.uri))
+        warnings += document.warnings[:3]
+    if more := total - len(documents):
+        files = "1 more file was" if more == 1 else f"{more:,} more files were"
+        message = f"{files} skipped in whole or in part; `citewell kb list {base.name}` names them."
+        warnings.append(pb.Warning(reason="FILE_UNREADABLE", message=message, subject=base.name))
+    if not base.passage_count:
+        message = f"The knowledge base '{base.name}' holds no text."
+        warnings.append(pb.Warning(reason="KNOWLEDGE_BASE_EMPTY", message=message, subject=base.name))
+    return warnings

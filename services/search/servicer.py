@@ -1,0 +1,120 @@
+"""SearchService."""
+
+import asyncio
+from collections.abc import Sequence
+
+from citewell import v1 as pb
+from citewell.database import Database
+from citewell.errors import FailedPrecondition, InvalidArgument
+from citewell.limits import LONGEST_QUESTION
+from citewell.serving import Context
+from citewell.usage import Meter
+
+from .fulltext.indexes import TextIndexes
+from .retrieval import reply, scope
+from .retrieval.finder import Finder
+from .store import snapshots
+from .store.bases import Base
+from .web import Web, WebResults
+
+_MOST_QUERIES = 50
+_DEFAULT_PASSAGES, _MOST_PASSAGES = 40, 200
+_DEFAULT_PAGES = 10
+_LONGEST_SLICE = 900_000
+_LONGEST_RUN_ID = 200
+
+
+class SearchServicer(pb.SearchServiceServicer):
+    def __init__(self, database: Database, indexes: TextIndexes, web: Web) -> None:
+        self._database, self._indexes, self._web = database, indexes, web
+
+    async def Search(self, request: pb.SearchRequest, context: Context) -> pb.SearchResponse:
+        meter = Meter()
+        _check(request)
+        where, bases = await self._resolve(request.scope)
+        queries = [*request.queries, *request.private_queries]
+        public = queries if where.share_private_queries else queries[: len(request.queries)]
+        limit = min(request.max_passages or _DEFAULT_PASSAGES, _MOST_PASSAGES)
+
+        web = await self._gather(request, public, where)
+        if web.failed and not bases:
+            causes = " ".join(warning.message for warning in web.warnings)
+            raise FailedPrecondition(f"Every search failed. {causes}", reason="SEARCH_FAILED")
+        finder = await asyncio.to_thread(Finder, self._database, self._indexes, bases, web.pages)
+        rankings = await asyncio.to_thread(finder.find, queries, len(public), limit, {})
+
+        response = reply.lay_out(queries, await self._keep(request.options.run_id, rankings, finder))
+        texts = [request.question, *(text for query in queries for text in (query.query, query.keywords))]
+        response.statistics.CopyFrom(await asyncio.to_thread(finder.corpus.statistics, texts))
+        response.warnings.extend(web.warnings)
+        response.usage.CopyFrom(meter.usage(web.usage, pb.Usage(searches=len(queries) if bases else 0)))
+        return response
+
+    async def CheckScope(self, request: pb.CheckScopeRequest, context: Context) -> pb.CheckScopeResponse:
+        where, bases = await self._resolve(request.scope)
+        warnings = await self._database.read(lambda connection: scope.gaps_in(connection, bases))
+        return pb.CheckScopeResponse(scope=where, warnings=warnings)
+
+    async def GetSnapshot(self, request: pb.GetSnapshotRequest, context: Context) -> pb.GetSnapshotResponse:
+        _not_negative(start=request.start, max_length=request.max_length)
+        source, text = await self._database.read(lambda connection: snapshots.load(connection, request.source_id))
+        end = request.start + min(request.max_length or _LONGEST_SLICE, _LONGEST_SLICE)
+        return pb.GetSnapshotResponse(source=source, text=text[request.start : end], total_length=len(text))
+
+    async def ReleasePins(self, request: pb.ReleasePinsRequest, context: Context) -> pb.ReleasePinsResponse:
+        _check_run_id(request.run_id, "run_id")
+        if not request.run_id:
+            raise InvalidArgument("The run id is empty.", field="run_id")
+        keep = request.keep_source_ids
+        await self._database.write(lambda connection: snapshots.release(connection, request.run_id, keep))
+        return pb.ReleasePinsResponse()
+
+    async def _resolve(self, asked: pb.Scope) -> tuple[pb.Scope, list[Base]]:
+        where = scope.settled(asked)
+        if where.web or where.urls or where.include_domains or where.exclude_domains:
+            self._web.check_scope(where)
+        return where, await self._database.read(lambda connection: scope.bases_of(connection, where))
+
+    async def _gather(self, request: pb.SearchRequest, queries: Sequence[pb.Query], where: pb.Scope) -> WebResults:
+        if not queries or not (where.web or where.urls):
+            return WebResults()
+        pages = request.max_pages or _DEFAULT_PAGES
+        if request.options.budget.HasField("max_pages"):
+            pages = max(0, min(pages, request.options.budget.max_pages))
+        return await self._web.gather(queries, where, question=request.question, domain=request.domain, max_pages=pages)
+
+    async def _keep(self, run_id: str, rankings: reply.Rankings, finder: Finder) -> reply.Rankings:
+        if not any(rankings) or not (run_id or finder.web):
+            return rankings
+        pages = finder.web.snapshots if finder.web else {}
+        return await self._database.write(
+            lambda connection: reply.keep_sources(self._database, connection, run_id, rankings, pages)
+        )
+
+
+def _check(request: pb.SearchRequest) -> None:
+    if not request.queries and not request.private_queries:
+        raise InvalidArgument("There is no query.", field="queries")
+    for field, queries in (("queries", request.queries), ("private_queries", request.private_queries)):
+        if len(queries) > _MOST_QUERIES:
+            raise InvalidArgument(f"A search takes at most {_MOST_QUERIES} queries, not {len(queries)}.", field=field)
+        for query in queries:
+            if not (query.query.strip() or query.keywords.strip()):
+                raise InvalidArgument("A query is empty.", field=field)
+            if max(len(query.query), len(query.keywords)) > LONGEST_QUESTION:
+                raise InvalidArgument(f"A query takes at most {LONGEST_QUESTION:,} characters.", field=field)
+    if len(request.question) > LONGEST_QUESTION:
+        raise InvalidArgument(f"The question takes at most {LONGEST_QUESTION:,} characters.", field="question")
+    _not_negative(max_passages=request.max_passages, max_pages=request.max_pages)
+    _check_run_id(request.options.run_id, "options.run_id")
+
+
+def _check_run_id(run_id: str, field: str) -> None:
+    if len(run_id) > _LONGEST_RUN_ID or not run_id.isprintable():
+        raise InvalidArgument(f"A run id is at most {_LONGEST_RUN_ID} printable characters.", field=field)
+
+
+def _not_negative(**fields: int) -> None:
+    for field, value in fields.items():
+        if value < 0:
+            raise InvalidArgument(f"{field} cannot be negative.", field=field)

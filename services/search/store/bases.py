@@ -1,0 +1,139 @@
+"""The rows of knowledge bases, and the log of their changes."""
+
+import re
+import secrets
+import time
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from datetime import UTC, datetime
+
+import sqlalchemy as sql
+
+from citewell import v1 as pb
+from citewell.calls import current_tenant
+from citewell.database import Database
+from citewell.errors import AlreadyExists, InvalidArgument, NotFound
+
+from .tables import bases, changes
+
+_NAME = re.compile(r"\w[\w.-]{0,62}")
+# An index that is further behind than this is built anew.
+_CHANGES_KEPT = 100_000
+
+
+@dataclass
+class Base:
+    """A row of the table, which explains the fields."""
+
+    id: int
+    tenant: str
+    name: str
+    tier: int
+    description: str
+    create_time: float
+    update_time: float
+    revision: int = 0
+    stamp: int = 0
+    next_passage: int = 0
+    document_count: int = 0
+    unreadable_count: int = 0
+    passage_count: int = 0
+    embedding_model: str = ""
+    next_vector: int = 0
+    vector_count: int = 0
+    vector_worker: int = 0
+    vector_time: float = 0
+
+    def to_proto(self) -> pb.KnowledgeBase:
+        message = pb.KnowledgeBase(
+            name=self.name,
+            tier=self.tier,
+            description=self.description,
+            document_count=self.document_count,
+            unreadable_count=self.unreadable_count,
+            passage_count=self.passage_count,
+            vector_count=self.vector_count,
+            embedding_model=self.embedding_model,
+        )
+        message.create_time.FromDatetime(datetime.fromtimestamp(self.create_time, UTC))
+        message.update_time.FromDatetime(datetime.fromtimestamp(self.update_time, UTC))
+        return message
+
+
+def checked_name(name: str, field: str = "name") -> str:
+    folded = unicodedata.normalize("NFC", name[:200].strip()).lower()
+    if not _NAME.fullmatch(folded):
+        raise InvalidArgument(
+            f"'{name[:70]}' cannot name a knowledge base: use 1 to 63 letters, digits, dots, dashes and underscores.",
+            field=field,
+        )
+    return folded
+
+
+def create(database: Database, connection: sql.Connection, name: str, tier: int, description: str) -> Base:
+    now = time.time()
+    base = Base(secrets.randbits(62), current_tenant(), name, tier, description, now, now)
+    added = database.insert(bases).values(asdict(base)).on_conflict_do_nothing().returning(bases.c.id)
+    if connection.scalar(added) is None:
+        raise AlreadyExists(f"There is already a knowledge base '{name}'.", reason="KNOWLEDGE_BASE_EXISTS")
+    return base
+
+
+def named(connection: sql.Connection, name: str) -> Base:
+    row = connection.execute(sql.select(bases).filter_by(tenant=current_tenant(), name=name)).first()
+    if row is None:
+        raise _unknown(name)
+    return Base(*row)
+
+
+def current(connection: sql.Connection, base: Base, *, lock: bool = False) -> Base:
+    """The base as it is now. `lock` keeps its other writers out until the transaction ends."""
+    query = sql.select(bases).filter_by(id=base.id)
+    row = connection.execute(query.with_for_update() if lock else query).first()
+    if row is None:
+        raise _unknown(base.name)
+    return Base(*row)
+
+
+def _unknown(name: str) -> NotFound:
+    return NotFound(f"There is no knowledge base '{name}'.", reason="KNOWLEDGE_BASE_NOT_FOUND")
+
+
+def save(connection: sql.Connection, base: Base) -> None:
+    """Writes back a base that was read with `lock`."""
+    connection.execute(bases.update().filter_by(id=base.id), asdict(base))
+
+
+def page(connection: sql.Connection, after: str, limit: int) -> list[Base]:
+    query = sql.select(bases).where(bases.c.tenant == current_tenant(), bases.c.name > after)
+    return [Base(*row) for row in connection.execute(query.order_by(bases.c.name).limit(limit))]
+
+
+def lacking_vectors(connection: sql.Connection) -> list[Base]:
+    """Of every tenant, those with the least left to do first."""
+    missing = bases.c.passage_count - bases.c.vector_count
+    return [Base(*row) for row in connection.execute(sql.select(bases).where(missing > 0).order_by(missing))]
+
+
+def all_ids(connection: sql.Connection) -> Sequence[int]:
+    return connection.scalars(sql.select(bases.c.id)).all()
+
+
+def record_change(connection: sql.Connection, base: Base, removed: range) -> None:
+    """Logs one change to the passages of a locked base, and saves the base."""
+    base.revision, base.stamp, base.update_time = base.revision + 1, secrets.randbits(62), time.time()
+    row = {"base_id": base.id, "tenant": base.tenant, "revision": base.revision, "stamp": base.stamp}
+    connection.execute(changes.insert(), row | {"removed_start": removed.start, "removed_end": removed.stop})
+    if base.revision > _CHANGES_KEPT:
+        connection.execute(changes.delete().filter_by(base_id=base.id, revision=base.revision - _CHANGES_KEPT))
+    save(connection, base)
+
+
+def removed_since(connection: sql.Connection, base: Base, revision: int, stamp: int) -> list[range] | None:
+    """The passage numbers removed after a revision, or None if that revision is not in the base's history."""
+    query = sql.select(changes).where(changes.c.base_id == base.id, changes.c.revision.between(revision, base.revision))
+    rows = connection.execute(query.order_by(changes.c.revision)).all()
+    if not rows or rows[0].stamp != stamp:
+        return None
+    return [range(row.removed_start, row.removed_end) for row in rows[1:] if row.removed_end > row.removed_start]

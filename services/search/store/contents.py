@@ -1,0 +1,153 @@
+"""The documents and passages of knowledge bases."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import sqlalchemy as sql
+
+from citewell import v1 as pb
+from citewell.database import Database
+from citewell.errors import one_line
+
+from . import bases, snapshots, tables
+from .bases import Base
+from .snapshots import Snapshot, batches
+from .tables import documents, passages
+
+
+@dataclass
+class Version:
+    """One version of a file or page, ready to be stored."""
+
+    document: pb.KnowledgeDocument
+    path: str = ""
+    snapshots: list[Snapshot] = field(default_factory=list)
+    # Store it even if it has the same hash as the stored one.
+    force: bool = False
+
+
+@dataclass
+class StoredPassage:
+    number: int
+    source_key: int
+    title: str
+    path: str
+    passage: pb.Passage
+
+
+def find_document(connection: sql.Connection, base: Base, uri: str) -> pb.KnowledgeDocument | None:
+    data = connection.scalar(sql.select(documents.c.data).filter_by(base_id=base.id, uri=uri))
+    return None if data is None else pb.KnowledgeDocument.FromString(data)
+
+
+def put(
+    database: Database, connection: sql.Connection, base: Base, version: Version
+) -> tuple[pb.KnowledgeDocument, pb.DocumentChange.ValueType]:
+    base, new = bases.current(connection, base, lock=True), version.document
+    old = find_document(connection, base, new.uri)
+    if old and not version.force and (old.sha256, old.problem) == (new.sha256, new.problem):
+        return old, pb.DOCUMENT_CHANGE_UNCHANGED
+    snapshots.guard(connection, collecting=old is not None)
+    if old:
+        _remove(connection, base, new.uri)
+    snapshots.save(database, connection, version.snapshots)
+    for batch in batches(list(_passage_rows(base, version))):
+        connection.execute(passages.insert(), batch)
+    row = {"base_id": base.id, "tenant": base.tenant, "uri": new.uri, "first_passage": base.next_passage}
+    row |= {"troubled": bool(new.problem or new.warnings), "data": new.SerializeToString()}
+    connection.execute(documents.insert(), row)
+    base.next_passage += new.passage_count
+    _count(base, new, 1)
+    bases.record_change(connection, base, range(0))
+    return new, pb.DOCUMENT_CHANGE_UPDATED if old else pb.DOCUMENT_CHANGE_ADDED
+
+
+def _passage_rows(base: Base, version: Version) -> Iterator[dict[str, Any]]:
+    first = base.next_passage
+    for snapshot in version.snapshots:
+        row = {"base_id": base.id, "tenant": base.tenant, "source_id": snapshot.source.id, "source_key": first}
+        row |= {"title": one_line(snapshot.source.title, 200), "path": version.path}
+        for number, passage in enumerate(snapshot.passages, first):
+            yield row | {"number": number, "data": passage.SerializeToString()}
+        first += len(snapshot.passages)
+
+
+def _count(base: Base, document: pb.KnowledgeDocument, sign: int) -> None:
+    base.document_count += sign
+    base.unreadable_count += sign * bool(document.problem)
+    base.passage_count += sign * document.passage_count
+
+
+def _remove(connection: sql.Connection, base: Base, uri: str) -> bool:
+    deletion = documents.delete().filter_by(base_id=base.id, uri=uri)
+    row = connection.execute(deletion.returning(documents.c.first_passage, documents.c.data)).first()
+    if row is None:
+        return False
+    document = pb.KnowledgeDocument.FromString(row.data)
+    numbers = range(row.first_passage, row.first_passage + document.passage_count)
+    _delete_passages(connection, base, numbers)
+    _count(base, document, -1)
+    base.vector_count -= len(range(numbers.start, min(numbers.stop, base.next_vector)))
+    bases.record_change(connection, base, numbers)
+    return True
+
+
+def _delete_passages(connection: sql.Connection, base: Base, numbers: range) -> None:
+    chosen = (passages.c.base_id == base.id) & passages.c.number.between(numbers.start, numbers.stop - 1)
+    source_ids = set(connection.scalars(passages.delete().where(chosen).returning(passages.c.source_id)))
+    snapshots.collect(connection, sorted(source_ids))
+
+
+def delete_documents(connection: sql.Connection, base: Base, uris: Sequence[str]) -> int:
+    base = bases.current(connection, base, lock=True)
+    snapshots.guard(connection, collecting=True)
+    return sum(_remove(connection, base, uri) for uri in uris)
+
+
+def delete_base(connection: sql.Connection, base: Base) -> None:
+    base = bases.current(connection, base, lock=True)
+    snapshots.guard(connection, collecting=True)
+    _delete_passages(connection, base, range(base.next_passage))
+    connection.execute(tables.bases.delete().filter_by(id=base.id))
+
+
+def page(connection: sql.Connection, base: Base, prefix: str, after: str, limit: int) -> list[pb.KnowledgeDocument]:
+    query = sql.select(documents.c.data).where(documents.c.base_id == base.id, documents.c.uri > after)
+    if prefix:
+        query = query.where(sql.func.substr(documents.c.uri, 1, len(prefix)) == prefix)
+    found = connection.scalars(query.order_by(documents.c.uri).limit(limit))
+    return [pb.KnowledgeDocument.FromString(data) for data in found]
+
+
+def troubled(connection: sql.Connection, base: Base, limit: int) -> tuple[list[pb.KnowledgeDocument], int]:
+    """The first documents that have a problem or warnings, and how many there are in all."""
+    chosen = (documents.c.base_id == base.id) & (documents.c.troubled == sql.true())
+    first = connection.scalars(sql.select(documents.c.data).where(chosen).order_by(documents.c.uri).limit(limit))
+    found = [pb.KnowledgeDocument.FromString(data) for data in first]
+    total = connection.scalar(sql.select(sql.func.count()).where(chosen)) if len(found) == limit else len(found)
+    return found, total or 0
+
+
+def passages_from(connection: sql.Connection, base: Base, start: int, limit: int) -> list[StoredPassage]:
+    """The next passages by number, of those that the base had when its row was read."""
+    query = _select_passages(base).where(passages.c.number.between(start, base.next_passage - 1))
+    return [_stored(row) for row in connection.execute(query.order_by(passages.c.number).limit(limit))]
+
+
+def passages_numbered(connection: sql.Connection, base: Base, numbers: Collection[int]) -> list[StoredPassage]:
+    return [
+        _stored(row)
+        for batch in batches(sorted(numbers))
+        for row in connection.execute(_select_passages(base).where(passages.c.number.in_(batch)))
+    ]
+
+
+def _select_passages(base: Base) -> sql.Select[int, int, str, str, bytes]:
+    c = passages.c
+    return sql.select(c.number, c.source_key, c.title, c.path, c.data).filter_by(base_id=base.id)
+
+
+def _stored(row: sql.Row[int, int, str, str, bytes]) -> StoredPassage:
+    number, source_key, title, path, data = row
+    return StoredPassage(number, source_key, title, path, pb.Passage.FromString(data))

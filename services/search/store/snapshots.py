@@ -1,0 +1,164 @@
+"""Sources, their snapshots, and the pins that keep them."""
+
+import hashlib
+import time
+import zlib
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import TypeVar
+
+import sqlalchemy as sql
+
+from citewell import v1 as pb
+from citewell.calls import current_tenant
+from citewell.database import Database
+from citewell.errors import NotFound
+
+from ..documents import Document
+from .fingerprint import fingerprint
+from .tables import passages, pins, snapshots, sources
+
+T = TypeVar("T")
+
+# How long a page that was found outside any run can be asked for.
+_LOOSE_PIN_S = 24 * 3600
+
+
+@dataclass
+class Snapshot:
+    """A document that has been given its ids."""
+
+    source: pb.Source
+    text: str
+    passages: list[pb.Passage]
+
+
+def take_snapshot(uri: str, document: Document, when: datetime, signals: pb.SourceSignals | None = None) -> Snapshot:
+    """Fills in the ids of the document's passages as well."""
+    snapshot_id = hashlib.sha256(document.text.encode()).hexdigest()
+    source = pb.Source(
+        id=_short_hash(f"{uri}\n{snapshot_id}"),
+        uri=uri,
+        title=document.title,
+        snapshot_id=snapshot_id,
+        authors=document.authors,
+        extent=pb.EXTENT_FULL,
+        markup=document.markup,
+        signals=signals,
+    )
+    source.snapshot_time.FromDatetime(when)
+    if document.published:
+        source.publish_time.FromDatetime(document.published)
+    source.signals.canonical_uri = source.signals.canonical_uri or document.canonical_uri
+    source.signals.fingerprint[:] = fingerprint(document.text)
+    for passage in document.passages:
+        passage.id, passage.source_id = _short_hash(f"{source.id}:{passage.start}:{passage.end}"), source.id
+        if passage.HasField("term"):
+            passage.term.source_id = source.id
+        for block in passage.blocks:
+            if block.HasField("table_header"):
+                block.table_header.source_id = source.id
+    return Snapshot(source, document.text, document.passages)
+
+
+def _short_hash(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:24]
+
+
+def batches(items: Sequence[T], size: int = 1000) -> Iterator[Sequence[T]]:
+    return (items[start : start + size] for start in range(0, len(items), size))
+
+
+def guard(connection: sql.Connection, *, collecting: bool) -> None:
+    """Keeps a source from being collected between a transaction's finding it and holding it."""
+    if connection.dialect.name == "postgresql":
+        lock = sql.func.pg_advisory_xact_lock if collecting else sql.func.pg_advisory_xact_lock_shared
+        connection.execute(sql.select(lock(zlib.crc32(f"search-sources:{current_tenant()}".encode()))))
+
+
+def save(database: Database, connection: sql.Connection, taken: Sequence[Snapshot]) -> None:
+    tenant = current_tenant()
+    # Writers that meet the same rows in the same order cannot deadlock.
+    for batch in batches(sorted(taken, key=lambda one: (one.source.snapshot_id, one.source.id))):
+        connection.execute(
+            database.insert(snapshots).on_conflict_do_nothing(),
+            [{"tenant": tenant, "id": one.source.snapshot_id, "text": one.text.encode()} for one in batch],
+        )
+        connection.execute(
+            database.insert(sources).on_conflict_do_nothing(),
+            [
+                {"tenant": tenant, "id": one.id, "snapshot_id": one.snapshot_id, "data": one.SerializeToString()}
+                for one in (snapshot.source for snapshot in batch)
+            ],
+        )
+
+
+def load_sources(connection: sql.Connection, ids: Collection[str]) -> dict[str, pb.Source]:
+    query = sql.select(sources.c.id, sources.c.data).filter_by(tenant=current_tenant())
+    return {
+        row.id: pb.Source.FromString(row.data)
+        for batch in batches(list(ids))
+        for row in connection.execute(query.where(sources.c.id.in_(batch)))
+    }
+
+
+def existing(connection: sql.Connection, ids: Collection[str]) -> set[str]:
+    query = sql.select(sources.c.id).filter_by(tenant=current_tenant())
+    return {found for batch in batches(list(ids)) for found in connection.scalars(query.where(sources.c.id.in_(batch)))}
+
+
+def load(connection: sql.Connection, source_id: str) -> tuple[pb.Source, str]:
+    joined = sources.join(
+        snapshots, (snapshots.c.tenant == sources.c.tenant) & (snapshots.c.id == sources.c.snapshot_id)
+    )
+    query = sql.select(sources.c.data, snapshots.c.text).select_from(joined)
+    query = query.where(sources.c.tenant == current_tenant(), sources.c.id == source_id)
+    row = connection.execute(query).first() if source_id.isalnum() else None
+    if row is None:
+        raise NotFound(f"There is no source '{source_id[:70]}'.", reason="SOURCE_NOT_FOUND")
+    return pb.Source.FromString(row.data), row.text.decode()
+
+
+def pin(database: Database, connection: sql.Connection, run_id: str, source_ids: Collection[str]) -> None:
+    """An empty `run_id` keeps the sources for a day."""
+    row = {"tenant": current_tenant(), "run_id": run_id, "time": time.time()}
+    if source_ids:
+        insert = database.insert(pins).on_conflict_do_update(
+            index_elements=pins.primary_key, set_={"time": row["time"]}
+        )
+        connection.execute(insert, [row | {"source_id": source_id} for source_id in sorted(source_ids)])
+
+
+def release(connection: sql.Connection, run_id: str, keep: Iterable[str]) -> None:
+    guard(connection, collecting=True)
+    of_run = (pins.c.tenant == current_tenant()) & (pins.c.run_id == run_id)
+    released = sorted(set(connection.scalars(sql.select(pins.c.source_id).where(of_run))).difference(keep))
+    for batch in batches(released):
+        connection.execute(pins.delete().where(of_run, pins.c.source_id.in_(batch)))
+    collect(connection, released)
+
+
+def release_expired(connection: sql.Connection) -> None:
+    guard(connection, collecting=True)
+    expired = (
+        pins.delete().filter_by(tenant=current_tenant(), run_id="").where(pins.c.time < time.time() - _LOOSE_PIN_S)
+    )
+    collect(connection, connection.scalars(expired.returning(pins.c.source_id)).all())
+
+
+def collect(connection: sql.Connection, source_ids: Sequence[str]) -> None:
+    """Deletes those of the sources that nothing holds, and the snapshots that only they had."""
+    tenant = current_tenant()
+    for batch in batches(source_ids):
+        held = _among(connection, pins.c.source_id, batch) | _among(connection, passages.c.source_id, batch)
+        loose = sources.delete().where(sources.c.tenant == tenant, sources.c.id.in_(set(batch) - held))
+        texts = set(connection.scalars(loose.returning(sources.c.snapshot_id)))
+        texts -= _among(connection, sources.c.snapshot_id, texts)
+        connection.execute(snapshots.delete().where(snapshots.c.tenant == tenant, snapshots.c.id.in_(texts)))
+
+
+def _among(connection: sql.Connection, column: sql.ColumnElement[str], values: Collection[str]) -> set[str]:
+    # With the tenant in the WHERE clause, SQLite would walk all the tenant's rows instead of using the column's index.
+    rows = connection.execute(sql.select(column, column.table.c.tenant).where(column.in_(values)).distinct())
+    return {value for value, tenant in rows if tenant == current_tenant()}
