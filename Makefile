@@ -1,0 +1,62 @@
+# Each target installs what it needs into .venv. See docs/development.md.
+
+PYTHON ?= python3
+BIN := .venv/bin
+BUF := .tools/buf/node_modules/.bin/buf
+BUF_VERSION := 1.76.0
+# The benchmarks that need no outside data.
+BENCHMARKS := demo
+
+.PHONY: help demo install test test-slow lint format protos bench smoke-live
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-11s %s\n", $$1, $$2 }' Makefile
+
+demo: .venv/.base ## Research a question in this machine's Python documentation; QUESTION="..." asks another
+	@$(BIN)/python scripts/demo.py
+
+install: .venv/.dev ## Install Citewell and the development tools
+
+test: .venv/.dev ## Run the tests, except the slow ones
+	$(BIN)/python -m pytest -n auto --maxprocesses 8 --dist worksteal -m "not slow"
+
+test-slow: .venv/.dev ## Test the Go client, the compose file, and installs from a wheel and from git
+	$(BIN)/python -m pytest -n 2 --dist worksteal -m slow -rs
+
+lint: .venv/.dev $(BUF) ## Check style, types, the protos, and that generated code is current
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BUF) lint
+	$(BIN)/python scripts/generate_protos.py --check
+
+format: .venv/.dev ## Format the code and sort its imports
+	$(BIN)/ruff check --select I --fix .
+	$(BIN)/ruff format .
+
+protos: .venv/.dev ## Generate src/citewell/v1 from protos/
+	$(BIN)/python scripts/generate_protos.py
+
+bench: .venv/.dev ## Run the benchmarks that need no outside data
+	@set -e; for name in $(BENCHMARKS); do echo "== $$name"; $(BIN)/python -m benchmarks.$$name; done
+
+smoke-live: .venv/.base ## Query the real search providers; needs the internet
+	$(BIN)/python scripts/smoke_live.py
+
+# pip comes last in a new environment, so its presence shows that the environment is whole.
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Citewell needs Python 3.11 or later; try make PYTHON=python3.11")'
+	@$(PYTHON) -m venv .venv >&2
+
+.venv/.base: pyproject.toml | $(BIN)/pip
+	@echo "Installing Citewell into .venv" >&2
+	@$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable . >&2
+	@touch $@
+
+.venv/.dev: pyproject.toml | $(BIN)/pip
+	@echo "Installing Citewell and the development tools into .venv" >&2
+	@$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable ".[all,dev]" >&2
+	@touch .venv/.base $@
+
+$(BUF):
+	npm install --silent --no-save --no-audit --no-fund --prefix .tools/buf @bufbuild/buf@$(BUF_VERSION)

@@ -1,0 +1,36 @@
+import json
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from tests.support.suite import environment
+
+ROOT = Path(__file__).resolve().parents[2]
+QUESTION = "How does Kestrel retry a failed message?"
+ANSWER = "five times"
+
+
+def tool(name: str) -> str:
+    """A program from .tools or PATH. Without it the test is skipped, except in CI."""
+    path = os.pathsep.join([*map(str, ROOT.glob(".tools/*/bin")), os.environ["PATH"]])
+    if not (found := shutil.which(name, path=path)):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed; see docs/development.md")
+    return found
+
+
+def run(*command, cwd=None, **variables) -> str:
+    """The output of a command that must succeed."""
+    done = subprocess.run(command, cwd=cwd, env=environment(**variables), capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def assert_answers(docs: Path, *citewell, flags=(), **variables) -> None:
+    """Asks about the manual in `docs` with a real `citewell ask`."""
+    result = json.loads(run(*citewell, "ask", QUESTION, "--docs", docs, "--json", *flags, cwd=docs, **variables))
+    assert (result["state"], result["warnings"]) == ("RUN_STATE_SUCCEEDED", [])
+    assert ANSWER in result["report"]["markdown"]
+    assert any(ANSWER in citation["quote"] for citation in result["report"]["citations"])
