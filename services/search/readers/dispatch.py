@@ -13,6 +13,7 @@ from .errors import UnreadableFile, empty
 from .jsonl import read_jsonl
 from .plain import document_from_text
 from .rst import read_rst
+from .sheets import read_csv
 
 _OFFICE = "application/vnd.openxmlformats-officedocument."
 _FORMAT_OF_TYPE = {
@@ -31,8 +32,9 @@ def read_file(name: str, data: bytes, *, content_type: str = "", url: str = "") 
         raise empty()
     path = unquote(urlsplit(name).path) if name.startswith(("http://", "https://")) else name
     charset = re.search(r"charset=[\"']?([\w-]+)", content_type, re.IGNORECASE)
-    reading = _read(_format(path, data, content_type), data, charset[1] if charset else "", url)
-    if not any(document.text.strip() or document.links for document in reading.documents):
+    kind = _format(path, data, content_type)
+    reading = _read(kind, data, charset[1] if charset else "", url)
+    if kind != "html" and not any(document.text.strip() for document in reading.documents):
         raise empty()
     file_name = normalize(path).rstrip("/").rpartition("/")[2] or normalize(name)
     for document in reading.documents:
@@ -57,12 +59,30 @@ def _format(path: str, data: bytes, content_type: str) -> str:
 
 
 def _read(kind: str, data: bytes, charset: str, url: str) -> Reading:
-    if kind == "html":
-        from .html import read_html
+    match kind:
+        case "html":
+            from .html import read_html
 
-        return Reading([read_html(data, charset, url)])
-    text = decode(data, charset)
-    return read_jsonl(text) if kind == "jsonl" else Reading([_read_text(kind, text)])
+            return Reading([read_html(data, charset, url)])
+        case "pdf":
+            from .pdf import read_pdf
+
+            return read_pdf(data)
+        case "docx":
+            from .office.word import read_docx
+
+            return Reading([read_docx(data)])
+        case "pptx":
+            from .office.slides import read_pptx
+
+            return Reading([read_pptx(data)])
+        case "xlsx":
+            from .office.workbook import read_xlsx
+
+            return read_xlsx(data)
+        case "jsonl":
+            return read_jsonl(decode(data, charset))
+    return Reading([_read_text(kind, decode(data, charset))])
 
 
 def _read_text(kind: str, text: str) -> Document:
@@ -70,6 +90,8 @@ def _read_text(kind: str, text: str) -> Document:
         from .markdown import read_markdown
 
         return read_markdown(text)
+    if kind == "csv":
+        return read_csv(text)
     if kind == "rst":
         return read_rst(text)
     document = document_from_text("", text)

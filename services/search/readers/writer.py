@@ -54,14 +54,16 @@ class Writer:
             outer = (start - len(before), end + len(after))
             self.outline.add(pb.BLOCK_KIND_CODE, start, end, outer=outer, page=self.page, language=language)
 
-    def table(self, rows: Iterable[Sequence[str]], *, has_header: bool = True) -> None:
-        """Empty rows and columns are left out."""
+    def table(self, rows: Iterable[Sequence[str]], *, has_header: bool = True, goes_on: bool = False) -> None:
+        """Empty rows and columns are left out. A table that `goes_on` from the last page has the header of that."""
         cells = [row for row in ([tidy(cell) for cell in row] for row in rows) if any(row)]
-        used = sorted({column for row in cells for column, cell in enumerate(row) if cell})
+        used = sorted({column for row in cells for column, cell in enumerate(row) if cell or goes_on})
         lines = ["| " + " | ".join(row[i] if i < len(row) else "" for i in used) + " |" for row in cells]
         if lines:
             start, end = self._write("\n".join(lines))
             header = (start, start + len(lines[0])) if has_header else None
+            if goes_on and self.outline.pieces:
+                header = self.outline.pieces[-1].header
             self.outline.add(pb.BLOCK_KIND_TABLE, start, end, page=self.page, header=header)
 
     def document(self, title: str = "", published: datetime | None = None, authors: Sequence[str] = ()) -> Document:

@@ -6,11 +6,13 @@ from urllib.parse import urldefrag, urljoin
 from citewell import v1 as pb
 
 from ...documents import Document
+from ..errors import empty
 from ..writer import Writer, tidy
 from .flow import Item
-from .main_text import main_items
+from .main_text import guessed_items, is_documentation, marked_items
 from .metadata import Metadata
 from .tree import DEEPEST, Clutter, Element, parse, select, text_of
+from .walls import refuse_walls
 
 _MOST_LINKS = 5000
 
@@ -20,9 +22,17 @@ def read_html(data: bytes, charset: str, url: str) -> Document:
     sys.setrecursionlimit(max(sys.getrecursionlimit(), 6 * DEEPEST))
     root = parse(data, charset)
     metadata = Metadata(root)
-    items = main_items(root, Clutter(root))
-    headings = [item.text for item in items if item.role == "heading"][:2]
+    is_manual = is_documentation(root, metadata.tag("generator"))
+    items = (marked_items if is_manual else guessed_items)(root, Clutter(root))
+    headings = [item.text for item in items if item.role == "heading"][:2] + [
+        tidy(text_of(h)) for h in select(root, "(//h1)[position() < 4]")
+    ]
     document = _write(items).document(metadata.title(headings), authors=metadata.authors())
+    if not is_manual:
+        refuse_walls(root, document.title, document.text, marked_as_paid=metadata.is_paywalled())
+    # An index page has no text but is in order: a crawl goes on from its links.
+    if not document.text and not select(root, "(//a[@href])[1]"):
+        raise empty()
     document.published = metadata.date(document.text)
     base = next((_absolute(url, tag.get("href", "")) for tag in select(root, "head/base[@href]")), "") or url
     for link in select(root, "head/link[@rel='canonical'][@href]"):

@@ -1,0 +1,83 @@
+"""The zip archive of XML parts that every Office file is."""
+
+import io
+import posixpath
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from lxml import etree
+
+from ...documents import Document
+from ..dates import parse_date
+from ..errors import UnreadableFile, damaged, encrypted, too_deep, too_large
+from ..writer import Writer, tidy
+
+Element = etree._Element
+
+_MOST_UNPACKED_MB = 300
+_MOST_PARTS = 10_000
+_DEEPEST = 256
+_OLE = b"\xd0\xcf\x11\xe0"
+_PLACEHOLDER_TITLES = {"powerpoint presentation", "word document", "untitled", "powerpoint 演示文稿"}
+
+
+class Package:
+    def __init__(self, data: bytes) -> None:
+        self.archive = zipfile.ZipFile(io.BytesIO(data))
+        parts = self.archive.infolist()
+        # zipfile never unpacks more of a part than its stated size.
+        if len(parts) > _MOST_PARTS or sum(part.file_size for part in parts) > _MOST_UNPACKED_MB * 2**20:
+            raise too_large(f"it unpacks to over {_MOST_UNPACKED_MB} MB or {_MOST_PARTS:,} parts")
+        for part in parts:
+            if part.flag_bits & 1:
+                raise encrypted()
+            if part.filename.endswith((".xml", ".rels")):
+                with self.archive.open(part) as stream:
+                    if b"<!DOCTYPE" in stream.read(8192).replace(b"\0", b""):
+                        raise UnreadableFile(
+                            "the file declares XML entities, as no Office file does", reason="FILE_UNSAFE"
+                        )
+
+    def xml(self, name: str) -> Element:
+        return etree.fromstring(self.archive.read(name), etree.XMLParser(resolve_entities=False, remove_comments=True))
+
+    def related(self, kind: str, to: str = "") -> str:
+        """The name of the part of that kind which a part, or the package itself, refers to. Empty if there is none."""
+        folder, name = posixpath.split(to)
+        names = self.archive.namelist()
+        if (relations := posixpath.join(folder, "_rels", f"{name}.rels")) in names:
+            for relation in self.xml(relations):
+                target = posixpath.normpath(posixpath.join(folder, relation.get("Target", ""))).lstrip("/")
+                if relation.get("Type", "").endswith(f"/{kind}") and target in names:
+                    return target
+        return ""
+
+    def document(self, writer: Writer, title: str = "") -> Document:
+        """What was written, with the file's properties. A title in the text wins: properties outlive their template."""
+        part = self.related("core-properties")
+        stated = {etree.QName(field).localname: tidy(field.text or "") for field in self.xml(part)} if part else {}
+        if not title and stated.get("title", "").lower() not in _PLACEHOLDER_TITLES:
+            title = stated.get("title", "")
+        authors = [name.strip() for name in stated.get("creator", "").split(";") if name.strip()]
+        return writer.document(title, parse_date(stated.get("modified") or stated.get("created", "")), authors)
+
+
+@contextmanager
+def open_package(data: bytes, kind: str) -> Iterator[Package]:
+    """Also turns whatever a broken file raises inside the block into an UnreadableFile."""
+    if data.startswith(_OLE):
+        if "EncryptedPackage".encode("utf-16-le") in data:
+            raise encrypted()
+        raise UnreadableFile(
+            f"the file is in the format of Office 97-2003; save it as {kind}", reason="FILE_UNSUPPORTED"
+        )
+    try:
+        yield Package(data)
+    except (zipfile.BadZipFile, zlib.error, EOFError, OSError, NotImplementedError):
+        raise damaged(f"it is cut short, or is no {kind} file") from None
+    except SyntaxError as error:
+        raise too_deep(_DEEPEST) if "depth" in str(error) else damaged("its XML is malformed") from None
+    except (KeyError, ValueError, TypeError, IndexError):
+        raise damaged(f"a part is missing or is not that of a {kind} file") from None

@@ -1,0 +1,123 @@
+"""Reads a PDF file."""
+
+import re
+from collections import Counter
+from itertools import islice, pairwise
+from typing import Any
+
+import pypdfium2
+import pypdfium2.raw as pdfium
+
+from citewell import v1 as pb
+
+from ...documents import Reading
+from ..dates import parse_date
+from ..errors import UnreadableFile, damaged, encrypted, too_large
+from ..writer import tidy
+from .glyphs import read_page
+from .layout import Page, drop_running_lines, lay_out, reading_order
+from .paragraphs import make_paragraphs
+from .structure import Structure
+
+MOST_PAGES = 2000
+# What the program calls a file that nobody gave a title.
+_NO_TITLE = re.compile(r"^Microsoft \w+ - |\.\w{2,4}$|^untitled|^PowerPoint Presentation$|^\S*$", re.IGNORECASE)
+_NO_AUTHOR = {"", "administrator", "admin", "user", "unknown", "anonymous"}
+_CAUSES = {
+    "SCANNED": "scanned images with no text layer; run OCR on the file first",
+    "GARBLED": "set in fonts that do not map to characters; run OCR on the file first",
+    "DAMAGED": "damaged",
+}
+
+
+def read_pdf(data: bytes) -> Reading:
+    with _open(data) as pdf:
+        if len(pdf) > MOST_PAGES:
+            raise too_large(f"it has {len(pdf):,} pages, and the limit is {MOST_PAGES:,}")
+        pages, skipped = _read_pages(pdf)
+        if skipped and not pages:
+            cause = max(skipped, key=lambda cause: len(skipped[cause]))
+            raise UnreadableFile(f"its pages are {_CAUSES[cause]}", reason=f"FILE_{cause}")
+        body_size, leading = _body_type(pages)
+        drop_running_lines(pages, body_size)
+        parts = [(p.number, part) for p in pages for part in make_paragraphs(reading_order(p), p.number, leading)]
+        structure = Structure(parts, body_size, _bookmarks(pdf))
+        writer = structure.write()
+        title = tidy(_property(pdf, "Title"))
+        authors = [tidy(name) for name in _property(pdf, "Author").split(";") if tidy(name).lower() not in _NO_AUTHOR]
+        published = parse_date(_property(pdf, "CreationDate"))
+    is_stale = (
+        not title or (title.isascii() and _NO_TITLE.search(title)) or title.lower() not in structure.opening.lower()
+    )
+    document = writer.document((structure.title or title) if is_stale else title, published, authors)
+    return Reading([document], [_warning(cause, numbers) for cause, numbers in skipped.items()])
+
+
+def _open(data: bytes) -> Any:
+    try:
+        return pypdfium2.PdfDocument(data)
+    except pypdfium2.PdfiumError as error:
+        if error.err_code in (pdfium.FPDF_ERR_PASSWORD, pdfium.FPDF_ERR_SECURITY):
+            raise encrypted() from None
+        raise damaged("it is cut short, or is no PDF file") from None
+
+
+def _property(pdf: Any, name: str) -> str:
+    try:
+        return str(pdf.get_metadata_value(name))
+    except UnicodeDecodeError:
+        return ""
+
+
+def _read_pages(pdf: Any) -> tuple[list[Page], dict[str, list[int]]]:
+    """The pages with text, and the numbers of those that could not be read, by cause."""
+    pages: list[Page] = []
+    skipped: dict[str, list[int]] = {}
+    for number in range(1, len(pdf) + 1):
+        try:
+            page = pdf[number - 1]
+            drawing = read_page(page)
+            page.close()
+        except pypdfium2.PdfiumError:
+            skipped.setdefault("DAMAGED", []).append(number)
+            continue
+        unmapped = sum(glyph.text == "\ufffd" or "\ue000" <= glyph.text <= "\uf8ff" for glyph in drawing.glyphs)
+        if unmapped * 3 > len(drawing.glyphs):
+            skipped.setdefault("GARBLED", []).append(number)
+        elif drawing.has_image and not any(glyph.text.isalpha() for glyph in drawing.glyphs):
+            skipped.setdefault("SCANNED", []).append(number)
+        elif drawing.glyphs:
+            pages.append(lay_out(number, drawing))
+            if pages[-1].has_garbled_lines:
+                skipped.setdefault("GARBLED", []).append(number)
+    return pages, skipped
+
+
+def _warning(cause: str, numbers: list[int]) -> pb.Warning:
+    listed = ", ".join(map(str, numbers[:10])) + (f" and {len(numbers) - 10} more" if len(numbers) > 10 else "")
+    return pb.Warning(reason=f"PAGES_{cause}", message=f"skipped on page {listed}: parts that are {_CAUSES[cause]}")
+
+
+def _body_type(pages: list[Page]) -> tuple[float, float]:
+    """The size of the running text, and the distance between its lines in times that size."""
+    sizes: Counter[float] = Counter()
+    steps: Counter[float] = Counter()
+    for page in pages:
+        for line in page.lines:
+            sizes[line.size] += 1 if line.mono else len(line.text)
+        for above, line in pairwise(page.lines):
+            if above.size == line.size and 0.9 < (step := (line.baseline - above.baseline) / line.size) < 2.7:
+                steps[round(step, 1)] += 1 if line.mono else len(above.text)
+    return max(sizes, key=sizes.__getitem__, default=10), max(steps, key=steps.__getitem__, default=1.2)
+
+
+def _bookmarks(pdf: Any) -> list[tuple[int, int, str]]:
+    """Page, depth and title."""
+    bookmarks = []
+    for bookmark in islice(pdf.get_toc(), 10_000):
+        try:
+            if (target := bookmark.get_dest()) and (index := target.get_index()) is not None:
+                bookmarks.append((index + 1, bookmark.level, bookmark.get_title()))
+        except UnicodeDecodeError:
+            continue
+    return bookmarks

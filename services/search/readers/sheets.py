@@ -1,0 +1,58 @@
+"""Rows of cells, as people keep them: perhaps with a title above the header and notes below."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
+
+from citewell.formats import MAX_FILE_BYTES
+
+from ..documents import Document
+from .errors import damaged
+from .writer import Writer
+
+_SEPARATORS = "\t;,|"
+
+
+def read_csv(text: str) -> Document:
+    csv.field_size_limit(MAX_FILE_BYTES)
+    # Excel's own way to name the separator.
+    if named := re.match(r'"?sep=(.)"?[,;]*\n', text, re.IGNORECASE):
+        separator, text = named[1], text[named.end() :]
+    else:
+        separator = max(_SEPARATORS, key=lambda candidate: _fit(text[:100_000], candidate))
+    # If this line comes back inside a cell, a quotation mark was left open and has swallowed the rows after it.
+    *rows, last = _rows(f"{text}\n\0", separator)
+    if last != ["\0"]:
+        raise damaged(f"a quotation mark in row {len(rows) + 1} is never closed")
+    writer = Writer()
+    write_sheet(writer, rows)
+    return writer.document()
+
+
+def write_sheet(writer: Writer, rows: list[list[str]]) -> None:
+    filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
+    wide = [number for number, count in enumerate(filled) if count > 1]
+    first = wide[0] if wide else 0
+    # "Exported | 3 May" above an empty row is no header for a wider table.
+    for number in wide[1:6]:
+        if not filled[number - 1] and filled[number] > max(filled[:number]):
+            first = number
+    for row in rows[:first]:
+        writer.paragraph(" ".join(row))
+    writer.table(rows[first:])
+
+
+def _rows(text: str, separator: str) -> Iterator[list[str]]:
+    return csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+
+
+def _fit(sample: str, separator: str) -> tuple[int, bool]:
+    """How many rows the separator cuts into the same number of cells. A tie goes to the less common character."""
+    rows = list(islice(_rows(sample, separator), 200))
+    widths = Counter(len(row) for row in rows if len(row) > 1)
+    # Quotation marks that stay in the cells show that the cut was made in the wrong place.
+    is_clean = not any('"' in cell for row in rows for cell in row)
+    return max(widths.values(), default=0), is_clean
