@@ -8,7 +8,7 @@ from google.protobuf.timestamp_pb2 import Timestamp
 from citewell import v1 as pb
 from citewell.usage import sum_counts
 
-from . import events
+from .events import Keyed, apply, warned
 
 MOST_WARNINGS = 200
 _MORE_WARNINGS = pb.Warning(
@@ -20,26 +20,26 @@ _MORE_WARNINGS = pb.Warning(
 class Entry:
     """What is stored together or not at all. Storing it a second time changes nothing."""
 
-    events: Sequence[events.Keyed] = ()
+    events: Sequence[Keyed] = ()
     step: pb.StepUsage | None = None
     round: pb.Round | None = None
     report: pb.Report | None = None
 
 
-def enter(run: pb.ResearchRun, entry: Entry, stored_keys: set[str], now: Timestamp) -> list[events.Keyed]:
+def enter(run: pb.ResearchRun, entry: Entry, stored_keys: set[str], now: Timestamp) -> list[Keyed]:
     """Changes the run, and returns the entry's new events, numbered."""
     numbered, seen = [], set(stored_keys)
     for key, offered in entry.events:
         if key not in seen and offered.kind == pb.EVENT_KIND_WARNING and len(run.warnings) >= MOST_WARNINGS:
             if len(run.warnings) > MOST_WARNINGS:
                 continue
-            [(key, offered)] = events.warned([_MORE_WARNINGS])
+            [(key, offered)] = warned([_MORE_WARNINGS])
         if key in seen:
             continue
         seen.add(key)
         event = pb.Event(run_id=run.id, sequence=run.last_sequence + 1, time=now)
         event.MergeFrom(offered)
-        events.apply(run, event)
+        apply(run, event)
         numbered.append((key, event))
     if entry.step and all(step.step != entry.step.step for step in run.usage.steps):
         run.usage.steps.append(entry.step)

@@ -1,0 +1,146 @@
+"""Six small services on one real gRPC server, so that a test can hold or break any call of the gateway's."""
+
+import asyncio
+import itertools
+from collections import Counter, defaultdict
+from contextlib import asynccontextmanager
+
+from citewell import v1 as pb
+from citewell.errors import NotFound
+from citewell.serving import Binding, serve
+from citewell.settings import SERVICES, Settings
+
+SENTENCES_PER_SECTION = 3
+
+
+class Hold:
+    """Stops calls at a named point until it is released."""
+
+    def __init__(self):
+        self.reached, self.released, self.abandoned = asyncio.Event(), asyncio.Event(), asyncio.Event()
+
+    async def wait(self):
+        self.reached.set()
+        try:
+            await self.released.wait()
+        except asyncio.CancelledError:
+            self.abandoned.set()
+            raise
+
+
+class ScriptedServices:
+    """A run takes two rounds over sub-questions q1 and q2, and its report has sections s1 and s2."""
+
+    def __init__(self):
+        self.calls = Counter()
+        self.requests = defaultdict(list)
+        self.errors = defaultdict(list)
+        self.warnings = []
+        self._holds = {}
+        self._attempts = itertools.count(1)
+
+    def hold(self, point):
+        return self._holds.setdefault(point, Hold())
+
+    async def _pass(self, point, request):
+        self.calls[point] += 1
+        self.requests[point].append(request)
+        if self.errors[point]:
+            raise self.errors[point].pop(0)
+        if point in self._holds:
+            await self._holds[point].wait()
+
+    async def PlanResearch(self, request, context):
+        await self._pass("plan", request)
+        plan = pb.Plan(question=request.question, language="en")
+        for id_ in ("q1", "q2"):
+            plan.sub_questions.add(id=id_, question=f"What about {id_}?")
+            plan.queries.add(query=f"planned {id_}", sub_question_id=id_, priority=1)
+        return pb.PlanResearchResponse(plan=plan, usage=pb.Usage(model_calls=1, prompt_tokens=100))
+
+    async def CheckScope(self, request, context):
+        await self._pass("scope", request)
+        if "missing" in request.scope.knowledge_bases:
+            raise NotFound("There is no knowledge base 'missing'.")
+        request.scope.web = not request.scope.knowledge_bases
+        return pb.CheckScopeResponse(scope=request.scope, warnings=self.warnings)
+
+    async def Search(self, request, context):
+        queries = [*request.queries, *request.private_queries]
+        first_word = queries[0].query.split()[0]
+        await self._pass(f"search/{first_word if queries[0].sub_question_id else 'question'}", request)
+        found = pb.SearchResponse(usage=pb.Usage(searches=len(queries)), warnings=self.warnings)
+        for query in queries:
+            result = found.results.add(query=query)
+            for rank in range(3):
+                id_ = f"{query.query[:20]}/{rank}"
+                found.sources.add(id=id_, uri=f"https://example.org/{rank}", title=f"Page {rank}")
+                found.passages.add(id=f"p:{id_}", source_id=id_, text="Otters hold hands.", end=18)
+                result.hits.add(passage_id=f"p:{id_}", score=1 / (rank + 1))
+        return found
+
+    async def GetSnapshot(self, request, context):
+        text = "Otters hold hands."
+        return pb.GetSnapshotResponse(source={"id": request.source_id}, text=text[request.start :], total_length=18)
+
+    async def ReleasePins(self, request, context):
+        await self._pass("release", request)
+        return pb.ReleasePinsResponse()
+
+    async def GradeSources(self, request, context):
+        await self._pass("grade", request)
+        for source in request.sources:
+            source.tier = 2
+        return pb.GradeSourcesResponse(admitted=request.sources, gate={"passed": True, "sources": len(request.sources)})
+
+    async def CheckClaims(self, request, context):
+        check = pb.Check(verdict=pb.VERDICT_SUPPORTED, method=pb.CHECK_METHOD_RULES, support=1)
+        return pb.CheckClaimsResponse(results=[{"check": check, "quote_indexes": [0]} for _ in request.claims])
+
+    async def Analyze(self, request, context):
+        id_, passage = request.sub_question.id, request.passages[0]
+        await self._pass(f"analyse/{id_}/{len(request.known_findings) + 1}", request)
+        quote = pb.Quote(source_id=passage.source_id, text=passage.text, end=passage.end)
+        return pb.AnalyzeResponse(
+            findings=[pb.Finding(id=f"f:{passage.id}", sub_question_id=id_, quotes=[quote], relevance=0.9)],
+            coverage=pb.Coverage(sub_question_id=id_, score=0.6),
+            follow_up_queries=[pb.Query(query=f"further {id_}", priority=2)],
+            usage=pb.Usage(model_calls=1, prompt_tokens=10),
+        )
+
+    async def Assess(self, request, context):
+        await self._pass(f"assess/{request.round}", request)
+        action = pb.ACTION_CONTINUE if request.untried_queries else pb.ACTION_FINISH
+        return pb.AssessResponse(confidence={"score": 0.4 * request.round}, decision={"action": action}, answered=True)
+
+    async def ArrangeReport(self, request, context):
+        await self._pass("arrange", request)
+        layout = pb.ReportLayout(question=request.plan.question, title="Otters 水獭", language="en")
+        for number in (1, 2):
+            findings = [finding for finding in request.findings if finding.sub_question_id == f"q{number}"]
+            layout.sections.add(id=f"s{number}", heading=f"Part {number}", role=pb.SECTION_ROLE_BODY, findings=findings)
+        return pb.ArrangeReportResponse(layout=layout)
+
+    async def DraftSection(self, request, context):
+        """Words each attempt differently, as a model would."""
+        attempt, id_ = next(self._attempts), request.section_id
+        [section] = [section for section in request.layout.sections if section.id == id_]
+        for number in range(len(request.written) + 1, SENTENCES_PER_SECTION + 1):
+            await self._pass(f"draft/{id_}/{number}", request)
+            text = f"Sentence {id_}.{number} is of attempt {attempt}."
+            yield pb.DraftSectionResponse(drafts=[pb.Draft(text=text, quotes=section.findings[0].quotes)])
+        yield pb.DraftSectionResponse(usage=pb.Usage(model_calls=1))
+
+    async def RepairDrafts(self, request, context):
+        raise AssertionError("Every claim passes, so none needs repair.")
+
+
+@asynccontextmanager
+async def scripted_services(monkeypatch):
+    """Points every gateway that the test starts, in this process or another, at the scripted services."""
+    services = ScriptedServices()
+    bindings = [Binding(f"{name.title()}Service", services) for name in SERVICES]
+    async with serve(bindings, "127.0.0.1:0", Settings.load(stop_grace_s=0)) as address:
+        for name in SERVICES:
+            monkeypatch.setenv(f"CITEWELL_{name.upper()}_ADDRESS", address)
+        yield services

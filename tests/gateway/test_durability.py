@@ -1,0 +1,146 @@
+"""Runs outlive their gateways. The scripted services stay up, so they can count what was paid for."""
+
+import asyncio
+import signal
+from contextlib import closing
+
+import grpc
+import pytest
+
+from citewell import v1 as pb
+from citewell.calls import acting_for
+from citewell.errors import NotFound
+from citewell.gateway import events
+from citewell.gateway.entries import Entry
+from citewell.gateway.requests import checked_run_request
+from citewell.gateway.store import Store, Superseded
+from citewell.settings import Settings
+from tests.gateway.helpers import QUESTION, assert_whole_stream, eventually, gateway_in_process, start_run, watch_until
+from tests.support.suite import Server, gateway_at
+
+
+def repeated(services):
+    return {point for point, count in services.calls.items() if count > 1} - {"grade", "release"}
+
+
+async def store_run_without_workflow(store, executor):
+    run = pb.ResearchRun(id="orphan", state=pb.RUN_STATE_QUEUED)
+    run.request.CopyFrom(checked_run_request(pb.RunRequest(question=QUESTION)))
+    run.create_time.GetCurrentTime()
+    await store.create(run, "hash", executor, Entry([events.started(QUESTION)]))
+    return run.id
+
+
+async def test_a_survivor_takes_over_only_after_kill_9(database_url, services):
+    """Killed twice: among the analyses, one of them finished, and in the middle of a section."""
+    analysis, drafting = services.hold("analyse/q1/2"), services.hold("draft/s1/3")
+    with Server("gateway") as first:
+        async with gateway_at(await first.started()) as gateway:
+            run_id = await start_run(gateway)
+            await analysis.reached.wait()
+            while "round-2/analyse/q2" not in [step.step for step in (await gateway.get(run_id)).usage.steps]:
+                await asyncio.sleep(0.01)
+        with Server("gateway") as second:
+            async with gateway_at(await second.started()) as gateway:
+                await watch_until(gateway, run_id, "Reading (round 2")
+                await asyncio.sleep(0.3)
+                assert not repeated(services) and "Taking over" not in second.output
+                first.kill()
+                await analysis.abandoned.wait()
+                analysis.released.set()
+                before = await watch_until(gateway, run_id, "s1.2")
+                await drafting.reached.wait()
+                while "write/s2" not in [step.step for step in (await gateway.get(run_id)).usage.steps]:
+                    await asyncio.sleep(0.01)
+    await drafting.abandoned.wait()
+    drafting.released.set()
+    async with gateway_in_process() as gateway:
+        result = await gateway.watch(run_id)
+    assert_whole_stream(result)
+    assert result.events[: len(before)] == before
+    assert repeated(services) == {"analyse/q1/2", "draft/s1/3"}
+    attempts = [sentence.text.split()[-1] for sentence in result.run.report.sentences]
+    assert len(attempts) == 6 and attempts[0] == attempts[1] != attempts[2]
+
+
+async def test_sigterm_ends_watches_and_leaves_the_run_to_be_resumed(services):
+    hold = services.hold("assess/1")
+    with Server("gateway") as server:
+        async with gateway_at(await server.started()) as gateway:
+            run_id = await start_run(gateway)
+            await hold.reached.wait()
+            watch = gateway.stub.Watch(pb.WatchRequest(run_id=run_id))
+            await watch.read()
+            assert await asyncio.to_thread(server.stop) == 0
+            with pytest.raises(grpc.aio.AioRpcError) as raised:
+                while await watch.read() is not grpc.aio.EOF:
+                    pass
+        assert raised.value.code() == grpc.StatusCode.UNAVAILABLE and "stopping" in raised.value.details()
+        assert len(server.output.splitlines()) == 2
+    hold.released.set()
+    async with gateway_in_process() as gateway:
+        await eventually(lambda: services.calls["release"])
+        assert_whole_stream(await gateway.watch(run_id))
+    assert repeated(services) == {"assess/1"}
+
+
+async def test_another_process_watches_and_cancels_a_live_run_and_leaves_a_frozen_ones_alone(database_url, services):
+    plan, search = services.hold("plan"), services.hold("search/planned")
+    with Server("gateway") as owner:
+        async with gateway_at(await owner.started()) as first, gateway_in_process() as second:
+            run_id = await start_run(first)
+            await plan.reached.wait()
+            watching = asyncio.create_task(second.watch(run_id))
+            plan.released.set()
+            await search.reached.wait()
+            owner.process.send_signal(signal.SIGSTOP)
+            await watch_until(second, run_id, "Searching")
+            await asyncio.sleep(0.3)
+            owner.process.send_signal(signal.SIGCONT)
+            await second.stub.Cancel(pb.CancelRequest(run_id=run_id))
+            await search.abandoned.wait()
+            assert (await watching).events == (await first.watch(run_id)).events
+    assert (await watching).run.state == pb.RUN_STATE_CANCELLED and not repeated(services)
+
+
+async def test_a_command_resumes_only_the_run_that_it_watches(services):
+    hold = services.hold("plan")
+    async with gateway_in_process() as gateway:
+        run_id = await start_run(gateway)
+        await hold.reached.wait()
+    hold.released.set()
+    async with gateway_in_process(resume_runs="watched") as gateway:
+        await gateway.ask("Another question?")
+        assert not (await gateway.get(run_id)).HasField("plan")
+        assert_whole_stream(await gateway.watch(run_id))
+
+
+async def test_a_run_whose_gateway_died_before_starting_its_workflow_is_run(database_url, services):
+    store = Store(Settings.load())
+    with closing(store.database):
+        run_id = await store_run_without_workflow(store, "dead")
+    async with gateway_in_process() as gateway:
+        assert_whole_stream(await gateway.watch(run_id))
+
+
+async def test_a_gateway_that_lost_a_run_cannot_write_to_it(database_url):
+    store = Store(Settings.load())
+    with closing(store.database):
+        run_id = await store_run_without_workflow(store, "old")
+        await store.assign(run_id, "new")
+        with pytest.raises(Superseded):
+            await store.add(run_id, Entry([events.cancelled()]), executor="old")
+        with pytest.raises(Superseded):
+            await store.add_sentences(run_id, "s1", 0, [(pb.Draft(), pb.Check())], executor="old")
+        assert (await store.head(run_id)).last_sequence == 1
+
+
+async def test_a_tenant_sees_only_its_own_runs(database_url):
+    store = Store(Settings.load())
+    with closing(store.database):
+        run_id = await store_run_without_workflow(store, "any")
+        with acting_for("other"):
+            assert await store.runs("", 0, None, 10) == await store.events(run_id, 0) == []
+            for attempt in (store.run(run_id), store.head(run_id), store.add(run_id, Entry([events.cancelled()]))):
+                with pytest.raises(NotFound):
+                    await attempt
