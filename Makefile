@@ -50,12 +50,12 @@ $(BIN)/pip:
 
 .venv/.base: pyproject.toml | $(BIN)/pip
 	@echo "Installing Citewell into .venv" >&2
-	@$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable . >&2
+	@$(BIN)/python -m pip install -qq --disable-pip-version-check --editable . >&2
 	@touch $@
 
 .venv/.dev: pyproject.toml | $(BIN)/pip
 	@echo "Installing Citewell and the development tools into .venv" >&2
-	@$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable ".[all,dev]" >&2
+	@$(BIN)/python -m pip install -qq --disable-pip-version-check --editable ".[all,dev]" >&2
 	@touch .venv/.base $@
 
 $(BUF):
