@@ -6,6 +6,7 @@ from citewell import v1 as pb
 from citewell.errors import InvalidArgument
 
 LONGEST_QUESTION = 10_000
+MOST_CLAIMS = 200
 # A sub-question with at least this coverage counts as answered.
 ANSWERED_COVERAGE = 0.5
 

@@ -1,0 +1,56 @@
+"""One request for analysis, read once for both the local and the model's way of answering it."""
+
+from collections import Counter
+from functools import cached_property
+
+from citewell import v1 as pb
+from citewell.errors import InvalidArgument
+from citewell.phrases import Phrases
+from citewell.text.terms import terms
+
+from .keywords import Keywords
+from .ranking import Scored, rank_excerpts
+from .units import Reading, Unit
+
+_DEFAULT_MAX_FINDINGS = 12
+
+
+class Brief:
+    def __init__(self, request: pb.AnalyzeRequest) -> None:
+        self.plan, self.part = request.plan, request.sub_question
+        if not self.part.question.strip():
+            raise InvalidArgument("The sub-question is empty.", field="sub_question.question")
+        self.sources = {source.id: source for source in request.sources}
+        for passage in request.passages:
+            _check_passage(passage, self.sources)
+        self.readings = [Reading(p, self.sources[p.source_id], rank) for rank, p in enumerate(request.passages)]
+        self.known = list(request.known_findings)
+        self.max_findings = request.max_findings if request.max_findings > 0 else _DEFAULT_MAX_FINDINGS
+        self.say = Phrases(self.plan.language)
+        self.wants_one_fact = self.plan.kind == pb.QUESTION_KIND_FACT
+        wordings = list(self.part.keywords) or [self.part.question]
+        statistics = request.statistics if request.statistics.passage_count else self._count_terms(wordings)
+        self.keywords = [Keywords(wording, statistics) for wording in wordings]
+        self._known_places = {(q.source_id, q.start) for finding in self.known for q in finding.quotes}
+
+    @cached_property
+    def ranked(self) -> list[Scored]:
+        return rank_excerpts(self.readings, self.part, self.keywords, brief=self.wants_one_fact)
+
+    def is_known(self, unit: Unit) -> bool:
+        return (unit.quote.source_id, unit.quote.start) in self._known_places
+
+    def _count_terms(self, wordings: list[str]) -> pb.TermStatistics:
+        counts = Counter(term for r in self.readings for term in {t for unit in r.units for t in unit.terms})
+        wanted = {term: counts[term] for term in terms(" ".join(wordings))}
+        return pb.TermStatistics(passage_count=len(self.readings), passages_with_term=wanted)
+
+
+def _check_passage(passage: pb.Passage, sources: dict[str, pb.Source]) -> None:
+    if passage.source_id not in sources:
+        raise InvalidArgument(f"The source of passage '{passage.id}' is not in the request.", field="sources")
+    inside = all(passage.start <= block.start <= block.end <= passage.end for block in passage.blocks)
+    if passage.end - passage.start != len(passage.text) or not inside:
+        raise InvalidArgument(f"The offsets of passage '{passage.id}' do not fit its text.", field="passages")
+    if not passage.blocks:
+        passage.blocks.add(kind=pb.BLOCK_KIND_PARAGRAPH, start=passage.start, end=passage.end)

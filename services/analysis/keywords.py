@@ -1,0 +1,74 @@
+"""What a sub-question asks for, as terms weighted by how much of its meaning each carries."""
+
+import math
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import pairwise
+
+from citewell import v1 as pb
+from citewell.text.common_words import COMMON_TERMS
+from citewell.text.grounding import find_names
+from citewell.text.terms import UNSPACED, is_unspaced, terms
+
+# Chinese words that ask, and small words, which would otherwise pair up with their neighbours.
+_CHINESE_FILLER = re.compile(
+    "什么时候|什么样|为什么|什么|哪一?[个些年里位种家部座所条首届]?|哪儿|多少|怎么样?|怎样|如何|是否|分别|主要|叫做?|一共|总共"
+    "|几[个年月种次]?|多[大长高久远]|何[时地处年人种]|[谁的了是吗呢在被和与由有]"
+)
+_COMMON_WEIGHT = 0.3
+_NAME_WEIGHT = 1.3
+_PAIR_WEIGHT = 0.6
+# An everyday word that a collection lacks is more often a synonym than a different subject.
+_ABSENT_WEIGHT = 0.8
+
+
+class Keywords:
+    def __init__(self, text: str, statistics: pb.TermStatistics) -> None:
+        self.text = text
+        spaced = _CHINESE_FILLER.sub(" ", text)
+        ordered = terms(spaced, parts=False) or terms(text, parts=False)
+        self.names = set(terms(" ".join(find_names(f"of {text}")), parts=False)) - COMMON_TERMS
+        self._counts: Mapping[str, int] = statistics.passages_with_term
+        self._total = max(1, statistics.passage_count)
+        straddling = self._straddling_pairs(ordered)
+        self.weights = {term: self._weight(term) for term in ordered if term not in straddling}
+        self.pairs = set(pairwise(ordered))
+        self._total_weight = sum(self.weights.values()) or 1.0
+
+    def share(self, found: Iterable[str]) -> float:
+        """How much of the meaning these terms hold, 0 to 1."""
+        return sum(self.weights.get(term, 0) for term in set(found)) / self._total_weight
+
+    def match(self, places: Sequence[tuple[float, set[str]]]) -> float:
+        """Like `share`, where a term counts by the best of the places that it stands in."""
+        credit = (w * max((c for c, held in places if term in held), default=0) for term, w in self.weights.items())
+        return sum(credit) / self._total_weight
+
+    def words_for(self, wanted: set[str]) -> list[str]:
+        """The asker's own words for some terms."""
+        words = re.findall(rf"[{UNSPACED}]+|[^\s{UNSPACED},;:?!？，。/“”\"()]+", _CHINESE_FILLER.sub(" ", self.text))
+        return [word for word in dict.fromkeys(words) if wanted.intersection(terms(word, parts=False))]
+
+    def _weight(self, term: str) -> float:
+        # A single character is not counted by search; it is common.
+        count = self._counts.get(term, self._total // 4)
+        # Padding keeps a word that most of a three-page collection holds from weighing nothing.
+        rarity = math.log((self._total + 20) / (max(count, 0.002 * self._total) + 1)) + 0.3
+        weight = float(rarity**1.3)
+        if is_unspaced(term):
+            return weight * _PAIR_WEIGHT * (1 if count else 0.5)
+        if term in self.names:
+            return weight * _NAME_WEIGHT
+        return weight * (_COMMON_WEIGHT if term in COMMON_TERMS else 1 if count else _ABSENT_WEIGHT)
+
+    def _straddling_pairs(self, ordered: Sequence[str]) -> set[str]:
+        """Pairs of characters that join the end of one word to the start of the next, and so stand nowhere."""
+        return {
+            middle
+            for before, middle, after in zip(ordered, ordered[1:], ordered[2:], strict=False)
+            if is_unspaced(middle)
+            and middle == before[-1] + after[0]
+            and not self._counts.get(middle)
+            and self._counts.get(before)
+            and self._counts.get(after)
+        }

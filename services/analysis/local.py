@@ -1,0 +1,139 @@
+"""Analysis with no language model: the best excerpts become the findings."""
+
+from collections import Counter
+from statistics import fmean
+
+from citewell import v1 as pb
+from citewell.angles import search_cues
+from citewell.limits import ANSWERED_COVERAGE
+from citewell.text.common_words import COMMON_TERMS
+from citewell.text.language import detect_language
+from citewell.text.terms import terms
+
+from .brief import Brief
+from .corroboration import corroborate, similarity
+from .findings import make_finding
+from .ranking import Scored
+
+# Less of the question than this in and above an excerpt, and it is about something else.
+_ON_TOPIC = 0.58
+_ON_TOPIC_AS_BACKGROUND = 0.75
+_FIT_AS_BACKGROUND = 0.45
+_WORTH_OF_THE_BEST = 0.5
+_REPEAT = 0.6
+# Each excerpt taken from under a heading makes the next from there worth this much.
+_SAME_TOPIC_WORTH = 0.88
+_CANDIDATES = 300
+_FULL_COVERAGE = 0.8
+_MOST_FOR_ONE_FACT = 4
+
+
+def analyze_locally(brief: Brief) -> pb.AnalyzeResponse:
+    candidates = [candidate for candidate in brief.ranked if _qualifies(candidate, brief)][:_CANDIDATES]
+    picked = _pick(candidates, brief)
+    findings = [_finding(choice, candidates, brief) for choice in picked]
+    coverage = _coverage(picked, brief)
+    queries = _follow_ups(picked, brief) if not brief.part.background else []
+    return pb.AnalyzeResponse(findings=findings, coverage=coverage, follow_up_queries=queries)
+
+
+def _qualifies(candidate: Scored, brief: Brief) -> bool:
+    if any(map(brief.is_known, candidate.excerpt.units)):
+        return False
+    if brief.part.background:
+        return candidate.on_topic >= _ON_TOPIC_AS_BACKGROUND and candidate.fit >= _FIT_AS_BACKGROUND
+    return candidate.on_topic >= _ON_TOPIC
+
+
+def _pick(candidates: list[Scored], brief: Brief) -> list[Scored]:
+    """The best excerpts that neither overlap nor repeat each other, spread over topics."""
+    best = max([0, *(finding.relevance for finding in brief.known), *(c.score for c in candidates[:1])])
+    pool = [candidate for candidate in candidates if candidate.score >= _WORTH_OF_THE_BEST * best]
+    most = min(brief.max_findings, _MOST_FOR_ONE_FACT) if brief.wants_one_fact else brief.max_findings
+    picked: list[Scored] = []
+    taken: Counter[tuple[str, str]] = Counter()
+    while pool and len(picked) < most:
+        choice = max(pool, key=lambda c: c.score * _SAME_TOPIC_WORTH ** taken[_topic(c)])
+        picked.append(choice)
+        taken[_topic(choice)] += 1
+        pool = [candidate for candidate in pool if not _repeats(candidate, choice)]
+    return picked
+
+
+def _topic(candidate: Scored) -> tuple[str, str]:
+    return candidate.excerpt.reading.source.id, candidate.excerpt.reading.topic
+
+
+def _repeats(candidate: Scored, choice: Scored) -> bool:
+    mine, theirs = candidate.excerpt, choice.excerpt
+    if set(mine.units).intersection(theirs.units):
+        return True
+    return any(similarity(mine.seed.text, unit.text) >= _REPEAT for unit in theirs.units)
+
+
+def _finding(choice: Scored, candidates: list[Scored], brief: Brief) -> pb.Finding:
+    agreeing, contradicting = corroborate(choice, candidates, brief.keywords[0])
+    return make_finding(
+        brief.part,
+        [(choice.excerpt.reading, unit) for unit in choice.excerpt.units],
+        brief.sources,
+        relevance=choice.score,
+        agreeing=agreeing,
+        contradicting=contradicting,
+    )
+
+
+def _coverage(picked: list[Scored], brief: Brief) -> pb.Coverage:
+    matches = [choice.on_topic for choice in picked] + [_known_match(finding, brief) for finding in brief.known]
+    strongest = sorted(matches, reverse=True)[: 1 if brief.wants_one_fact else 3]
+    score = 0.0
+    if strongest:
+        depth = 1 if brief.wants_one_fact else 0.85 + 0.05 * len(strongest)
+        strength = min(1.0, max(0.0, (fmean(strongest) - _ON_TOPIC) / (0.95 - _ON_TOPIC)))
+        score = ANSWERED_COVERAGE + (1 - ANSWERED_COVERAGE) * strength * depth
+    coverage = pb.Coverage(sub_question_id=brief.part.id, score=round(score, 4))
+    if score < _FULL_COVERAGE and not brief.part.background and (missing := _missing_words(picked, brief)):
+        words = brief.say.listed([brief.say("mark.quoted", text=word) for word in missing[:5]])
+        coverage.gaps.append(brief.say("gap.words", words=words))
+    return coverage
+
+
+def _known_match(finding: pb.Finding, brief: Brief) -> float:
+    said = set(terms(" ".join(quote.text for quote in finding.quotes), characters=True))
+    above = set(terms(" ".join(finding.quotes[0].context), characters=True)) if finding.quotes else set()
+    return max(_ON_TOPIC, *(keywords.match([(1.0, said), (0.9, above)]) for keywords in brief.keywords))
+
+
+def _missing_words(picked: list[Scored], brief: Brief) -> list[str]:
+    """The asker's telling words that the closest passages lack."""
+    readings = [choice.excerpt.reading for choice in picked or brief.ranked[:3]]
+    seen = {term for reading in readings for unit in reading.units for term in unit.terms}
+    seen.update(*(reading.address_terms for reading in readings))
+    seen.update(terms(" ".join(f"{r.title} {r.topic} {' '.join(r.headings)}" for r in readings), characters=True))
+    seen.update(terms(" ".join(quote.text for finding in brief.known for quote in finding.quotes), characters=True))
+    keywords = brief.keywords[0]
+    missing = set(keywords.weights) - seen - COMMON_TERMS
+    return [word for word in keywords.words_for(missing) if not seen.intersection(terms(word, parts=False))]
+
+
+def _follow_ups(picked: list[Scored], brief: Brief) -> list[pb.Query]:
+    keywords = brief.keywords[0]
+    searches = []
+    if missing := _missing_words(picked, brief):
+        rarest = max(keywords.weights, key=lambda term: keywords.weights[term])
+        searches.append((" ".join(dict.fromkeys([*keywords.words_for({rarest, *keywords.names}), *missing])), "gap"))
+    topics = dict.fromkeys(choice.excerpt.reading.topic.partition("(")[0].replace("`", "") for choice in picked)
+    new_topics = [topic for topic in topics if set(terms(topic)) - set(keywords.weights) - COMMON_TERMS]
+    searches += [(f"{keywords.text} {topic[:80]}", "lead") for topic in new_topics[:2]]
+    return [
+        pb.Query(
+            query=text,
+            purpose=brief.say(f"purpose.{purpose}"),
+            priority=1 if purpose == "gap" else 3,
+            sub_question_id=brief.part.id,
+            angle=brief.part.angle,
+            language=detect_language(text),
+            cues=search_cues(brief.part.angle, detect_language(text)),
+        )
+        for text, purpose in searches
+    ]

@@ -1,0 +1,140 @@
+"""Analysis by a language model, which picks numbered sentences and never writes a quote."""
+
+import asyncio
+from collections.abc import Sequence
+from typing import Literal
+
+from pydantic import BaseModel
+
+from citewell import v1 as pb
+from citewell.llm import ModelSession, as_data, estimate_tokens, load_prompt
+from citewell.text.grounding import Grounds, evidence_text
+from citewell.text.language import detect_language, language_name
+from citewell.text.terms import terms
+
+from .brief import Brief
+from .findings import Picked, make_finding, quotes_of
+from .units import Reading
+
+_COVERAGE = {"full": 1.0, "most": 0.8, "some": 0.45, "none": 0.0}
+_RELEVANCE = {3: 0.95, 2: 0.7, 1: 0.45}
+_PASSAGE_TOKENS_PER_FINDING = 350
+_REPLY_TOKENS_PER_FINDING = 90
+_MOST_SENTENCES = 8
+_LONGEST_TEXT = 300
+
+
+class PickedFinding(BaseModel):
+    sentences: list[int]
+    claim: str = ""
+    agreeing: list[int] = []
+    contradicting: list[int] = []
+    importance: int = 2
+
+
+class AnalysisReply(BaseModel):
+    findings: list[PickedFinding]
+    coverage: Literal["full", "most", "some", "none"]
+    gaps: list[str] = []
+    queries: list[str] = []
+
+
+async def analyze_with_model(model: ModelSession, brief: Brief) -> pb.AnalyzeResponse:
+    system = load_prompt(__package__, "extract")
+    most = min(brief.max_findings, 4) if brief.wants_one_fact else brief.max_findings
+    reply_tokens = 200 + _REPLY_TOKENS_PER_FINDING * most
+    task = _task(brief, most)
+    room = min(model.room(system, reply_tokens) - estimate_tokens(task), _PASSAGE_TOKENS_PER_FINDING * max(most, 8))
+    passages, numbered = await asyncio.to_thread(_numbered_passages, brief, room)
+    reply = await model.ask(system, f"{passages}\n{task}", into=AnalysisReply, max_tokens=reply_tokens)
+    findings = _findings(reply.findings[:most], numbered, brief)
+    score = _COVERAGE[reply.coverage] if findings or brief.known else 0
+    # Gaps and queries are streamed and printed, so they too may only use what was read.
+    grounds = Grounds(f"{brief.plan.question}\n{brief.part.question}\n{evidence_text(quotes_of(numbered))}")
+    gaps = [" ".join(gap.split()) for gap in reply.gaps[:2] if len(gap) <= _LONGEST_TEXT and grounds.gives(gap)]
+    queries = [grounds.without_inventions(query[:_LONGEST_TEXT]) for query in reply.queries[:2]]
+    return pb.AnalyzeResponse(
+        findings=findings,
+        coverage=pb.Coverage(sub_question_id=brief.part.id, score=score, gaps=filter(None, gaps)),
+        follow_up_queries=[_follow_up(query, brief, score) for query in queries if terms(query)],
+    )
+
+
+def _task(brief: Brief, most: int) -> str:
+    lines = [f"<question>{as_data(brief.plan.question)}</question>", f"<part>{as_data(brief.part.question)}</part>"]
+    if others := [as_data(part.question) for part in brief.plan.sub_questions if part.id != brief.part.id]:
+        lines += ["<other_parts>", *(f"- {question}" for question in others), "</other_parts>"]
+    if brief.known:
+        lines += ["<known>", *(f"- {as_data(finding.claim[:200])}" for finding in brief.known), "</known>"]
+    lines.append(f"The report's language is {language_name(brief.plan.language)}. Give at most {most} findings.")
+    return "\n".join(lines)
+
+
+def _shortlist(brief: Brief) -> list[Reading]:
+    """Search's order and the local ranking, fused: each finds what the other misses."""
+    by_excerpt = {reading: n for n, reading in enumerate(dict.fromkeys(c.excerpt.reading for c in brief.ranked))}
+    last = len(brief.readings)
+    return sorted(brief.readings, key=lambda r: -1 / (5 + r.rank) - 1 / (5 + by_excerpt.get(r, last)))
+
+
+def _numbered_passages(brief: Brief, room: int) -> tuple[str, list[Picked]]:
+    chosen: list[Reading] = []
+    for reading in _shortlist(brief):
+        cost = estimate_tokens("\n".join(_passage_lines(reading, first_number=100))) + 30
+        if reading.units and cost <= room:
+            chosen.append(reading)
+            room -= cost
+    order = list(dict.fromkeys(reading.source.id for reading in chosen))
+    lines: list[str] = []
+    numbered: list[Picked] = []
+    for source in (brief.sources[source_id] for source_id in order):
+        dated = source.publish_time.ToDatetime().date() if source.HasField("publish_time") else "undated"
+        lines += ["<source>", f"Title: {as_data(source.title)} (tier {source.tier}, {dated})"]
+        for reading in sorted((r for r in chosen if r.source.id == source.id), key=lambda r: r.passage.start):
+            lines += _passage_lines(reading, first_number=len(numbered) + 1)
+            numbered += [(reading, unit) for unit in reading.units]
+        lines.append("</source>")
+    return "\n".join(lines), numbered
+
+
+def _passage_lines(reading: Reading, first_number: int) -> list[str]:
+    lines = [f"Under: {as_data(' > '.join(dict.fromkeys([*reading.headings[-2:], reading.topic])))}"]
+    for number, unit in enumerate(reading.units, first_number):
+        text = f"{unit.table_header.text}\n{unit.text}" if unit.table_header else unit.text
+        kind = "" if unit.is_prose else "(code)\n" if unit.quote.kind == pb.BLOCK_KIND_CODE else "(table)\n"
+        lines.append(f"[{number}] {kind}{as_data(text)}")
+    return lines
+
+
+def _findings(picks: Sequence[PickedFinding], numbered: Sequence[Picked], brief: Brief) -> list[pb.Finding]:
+    def resolve(numbers: Sequence[int]) -> list[Picked]:
+        return [numbered[n - 1] for n in sorted(set(numbers[:_MOST_SENTENCES])) if 1 <= n <= len(numbered)]
+
+    findings: dict[str, pb.Finding] = {}
+    for position, pick in enumerate(picks):
+        picked = resolve(pick.sentences)
+        if all(brief.is_known(unit) for _, unit in picked):
+            continue
+        faithful = Grounds(evidence_text(quotes_of(picked))).gives(pick.claim[:_LONGEST_TEXT])
+        finding = make_finding(
+            brief.part,
+            picked,
+            brief.sources,
+            relevance=_RELEVANCE.get(pick.importance, _RELEVANCE[2]) - 0.005 * position,
+            claim=" ".join(pick.claim[:_LONGEST_TEXT].split()) if faithful else "",
+            agreeing=[unit.quote for _, unit in resolve(pick.agreeing)],
+            contradicting=[other[1].quote for other in resolve(pick.contradicting) if other not in picked],
+        )
+        findings.setdefault(finding.id, finding)
+    return sorted(findings.values(), key=lambda finding: -finding.relevance)
+
+
+def _follow_up(text: str, brief: Brief, coverage: float) -> pb.Query:
+    return pb.Query(
+        query=text,
+        purpose=brief.say("purpose.gap"),
+        priority=1 + brief.part.background + 2 * (coverage >= _COVERAGE["most"]),
+        sub_question_id=brief.part.id,
+        language=detect_language(text),
+        prefer_official=True,
+    )

@@ -1,0 +1,105 @@
+"""Shares the findings out among a report's sections."""
+
+from collections.abc import Sequence
+
+from citewell import v1 as pb
+from citewell.errors import one_line
+from citewell.limits import resolve_limits
+from citewell.phrases import Phrases
+from citewell.text.grounding import Grounds, evidence_text
+from citewell.text.terms import count_words
+
+from . import notes
+from .selection import distinct, in_reading_order, lead_findings, within_words
+
+_LONGEST_TITLE = 200
+_ANSWER_SHARE = 0.17
+_FEWEST_ANSWER_WORDS = 60
+_WORDS_FOR_ONE_FACT = 50
+_MOST_FINDINGS_FOR_ANSWER = 24
+# A writer is more concise than its quotes, so it is given more words than it is to write.
+_QUOTED_WORDS_PER_WRITTEN = 2.2
+
+
+def arrange(request: pb.ArrangeReportRequest, *, extractive: bool) -> pb.ReportLayout:
+    plan, say = request.plan, Phrases(request.plan.language)
+    target = resolve_limits(overrides=pb.Limits(target_words=request.target_words or None)).target_words
+    academic = request.report_format == pb.REPORT_FORMAT_ACADEMIC
+    findings = distinct(request.findings, plan, whole=extractive)
+    answer = pb.SectionBrief(
+        id="answer",
+        heading=say("heading.abstract" if academic else "heading.answer"),
+        role=pb.SECTION_ROLE_ANSWER,
+        purpose=plan.question,
+        target_words=max(_FEWEST_ANSWER_WORDS, round(target * _ANSWER_SHARE)),
+    )
+    if plan.kind == pb.QUESTION_KIND_FACT:
+        answer.target_words = _WORDS_FOR_ONE_FACT
+    if request.assessment.answered and extractive:
+        answer.findings.extend(lead_findings(findings, plan, answer.target_words))
+        # Quoted twice, a sentence would be a repeat and not a summary.
+        findings = [finding for finding in findings if finding not in answer.findings]
+    body = _body(plan, findings, target - answer.target_words, extractive=extractive)
+    if request.assessment.answered and not extractive:
+        answer.findings.extend(_across_sections(body))
+        # One fact, once stated, needs no section that states it again.
+        body = [] if plan.kind == pb.QUESTION_KIND_FACT and len(answer.findings) <= 2 else body
+    used = [finding for section in (answer, *body) for finding in section.findings]
+    record = notes.Record(request, used, extractive=extractive)
+    answer.notes.extend(record.opening())
+    method = record.method(academic=academic)
+    sections = [answer, *method, *body, record.limits(), record.confidence()]
+    return pb.ReportLayout(
+        question=plan.question,
+        title=one_line(plan.question, _LONGEST_TITLE),
+        language=plan.language,
+        report_format=request.report_format,
+        sections=sections,
+    )
+
+
+def _body(plan: pb.Plan, findings: Sequence[pb.Finding], words: int, *, extractive: bool) -> list[pb.SectionBrief]:
+    parts = {part.id: part for part in plan.sub_questions}
+    outline = plan.outline or [pb.OutlineSection(id=f"part-{p}", sub_question_ids=[p]) for p in parts]
+    filled = [(s, held) for s in outline if (held := [f for f in findings if f.sub_question_id in s.sub_question_ids])]
+    weights = [_weight([parts[i] for i in section.sub_question_ids if i in parts], extractive) for section, _ in filled]
+    briefs = []
+    for (section, held), weight in zip(filled, weights, strict=True):
+        share = words * weight / sum(weights)
+        chosen = within_words(held, share if extractive else share * _QUOTED_WORDS_PER_WRITTEN)
+        available = sum(count_words(quote.text) for finding in chosen for quote in finding.quotes)
+        briefs.append(
+            pb.SectionBrief(
+                id=section.id,
+                heading=_grounded_heading(section.heading, chosen, plan),
+                role=pb.SECTION_ROLE_BODY,
+                purpose=" ".join(parts[i].question for i in section.sub_question_ids if i in parts),
+                findings=in_reading_order(chosen) if extractive else chosen,
+                target_words=round(min(share, available)),
+            )
+        )
+    return briefs
+
+
+def _weight(parts: Sequence[pb.SubQuestion], extractive: bool) -> float:
+    if not all(part.background for part in parts):
+        return 1.0
+    if not extractive:
+        return 0.75
+    return 0.5 if any(part.angle == pb.ANGLE_TROUBLESHOOTING for part in parts) else 0.25
+
+
+def _grounded_heading(heading: str, findings: Sequence[pb.Finding], plan: pb.Plan) -> str:
+    """A heading was planned before anything was read, so it may name what no source does."""
+    evidence = evidence_text(quote for finding in findings for quote in finding.quotes)
+    if heading and Grounds(f"{plan.question}\n{evidence}").gives(heading, heading=True):
+        return heading
+    return findings[0].topic or Phrases(plan.language)("heading.direct")
+
+
+def _across_sections(body: Sequence[pb.SectionBrief]) -> list[pb.Finding]:
+    """Each section's best finding, then each one's second best, and so on."""
+    ranked = sorted(
+        ((rank, f) for section in body for rank, f in enumerate(section.findings)), key=lambda pair: pair[0]
+    )
+    return [finding for _, finding in ranked[:_MOST_FINDINGS_FOR_ANSWER]]

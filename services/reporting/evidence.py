@@ -1,0 +1,79 @@
+"""Numbers findings for a writer, and turns the numbers that it cites back into quotes."""
+
+from collections.abc import Iterable, Sequence
+
+from citewell import v1 as pb
+from citewell.llm import as_data, estimate_tokens
+from citewell.text.grounding import Grounds, evidence_text
+from citewell.text.markup import quote_text
+
+
+class Evidence:
+    """As many of the leading findings as fit in `room` tokens."""
+
+    def __init__(self, findings: Sequence[pb.Finding], room: int, *, with_code: bool = True) -> None:
+        self._items: list[list[pb.Quote]] = []
+        self._entries: list[str] = []
+        for finding in findings:
+            quotes = [quote for quote in finding.quotes if with_code or quote.kind != pb.BLOCK_KIND_CODE]
+            if not any(quote.kind != pb.BLOCK_KIND_TERM for quote in quotes):
+                continue
+            number = len(self._items) + 1
+            entries = [_entry(number, quotes, "")]
+            entries += [
+                _entry(number + n, [quote], f"disagrees with {number}; ")
+                for n, quote in enumerate(finding.contradicting, 1)
+            ]
+            if (cost := estimate_tokens("\n".join(entries)) + 2) <= room:
+                room -= cost
+                self._entries += entries
+                self._items += [[*quotes, *finding.agreeing], *([quote] for quote in finding.contradicting)]
+        self._grounds = [Grounds(evidence_text(quotes)) for quotes in self._items]
+
+    def __bool__(self) -> bool:
+        return bool(self._items)
+
+    def prompt(self) -> str:
+        return "\n".join(["<evidence>", *self._entries, "</evidence>"])
+
+    def quotes(self, numbers: Iterable[int]) -> list[pb.Quote]:
+        """A number that names no evidence gives no quote."""
+        cited = (quote for number in numbers if 1 <= number <= len(self._items) for quote in self._items[number - 1])
+        return list({(quote.source_id, quote.start, quote.end): quote for quote in cited}.values())
+
+    def code(self, numbers: Iterable[int] | None = None) -> list[pb.Quote]:
+        quotes = self.quotes(range(1, len(self._items) + 1) if numbers is None else numbers)
+        return [quote for quote in quotes if quote.kind == pb.BLOCK_KIND_CODE]
+
+    def quotes_for(self, text: str, numbers: Sequence[int]) -> list[pb.Quote]:
+        """The cited quotes, and those of the evidence that a name in the text was plainly taken from."""
+        cited = self.quotes(numbers)
+        if not cited:
+            return []
+        borrowed = [
+            next((n for n, grounds in enumerate(self._grounds, 1) if not grounds.missing_names(f"`{name}`")), 0)
+            for name in Grounds(evidence_text(cited)).missing_names(text)
+        ]
+        return self.quotes([*numbers, *borrowed])
+
+    def all_quotes(self) -> list[pb.Quote]:
+        return self.quotes(range(1, len(self._items) + 1))
+
+
+def shown(quotes: Sequence[pb.Quote]) -> str:
+    """Quotes as a prompt gives them, each run under its source's title and nearest heading."""
+    parts, above = [], ""
+    for quote in quotes:
+        place = " > ".join(dict.fromkeys([*quote.context[:1], *quote.context[-1:]]))
+        if place != above:
+            parts.append(f"({place})")
+        above = place
+        text = quote_text(quote)
+        if quote.kind in (pb.BLOCK_KIND_CODE, pb.BLOCK_KIND_TABLE):
+            text = f"\n{'Code' if quote.kind == pb.BLOCK_KIND_CODE else 'Table'}:\n{text}\n"
+        parts.append(f"{text}:" if quote.kind == pb.BLOCK_KIND_TERM else text)
+    return as_data(" ".join(parts).strip())
+
+
+def _entry(number: int, quotes: Sequence[pb.Quote], remark: str) -> str:
+    return f"[{number}] {remark}{shown(quotes)}"

@@ -1,0 +1,103 @@
+"""Drafts a section with no language model: the findings' own words, under their sources' own headings."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from citewell import v1 as pb
+from citewell.phrases import Phrases
+from citewell.text.common_words import COMMON_TERMS
+from citewell.text.markup import quote_text, table_cells
+from citewell.text.terms import count_words, terms
+
+_LONGEST_SIGNATURE = 48
+_LONGEST_LABEL_WORDS = 12
+_MOST_TABLE_ROWS = 12
+# Headings that every manual has, and that name no topic.
+_EMPTY_HEADINGS = frozenset(
+    terms(
+        "notes description examples introduction overview usage synopsis parameters basics summary 概述 简介 说明 示例"
+    )
+)
+
+
+def draft_extractively(layout: pb.ReportLayout, brief: pb.SectionBrief, written: Sequence[pb.Draft]) -> list[pb.Draft]:
+    stated = {(quote.source_id, quote.start) for draft in written for quote in draft.quotes}
+    drafts: list[pb.Draft] = []
+    previous_topic, words = "", sum(count_words(draft.text) for draft in written)
+    for finding in brief.findings:
+        quotes = [q for q in finding.quotes if q.kind == pb.BLOCK_KIND_TERM or (q.source_id, q.start) not in stated]
+        body = list(_body(quotes, finding))
+        # A section that was laid out for a model has more findings than can be quoted in full.
+        if not body or words > 1.5 * brief.target_words > 0:
+            continue
+        label = _label(finding)
+        if label.text != previous_topic and _tells_more(label.text, body[0].text, brief):
+            drafts.append(label)
+            body[0].layout = pb.LAYOUT_INLINE if body[0].layout == pb.LAYOUT_PARAGRAPH else body[0].layout
+        previous_topic = label.text
+        drafts += [*body, *_disagreement(finding, Phrases(layout.language))]
+        words += sum(count_words(draft.text) for draft in body if draft.layout != pb.LAYOUT_CODE)
+    return drafts
+
+
+def _label(finding: pb.Finding) -> pb.Draft:
+    first = finding.quotes[0]
+    if first.kind == pb.BLOCK_KIND_TERM:
+        return pb.Draft(text=_term_label(quote_text(first)), layout=pb.LAYOUT_RUN_IN_HEADING, quotes=[first])
+    telling = [heading for heading in first.context if set(terms(heading)) - _EMPTY_HEADINGS]
+    return pb.Draft(text=telling[-1] if telling else "", layout=pb.LAYOUT_RUN_IN_HEADING, quotes=[first])
+
+
+def _term_label(term: str) -> str:
+    bare = term.replace("`", "")
+    call = re.search(r"([\w.]+)\(", bare)
+    if call is None:
+        return term
+    signature = bare[call.start() :]
+    return f"`{signature}`" if len(signature) <= _LONGEST_SIGNATURE else f"`{call[1]}()`"
+
+
+def _tells_more(label: str, opening: str, brief: pb.SectionBrief) -> bool:
+    if count_words(label) > _LONGEST_LABEL_WORDS:
+        return False
+    named = set(terms(label.partition("(")[0])) - COMMON_TERMS
+    return bool(named - set(terms(opening)) - set(terms(brief.heading)))
+
+
+def _body(quotes: Sequence[pb.Quote], finding: pb.Finding) -> Iterator[pb.Draft]:
+    term = [quote for quote in quotes if quote.kind == pb.BLOCK_KIND_TERM][:1]
+    tables = [quote for quote in quotes if quote.kind == pb.BLOCK_KIND_TABLE]
+    previous: pb.Quote | None = None
+    in_list = False
+    for quote in quotes:
+        if quote.kind == pb.BLOCK_KIND_CODE:
+            text, language = quote_text(quote), quote.code_language
+            yield pb.Draft(text=text, layout=pb.LAYOUT_CODE, quotes=[quote], code_language=language)
+        elif quote.kind not in (pb.BLOCK_KIND_TERM, pb.BLOCK_KIND_TABLE):
+            in_list = in_list or (previous is not None and quote_text(previous).endswith((":", "：")))
+            layout = _layout(quote, previous, in_list=in_list)
+            yield pb.Draft(text=quote_text(quote), layout=layout, quotes=[quote, *term, *finding.agreeing])
+            previous = quote
+    yield from _table(tables)
+
+
+def _layout(quote: pb.Quote, previous: pb.Quote | None, *, in_list: bool) -> pb.Layout.ValueType:
+    if previous is None:
+        return pb.LAYOUT_PARAGRAPH
+    # A line break and a bullet stand between two items; a space or two between the sentences of one.
+    new_item = previous.kind != quote.kind or quote.start - previous.end > 2
+    return pb.LAYOUT_LIST_ITEM if in_list and quote.kind == pb.BLOCK_KIND_LIST_ITEM and new_item else pb.LAYOUT_INLINE
+
+
+def _table(quotes: Sequence[pb.Quote]) -> Iterator[pb.Draft]:
+    rows = [(q, cells) for q in quotes for line in q.text.splitlines() if (cells := table_cells(line, q.markup))]
+    for number, (quote, cells) in enumerate(rows[: _MOST_TABLE_ROWS + 1]):
+        layout = pb.LAYOUT_TABLE_ROW if number else pb.LAYOUT_TABLE_HEADER
+        cited = [quote] if quote is quotes[0] else [quotes[0], quote]
+        yield pb.Draft(text=" | ".join(cells), layout=layout, cells=cells, quotes=cited)
+
+
+def _disagreement(finding: pb.Finding, say: Phrases) -> Iterator[pb.Draft]:
+    for quote in finding.contradicting:
+        yield pb.Draft(text=say("heading.disagreement"), layout=pb.LAYOUT_RUN_IN_HEADING)
+        yield pb.Draft(text=quote_text(quote), layout=pb.LAYOUT_INLINE, quotes=[quote])

@@ -1,0 +1,139 @@
+"""What a report says about the run itself. Code writes it, from the record."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from citewell import v1 as pb
+from citewell.errors import one_line
+from citewell.limits import ANSWERED_COVERAGE
+from citewell.phrases import Phrases
+from citewell.text.language import detect_language, primary
+
+_MOST_NAMED = 5
+_MOST_GAPS = 6
+_OLD = 0.5
+_UNREAD = ("FILE_", "PAGE_")
+
+
+class Record:
+    def __init__(self, request: pb.ArrangeReportRequest, used: Sequence[pb.Finding], *, extractive: bool) -> None:
+        self._request, self._used, self._extractive = request, used, extractive
+        self._say = Phrases(request.plan.language)
+        self._quotes = [quote for finding in used for quote in (*finding.quotes, *finding.agreeing)]
+        cited = {quote.source_id for quote in self._quotes}
+        self._voices = {source.copy_group or source.id for source in request.sources if source.id in cited}
+        self._reasons = {warning.reason for warning in request.run_warnings}
+
+    def opening(self) -> list[pb.Draft]:
+        lines = []
+        if not self._request.assessment.answered:
+            lines += [self._say("note.unanswered"), *([self._say("note.unanswered_but")] if self._used else [])]
+        if self._extractive and self._quotes and self._quotes_are_foreign():
+            lines.append(self._say("note.untranslated"))
+        return [_note(line, pb.LAYOUT_INLINE if n else pb.LAYOUT_PARAGRAPH) for n, line in enumerate(lines)]
+
+    def method(self, *, academic: bool) -> list[pb.SectionBrief]:
+        """A scholar always wants it; anyone wants it when nothing was found."""
+        request, say = self._request, self._say
+        if request.assessment.answered and not academic:
+            return []
+        queries = list(dict.fromkeys(one_line(query.query, 200) for query in request.queries))
+        summary = say(
+            "note.method",
+            queries=say.count("query", len(queries)),
+            rounds=say.count("round", request.rounds),
+            read=say.count("source", len(request.sources)),
+            used=say.count("source", len({quote.source_id for quote in self._quotes})),
+        )
+        lines = [_note(summary), _note(say("note.queries"), pb.LAYOUT_INLINE)]
+        lines += _listed(say("mark.quoted", text=query) for query in queries)
+        return [self._section("method" if academic else "looked_for", pb.SECTION_ROLE_METHOD, lines)]
+
+    def limits(self) -> pb.SectionBrief:
+        lines = list(
+            dict.fromkeys([*list(self._open_questions())[:_MOST_GAPS], *self._weaknesses(), *self._failures()])
+        )
+        return self._section("limits", pb.SECTION_ROLE_LIMITS, _listed(lines or [self._say("note.no_limits")]))
+
+    def confidence(self) -> pb.SectionBrief:
+        confidence, say = self._request.assessment.confidence, self._say
+        level = "high" if confidence.score >= 0.75 else "moderate" if confidence.score >= 0.5 else "low"
+        lines = [_note(say("confidence.score", level=say(f"confidence.{level}"), score=confidence.score))]
+        if self._used:
+            parts = say(
+                "confidence.parts",
+                coverage=confidence.coverage,
+                quality=confidence.evidence_quality,
+                credibility=confidence.credibility,
+                cross_validation=confidence.cross_validation,
+                recency=f"{confidence.recency:.2f}"
+                if confidence.HasField("recency")
+                else say("confidence.not_counted"),
+            )
+            lines.append(_note(parts, pb.LAYOUT_INLINE))
+            if not confidence.calibrated:
+                lines.append(_note(say("confidence.uncalibrated"), pb.LAYOUT_INLINE))
+        return self._section("confidence", pb.SECTION_ROLE_CONFIDENCE, lines)
+
+    def _section(self, name: str, role: pb.SectionRole.ValueType, lines: Sequence[pb.Draft]) -> pb.SectionBrief:
+        return pb.SectionBrief(id=name, heading=self._say(f"heading.{name}"), role=role, notes=lines)
+
+    def _quotes_are_foreign(self) -> bool:
+        prose = [quote.text for quote in self._quotes if quote.kind not in (pb.BLOCK_KIND_CODE, pb.BLOCK_KIND_TERM)]
+        return sum(detect_language(text) != primary(self._request.plan.language) for text in prose) * 2 > len(prose)
+
+    def _open_questions(self) -> Iterator[str]:
+        coverage = {entry.sub_question_id: entry for entry in self._request.coverage}
+        with_findings = {finding.sub_question_id for finding in self._request.findings}
+        parts = self._request.plan.sub_questions
+        for part in parts:
+            entry = coverage.get(part.id, pb.Coverage())
+            if entry.gaps:
+                yield from entry.gaps
+            elif entry.score < ANSWERED_COVERAGE and not part.background:
+                key = "gap.partly" if part.id in with_findings else "gap.nothing"
+                yield self._say(key, question=one_line(part.question, 300))
+
+    def _weaknesses(self) -> Iterator[str]:
+        gate, confidence, say = self._request.gate, self._request.assessment.confidence, self._say
+        if gate.applies and not gate.passed:
+            yield say(
+                "note.gate",
+                sources=gate.sources,
+                strong=gate.strong_sources,
+                sources_required=gate.sources_required,
+                strong_required=gate.strong_sources_required,
+            )
+        if len(self._voices) == 1:
+            yield say("note.one_source")
+        if any(finding.contradicting for finding in self._used):
+            yield say("note.disputed")
+        if confidence.HasField("recency") and confidence.recency <= _OLD:
+            yield say("note.old")
+        if not gate.applies:
+            yield say("note.own_sources")
+        if self._extractive and self._used:
+            yield say("note.extractive")
+
+    def _failures(self) -> Iterator[str]:
+        if unread := self._named(_UNREAD):
+            yield self._say("note.skipped", names=unread)
+        if failed := self._named(("PROVIDER_FAILED",)):
+            yield self._say("note.provider_failed", names=failed)
+        if "MODEL_FALLBACK" in self._reasons:
+            yield self._say("note.fallback")
+        if "NO_WEB_PROVIDER" in self._reasons:
+            yield self._say("note.no_web_provider")
+
+    def _named(self, reasons: tuple[str, ...]) -> str:
+        warnings = (w for w in self._request.run_warnings if w.reason.startswith(reasons) and w.subject)
+        names = [f"`{one_line(name, 120).replace('`', ' ')}`" for name in dict.fromkeys(w.subject for w in warnings)]
+        more = [self._say.count("more", len(names) - _MOST_NAMED)] if len(names) > _MOST_NAMED else []
+        return self._say.listed(names[:_MOST_NAMED] + more)
+
+
+def _note(text: str, layout: pb.Layout.ValueType = pb.LAYOUT_PARAGRAPH) -> pb.Draft:
+    return pb.Draft(text=text, layout=layout)
+
+
+def _listed(lines: Iterable[str]) -> list[pb.Draft]:
+    return [_note(line, pb.LAYOUT_LIST_ITEM) for line in lines]

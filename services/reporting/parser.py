@@ -1,0 +1,118 @@
+"""Turns a writer's streamed Markdown into drafts, as each block ends."""
+
+import re
+from collections.abc import Sequence
+
+from citewell import v1 as pb
+from citewell.text.markup import quote_text, table_cells
+
+from .evidence import Evidence
+from .marks import marked_line, marked_sentences
+
+_FENCE = re.compile(r"\s*(`{3,}|~{3,})[^`]*$")
+_HEADING = re.compile(r"\s*#{1,6}\s+(.*)|\s*\*\*([^*]{1,100})\*\*\s*$")
+_BULLET = re.compile(r"\s*(?:[-*+•]|\d{1,3}[.)、])\s+(.*)")
+_CODE_MARK = re.compile(r"`?[\[【]code:? ?(\d{1,6})[\]】]`?[.。]?", re.IGNORECASE)
+# Up to the last sentence that has both its stop and its mark.
+_WHOLE_SENTENCES = re.compile(r"(?!\s*\|).*(?:[\]】][.。]|[.。] ?[\[【][^\[\]【】]{1,250}[\]】])")
+_RULE = re.compile(r"[\s|:*_=-]*$")
+
+
+class DraftParser:
+    def __init__(self, evidence: Evidence, heading: str, written: Sequence[pb.Draft] = (), *, batch: int = 1) -> None:
+        self._batch = batch
+        self._evidence, self._heading = evidence, heading
+        self._unfinished_line = ""
+        self._paragraph: list[str] = []
+        self._layout = pb.LAYOUT_PARAGRAPH
+        self._fence = ""
+        self._code: list[str] = []
+        self._in_table = False
+        self._said = {draft.text for draft in written}
+        self._drafts: list[pb.Draft] = []
+
+    def feed(self, text: str) -> list[list[pb.Draft]]:
+        """Batches of drafts, each ending at a blank line. How the stream was cut up makes no difference to them."""
+        batches = []
+        *lines, self._unfinished_line = (self._unfinished_line + text).split("\n")
+        for line in lines:
+            self._read(line.rstrip())
+            if not line.strip() and not self._fence and len(self._drafts) >= self._batch:
+                batches.append(self._drafts)
+                self._drafts = []
+        return batches
+
+    def finish(self, *, cut_off: bool) -> list[pb.Draft]:
+        if cut_off:
+            whole = _WHOLE_SENTENCES.match(self._unfinished_line)
+            self._unfinished_line = whole[0] if whole else ""
+        return [draft for batch in (*self.feed("\n\n"), self._drafts) for draft in batch]
+
+    def _read(self, line: str) -> None:
+        if self._fence:
+            self._read_code(line)
+        elif fence := _FENCE.match(line):
+            self._end_paragraph()
+            self._fence = fence[1]
+        elif line.lstrip().startswith("|"):
+            self._end_paragraph()
+            self._read_row(line)
+        else:
+            self._in_table = False
+            self._read_prose(line)
+
+    def _read_prose(self, line: str) -> None:
+        if _RULE.match(line):
+            self._end_paragraph()
+        elif heading := _HEADING.match(line):
+            self._end_paragraph()
+            text = marked_line(heading[1] or heading[2] or "").text
+            if text and text.casefold() != self._heading.casefold():
+                self._add(pb.Draft(text=text, layout=pb.LAYOUT_SUBHEADING, quotes=self._evidence.all_quotes()))
+        else:
+            if bullet := _BULLET.match(line):
+                self._end_paragraph()
+                self._layout, line = pb.LAYOUT_LIST_ITEM, bullet[1]
+            self._paragraph.append(line)
+
+    def _end_paragraph(self) -> None:
+        text = "\n".join(self._paragraph)
+        for sentence in marked_sentences(_CODE_MARK.sub("", text)):
+            quotes = self._evidence.quotes_for(sentence.text, sentence.numbers)
+            draft = pb.Draft(text=sentence.text, layout=self._layout, quotes=quotes)
+            draft.inference = sentence.inference
+            draft.formulas.extend(sentence.formulas)
+            if self._add(draft):
+                self._layout = pb.LAYOUT_INLINE
+        for quote in self._evidence.code(map(int, _CODE_MARK.findall(text))):
+            self._add_code(quote_text(quote), [quote])
+        self._paragraph, self._layout = [], pb.LAYOUT_PARAGRAPH
+
+    def _read_code(self, line: str) -> None:
+        if not line.strip().startswith(self._fence):
+            self._code.append(line)
+            return
+        self._add_code("\n".join(self._code), self._evidence.code())
+        self._fence, self._code = "", []
+
+    def _add_code(self, code: str, quotes: list[pb.Quote]) -> None:
+        language = next((quote.code_language for quote in quotes if code in quote_text(quote)), "")
+        self._add(pb.Draft(text=code, layout=pb.LAYOUT_CODE, quotes=quotes, code_language=language))
+
+    def _read_row(self, line: str) -> None:
+        row = marked_line(line)
+        if not (cells := table_cells(row.text)):
+            return
+        draft = pb.Draft(text=" | ".join(cells), cells=cells, inference=row.inference, formulas=row.formulas)
+        draft.layout = pb.LAYOUT_TABLE_ROW if self._in_table else pb.LAYOUT_TABLE_HEADER
+        cited = self._evidence.quotes_for(draft.text, row.numbers) if self._in_table else self._evidence.all_quotes()
+        draft.quotes.extend(cited)
+        self._drafts.append(draft)
+        self._in_table = True
+
+    def _add(self, draft: pb.Draft) -> bool:
+        if not draft.text.strip() or draft.text in self._said:
+            return False
+        self._said.add(draft.text)
+        self._drafts.append(draft)
+        return True

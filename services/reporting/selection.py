@@ -1,0 +1,87 @@
+"""Chooses among findings: no repeats, the best for the opening, as many as there is room for."""
+
+from collections.abc import Iterable, Sequence
+
+from citewell import v1 as pb
+from citewell.text.terms import count_words, terms
+
+_SAME_SENTENCE = 0.75
+# A point goes to the section that answers the question before one that gives background.
+_CORE_ADVANTAGE = 1.25
+_WORDS_PER_CODE_LINE = 3
+_MOST_IN_ANSWER = {pb.QUESTION_KIND_FACT: 1, pb.QUESTION_KIND_BEST_PRACTICE: 4}
+_WORTH_OF_THE_BEST = 0.8
+
+
+def distinct(findings: Iterable[pb.Finding], plan: pb.Plan, *, whole: bool) -> list[pb.Finding]:
+    """The findings, the most relevant first, less those that repeat an earlier one.
+
+    One that will be quoted `whole` may share no sentence; one that will be rewritten may share under half.
+    """
+    core = {part.id for part in plan.sub_questions if not part.background}
+    kept: list[pb.Finding] = []
+    said = _Said()
+    for finding in sorted(findings, key=lambda f: -f.relevance * (_CORE_ADVANTAGE if f.sub_question_id in core else 1)):
+        sentences = [quote.text for quote in finding.quotes if quote.kind != pb.BLOCK_KIND_TERM]
+        repeated = sum(map(said.holds, sentences))
+        if sentences and (not repeated or (not whole and repeated * 2 < len(sentences))):
+            kept.append(finding)
+            for sentence in (*sentences, *(quote.text for quote in finding.contradicting)):
+                said.add(sentence)
+    return kept
+
+
+class _Said:
+    def __init__(self) -> None:
+        self._with_term: dict[str, list[frozenset[str]]] = {}
+
+    def add(self, sentence: str) -> None:
+        wording = frozenset(terms(sentence) or [sentence])
+        for term in wording:
+            self._with_term.setdefault(term, []).append(wording)
+
+    def holds(self, sentence: str) -> bool:
+        wording = frozenset(terms(sentence) or [sentence])
+        # A near copy must hold one of the rarest terms, so only those are looked up.
+        rarest = sorted((self._with_term.get(term, []) for term in wording), key=len)[: len(wording) // 4 + 1]
+        return any(len(wording & other) >= _SAME_SENTENCE * len(wording | other) for found in rarest for other in found)
+
+
+def length(finding: pb.Finding) -> int:
+    return sum(
+        _WORDS_PER_CODE_LINE * (quote.text.count("\n") + 1)
+        if quote.kind == pb.BLOCK_KIND_CODE
+        else count_words(quote.text)
+        for quote in finding.quotes
+    )
+
+
+def within_words(findings: Sequence[pb.Finding], words: float) -> list[pb.Finding]:
+    """The leading findings that fit, and always the first."""
+    chosen: list[pb.Finding] = []
+    for finding in findings:
+        if not chosen or length(finding) <= words:
+            chosen.append(finding)
+            words -= length(finding)
+    return chosen
+
+
+def lead_findings(findings: Sequence[pb.Finding], plan: pb.Plan, words: int) -> list[pb.Finding]:
+    """What an extractive report opens with: the best for each part of the question, each on a topic of its own."""
+    core = [part for part in plan.sub_questions if not part.background]
+    lead: list[pb.Finding] = []
+    for part in core:
+        own = [finding for finding in findings if finding.sub_question_id == part.id]
+        strong = [finding for finding in own if finding.relevance >= _WORTH_OF_THE_BEST * own[0].relevance]
+        if plan.kind == pb.QUESTION_KIND_BEST_PRACTICE:
+            strong = [f for f in strong if all(quote.kind != pb.BLOCK_KIND_CODE for quote in f.quotes)] or strong
+            strong = list({finding.topic: finding for finding in reversed(strong)}.values())
+            strong.sort(key=lambda finding: -finding.relevance)
+        lead += within_words(strong, words / len(core))[: _MOST_IN_ANSWER.get(plan.kind, 2)]
+    return lead if plan.kind == pb.QUESTION_KIND_BEST_PRACTICE else in_reading_order(lead)
+
+
+def in_reading_order(findings: Sequence[pb.Finding]) -> list[pb.Finding]:
+    """Source by source, the most relevant source first, and within each in the order that its author chose."""
+    order = {source: n for n, source in enumerate(dict.fromkeys(f.quotes[0].source_id for f in findings))}
+    return sorted(findings, key=lambda finding: (order[finding.quotes[0].source_id], finding.quotes[-1].start))

@@ -1,0 +1,78 @@
+"""ReportingService."""
+
+import asyncio
+from collections.abc import AsyncIterator, Sequence
+from contextlib import aclosing, asynccontextmanager
+
+from citewell import v1 as pb
+from citewell.errors import InvalidArgument
+from citewell.limits import MOST_CLAIMS, checked_question
+from citewell.llm import Models, ModelUnavailable, Role, open_models
+from citewell.serving import Binding, Context
+from citewell.settings import Settings
+from citewell.usage import Meter
+
+from .arrangement import arrange
+from .extractive import draft_extractively
+from .repair import repair
+from .with_model import draft_with_model
+
+
+class ReportingServicer:
+    def __init__(self, models: Models) -> None:
+        self._models = models
+
+    async def ArrangeReport(self, request: pb.ArrangeReportRequest, context: Context) -> pb.ArrangeReportResponse:
+        meter = Meter()
+        checked_question(request.plan.question)
+        extractive = self._models.session(Role.WRITING, request.options) is None
+        layout = await asyncio.to_thread(arrange, request, extractive=extractive)
+        return pb.ArrangeReportResponse(layout=layout, usage=meter.usage())
+
+    async def DraftSection(
+        self, request: pb.DraftSectionRequest, context: Context
+    ) -> AsyncIterator[pb.DraftSectionResponse]:
+        meter = Meter()
+        brief = next((brief for brief in request.layout.sections if brief.id == request.section_id), None)
+        if brief is None:
+            raise InvalidArgument(f"The layout has no section '{request.section_id}'.", field="section_id")
+        if not all(finding.quotes for finding in brief.findings):
+            raise InvalidArgument("A finding has no quote.", field="layout.sections.findings")
+        model = self._models.session(Role.WRITING, request.options)
+        if model is None or not brief.findings:
+            for reply in _checkable(draft_extractively(request.layout, brief, request.written)):
+                yield reply
+            yield pb.DraftSectionResponse(usage=meter.usage())
+            return
+        warnings: list[pb.Warning] = []
+        async with aclosing(draft_with_model(model, request.layout, brief, request.written)) as parts:
+            async for part in parts:
+                warnings += part.warnings
+                for reply in _checkable(part.drafts):
+                    yield reply
+        yield pb.DraftSectionResponse(usage=meter.usage(model.usage), warnings=warnings)
+
+    async def RepairDrafts(self, request: pb.RepairDraftsRequest, context: Context) -> pb.RepairDraftsResponse:
+        meter = Meter()
+        if len(request.rejected) > MOST_CLAIMS:
+            raise InvalidArgument(f"There are more than {MOST_CLAIMS} drafts.", field="rejected")
+        model = self._models.session(Role.WRITING, request.options)
+        drafts, warnings = [pb.Draft() for _ in request.rejected], []
+        if model is None:
+            return pb.RepairDraftsResponse(drafts=drafts, usage=meter.usage())
+        try:
+            drafts = await repair(model, request)
+        except ModelUnavailable as failure:
+            warnings.append(failure.warning("repairing"))
+        return pb.RepairDraftsResponse(drafts=drafts, usage=meter.usage(model.usage), warnings=warnings)
+
+
+def _checkable(drafts: Sequence[pb.Draft]) -> list[pb.DraftSectionResponse]:
+    """Messages that each fit in one call to CheckClaims."""
+    return [pb.DraftSectionResponse(drafts=drafts[i : i + MOST_CLAIMS]) for i in range(0, len(drafts), MOST_CLAIMS)]
+
+
+@asynccontextmanager
+async def open_service(settings: Settings) -> AsyncIterator[Sequence[Binding]]:
+    async with open_models() as models:
+        yield [Binding("ReportingService", ReportingServicer(models))]

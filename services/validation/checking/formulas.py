@@ -1,0 +1,45 @@
+"""Recomputes a derived figure from the quoted ones."""
+
+import ast
+import operator
+from collections.abc import Callable
+
+from citewell.text.figures import Figure
+from citewell.text.grounding import Grounds
+
+_OPERATORS: dict[type[ast.operator], Callable[[float, float], float]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+}
+_LONGEST_FORMULA = 120
+_MOST_OPERANDS = 6
+
+
+def derives(formula: str, figure: Figure, grounds: Grounds) -> bool:
+    """Whether the formula works on quoted figures only and gives this one, as rounded in the sentence."""
+    quoted = {float(value) for value, _ in grounds.values if value and value.count(".") <= 1}
+    try:
+        tree = ast.parse(formula[: _LONGEST_FORMULA + 1].replace(",", "").strip(), mode="eval").body
+        operands = [node.value for node in ast.walk(tree) if isinstance(node, ast.Constant)]
+        # 100 makes a percentage and 1 a rate of change. More free constants could build any figure at all.
+        free = [operand for operand in operands if operand not in quoted]
+        if len(formula) > _LONGEST_FORMULA or not 2 <= len(operands) <= _MOST_OPERANDS:
+            return False
+        if any(operand not in (1, 100) for operand in free) or len(set(free)) < len(free) or free == operands:
+            return False
+        computed, stated = abs(_evaluate(tree)), float(figure.value)
+    except (SyntaxError, ValueError, ArithmeticError):
+        return False
+    whole, _, decimals = figure.value.partition(".")
+    last_place = 10.0 ** (-len(decimals) if decimals else len(whole) - len(whole.rstrip("0")))
+    return abs(computed - stated) <= min(0.5 * last_place, 0.05 * stated) + 1e-9
+
+
+def _evaluate(node: ast.expr) -> float:
+    if isinstance(node, ast.Constant) and isinstance(node.value, int | float):
+        return float(node.value)
+    if isinstance(node, ast.BinOp) and type(node.op) in _OPERATORS:
+        return _OPERATORS[type(node.op)](_evaluate(node.left), _evaluate(node.right))
+    raise ValueError("not arithmetic")

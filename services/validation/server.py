@@ -1,0 +1,45 @@
+"""ValidationService."""
+
+import asyncio
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from datetime import UTC, datetime
+
+from citewell import v1 as pb
+from citewell.errors import InvalidArgument
+from citewell.limits import MOST_CLAIMS
+from citewell.llm import Models, Role, open_models
+from citewell.serving import Binding, Context
+from citewell.settings import Settings
+from citewell.usage import Meter
+
+from .checking import check_claims
+from .grading import Grader
+
+
+class ValidationServicer:
+    def __init__(self, grader: Grader, models: Models) -> None:
+        self._grader, self._models = grader, models
+
+    async def GradeSources(self, request: pb.GradeSourcesRequest, context: Context) -> pb.GradeSourcesResponse:
+        meter = Meter()
+        reply = await asyncio.to_thread(self._grader.grade, request, today=datetime.now(UTC).date())
+        reply.usage.CopyFrom(meter.usage())
+        return reply
+
+    async def CheckClaims(self, request: pb.CheckClaimsRequest, context: Context) -> pb.CheckClaimsResponse:
+        meter = Meter()
+        if len(request.claims) > MOST_CLAIMS:
+            raise InvalidArgument(
+                f"{len(request.claims)} claims are too many; the limit is {MOST_CLAIMS}.", field="claims"
+            )
+        model = self._models.session(Role.CHECKING, request.options)
+        reply = await check_claims(request, model)
+        reply.usage.CopyFrom(meter.usage(model.usage) if model else meter.usage())
+        return reply
+
+
+@asynccontextmanager
+async def open_service(settings: Settings) -> AsyncIterator[Sequence[Binding]]:
+    async with open_models() as models:
+        yield [Binding("ValidationService", ValidationServicer(Grader(), models))]
