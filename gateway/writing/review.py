@@ -1,6 +1,7 @@
 """Checks drafts. One that fails is repaired once, else replaced by its quote, else dropped."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from citewell import v1 as pb
 from citewell.calls import outgoing
@@ -8,6 +9,10 @@ from citewell.text.markup import quote_text
 from citewell.text.terms import terms
 
 from .checked import LABELS, Checked, dropped, place
+
+if TYPE_CHECKING:
+    from citewell.v1.reporting_pb2_grpc import ReportingServiceAsyncStub
+    from citewell.v1.validation_pb2_grpc import ValidationServiceAsyncStub
 
 # The model client's own time-out ends a slow call long before this.
 CALL_TIMEOUT_S = 4 * 3600
@@ -21,8 +26,8 @@ class Review:
 
     def __init__(
         self,
-        reporting: "pb.ReportingServiceStub",
-        validation: "pb.ValidationServiceStub",
+        reporting: "ReportingServiceAsyncStub",
+        validation: "ValidationServiceAsyncStub",
         options: pb.CallOptions,
         layout: pb.ReportLayout,
     ) -> None:
@@ -57,7 +62,7 @@ class Review:
         request = pb.CheckClaimsRequest(
             options=self._options, claims=map(_claim, drafts, before), question=self._layout.question
         )
-        reply: pb.CheckClaimsResponse = await self._validation.CheckClaims(request, **outgoing(CALL_TIMEOUT_S))
+        reply = await self._validation.CheckClaims(request, **outgoing(CALL_TIMEOUT_S))
         self.costs.append(reply.usage)
         self.warnings += reply.warnings
         return reply.results
@@ -67,7 +72,7 @@ class Review:
             return []
         rejected = [pb.RejectedDraft(draft=draft, objection=objection) for draft, objection in failures]
         request = pb.RepairDraftsRequest(options=self._options, language=self._layout.language, rejected=rejected)
-        reply: pb.RepairDraftsResponse = await self._reporting.RepairDrafts(request, **outgoing(CALL_TIMEOUT_S))
+        reply = await self._reporting.RepairDrafts(request, **outgoing(CALL_TIMEOUT_S))
         self.costs.append(reply.usage)
         self.warnings += reply.warnings
         return reply.drafts

@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
+from typing import TYPE_CHECKING
 
 from citewell import v1 as pb
 from citewell.calls import outgoing
@@ -11,6 +12,10 @@ from .checked import Checked
 from .review import CALL_TIMEOUT_S, Review
 from .seams import Seams
 
+if TYPE_CHECKING:
+    from citewell.v1.reporting_pb2_grpc import ReportingServiceAsyncStub
+    from citewell.v1.validation_pb2_grpc import ValidationServiceAsyncStub
+
 _NOTE = pb.Check(verdict=pb.VERDICT_NO_CLAIM, method=pb.CHECK_METHOD_RECORD, support=1)
 
 
@@ -19,8 +24,8 @@ class SectionWriter:
 
     def __init__(
         self,
-        reporting: "pb.ReportingServiceStub",
-        validation: "pb.ValidationServiceStub",
+        reporting: "ReportingServiceAsyncStub",
+        validation: "ValidationServiceAsyncStub",
         options: pb.CallOptions,
         layout: pb.ReportLayout,
         section_id: str,
