@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, aclosing, asynccontextmanager
 
 from citewell.serving import Binding
 from citewell.settings import Settings
@@ -10,8 +10,12 @@ from citewell.settings import Settings
 from .fulltext.indexes import TextIndexes
 from .knowledge.servicer import KnowledgeServicer
 from .readers import ParserPool
+from .retrieval.retriever import RetrievalSettings, Retriever
 from .servicer import SearchServicer
 from .store.tables import open_database
+from .vectors.embedders import Embedders
+from .vectors.semantic import Semantic
+from .vectors.workers import computing_in_background
 from .web import open_web
 
 
@@ -21,9 +25,15 @@ async def open_service(settings: Settings) -> AsyncIterator[Sequence[Binding]]:
         database = await asyncio.to_thread(open_database, settings)
         stack.callback(database.close)
         indexes = TextIndexes(database, settings.home / "indexes")
+        await asyncio.to_thread(indexes.sweep)
+        retrieval = RetrievalSettings.load()
+        semantic = Semantic(database, await stack.enter_async_context(aclosing(Embedders(retrieval))))
+        # A one-off command takes up no interrupted work, and that includes vectors.
+        if settings.resume_runs == "all":
+            await stack.enter_async_context(computing_in_background(database, semantic))
         parsers = await stack.enter_async_context(ParserPool())
         web = await stack.enter_async_context(open_web(settings, parsers))
         yield [
-            Binding("SearchService", SearchServicer(database, indexes, web)),
-            Binding("KnowledgeService", KnowledgeServicer(database, indexes, parsers, web)),
+            Binding("SearchService", SearchServicer(database, Retriever(database, indexes, semantic, retrieval), web)),
+            Binding("KnowledgeService", KnowledgeServicer(database, indexes, semantic, parsers, web)),
         ]

@@ -1,6 +1,5 @@
 """SearchService."""
 
-import asyncio
 from collections.abc import Sequence
 
 from citewell import v1 as pb
@@ -10,9 +9,8 @@ from citewell.limits import LONGEST_QUESTION
 from citewell.serving import Context
 from citewell.usage import Meter
 
-from .fulltext.indexes import TextIndexes
 from .retrieval import reply, scope
-from .retrieval.finder import Finder
+from .retrieval.retriever import Retrieval, Retriever
 from .store import snapshots
 from .store.bases import Base
 from .web import Web, WebResults
@@ -25,8 +23,8 @@ _LONGEST_RUN_ID = 200
 
 
 class SearchServicer(pb.SearchServiceServicer):
-    def __init__(self, database: Database, indexes: TextIndexes, web: Web) -> None:
-        self._database, self._indexes, self._web = database, indexes, web
+    def __init__(self, database: Database, retriever: Retriever, web: Web) -> None:
+        self._database, self._retriever, self._web = database, retriever, web
 
     async def Search(self, request: pb.SearchRequest, context: Context) -> pb.SearchResponse:
         meter = Meter()
@@ -40,13 +38,13 @@ class SearchServicer(pb.SearchServiceServicer):
         if web.failed and not bases:
             causes = " ".join(warning.message for warning in web.warnings)
             raise FailedPrecondition(f"Every search failed. {causes}", reason="SEARCH_FAILED")
-        finder = await asyncio.to_thread(Finder, self._database, self._indexes, bases, web.pages)
-        rankings = await asyncio.to_thread(finder.find, queries, len(public), limit, {})
+        found = await self._retriever.retrieve(
+            request.question, queries, bases, web.pages, public=len(public), limit=limit
+        )
 
-        response = reply.lay_out(queries, await self._keep(request.options.run_id, rankings, finder))
-        texts = [request.question, *(text for query in queries for text in (query.query, query.keywords))]
-        response.statistics.CopyFrom(await asyncio.to_thread(finder.corpus.statistics, texts))
-        response.warnings.extend(web.warnings)
+        response = reply.lay_out(queries, await self._keep(request.options.run_id, found))
+        response.statistics.CopyFrom(found.statistics)
+        response.warnings.extend([*web.warnings, *found.warnings])
         response.usage.CopyFrom(meter.usage(web.usage, pb.Usage(searches=len(queries) if bases else 0)))
         return response
 
@@ -83,12 +81,11 @@ class SearchServicer(pb.SearchServiceServicer):
             pages = max(0, min(pages, request.options.budget.max_pages))
         return await self._web.gather(queries, where, question=request.question, domain=request.domain, max_pages=pages)
 
-    async def _keep(self, run_id: str, rankings: reply.Rankings, finder: Finder) -> reply.Rankings:
-        if not any(rankings) or not (run_id or finder.web):
-            return rankings
-        pages = finder.web.snapshots if finder.web else {}
+    async def _keep(self, run_id: str, found: Retrieval) -> reply.Rankings:
+        if not any(found.rankings) or not (run_id or found.pages):
+            return found.rankings
         return await self._database.write(
-            lambda connection: reply.keep_sources(self._database, connection, run_id, rankings, pages)
+            lambda connection: reply.keep_sources(self._database, connection, run_id, found.rankings, found.pages)
         )
 
 

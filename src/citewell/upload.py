@@ -28,10 +28,15 @@ _LONGEST_URI = 2000
 class Outcome:
     """What a sync did."""
 
+    # Of the documents that could be read.
     changes: Counter[pb.DocumentChange.ValueType] = field(default_factory=Counter)
     removed: int = 0
     # Every document of the folder as it is now stored, by URI.
     documents: dict[str, pb.KnowledgeDocument] = field(default_factory=dict)
+
+    def record(self, document: pb.KnowledgeDocument, change: pb.DocumentChange.ValueType) -> None:
+        self.documents[document.uri] = document
+        self.changes[change] += not document.problem
 
 
 async def sync_documents(channel: grpc.aio.Channel, path: Path, *, on_progress: Progress | None = None) -> str:
@@ -70,9 +75,9 @@ def citewell_errors() -> Iterator[None]:
         raise from_rpc_error(failure) from None
 
 
-async def ensure_base(channel: grpc.aio.Channel, name: str, *, description: str = "", tier: int = 0) -> bool:
+async def ensure_base(channel: grpc.aio.Channel, name: str, *, description: str = "") -> bool:
     """Makes the knowledge base if it is missing, and tells whether it was."""
-    request = pb.CreateKnowledgeBaseRequest(name=name, description=description, tier=tier)
+    request = pb.CreateKnowledgeBaseRequest(name=name, description=description)
     with suppress(AlreadyExists), citewell_errors():
         await pb.KnowledgeServiceStub(channel).CreateKnowledgeBase(request)
         return True
@@ -134,7 +139,9 @@ async def sync_files(
     """Sends the files that changed, and deletes the base's documents under `root` that are not among `files`."""
     known = await documents_under(channel, name, root.as_uri()[:_LONGEST_URI])
     same = {} if force else await asyncio.to_thread(_unchanged, files, known)
-    outcome = Outcome(Counter({pb.DOCUMENT_CHANGE_UNCHANGED: len(same)}), documents=same)
+    outcome = Outcome()
+    for document in same.values():
+        outcome.record(document, pb.DOCUMENT_CHANGE_UNCHANGED)
     if changed := [file for file in files if _uri(file) not in same]:
         await _upload(channel, name, changed, force, outcome, on_progress or (lambda _done, _total: None))
     outcome.removed = await delete_documents(channel, name, sorted(known.keys() - outcome.documents.keys()))
@@ -174,8 +181,7 @@ async def _upload(
     try:
         with citewell_errors():
             async for response in call:
-                outcome.changes[response.change] += 1
-                outcome.documents[response.document.uri] = response.document
+                outcome.record(response.document, response.change)
                 progress(done := done + 1, len(files))
     finally:
         call.cancel()

@@ -15,6 +15,7 @@ VERSION = 1
 
 # BM25 favours short texts. Without a floor, a one-line passage would win on its title alone.
 _SHORTEST = 30
+_TITLE_REPEATS = 2
 _PADDING = "_"
 _SUFFIX = re.compile(r"\.\w{1,8}$")
 
@@ -34,7 +35,7 @@ def indexed_terms(stored: StoredPassage) -> list[str]:
     found = terms(passage.text, characters=True)
     found += _label_terms(passage.term.text[:200].partition("(")[0]) * 2
     document = _document_terms(stored.title, stored.path)
-    found += document * 2
+    found += document * _TITLE_REPEATS
     headings = [heading for heading in passage.headings if heading != stored.title]
     found += _label_terms(" ".join(headings))
     found += _label_terms(headings[-1]) if headings else ()

@@ -15,6 +15,8 @@ from ..fulltext.indexes import TextIndexes
 from ..readers import ParserPool
 from ..store import bases, contents
 from ..store.bases import Base
+from ..vectors.semantic import Semantic
+from ..vectors.workers import compute_now
 from ..web import Web
 from .ingest import Ingestion
 from .paging import Paging
@@ -28,7 +30,10 @@ _DEFAULT_DEPTH, _MOST_DEPTH = 3, 20
 
 
 class KnowledgeServicer(pb.KnowledgeServiceServicer):
-    def __init__(self, database: Database, indexes: TextIndexes, parsers: ParserPool, web: Web) -> None:
+    def __init__(
+        self, database: Database, indexes: TextIndexes, semantic: Semantic, parsers: ParserPool, web: Web
+    ) -> None:
+        self._semantic = semantic
         self._database, self._indexes, self._parsers, self._web = database, indexes, parsers, web
 
     async def CreateKnowledgeBase(
@@ -76,6 +81,7 @@ class KnowledgeServicer(pb.KnowledgeServiceServicer):
         base = await self._base(request.name, "name")
         await self._database.write(lambda connection: contents.delete_base(connection, base))
         await asyncio.to_thread(self._indexes.sweep)
+        await self._semantic.forget(base)
         return pb.DeleteKnowledgeBaseResponse()
 
     async def UploadDocuments(
@@ -121,6 +127,13 @@ class KnowledgeServicer(pb.KnowledgeServiceServicer):
         count = await self._database.write(lambda connection: contents.delete_documents(connection, base, uris))
         await self._ingestion(base).update_index()
         return pb.DeleteDocumentsResponse(deleted_count=count)
+
+    async def ComputeVectors(
+        self, request: pb.ComputeVectorsRequest, context: Context
+    ) -> AsyncIterator[pb.ComputeVectorsResponse]:
+        async with aclosing(compute_now(self._semantic, await self._base(request.knowledge_base))) as steps:
+            async for base in steps:
+                yield pb.ComputeVectorsResponse(knowledge_base=base.to_proto())
 
     async def _base(self, name: str, field: str = "knowledge_base") -> Base:
         name = bases.checked_name(name, field)

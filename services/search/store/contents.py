@@ -143,6 +143,11 @@ def passages_numbered(connection: sql.Connection, base: Base, numbers: Collectio
     ]
 
 
+def numbers_between(connection: sql.Connection, base: Base, first: int, last: int) -> set[int]:
+    query = sql.select(passages.c.number).filter_by(base_id=base.id)
+    return set(connection.scalars(query.where(passages.c.number.between(first, last))))
+
+
 def _select_passages(base: Base) -> sql.Select[int, int, str, str, bytes]:
     c = passages.c
     return sql.select(c.number, c.source_key, c.title, c.path, c.data).filter_by(base_id=base.id)

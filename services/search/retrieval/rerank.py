@@ -1,0 +1,50 @@
+"""Lets a cross-encoder put the top of each ranking in a better order. It blocks."""
+
+import time
+from collections.abc import Iterator, Sequence
+
+from citewell import v1 as pb
+from citewell.local_models import RERANKER
+from citewell.text.language import detect_language
+
+from .candidates import Candidate, passage_with_context
+
+SHORTLIST = 20
+# The model's logits run from about -11 to 11. The first ranking, from 0 to 1, keeps this much of a say beside them.
+_FIRST_RANKING_WEIGHT = 8.0
+
+
+def rerank(queries: Sequence[pb.Query], rankings: Sequence[list[Candidate]], budget_s: float) -> None:
+    """Reorders in place. Every ranking's shortlist grows by one in turn, until the CPU time is spent."""
+    started = time.thread_time()
+    merits: list[dict[int, float]] = [{} for _ in rankings]
+    for position, rank, question, text in _pairs(queries, rankings):
+        if time.thread_time() - started > budget_s:
+            break
+        first_score = rankings[position][rank].score / rankings[position][0].score
+        merits[position][rank] = _relevance(question, text) + _FIRST_RANKING_WEIGHT * first_score
+    for ranking, merit in zip(rankings, merits, strict=True):
+        # The judged passages trade places, and the places keep their scores.
+        winners = [ranking[rank] for rank in sorted(merit, key=lambda rank: -merit[rank])]
+        for rank, winner in zip(merit, winners, strict=True):
+            ranking[rank] = Candidate(ranking[rank].score, winner.passage, winner.source)
+
+
+def _pairs(queries: Sequence[pb.Query], rankings: Sequence[list[Candidate]]) -> Iterator[tuple[int, int, str, str]]:
+    """The model reads only English; a passage in another language keeps its place."""
+    questions = [(query.query.strip() or query.keywords)[:500] for query in queries]
+    judged = [
+        at for at, question in enumerate(questions) if len(rankings[at]) > 1 and detect_language(question) == "en"
+    ]
+    for rank in range(SHORTLIST):
+        for position in judged:
+            for candidate in rankings[position][rank : rank + 1]:
+                if detect_language(candidate.passage.text[:500]) == "en":
+                    text = passage_with_context(candidate.source.title, candidate.passage)
+                    yield position, rank, questions[position], text
+
+
+def _relevance(question: str, text: str) -> float:
+    from citewell.local_models.runtime import load
+
+    return float(load(RERANKER).run(question, text)[0])

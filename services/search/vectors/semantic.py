@@ -1,0 +1,119 @@
+"""Search by meaning: adds the vectors that bases lack, and finds the passages nearest to queries."""
+
+import asyncio
+import time
+from collections.abc import Sequence
+from concurrent.futures import Executor
+
+import sqlalchemy as sql
+
+from citewell import v1 as pb
+from citewell.database import Database
+from citewell.errors import CitewellError, DeadlineExceeded
+
+from ..retrieval.candidates import Place, passage_with_context
+from ..retrieval.fusion import Neighbours
+from ..store import bases, contents
+from ..store.bases import Base
+from ..store.contents import StoredPassage
+from .embedders import Embedder, Embedders, Vector
+from .stores import VectorStore, open_store
+
+_QUERY_TIMEOUT_S = 10
+_LONGEST_QUERY = 2000
+
+
+class Semantic:
+    def __init__(self, database: Database, embedders: Embedders) -> None:
+        self._database, self._embedders = database, embedders
+        self._store: VectorStore | None = None
+
+    def embedder_for(self, base: Base) -> Embedder | None:
+        """None if the base has no model yet and the server has none to give it."""
+        return self._embedders.named(base.embedding_model) if base.embedding_model else self._embedders.default()
+
+    async def advance(self, base: Base, embedder: Embedder, worker: int, threads: Executor) -> Base:
+        """Adds the next batch of vectors, and returns the base as it then is."""
+        store = await self._open_store()
+        batch = await self._database.read(
+            lambda connection: contents.passages_from(connection, base, base.next_vector, embedder.batch_size)
+        )
+        vectors = await embedder.embed([passage_with_context(one.title, one.passage) for one in batch], threads)
+
+        def save(connection: sql.Connection) -> Base:
+            now = bases.current(connection, base, lock=True)
+            if batch and (now.next_vector, now.embedding_model or embedder.name) == (base.next_vector, embedder.name):
+                now.embedding_model, now.vector_worker, now.vector_time = embedder.name, worker, time.time()
+                _add(connection, store, now, batch, vectors)
+            return now
+
+        return await self._database.write(save)
+
+    async def neighbours(
+        self, searched: Sequence[Base], queries: Sequence[pb.Query], limit: int
+    ) -> tuple[dict[int, Neighbours], list[pb.Warning]]:
+        """By each query's position. A base whose vectors cannot be used is named in a warning."""
+        if not any(base.vector_count for base in searched):
+            return {}, []
+        completeness = sum(base.vector_count for base in searched) / sum(base.passage_count for base in searched)
+        found = {position: Neighbours({}, completeness) for position in range(len(queries))}
+        embedded = {
+            model: asyncio.ensure_future(self._embed_queries(model, queries))
+            for model in {base.embedding_model for base in searched if base.vector_count}
+        }
+        await asyncio.gather(*embedded.values(), return_exceptions=True)
+        warnings = []
+        for shard, base in enumerate(searched):
+            try:
+                if base.vector_count:
+                    await self._collect(found, shard, base, embedded[base.embedding_model].result(), limit)
+            except CitewellError as error:
+                message = f"'{base.name}' was searched by its words alone. {error.message}"
+                warnings.append(pb.Warning(reason="VECTORS_UNAVAILABLE", message=message, subject=base.name))
+        return found, warnings
+
+    async def forget(self, base: Base) -> None:
+        if base.embedding_model and (self._store or self._database.is_postgresql):
+            await asyncio.to_thread((await self._open_store()).forget, base)
+
+    async def _collect(
+        self, found: dict[int, Neighbours], shard: int, base: Base, queries: Sequence[Vector], limit: int
+    ) -> None:
+        store = await self._open_store()
+        for position, matches in enumerate(await asyncio.to_thread(store.nearest, base, queries, limit)):
+            found[position].similarities |= {Place(shard, one.number, one.source_key): one.score for one in matches}
+
+    async def _embed_queries(self, model: str, queries: Sequence[pb.Query]) -> list[Vector]:
+        texts = [(query.query.strip() or query.keywords)[:_LONGEST_QUERY] for query in queries]
+        try:
+            return await asyncio.wait_for(self._embedders.named(model).embed(texts), _QUERY_TIMEOUT_S)
+        except TimeoutError:
+            raise DeadlineExceeded(f"{model} did not answer within {_QUERY_TIMEOUT_S} s.") from None
+
+    async def _open_store(self) -> VectorStore:
+        if self._store is None:
+            store = await asyncio.to_thread(open_store, self._database)
+            self._store = self._store or store
+        return self._store
+
+
+def _add(
+    connection: sql.Connection,
+    store: VectorStore,
+    base: Base,
+    batch: Sequence[StoredPassage],
+    vectors: Sequence[Vector],
+) -> None:
+    store.prepare(connection, base, len(vectors[0]))
+    # Some may have been deleted while their vectors were computed.
+    present = contents.numbers_between(connection, base, batch[0].number, batch[-1].number)
+    row = {"base_id": base.id, "tenant": base.tenant}
+    rows = [
+        row | {"number": stored.number, "source_key": stored.source_key, "vector": store.encode(vector)}
+        for stored, vector in zip(batch, vectors, strict=True)
+        if stored.number in present
+    ]
+    if rows:
+        connection.execute(store.table.insert(), rows)
+    base.next_vector, base.vector_count = batch[-1].number + 1, base.vector_count + len(rows)
+    bases.save(connection, base)

@@ -1,0 +1,216 @@
+"""`citewell kb`: add to, list or remove knowledge bases."""
+
+import argparse
+import asyncio
+import json
+import re
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import grpc
+from google.protobuf.json_format import MessageToDict
+from google.protobuf.message import Message
+
+from citewell import folders, upload
+from citewell import v1 as pb
+from citewell.cli import terminal
+from citewell.cli.connection import add_server_argument, connect
+from citewell.errors import CitewellError, NotFound
+
+Channel = grpc.aio.Channel
+
+_SITE = re.compile("https?://", re.IGNORECASE)
+_MOST_WARNINGS = 20
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    actions = parser.add_subparsers(dest="action", required=True)
+    add = actions.add_parser("add", help="add files, folders or sites; adding again updates what changed")
+    add.add_argument("name", type=terminal.text_argument, help="the knowledge base, which is made if it is missing")
+    add.add_argument("sources", nargs="+", metavar="PATH|URL", help="a file, a folder, or a site's first page")
+    add.add_argument("--tier", type=int, choices=range(1, 5), help="how far it is trusted: 1 (most) to 4; at first 2")
+    add.add_argument("--max-pages", type=int, default=100, metavar="N", help="pages to take of a site (default: 100)")
+    add.add_argument("--max-depth", type=int, default=3, metavar="N", help="links to follow in a row (default: 3)")
+    add.add_argument("--force", action="store_true", help="read files again even if they have not changed")
+    add.add_argument("--no-wait", action="store_true", help="leave the vectors to a server's background work")
+    listing = actions.add_parser("list", help="list the knowledge bases, or the documents of one")
+    listing.add_argument("name", nargs="?", type=terminal.text_argument, help="a knowledge base")
+    listing.add_argument("--json", action="store_true", help="print one JSON object a line")
+    remove = actions.add_parser("remove", help="delete a knowledge base, or some of its documents")
+    remove.add_argument("name", type=terminal.text_argument, help="the knowledge base")
+    remove.add_argument("sources", nargs="*", metavar="PATH|URL", help="delete only the documents at and below these")
+    for action in (add, listing, remove):
+        add_server_argument(action)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    asyncio.run({"add": _add, "list": _list, "remove": _remove}[arguments.action](arguments))
+    return 0
+
+
+async def _add(arguments: argparse.Namespace) -> None:
+    # A mistyped path is found before anything is stored.
+    roots = [folders.resolved(Path(source)) for source in arguments.sources if not _SITE.match(source)]
+    files = {root: folders.documents_in(root) for root in roots}
+    async with connect(arguments) as channel:
+        stub, name = pb.KnowledgeServiceStub(channel), arguments.name
+        is_new = await upload.ensure_base(channel, name)
+        if arguments.tier:
+            await stub.UpdateKnowledgeBase(pb.UpdateKnowledgeBaseRequest(name=name, tier=arguments.tier))
+        try:
+            for root, found in files.items():
+                await _add_files(channel, arguments, root, found)
+            for url in filter(_SITE.match, arguments.sources):
+                await _add_site(channel, arguments, url)
+        except (CitewellError, grpc.aio.AioRpcError):
+            if is_new:
+                await _remove_if_empty(channel, name)
+            raise
+        if not arguments.no_wait:
+            await _wait_for_vectors(channel, name)
+
+
+async def _add_files(
+    channel: Channel, arguments: argparse.Namespace, root: Path, files: Sequence[folders.LocalFile]
+) -> None:
+    with _progress("Reading files") as show:
+        outcome = await upload.sync_files(channel, arguments.name, root, files, force=arguments.force, on_progress=show)
+    upload.require_readable(root, outcome)
+    _report(arguments.name, folders.shown(root), outcome, [])
+
+
+async def _add_site(channel: Channel, arguments: argparse.Namespace, url: str) -> None:
+    request = pb.CrawlSiteRequest(
+        knowledge_base=arguments.name,
+        url=folders.shown(url),
+        max_pages=arguments.max_pages,
+        max_depth=arguments.max_depth,
+    )
+    outcome, skipped = upload.Outcome(), []
+    with _progress("Crawling") as show:
+        async for response in pb.KnowledgeServiceStub(channel).CrawlSite(request):
+            if response.HasField("warning"):
+                skipped.append(response.warning.message)
+            else:
+                outcome.record(response.document, response.change)
+                show(len(outcome.documents), arguments.max_pages)
+    _report(arguments.name, re.sub(r"[^/]*@", "", request.url), outcome, skipped)
+
+
+def _report(name: str, source: str, outcome: upload.Outcome, skipped: Sequence[str]) -> None:
+    documents = outcome.documents.values()
+    problems = [document.problem for document in documents if document.problem]
+    warnings = [*problems, *skipped, *(warning.message for document in documents for warning in document.warnings)]
+    for warning in warnings[:_MOST_WARNINGS]:
+        terminal.tell(f"Warning: {warning}")
+    if len(warnings) > _MOST_WARNINGS:
+        terminal.tell(f"Warning: and {len(warnings) - _MOST_WARNINGS:,} more.")
+    counts = {
+        "added": outcome.changes[pb.DOCUMENT_CHANGE_ADDED],
+        "updated": outcome.changes[pb.DOCUMENT_CHANGE_UPDATED],
+        "unchanged": outcome.changes[pb.DOCUMENT_CHANGE_UNCHANGED],
+        "removed": outcome.removed,
+        "unreadable": len(problems),
+    }
+    summary = ", ".join(f"{count:,} {label}" for label, count in counts.items() if count) or "nothing found"
+    terminal.write(f"{name}: {summary} from {source}\n")
+
+
+async def _remove_if_empty(channel: Channel, name: str) -> None:
+    stub = pb.KnowledgeServiceStub(channel)
+    with suppress(grpc.aio.AioRpcError):
+        if not (await stub.GetKnowledgeBase(pb.GetKnowledgeBaseRequest(name=name))).knowledge_base.passage_count:
+            await stub.DeleteKnowledgeBase(pb.DeleteKnowledgeBaseRequest(name=name))
+
+
+async def _wait_for_vectors(channel: Channel, name: str) -> None:
+    try:
+        with _progress("Computing vectors (searchable already; Ctrl-C loses nothing)") as show:
+            model = await upload.compute_vectors(channel, name, on_progress=show)
+    except CitewellError as error:
+        terminal.tell(f"Warning: the documents are stored, but some have no vectors. {error.message}")
+    else:
+        if not model:
+            terminal.tell("It is searched by its words alone; `citewell models pull` adds search by meaning.")
+
+
+async def _list(arguments: argparse.Namespace) -> None:
+    async with connect(arguments) as channel:
+        items: Sequence[Message]
+        if arguments.name is None:
+            items = bases = await _all_bases(channel)
+            rows = [("NAME", "TIER", "DOCUMENTS", "PASSAGES", "VECTORS", "NOTES"), *map(_base_row, bases)]
+        else:
+            items = documents = await upload.list_documents(channel, arguments.name)
+            rows = [("PASSAGES", "URI", "TITLE"), *map(_document_row, documents)]
+    if arguments.json:
+        for item in items:
+            fields = MessageToDict(item, preserving_proto_field_name=True, always_print_fields_with_no_presence=True)
+            terminal.write(terminal.escape_controls(json.dumps(fields, ensure_ascii=False)) + "\n")
+    elif items:
+        widths = [min(80, max(map(len, column))) for column in zip(*rows, strict=True)]
+        terminal.write("".join("  ".join(map(str.ljust, row, widths)).rstrip() + "\n" for row in rows))
+    else:
+        terminal.tell("There is nothing yet; see `citewell kb add --help`.")
+
+
+async def _all_bases(channel: Channel) -> list[pb.KnowledgeBase]:
+    request = pb.ListKnowledgeBasesRequest()
+    bases: list[pb.KnowledgeBase] = []
+    while True:
+        page = await pb.KnowledgeServiceStub(channel).ListKnowledgeBases(request)
+        bases += page.knowledge_bases
+        if not page.next_page_token:
+            return bases
+        request.page_token = page.next_page_token
+
+
+def _base_row(base: pb.KnowledgeBase) -> tuple[str, ...]:
+    notes = [f"{base.unreadable_count:,} unreadable" if base.unreadable_count else "", base.description]
+    counts = (f"{count:,}" for count in (base.tier, base.document_count, base.passage_count, base.vector_count))
+    return base.name, *counts, "; ".join(filter(None, [*notes, base.embedding_model]))
+
+
+def _document_row(document: pb.KnowledgeDocument) -> tuple[str, ...]:
+    notes = [document.problem or document.title, *(warning.message for warning in document.warnings)]
+    return "unreadable" if document.problem else f"{document.passage_count:,}", document.uri, "; ".join(notes)
+
+
+async def _remove(arguments: argparse.Namespace) -> None:
+    name = arguments.name
+    async with connect(arguments) as channel:
+        if not arguments.sources:
+            await pb.KnowledgeServiceStub(channel).DeleteKnowledgeBase(pb.DeleteKnowledgeBaseRequest(name=name))
+            terminal.write(f"{name}: removed\n")
+            return
+        uris: set[str] = set()
+        for source in arguments.sources:
+            uri = folders.shown(source) if "://" in source else Path(source).expanduser().resolve().as_uri()
+            if not (found := await upload.documents_under(channel, name, uri)):
+                raise NotFound(f"'{name}' has no document at or below {uri}.")
+            uris.update(found)
+        terminal.write(f"{name}: {await upload.delete_documents(channel, name, sorted(uris)):,} removed\n")
+
+
+@contextmanager
+def _progress(label: str) -> Iterator[upload.Progress]:
+    """A bar in a terminal. Elsewhere, a line for every thousand."""
+    if not (sys.stderr and sys.stderr.isatty()):
+        thousands = 0
+
+        def tell(done: int, total: int) -> None:
+            nonlocal thousands
+            if thousands < (thousands := done // 1000):
+                terminal.tell(f"{label}: {done:,} of {total:,}")
+
+        yield tell
+        return
+    from rich import progress
+    from rich.console import Console
+
+    columns = (*progress.Progress.get_default_columns(), progress.MofNCompleteColumn())
+    with progress.Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task(label, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)

@@ -1,0 +1,97 @@
+"""Which models there are, and whether each can be used."""
+
+import functools
+import importlib.util
+import logging
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field, field_validator
+
+from citewell.settings import EnvironmentSettings
+
+logger = logging.getLogger(__name__)
+
+INSTALL_ADVICE = "install citewell[models]"
+# Part of each model's folder name. Raise it when the graphs change.
+_GRAPH_VERSION = 1
+
+
+@dataclass(frozen=True)
+class LocalModel:
+    job: str
+    repository: str
+    # A commit, so that every replica computes the same vectors.
+    revision: str
+    # "mean" gives a text's vector; "classifier" gives the logits of a text or a pair.
+    head: Literal["mean", "classifier"]
+    max_tokens: int
+
+    @property
+    def folder(self) -> Path:
+        """Where its graph and tokenizer are, in the part of the Hugging Face cache that is meant for derived files."""
+        cache = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache") / "huggingface"
+        assets = os.environ.get("HF_ASSETS_CACHE") or Path(os.environ.get("HF_HOME") or cache) / "assets"
+        name = f"{self.revision[:12]}-v{_GRAPH_VERSION}"
+        return Path(assets).expanduser() / "citewell" / self.repository.replace("/", "--") / name
+
+    @property
+    def is_pulled(self) -> bool:
+        return (self.folder / "model.onnx").is_file()
+
+
+EMBEDDERS = {
+    "multilingual": LocalModel(
+        "embedding",
+        "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+        "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
+        "mean",
+        256,
+    ),
+    "english": LocalModel(
+        "embedding", "sentence-transformers/all-MiniLM-L6-v2", "1110a243fdf4706b3f48f1d95db1a4f5529b4d41", "mean", 256
+    ),
+}
+RERANKER = LocalModel(
+    "reranking", "cross-encoder/ms-marco-MiniLM-L6-v2", "233902d25c440f23af6f7d6e94d2946bac0bee0a", "classifier", 256
+)
+
+
+class LocalModelSettings(EnvironmentSettings):
+    local_models: bool = Field(default=True, description="Use the local models that have been pulled.")
+    local_embedder: Literal["multilingual", "english"] = Field(
+        default="multilingual", description="The local model that embeds new knowledge bases."
+    )
+
+    @field_validator("local_embedder", mode="before")
+    @classmethod
+    def _any_case(cls, name: str) -> str:
+        return name.strip().lower()
+
+    @property
+    def wanted(self) -> list[LocalModel]:
+        """What `citewell models pull` fetches."""
+        return [EMBEDDERS[self.local_embedder], RERANKER]
+
+
+@functools.cache
+def is_installed(*libraries: str) -> bool:
+    return all(importlib.util.find_spec(library) for library in libraries)
+
+
+def is_ready(model: LocalModel, settings: LocalModelSettings) -> bool:
+    if not settings.local_models:
+        return False
+    if not is_installed("onnxruntime", "tokenizers"):
+        _say_once(f"Working without local models; to use them, {INSTALL_ADVICE} and run `citewell models pull`.")
+        return False
+    if not model.is_pulled:
+        _say_once("Working without a local model that `citewell models pull` would fetch.")
+    return model.is_pulled
+
+
+@functools.cache
+def _say_once(message: str) -> None:
+    logger.info(message)
