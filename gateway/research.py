@@ -14,6 +14,8 @@ from .ranking import choose, fuse
 _WORDS_PER_FINDING = 75
 _FEWEST_FINDINGS, _MOST_FINDINGS = 8, 40
 _LOWEST_PRIORITY = 5
+# Words cannot tell a broad subject's best passages from the many that name it; analysis can.
+_PASSAGES_FOR_A_SURVEY = 100
 
 
 @dataclass(frozen=True)
@@ -196,6 +198,7 @@ class Research:
             scope=self.request.scope,
             question=self.request.question,
             domain=self.plan.domain,
+            max_passages=_PASSAGES_FOR_A_SURVEY if self.plan.strategy == pb.STRATEGY_SURVEY else 0,
             max_pages=math.ceil(self.request.limits.max_sources * share_of_pages),
         )
 
