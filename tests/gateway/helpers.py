@@ -10,10 +10,10 @@ QUESTION = "Do otters hold hands?"
 
 
 @asynccontextmanager
-async def gateway_in_process(**settings):
+async def gateway_in_process(address="127.0.0.1:0", **settings):
     async with (
-        run_server("gateway", "127.0.0.1:0", Settings.load(stop_grace_s=1, **settings)) as address,
-        gateway_at(address) as gateway,
+        run_server("gateway", address, Settings.load(stop_grace_s=1, **settings)) as bound,
+        gateway_at(bound) as gateway,
     ):
         yield gateway
 

@@ -62,7 +62,7 @@ class ScriptedServices:
         await self._pass("scope", request)
         if "missing" in request.scope.knowledge_bases:
             raise NotFound("There is no knowledge base 'missing'.")
-        request.scope.web = not request.scope.knowledge_bases
+        request.scope.web = request.scope.web or not request.scope.knowledge_bases
         return pb.CheckScopeResponse(scope=request.scope, warnings=self.warnings)
 
     async def Search(self, request, context):

@@ -1,0 +1,87 @@
+"""Whatever is wrong, the answer is one line and the right exit code."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from citewell.cli import main, terminal
+from citewell.cli.output import as_json
+from tests.support.suite import free_address, run_command
+
+
+@pytest.mark.parametrize(
+    ("words", "expected"),
+    [
+        ([], "name a command"),
+        (["asks"], "invalid choice"),
+        (["ask"], "required: QUESTION"),
+        (["ask", "  "], "The question is empty."),
+        (["ask", "x" * 10_001], "the limit is 10,000"),
+        (["ask", "caf\udce9"], "neither UTF-8"),
+        (["ask", "Why", "not"], "unrecognized arguments: not"),
+        (["ask", "Why?", "--colour\x1b[31m\nred"], "unrecognized arguments"),
+        (["ask", "Why?", "--depth", "bottomless"], "invalid choice"),
+        (["ask", "Why?", "--max-rounds", "11"], "--max-rounds must be from 1 to 10"),
+        (["ask", "Why?", "--max-sources", "9" * 20], "not a whole number"),
+        (["ask", "Why?", "--since", "yesterday"], "not a date"),
+        (["ask", "Why?", "--since", "2025-02-01", "--until", "2025-01-01"], "later than"),
+        (["ask", "Why?", "--language", "plain English"], "not a language tag"),
+        (["ask", "Why?", "--docs", "missing"], "There is no file or folder missing."),
+        (["ask", "Why?", "--docs", ""], "is empty"),
+        (["ask", "Why?", "-o", "report.exe"], ".md or .json"),
+        (["ask", "Why?", "-o", "missing/report.md"], "Cannot write missing/report.md"),
+        (["ask", "Why?", "--server", "http://127.0.0.1:1"], "write HOST:PORT"),
+        (["runs"], "required: ACTION"),
+        (["runs", "list", "--limit", "-1"], "must not be negative"),
+        (["serve", "everything"], "invalid choice"),
+    ],
+    ids=lambda value: ascii(value)[:40],
+)
+def test_wrong_usage_is_found_before_anything_starts(words, expected, capsys, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    try:
+        status = main(words)
+    except SystemExit as exit_:
+        status = exit_.code
+    printed = capsys.readouterr()
+    assert (status, printed.out, printed.err.count("\n")) == (2, "", 1)
+    assert printed.err.startswith("citewell: ") and expected in printed.err and "\x1b" not in printed.err
+    assert not list(tmp_path.iterdir())
+
+
+async def test_an_unreachable_server_is_named():
+    address = free_address()
+    result = await run_command("runs", "list", "--server", address)
+    assert result.returncode == 1
+    assert result.stderr == f"citewell: Cannot reach a gateway at {address}; is `citewell serve` running there?\n"
+
+
+async def test_an_address_in_use_is_one_line(server):
+    result = await run_command("serve", "confidence", "--grpc", server.address)
+    assert (result.returncode, result.stderr) == (1, f"citewell: Cannot listen on {server.address}; is it in use?\n")
+
+
+async def test_a_damaged_database_is_one_line(home):
+    home.mkdir()
+    (home / "gateway.db").write_text("Not a database. " * 100)
+    result = await run_command("runs", "list")
+    assert (result.returncode, result.stderr.count("\n")) == (1, 1) and "gateway.db" in result.stderr
+
+
+def test_help_and_version_load_nothing_heavy():
+    script = (
+        "import sys; from citewell.cli import main; main(['--version']);"
+        "print(sorted({'grpc', 'pydantic', 'sqlalchemy', 'rich'} & set(sys.modules)))"
+    )
+    version, loaded = subprocess.check_output([sys.executable, "-c", script], text=True).splitlines()
+    assert version.startswith("citewell 0.") and loaded == "[]"
+
+
+@given(st.text(st.characters(max_codepoint=0x2100)))
+def test_json_keeps_every_character_but_shows_no_control(text):
+    printed = as_json([text])
+    assert json.loads(printed) == [text] and terminal.printable(printed) == printed
