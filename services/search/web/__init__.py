@@ -3,46 +3,100 @@
 Importing and opening it are cheap. The HTTP client, certificates and tables load when the web is first used.
 """
 
+import asyncio
+import contextlib
 from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING
 
 from citewell import v1 as pb
+from citewell.errors import CitewellError, InvalidArgument
 from citewell.settings import Settings
 
 from ..documents import Reading
+from ..readers import ParserPool
 from .results import Page, WebResults
+from .scope import checked_scope, checked_url
+from .settings import WebSettings
 
 if TYPE_CHECKING:
-    from ..readers import ParserPool
+    from .engine import Engine
 
 __all__ = ["Page", "Web", "WebResults", "open_web", "read_url"]
 
 
 class Web:
+    def __init__(self, settings: Settings, parsers: ParserPool) -> None:
+        self._settings = settings
+        self._web_settings = WebSettings.load()
+        self._parsers = parsers
+        self._loading: asyncio.Task[Engine] | None = None
+
+    @property
+    def providers(self) -> tuple[str, ...]:
+        """The names of the providers that are set up."""
+        return self._web_settings.providers
+
     def check_scope(self, scope: pb.Scope) -> None:
         """Raises InvalidArgument if the web part of a scope is unusable. `scope.web` must already be settled."""
-        raise NotImplementedError
+        checked_scope(scope, self.providers)
 
     async def gather(
-        self, queries: Sequence[pb.Query], scope: pb.Scope, *, question: str, domain: pb.Domain.ValueType, max_pages: int
+        self,
+        queries: Sequence[pb.Query],
+        scope: pb.Scope,
+        *,
+        question: str,
+        domain: pb.Domain.ValueType,
+        max_pages: int,
     ) -> WebResults:
         """Asks the providers if `scope.web`, and reads up to `max_pages` hits beside all of `scope.urls`."""
-        raise NotImplementedError
+        checked = checked_scope(scope, self.providers)
+        if not (checked.search or checked.urls):
+            return WebResults()
+        return await (await self._engine()).gather(queries, checked, question, domain, max_pages)
 
-    def crawl(self, url: str, *, max_pages: int, max_depth: int) -> AsyncIterator[Page | pb.Warning]:
+    async def crawl(self, url: str, *, max_pages: int, max_depth: int) -> AsyncIterator[Page | pb.Warning]:
         """The pages of a site at and below `url`, nearest first, with a warning for each one skipped.
 
-        Raises InvalidArgument for a malformed `url`, and FailedPrecondition if that page itself cannot be fetched.
+        Raises InvalidArgument for a malformed `url`, and FailedPrecondition if that page itself cannot be read.
         """
-        raise NotImplementedError
+        url = checked_url(url)
+        if max_pages < 1 or max_depth < 0:
+            raise InvalidArgument("A crawl needs at least 1 page and a depth of at least 0.")
+        async for found in (await self._engine()).crawl(url, max_pages, max_depth):
+            yield found
+
+    async def read(self, url: str) -> Reading:
+        """One page, as its site has it now. Raises like `crawl`."""
+        url = checked_url(url)
+        return await (await self._engine()).read(url)
+
+    async def _engine(self) -> "Engine":
+        def load() -> "Engine":
+            from .engine import Engine
+
+            return Engine(self._settings, self._web_settings, self._parsers)
+
+        if self._loading is None or (self._loading.done() and self._loading.exception()):
+            self._loading = asyncio.create_task(asyncio.to_thread(load))
+        return await asyncio.shield(self._loading)
+
+    async def close(self) -> None:
+        if self._loading:
+            with contextlib.suppress(CitewellError):  # It never opened, and its caller was told why.
+                await (await self._loading).close()
 
 
-@asynccontextmanager
-async def open_web(settings: Settings, parsers: "ParserPool") -> AsyncIterator[Web]:
-    yield Web()
+@contextlib.asynccontextmanager
+async def open_web(settings: Settings, parsers: ParserPool) -> AsyncIterator[Web]:
+    web = Web(settings, parsers)
+    try:
+        yield web
+    finally:
+        await web.close()
 
 
 async def read_url(url: str, settings: Settings) -> Reading:
     """One page as search sees it. Raises a CitewellError that names the cause if it cannot be read."""
-    raise NotImplementedError
+    async with ParserPool(workers=1) as parsers, open_web(settings, parsers) as web:
+        return await web.read(url)

@@ -1,0 +1,76 @@
+"""Which addresses a page may be fetched from."""
+
+import ipaddress
+from collections.abc import Iterable
+from dataclasses import dataclass
+from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_network
+from urllib.parse import urlsplit
+
+from .urls import clean_host, is_within
+
+Address = IPv4Address | IPv6Address
+
+_GLOBAL_UNICAST = IPv6Network("2000::/3")
+_NAT64 = IPv6Network("64:ff9b::/96")
+# Internal, though `is_global` says otherwise in some or all Python versions. The last is Azure's host agent.
+_ALSO_INTERNAL = tuple(map(ip_network, ("192.0.0.0/24", "192.88.99.0/24", "168.63.129.16/32")))
+
+
+def is_public(address: Address) -> bool:
+    if isinstance(address, IPv6Address):
+        # These forms carry an IPv4 address, which is where the packets end up.
+        if address in _NAT64:
+            return is_public(IPv4Address(address.packed[-4:]))
+        if inner := address.ipv4_mapped or address.sixtofour:
+            return is_public(inner)
+        return address in _GLOBAL_UNICAST and address.is_global and not address.teredo
+    return address.is_global and not address.is_multicast and not any(address in net for net in _ALSO_INTERNAL)
+
+
+@dataclass(frozen=True)
+class _Allowed:
+    # A network, a host name, or ".domain" for a domain and all below it.
+    place: IPv4Network | IPv6Network | str
+    port: int | None = None
+
+    def covers(self, host: str, port: int, address: Address | None) -> bool:
+        if self.port not in (None, port):
+            return False
+        if not isinstance(self.place, str):
+            return address is not None and address in self.place
+        return is_within(host, self.place[1:]) if self.place.startswith(".") else host == self.place
+
+
+def _parse(entry: str) -> _Allowed:
+    try:
+        return _Allowed(ip_network(entry, strict=False))
+    except ValueError:
+        pass
+    parts = urlsplit(entry if "://" in entry else f"//{entry}")
+    name = parts.hostname or ""
+    if parts.path.strip("/"):
+        raise ValueError("neither a host nor a network")
+    if name.startswith(("*.", ".")):
+        return _Allowed("." + clean_host(name.partition(".")[2]), parts.port)
+    try:
+        return _Allowed(ip_network(name), parts.port)
+    except ValueError:
+        return _Allowed(clean_host(name), parts.port)
+
+
+class Guard:
+    """Admits public addresses, and the others that the operator lists."""
+
+    def __init__(self, allow_list: Iterable[str] = ()) -> None:
+        """Raises ValueError for an entry that is not a host, host:port, *.domain or network."""
+        self._allowed = [_parse(entry) for entry in allow_list]
+
+    def admits(self, host: str, port: int, address: str) -> bool:
+        """Whether to connect to an address that the host name resolved to."""
+        value = ipaddress.ip_address(address)
+        return is_public(value) or any(entry.covers(host, port, value) for entry in self._allowed)
+
+    def admits_unresolved(self, host: str, port: int) -> bool:
+        """Whether to give a proxy a name that does not resolve here. Those of local networks are kept from it."""
+        looks_local = "." not in host or host.endswith((".localhost", ".local", ".internal", ".svc", ".home.arpa"))
+        return not looks_local or any(entry.covers(host, port, None) for entry in self._allowed)

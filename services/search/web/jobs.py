@@ -1,0 +1,130 @@
+"""Requests that several callers share, and how long a round waits for them."""
+
+import asyncio
+import time
+from collections.abc import Callable, Coroutine, Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from citewell.calls import acting_for, current_tenant
+
+T = TypeVar("T")
+
+_POLL_S = 0.02
+# Waiting in line is not slowness, so it may take this many times as long.
+_QUEUE_FACTOR = 4
+
+
+@dataclass
+class Progress:
+    """How far a request has come. Times are on the monotonic clock."""
+
+    # What such a request is expected to take, before any has been seen.
+    usual_s: float = 0
+    # When it went out; None while it waits for its turn, and for an answer from the cache.
+    sent_at: float | None = None
+    # When a useful answer was in, though perhaps not yet parsed.
+    arrived_at: float | None = None
+    # Why it is being tried again.
+    trouble: str = ""
+    # A round has gone on without it.
+    abandoned: bool = False
+    # Requests made that no caller has counted yet.
+    unbilled: int = 0
+
+    def send(self) -> None:
+        self.sent_at = time.monotonic()
+
+    def arrive(self) -> None:
+        self.arrived_at = time.monotonic()
+
+    @property
+    def duration(self) -> float | None:
+        return None if self.sent_at is None or self.arrived_at is None else self.arrived_at - self.sent_at
+
+    def bill(self) -> int:
+        count, self.unbilled = self.unbilled, 0
+        return count
+
+
+@dataclass(eq=False)
+class Job(Generic[T]):
+    task: asyncio.Task[T]
+    progress: Progress
+
+    async def result(self) -> T:
+        """Waits for it. A caller that is cancelled leaves it running for the others."""
+        return await asyncio.shield(self.task)
+
+
+class Jobs(Generic[T]):
+    """The work in flight. It runs to its own deadline whoever stops waiting, so a late answer still fills the cache."""
+
+    def __init__(self) -> None:
+        self._running: dict[Hashable, Job[T]] = {}
+
+    def join(self, key: Hashable, work: Callable[[Progress], Coroutine[Any, Any, T]], usual_s: float = 0) -> Job[T]:
+        """The tenant's job with this key, started if it is not running."""
+        key = (current_tenant(), key)
+        if key not in self._running:
+            progress = Progress(usual_s)
+            with acting_for(current_tenant()):
+                task = asyncio.create_task(work(progress))
+            self._running[key] = Job(task, progress)
+            task.add_done_callback(lambda _: self._forget(key))
+        return self._running[key]
+
+    def _forget(self, key: Hashable) -> None:
+        task = self._running.pop(key).task
+        if not task.cancelled():
+            task.exception()  # Marks it as seen: there may be no caller left.
+
+    async def close(self) -> None:
+        tasks = [job.task for job in self._running.values()]
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+
+
+def allowance(share_ended: float) -> float:
+    """How many times the slowest answer so far the rest may take: 1.5 once three quarters are in, more before."""
+    return 1 + max(0.5, 1.5 * (1 - share_ended) / share_ended)
+
+
+def only_stragglers_remain(jobs: Sequence[Job[Any]], least_s: float, waiting_since: float, now: float) -> bool:
+    """Whether every request that is still out has had its share of time, measured by those that came back."""
+    out = [job.progress for job in jobs if not job.task.done() and job.progress.arrived_at is None]
+    arrived = [job.progress for job in jobs if job.progress.arrived_at is not None]
+    if not out or not arrived:
+        return all(progress.abandoned for progress in out)
+    seen = [progress.duration for progress in arrived if progress.duration is not None]
+    factor = allowance(1 - len(out) / len(jobs))
+
+    def is_late(progress: Progress) -> bool:
+        limit = factor * max(least_s, progress.usual_s, *seen)
+        if progress.sent_at is None:
+            return now - waiting_since > _QUEUE_FACTOR * limit
+        return now - progress.sent_at > limit
+
+    return all(progress.abandoned or is_late(progress) for progress in out)
+
+
+async def wait_for_bulk(jobs: Sequence[Job[Any]], least_s: float, on_change: Callable[[], None] = lambda: None) -> None:
+    """Returns when all answers have arrived but for stragglers. `on_change` may add to the jobs."""
+    started = time.monotonic()
+    while True:
+        on_change()
+        if only_stragglers_remain(jobs, least_s, started, time.monotonic()):
+            return
+        running = [job.task for job in jobs if not job.task.done()]
+        await asyncio.wait(running, timeout=_POLL_S, return_when=asyncio.FIRST_COMPLETED)
+
+
+async def wait_for_processing(jobs: Sequence[Job[Any]], quiet_s: float) -> None:
+    """Waits for the jobs whose answer has arrived to end, until none has ended for `quiet_s`."""
+    while busy := [
+        job.task for job in jobs if not job.task.done() and job.progress.arrived_at and not job.progress.abandoned
+    ]:
+        ended, _ = await asyncio.wait(busy, timeout=quiet_s, return_when=asyncio.FIRST_COMPLETED)
+        if not ended:
+            return

@@ -1,0 +1,109 @@
+"""Reads a page once however many ask for it: from the cache, from a fetch in flight, or from its site."""
+
+import json
+import time
+from dataclasses import dataclass, replace
+from importlib.metadata import version
+
+from citewell import v1 as pb
+from citewell.errors import one_line
+
+from ..readers import ParserPool, UnreadableFile
+from .fetcher import Bounds, Download, Fetcher, PageSkipped, check_bounds
+from .jobs import Job, Jobs, Progress
+from .settings import WebSettings
+from .store import WebStore, cache_key
+from .stored_page import StoredPage
+
+# How long a stale page is kept, so that its site can answer "not modified".
+_KEEP_STALE_S = 7 * 24 * 3600
+_REMEMBER_TRANSIENT_S = 60
+_REMEMBER_FAILURE_S = 3600
+
+Outcome = StoredPage | PageSkipped
+
+
+@dataclass(frozen=True)
+class Effort:
+    retries: int = 0
+    # Ask the site even if the cache has a fresh copy or a recent failure.
+    revalidate: bool = False
+
+
+# A hit has others to take its place; a page that was asked for by name has none.
+FOR_A_HIT = Effort()
+BY_NAME = Effort(retries=2)
+UP_TO_DATE = Effort(retries=2, revalidate=True)
+
+
+def skip_warning(url: str, cause: str) -> pb.Warning:
+    return pb.Warning(reason="PAGE_SKIPPED", subject=url, message=one_line(f"Skipped {url[:300]}: {cause}.", 600))
+
+
+class PageReader:
+    def __init__(self, settings: WebSettings, store: WebStore, fetcher: Fetcher, parsers: ParserPool) -> None:
+        self._fresh_s = settings.page_cache_s
+        self._store = store
+        self._fetcher = fetcher
+        self._parsers = parsers
+        self._jobs: Jobs[Outcome] = Jobs()
+        # A page that was cached under other rules, or by other readers, is not served under these.
+        self._rules = (version("citewell"), settings.fetch_allow_hosts, settings.fetch_max_mb)
+
+    def start(self, url: str, bounds: Bounds, effort: Effort, usual_s: float = 0) -> Job[Outcome]:
+        async def read(progress: Progress) -> Outcome:
+            try:
+                return await self._read(url, bounds, effort, progress)
+            except PageSkipped as skip:
+                return skip
+
+        return self._jobs.join((url, bounds, effort), read, usual_s)
+
+    async def _read(self, url: str, bounds: Bounds, effort: Effort, progress: Progress) -> StoredPage:
+        check_bounds([url], bounds)
+        key = cache_key("page", url, self._rules)
+        entry = await self._store.get(key)
+        known = StoredPage.decode(entry.value) if entry else None
+        if known and not effort.revalidate and time.time() - known.read_at < self._fresh_s:
+            check_bounds(known.hops, bounds)
+            progress.arrive()
+            return known
+        failure_key = cache_key("failure", url, effort.retries, repr(bounds), self._rules)
+        if not effort.revalidate and (failure := await self._store.get(failure_key)):
+            raise PageSkipped(*json.loads(failure.value))
+        try:
+            validators = {known.url: known.conditions} if known else {}
+            download = await self._fetcher.fetch(url, bounds, progress, retries=effort.retries, validators=validators)
+            progress.arrive()
+            progress.unbilled += 1
+            if known and download.reply.status == 304:
+                page = replace(known, hops=download.hops, read_at=time.time())
+            else:
+                page = await self._parse(download)
+        except PageSkipped as skip:
+            progress.arrived_at = None
+            await self._remember(failure_key, skip)
+            raise
+        if self._fresh_s and "no-store" not in download.reply.headers.get("cache-control", "").lower():
+            await self._store.put(key, page.encode(), self._fresh_s + (_KEEP_STALE_S if page.conditions else 0))
+        return page
+
+    async def _parse(self, download: Download) -> StoredPage:
+        url, headers = download.hops[-1], download.reply.headers
+        try:
+            content_type = headers.get("content-type", "")
+            reading = await self._parsers.read(url, download.reply.body, content_type=content_type, url=url)
+        except UnreadableFile as error:
+            raise PageSkipped(error.message.partition(": ")[2].rstrip(".") or error.message) from None
+        asks = {"If-None-Match": headers.get("etag", ""), "If-Modified-Since": headers.get("last-modified", "")}
+        conditions = {name: value for name, value in asks.items() if value and value.isascii()}
+        return StoredPage.of(reading, download.hops, conditions, time.time())
+
+    async def _remember(self, key: str, skip: PageSkipped) -> None:
+        """Spares later rounds the same wait, and the site the same request."""
+        if skip.kind != "refused":
+            seconds = (skip.retry_after or _REMEMBER_TRANSIENT_S) if skip.kind == "transient" else _REMEMBER_FAILURE_S
+            await self._store.put(key, json.dumps([skip.cause, skip.kind]).encode(), min(seconds, self._fresh_s))
+
+    async def close(self) -> None:
+        await self._jobs.close()

@@ -1,0 +1,86 @@
+"""What a site's robots.txt allows, as RFC 9309 reads it."""
+
+import asyncio
+import time
+from collections import OrderedDict
+from dataclasses import dataclass
+
+from protego import Protego
+
+from citewell.calls import current_tenant
+
+from .connections import AddressRefused
+from .http import PRODUCT, Http, HttpFailure
+from .jobs import Jobs
+from .store import WebStore, cache_key
+from .urls import clean_url, origin_of
+
+_MOST_BYTES = 512 * 1024
+_MOST_REDIRECTS = 5
+_KEEP_S = 24 * 3600
+_KEEP_IN_MEMORY_S = 600
+_MOST_IN_MEMORY = 500
+
+
+@dataclass(frozen=True)
+class Rules:
+    _parsed: Protego
+    loaded_at: float
+
+    def allow(self, url: str) -> bool:
+        return self._parsed.can_fetch(url, PRODUCT)
+
+    @property
+    def crawl_delay(self) -> float:
+        return self._parsed.crawl_delay(PRODUCT) or 0.0
+
+
+class Robots:
+    def __init__(self, http: Http, store: WebStore, timeout_s: float) -> None:
+        self._http = http
+        self._store = store
+        self._timeout_s = timeout_s
+        self._jobs: Jobs[Rules] = Jobs()
+        self._recent: OrderedDict[tuple[str, str], Rules] = OrderedDict()
+
+    async def rules_for(self, url: str) -> Rules:
+        """Raises HttpFailure if the file is unreachable, which forbids the whole site, or AddressRefused."""
+        origin = origin_of(url)
+        key = (current_tenant(), origin)
+        rules = self._recent.get(key)
+        if rules is None or time.monotonic() - rules.loaded_at > _KEEP_IN_MEMORY_S:
+            rules = self._recent[key] = await self._jobs.join(origin, lambda _: self._load(origin)).result()
+            if len(self._recent) > _MOST_IN_MEMORY:
+                self._recent.popitem(last=False)
+        return rules
+
+    async def _load(self, origin: str) -> Rules:
+        key = cache_key("robots", origin)
+        if entry := await self._store.get(key):
+            body = entry.value
+        else:
+            async with asyncio.timeout(self._timeout_s):
+                body = await self._download(f"{origin}/robots.txt")
+            await self._store.put(key, body, _KEEP_S - _KEEP_IN_MEMORY_S)
+        return Rules(await asyncio.to_thread(Protego.parse, body.decode("utf-8-sig", "replace")), time.monotonic())
+
+    async def _download(self, url: str) -> bytes:
+        for redirects in range(_MOST_REDIRECTS + 1):
+            try:
+                reply = await self._http.send(url, most_bytes=_MOST_BYTES, may_cut=True, wants_body=lambda r: r.ok)
+            except AddressRefused:
+                if not redirects:
+                    raise
+                raise HttpFailure("its robots.txt redirects to a private address") from None
+            if reply.transient:
+                raise HttpFailure(f"its robots.txt answered {reply.summary}, which forbids the site", transient=True)
+            if not reply.location:
+                return reply.body
+            try:
+                url = clean_url(reply.location, url)
+            except ValueError:
+                break
+        return b""
+
+    async def close(self) -> None:
+        await self._jobs.close()

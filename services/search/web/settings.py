@@ -1,0 +1,164 @@
+"""The settings of providers and the fetcher."""
+
+import math
+import re
+from typing import Annotated, Any, Self
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, field_validator, model_validator
+from pydantic_settings import NoDecode
+
+from citewell.settings import EnvironmentSettings
+
+from .guard import Guard
+
+KEYLESS = ("wikipedia", "arxiv", "crossref", "stackexchange")
+# The setting that turns each of the others on.
+NEEDS = {
+    "searxng": "searxng_url",
+    **{name: f"{name}_api_key" for name in ("tavily", "brave", "serper", "exa", "semantic_scholar", "openalex")},
+}
+_RESERVED = (*KEYLESS, *NEEDS, "none", "url", "link")
+
+
+def provider_name(typed: str) -> str:
+    """A provider's name from any of its spellings, such as "Stack Exchange" or "semantic-scholar"."""
+    bare = re.sub(r"[\s_-]", "", typed.lower())
+    return next((name for name in _RESERVED if name.replace("_", "") == bare), typed.strip().lower())
+
+
+def _listed(value: Any) -> Any:
+    return [part.strip() for part in re.split("[,;\n]", value) if part.strip()] if isinstance(value, str) else value
+
+
+def _paired(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    pairs = [entry.partition("=") for entry in _listed(value)]
+    if not all(name.strip() and setting.strip() for name, _, setting in pairs):
+        raise ValueError("must be name=value pairs, separated by commas")
+    return {provider_name(name): setting.strip() for name, _, setting in pairs}
+
+
+def _base_url(url: str) -> str:
+    try:
+        parts = urlsplit(url.strip())
+        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and not parts.query:
+            return parts.geturl().rstrip("/")
+    except ValueError:
+        pass
+    raise ValueError("must be a URL that starts with http:// or https:// and has no query")
+
+
+def _header_safe(key: SecretStr) -> SecretStr:
+    text = key.get_secret_value().strip()
+    if not re.fullmatch("[!-~]*", text):
+        raise ValueError("holds a space or a character that no key has")
+    return SecretStr(text)
+
+
+_Names = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_listed)]
+_Url = Annotated[str, AfterValidator(_base_url)]
+_Key = Annotated[SecretStr, AfterValidator(_header_safe)]
+_NO_KEY = SecretStr("")
+
+
+class WebSettings(EnvironmentSettings):
+    search_providers: _Names = Field(default=(), description="Providers to use, or none. Unset: all that are set up.")
+    custom_providers: Annotated[dict[str, str], NoDecode, BeforeValidator(_paired)] = Field(
+        default={}, description="SearchProvider servers, as name=host:port."
+    )
+    provider_rates: Annotated[dict[str, float], NoDecode, BeforeValidator(_paired)] = Field(
+        default={}, description="Requests a second, as name=number, where a plan differs from the default."
+    )
+    provider_timeout_s: float = Field(default=15, gt=0, description="Longest wait for one query, retries included.")
+    contact: str = Field(default="", description="The operator's email address or URL, sent in the User-Agent.")
+
+    searxng_url: _Url | None = Field(default=None, description="A SearXNG instance with the JSON format on.")
+    wikipedia_url: _Url = Field(default="https://{language}.wikipedia.org", description="Wikipedia's base URL.")
+    arxiv_url: _Url = Field(default="https://export.arxiv.org", description="arXiv's base URL.")
+    crossref_url: _Url = Field(default="https://api.crossref.org", description="Crossref's base URL.")
+    stackexchange_url: _Url = Field(default="https://api.stackexchange.com", description="Stack Exchange's base URL.")
+    tavily_url: _Url = Field(default="https://api.tavily.com", description="Tavily's base URL.")
+    brave_url: _Url = Field(default="https://api.search.brave.com", description="Brave's base URL.")
+    serper_url: _Url = Field(default="https://google.serper.dev", description="Serper's base URL.")
+    exa_url: _Url = Field(default="https://api.exa.ai", description="Exa's base URL.")
+    semantic_scholar_url: _Url = Field(default="https://api.semanticscholar.org", description="Its base URL.")
+    openalex_url: _Url = Field(default="https://api.openalex.org", description="OpenAlex's base URL.")
+
+    stackexchange_api_key: _Key = Field(default=_NO_KEY, description="Raises Stack Exchange's daily quota.")
+    stackexchange_site: str = Field(default="stackoverflow", description="The Stack Exchange site to search.")
+    tavily_api_key: _Key = Field(default=_NO_KEY, description="Turns Tavily on.")
+    brave_api_key: _Key = Field(default=_NO_KEY, description="Turns Brave on.")
+    serper_api_key: _Key = Field(default=_NO_KEY, description="Turns Serper on.")
+    exa_api_key: _Key = Field(default=_NO_KEY, description="Turns Exa on.")
+    semantic_scholar_api_key: _Key = Field(default=_NO_KEY, description="Turns Semantic Scholar on.")
+    openalex_api_key: _Key = Field(default=_NO_KEY, description="Turns OpenAlex on.")
+
+    fetch_allow_hosts: _Names = Field(default=(), description="Private hosts and networks that may be fetched from.")
+    fetch_timeout_s: float = Field(default=15, gt=0, description="Longest wait for one page, redirects included.")
+    fetch_max_mb: float = Field(default=20, gt=0, description="Largest page, before and after decompression.")
+    fetch_host_connections: int = Field(default=8, gt=0, description="Requests to one host at once, in a process.")
+    fetch_host_rate: float = Field(default=20, gt=0, description="Requests a second to one host, in all replicas.")
+    web_patience_s: float = Field(default=0.25, gt=0, description="A page or query this quick never counts as slow.")
+
+    web_cache_mb: float = Field(default=500, ge=0, description="Size of the cache of replies and pages; 0 for none.")
+    search_cache_s: float = Field(default=6 * 3600, ge=0, description="How long a provider's reply stays fresh.")
+    page_cache_s: float = Field(default=6 * 3600, ge=0, description="How long a page stays fresh.")
+
+    @field_validator("search_providers")
+    @classmethod
+    def _usual_spelling(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(map(provider_name, names)))
+
+    @field_validator("custom_providers")
+    @classmethod
+    def _own_names(cls, providers: dict[str, str]) -> dict[str, str]:
+        if any(name in _RESERVED or not re.fullmatch(r"[a-z][a-z0-9_-]{0,39}", name) for name in providers):
+            raise ValueError("a name must be letters, digits, - and _, and not that of a built-in provider")
+        if any(address.startswith(("http://", "https://")) for address in providers.values()):
+            raise ValueError("an address must be host:port, without http://")
+        return providers
+
+    @field_validator("provider_rates")
+    @classmethod
+    def _positive(cls, rates: dict[str, float]) -> dict[str, float]:
+        if not all(0 < rate < math.inf for rate in rates.values()):
+            raise ValueError("a rate must be above 0")
+        return rates
+
+    @field_validator("contact")
+    @classmethod
+    def _fits_a_header(cls, contact: str) -> str:
+        if not re.fullmatch("[ -~]{0,200}", contact.strip()):
+            raise ValueError("must be an email address or a URL, in ASCII")
+        return contact.strip()
+
+    @field_validator("fetch_allow_hosts")
+    @classmethod
+    def _hosts_or_networks(cls, entries: tuple[str, ...]) -> tuple[str, ...]:
+        entries = tuple(" ".join(entries).split())
+        try:
+            Guard(entries)
+        except ValueError:
+            raise ValueError("each entry must be a host, host:port, *.domain or a network like 10.0.0.0/8") from None
+        return entries
+
+    @model_validator(mode="after")
+    def _providers_are_usable(self) -> Self:
+        known = [*KEYLESS, *NEEDS, *self.custom_providers]
+        chosen = () if self.search_providers == ("none",) else self.search_providers
+        for variable, names in (("SEARCH_PROVIDERS", chosen), ("PROVIDER_RATES", self.provider_rates)):
+            if unknown := [name for name in names if name not in known]:
+                raise ValueError(f"CITEWELL_{variable}: '{unknown[0][:20]}' is not one of {', '.join(known)}")
+        for name in chosen:
+            if name in NEEDS and not getattr(self, NEEDS[name]):
+                raise ValueError(f"CITEWELL_SEARCH_PROVIDERS names {name}, which needs CITEWELL_{NEEDS[name].upper()}")
+        return self
+
+    @property
+    def providers(self) -> tuple[str, ...]:
+        """The providers that a search may use."""
+        if self.search_providers:
+            return () if self.search_providers == ("none",) else self.search_providers
+        return (*(name for name, need in NEEDS.items() if getattr(self, need)), *self.custom_providers, *KEYLESS)
