@@ -1,5 +1,6 @@
 import json
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -76,5 +77,6 @@ def test_the_demo_answers_from_the_asyncio_documentation(tmp_path, home, flags):
     report = result["report"]
 
     assert report["answered"] and len(report["citations"]) >= 5
-    assert "asyncio" in report["sources"][0]["uri"]
+    cited = {citation["source_id"] for citation in report["citations"]}
+    assert any("asyncio" in Path(source["uri"]).name for source in report["sources"] if source["id"] in cited)
     assert not home.exists()
