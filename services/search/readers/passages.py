@@ -25,11 +25,8 @@ def cut_passages(text: str, outline: Outline, *, whole: bool = False) -> list[pb
     """With `whole`, a section is one passage whatever its size."""
     passages = []
     for _, section in groupby(outline.pieces, key=lambda piece: piece.section):
-        if whole:
-            groups = [list(section)]
-        else:
-            groups = _group(text, [part for piece in section for part in _cut(text, piece)])
-        passages += [_passage(text, group) for group in groups]
+        groups = [list(section)] if whole else _group(text, [part for piece in section for part in _cut(text, piece)])
+        passages += [_passage(text, group, position) for position, group in enumerate(groups)]
     return passages
 
 
@@ -129,9 +126,10 @@ def _group(text: str, pieces: list[Piece]) -> list[list[Piece]]:
     return groups
 
 
-def _passage(text: str, pieces: list[Piece]) -> pb.Passage:
+def _passage(text: str, pieces: list[Piece], position: int) -> pb.Passage:
     start, end, section = pieces[0].outer[0], pieces[-1].outer[1], pieces[0].section
     passage = pb.Passage(text=text[start:end], start=start, end=end, headings=section.headings, anchor=section.anchor)
+    passage.position = position
     if section.term:
         passage.term.CopyFrom(_quote(text, section.term, pb.BLOCK_KIND_TERM, pieces[0].page))
     for piece in pieces:

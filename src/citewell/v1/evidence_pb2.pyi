@@ -346,6 +346,7 @@ class Passage(_message.Message):
     BLOCKS_FIELD_NUMBER: _builtins.int
     TERM_FIELD_NUMBER: _builtins.int
     ANCHOR_FIELD_NUMBER: _builtins.int
+    POSITION_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Unique among all passages; the same span of the same source always has the same id."""
     source_id: _builtins.str
@@ -358,6 +359,8 @@ class Passage(_message.Message):
     """Where it ends in the snapshot, exclusive."""
     anchor: _builtins.str
     """The fragment that leads to it in the original page, without "#". May be empty."""
+    position: _builtins.int
+    """How many passages come before it under the same heading or term."""
     @_builtins.property
     def headings(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The headings above it, outermost first, free of markup."""
@@ -384,10 +387,11 @@ class Passage(_message.Message):
         blocks: _abc.Iterable[Global___Block] | None = ...,
         term: Global___Quote | None = ...,
         anchor: _builtins.str = ...,
+        position: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["term", b"term"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["anchor", b"anchor", "blocks", b"blocks", "end", b"end", "headings", b"headings", "id", b"id", "source_id", b"source_id", "start", b"start", "term", b"term", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["anchor", b"anchor", "blocks", b"blocks", "end", b"end", "headings", b"headings", "id", b"id", "position", b"position", "source_id", b"source_id", "start", b"start", "term", b"term", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
