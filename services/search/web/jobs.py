@@ -11,6 +11,7 @@ from citewell.calls import acting_for, current_tenant
 T = TypeVar("T")
 
 _POLL_S = 0.02
+_FIRST_GUESS_S = 1.0
 # Waiting in line is not slowness, so it may take this many times as long.
 _QUEUE_FACTOR = 4
 
@@ -19,8 +20,8 @@ _QUEUE_FACTOR = 4
 class Progress:
     """How far a request has come. Times are on the monotonic clock."""
 
-    # What such a request is expected to take, before any has been seen.
-    usual_s: float = 0
+    # What such a request usually takes, if that is known.
+    usual_s: float | None = None
     # When it went out; None while it waits for its turn, and for an answer from the cache.
     sent_at: float | None = None
     # When a useful answer was in, though perhaps not yet parsed.
@@ -63,7 +64,9 @@ class Jobs(Generic[T]):
     def __init__(self) -> None:
         self._running: dict[Hashable, Job[T]] = {}
 
-    def join(self, key: Hashable, work: Callable[[Progress], Coroutine[Any, Any, T]], usual_s: float = 0) -> Job[T]:
+    def join(
+        self, key: Hashable, work: Callable[[Progress], Coroutine[Any, Any, T]], usual_s: float | None = None
+    ) -> Job[T]:
         """The tenant's job with this key, started if it is not running."""
         key = (current_tenant(), key)
         if key not in self._running:
@@ -101,7 +104,9 @@ def only_stragglers_remain(jobs: Sequence[Job[Any]], least_s: float, waiting_sin
     factor = allowance(1 - len(out) / len(jobs))
 
     def is_late(progress: Progress) -> bool:
-        limit = factor * max(least_s, progress.usual_s, *seen)
+        # Answers from the cache say nothing about how long a fresh one takes.
+        usual_s = _FIRST_GUESS_S if progress.usual_s is None and not seen else progress.usual_s or 0
+        limit = factor * max(least_s, usual_s, *seen)
         if progress.sent_at is None:
             return now - waiting_since > _QUEUE_FACTOR * limit
         return now - progress.sent_at > limit

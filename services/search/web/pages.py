@@ -2,6 +2,7 @@
 
 import json
 import time
+from collections import deque
 from dataclasses import dataclass, replace
 from importlib.metadata import version
 
@@ -47,16 +48,19 @@ class PageReader:
         self._fetcher = fetcher
         self._parsers = parsers
         self._jobs: Jobs[Outcome] = Jobs()
+        self._durations: deque[float] = deque(maxlen=50)
         # A page that was cached under other rules, or by other readers, is not served under these.
         self._rules = (version("citewell"), settings.fetch_allow_hosts, settings.fetch_max_mb)
 
-    def start(self, url: str, bounds: Bounds, effort: Effort, usual_s: float = 0) -> Job[Outcome]:
+    def start(self, url: str, bounds: Bounds, effort: Effort, usual_s: float | None = None) -> Job[Outcome]:
         async def read(progress: Progress) -> Outcome:
             try:
                 return await self._read(url, bounds, effort, progress)
             except PageSkipped as skip:
                 return skip
 
+        if usual_s is None and self._durations:
+            usual_s = sorted(self._durations)[len(self._durations) * 3 // 4]
         return self._jobs.join((url, bounds, effort), read, usual_s)
 
     async def _read(self, url: str, bounds: Bounds, effort: Effort, progress: Progress) -> StoredPage:
@@ -76,6 +80,7 @@ class PageReader:
             download = await self._fetcher.fetch(url, bounds, progress, retries=effort.retries, validators=validators)
             progress.arrive()
             progress.unbilled += 1
+            self._durations.append(progress.duration or 0)
             if known and download.reply.status == 304:
                 page = replace(known, hops=download.hops, read_at=time.time())
             else:
