@@ -52,7 +52,7 @@ async def compare(arguments: argparse.Namespace) -> bool:
             seconds, run, found = await timed_run(name == "hostile", arguments)
             seconds_so_far.append(seconds)
             all_flaws += found
-            pages, warnings = run["usage"]["pages_fetched"], len(run["warnings"])
+            pages, warnings = run["usage"]["total"]["pages_fetched"], len(run["warnings"])
             print(f"{name:8}{seconds:6.2f} s, {pages} pages, {warnings} warnings; {'; '.join(found) or 'sound'}")
     if arguments.show:
         print(run["report"]["markdown"], *(warning["message"] for warning in run["warnings"]), sep="\n")

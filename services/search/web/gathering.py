@@ -15,6 +15,7 @@ from .fetcher import PageSkipped
 from .hits import Candidate, Listing, fuse, publish_time, stands_alone
 from .jobs import Job, wait_for_bulk, wait_for_processing
 from .links import first_party_links
+from .orders import drop_orders
 from .pages import BY_NAME, FOR_A_HIT, Outcome, PageReader, skip_warning
 from .provider_text import page_from_provider
 from .results import Page, WebResults
@@ -191,6 +192,7 @@ class Gathering:
         if skip:
             message = f"Could not read {hit.uri[:300]}: {skip.cause}. Used the provider's {_SUBSTITUTES[page.extent]}."
             self._warnings.append(pb.Warning(reason="PAGE_PARTIAL", subject=hit.uri, message=one_line(message, 600)))
+        self._warnings += drop_orders(page.document, page.uri)
         return [page]
 
     def _add(self, page: Page) -> None:

@@ -12,6 +12,7 @@ from citewell.errors import one_line
 from ..readers import ParserPool, UnreadableFile
 from .fetcher import Bounds, Download, Fetcher, PageSkipped, check_bounds
 from .jobs import Job, Jobs, Progress
+from .orders import drop_orders
 from .settings import WebSettings
 from .store import WebStore, cache_key
 from .stored_page import StoredPage
@@ -100,6 +101,8 @@ class PageReader:
             reading = await self._parsers.read(url, download.reply.body, content_type=content_type, url=url)
         except UnreadableFile as error:
             raise PageSkipped(error.message.partition(": ")[2].rstrip(".") or error.message) from None
+        for document in reading.documents:
+            reading.warnings += drop_orders(document, url)
         asks = {"If-None-Match": headers.get("etag", ""), "If-Modified-Since": headers.get("last-modified", "")}
         conditions = {name: value for name, value in asks.items() if value and value.isascii()}
         return StoredPage.of(reading, download.hops, conditions, time.time())
