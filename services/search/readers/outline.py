@@ -2,11 +2,12 @@
 
 import re
 from dataclasses import dataclass
+from typing import TypeAlias
 
 from citewell import v1 as pb
 
 Span = tuple[int, int]
-Kind = pb.BlockKind.ValueType
+Kind: TypeAlias = pb.BlockKind.ValueType
 
 _SECTION_NUMBER = re.compile(r"^(?:§ ?[\d.]+|(?:(?:Chapter|Appendix) \w{1,3}|\d{1,3}|[A-Z](?=\.\d))(?:\.\d+)*\.) +")
 _LONGEST_HEADING = 300

@@ -137,7 +137,7 @@ class Flow:
 
     def _block(self, element: Element) -> None:
         tag, classes = element.tag, element.get("class", "").split()
-        if tag in _HEADINGS and not self._notes:
+        if (tag in _HEADINGS and not self._notes) or ("rubric" in classes and select(element, "parent::section")):
             self._heading(element)
         elif tag == "pre":
             self.items.append(Item("code", self._preformatted(element), element, language=_language(element)))
@@ -149,7 +149,7 @@ class Flow:
             self._definitions(element, [child for part in element for child in (part if part.tag == "div" else [part])])
         elif tag == "td" and len(element) > 1 and _is_term(element[0]):
             self._definitions(element, list(element))
-        elif not (tag == "dt" and "label" in classes):
+        elif not _is_label(element, classes):
             is_note = tag not in ("body", "section", "article") and not _NOTES.isdisjoint(classes)
             self._notes += is_note
             self.of(element)
@@ -172,7 +172,9 @@ class Flow:
 
     def _heading(self, element: Element) -> None:
         item = self._line("heading", element)
-        item.level, item.anchor = _HEADINGS[element.tag], _anchor(element)
+        # DocBook gives the name of a reference page the same rank as its sections.
+        is_name = select(element, "parent::div[@class='refnamediv']")
+        item.level, item.anchor = 1 if is_name else _HEADINGS.get(element.tag, 6), _anchor(element)
         # A heading that was never closed swallows the text after it.
         if len(item.text) > 300:
             self.of(element)
@@ -251,7 +253,16 @@ def _lines(text: str) -> list[str]:
 
 
 def _is_term(element: Element) -> bool:
-    return element.tag == "dt" or "signature" in element.get("class", "")
+    return element.tag == "dt" or (
+        element.tag == "p" and element.get("class", "").endswith(("signature", "definition"))
+    )
+
+
+def _is_label(element: Element, classes: list[str]) -> bool:
+    """Whether it is the number of a footnote, or the legend above a table of definitions."""
+    if element.tag == "thead":
+        return any(map(_is_term, select(element, "../tbody/tr[1]/td/*[1]")))
+    return element.tag == "dt" and "label" in classes
 
 
 def _is_mark(link: Element) -> bool:

@@ -96,7 +96,9 @@ def _extracted(root: Element, clutter: Clutter) -> str:
 
     visible = copy.deepcopy(root)
     for element in [element for element in visible.iter() if element in clutter]:
-        element.clear(keep_tail=True)
+        tail = element.tail
+        element.clear()
+        element.tail = tail
     tree = html.document_fromstring(etree.tostring(visible, method="html", encoding="unicode"))
     return _letters(trafilatura.extract(tree, include_comments=False) or "")
 

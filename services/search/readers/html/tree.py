@@ -16,7 +16,8 @@ _EARLY_END = re.compile(r"</(?:body|html) ?>", re.IGNORECASE)
 
 _NO_TEXT = {
     "head", "title", "script", "style", "noscript", "template", "svg", "canvas", "iframe", "object", "embed", "video",
-    "audio", "map", "button", "select", "textarea", "input", "dialog", "nav", "rt", "rp", "annotation", "annotation-xml",
+    "audio", "map", "button", "select", "textarea", "input", "dialog", "nav", "rt", "rp", "annotation",
+    "annotation-xml",
 }  # fmt: skip
 _ROLES = {"navigation", "search", "banner", "contentinfo", "dialog", "alertdialog", "menu", "menubar", "tablist",
           "tooltip", "doc-noteref", "doc-toc"}  # fmt: skip
@@ -29,8 +30,9 @@ _CLASSES = {
     "linenos", "lineno", "line-numbers-rows", "gutter", "lnt", "noprint", "copybutton",
     # The navigation of Sphinx, DocBook, MkDocs, Docusaurus and MediaWiki.
     "sphinxsidebar", "toctree-wrapper", "indextable", "genindex-jumpbox", "modindex-jumpbox", "navheader", "navfooter",
-    "toc", "table-of-contents", "breadcrumb", "breadcrumbs", "md-source-file", "theme-doc-toc-mobile", "theme-doc-footer",
-    "theme-doc-version-badge", "tabbed-labels", "navbox", "hatnote", "catlinks", "ambox", "printfooter", "reflist",
+    "toc", "table-of-contents", "breadcrumb", "breadcrumbs", "md-source-file", "theme-doc-toc-mobile",
+    "theme-doc-footer", "theme-doc-version-badge", "tabbed-labels", "navbox", "hatnote", "catlinks", "ambox",
+    "printfooter", "reflist",
 }  # fmt: skip
 _HIDING_STYLE = re.compile(
     r"display:none|visibility:(?:hidden|collapse)|(?:^|;)opacity:0(?:\.0+)?(?:;|!|$)"

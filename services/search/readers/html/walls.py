@@ -8,7 +8,8 @@ from .tree import Element, select, text_of
 # Above these lengths of main text, a page has something to say whatever else it asks for.
 _SHELL, _TEASER = 300, 1200
 _NEEDS_SCRIPTS = re.compile(
-    r"(?:enable|activate|turn on|requires?|need) javascript|javascript (?:is |must be )(?:required|disabled|enabled|not)"
+    r"(?:enable|activate|turn on|requires?|need) javascript"
+    r"|javascript (?:is |must be )(?:required|disabled|enabled|not)"
     r"|without javascript|(?:启用|开启|打开) ?javascript",
     re.IGNORECASE,
 )

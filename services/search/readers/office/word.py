@@ -13,6 +13,7 @@ from .package import Element, open_package
 _UNSEEN = {"del", "moveFrom", "pPr", "rPr", "Fallback", "txbxContent", "rt"}
 _SIGNS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
 _TYPED_BULLET = re.compile(r"\s*(?:[•·▪◦\uf0b7\uf0a7]\s*|[-–*]\s+)")
+_TYPED_NUMBER = re.compile(r"\s*(\d{1,2}|[A-Z]|[IVX]+)\.\s")
 _CONTENTS_STYLE = re.compile(r"toc (?:\d|heading)|table of figures|index \d")
 _CODE_STYLE = re.compile(r"\bcode\b|preformatted|verbatim")
 _LONGEST_HEADING = 200
@@ -39,6 +40,7 @@ class _Reader:
         self.title = ""
         self._styles = {_attribute(style, "styleId"): style for style in styles}
         self._code: list[str] = []
+        self._styled_level = 0
 
     def body(self, container: Element) -> None:
         for block in _children(container, "p", "tbl"):
@@ -74,7 +76,7 @@ class _Reader:
             self._code.append(text)
             return
         self._end_code()
-        if not tidy(text) or _CONTENTS_STYLE.fullmatch(style):
+        if not tidy(text) or _CONTENTS_STYLE.fullmatch(style) or _is_contents_line(paragraph, text):
             return
         if style == "title":
             self.title = self.title or tidy(text)
@@ -90,14 +92,16 @@ class _Reader:
             self.writer.paragraph(text, pb.BLOCK_KIND_NOTE if is_note else pb.BLOCK_KIND_PARAGRAPH)
 
     def _level(self, paragraph: Element, style: str, text: str) -> int:
-        if named := re.fullmatch(r"heading (\d)", style):
-            return int(named[1])
-        if (outline := int(self._inherited(paragraph, "pPr/outlineLvl") or 9)) < 9:
-            return outline + 1
-        # Many writers make a heading by setting a short line in bold.
+        named = re.fullmatch(r"heading (\d)", style)
+        if (level := int(named[1]) if named else int(self._inherited(paragraph, "pPr/outlineLvl") or 9) + 1) < 10:
+            self._styled_level = level
+            return level
+        # Many writers make a heading by setting a short line in bold, or a numbered one in capitals.
         runs = [run for run in paragraph.iter("{*}r") if _text(run).strip()]
         is_label = len(text) < 100 and not text.rstrip().endswith(tuple(".:,;!。：，；"))
-        return 6 if is_label and runs and all(_is_on(run, "rPr/b") for run in runs) else 0
+        if is_label and text.isupper() and (number := _TYPED_NUMBER.match(text)):
+            return self._styled_level + 2 + number[1].isdigit()
+        return self._styled_level + 1 if is_label and runs and all(_is_on(run, "rPr/b") for run in runs) else 0
 
     def _table(self, table: Element) -> None:
         rows = [list(_children(row, "tc")) for row in _children(table, "tr") if _value(row, "trPr/del") is None]
@@ -115,6 +119,12 @@ class _Reader:
                 line += [""] * min(int(_value(cell, "tcPr/gridSpan") or 1) - 1, 63)
             grid.append(line)
         self.writer.table(grid)
+
+
+def _is_contents_line(paragraph: Element, text: str) -> bool:
+    """Whether dots lead to a page number."""
+    has_dots = any(_attribute(tab, "leader") == "dot" for tab in paragraph.iter("{*}tab", "{*}ptab"))
+    return has_dots and bool(re.search(r"(?:\t ?\d{1,3}|\d-\d{1,3})$", text.rstrip()[-12:]))
 
 
 def _name(element: Element) -> str:

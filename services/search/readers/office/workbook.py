@@ -26,7 +26,7 @@ def read_xlsx(data: bytes) -> Reading:
             if sheet.sheet_state != "visible":
                 continue
             # The size that a sheet states is often wrong.
-            sheet.reset_dimensions()  # type: ignore[attr-defined]
+            sheet.reset_dimensions()
             rows = []
             for row in sheet.iter_rows():
                 if (cells := cells + len(row) + 1) > _MOST_CELLS:

@@ -43,7 +43,7 @@ def make_lines(glyphs: list[Glyph]) -> list[Line]:
             rows[-1].append([glyph])
         else:
             rows[-1][-1].append(glyph)
-    lines = []
+    lines: list[Line] = []
     for runs in rows:
         # Some programs write a page of several columns row by row.
         is_columns = all(run[-1].right - run[0].left > _NARROWEST_COLUMN * run[0].style.size for run in runs)

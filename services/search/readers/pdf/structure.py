@@ -79,7 +79,13 @@ class Structure:
             return _Block("heading", paragraph.page, text, size, level=depth + 2)
         if self._is_heading(paragraph, text):
             deepest = max(self._bookmarks.values(), default=-3) + 3
-            return _Block("heading", paragraph.page, text, size, level=deepest * (size < 1.3 * self._body_size))
+            return _Block(
+                "heading",
+                paragraph.page,
+                text,
+                size,
+                level=deepest * (bool(self._blocks) and size < 1.3 * self._body_size),
+            )
         is_open = paragraph.is_full and not SENTENCE_END.search(text[-3:]) and not _CAPTION.match(text)
         if bullet := BULLET.match(text):
             return _Block("item", paragraph.page, text[bullet.end() :], size, is_open=is_open)
