@@ -19,6 +19,9 @@ _PART_WEIGHT = 0.5
 _PRESENCE = 0.5
 # What a cue earns, as a share of a typical keyword's rarity.
 _CUE = 0.4
+_REPEATS_BESIDE_CUES = 0.5
+# The worth left to a word that much of the corpus holds, such as a manual's own product.
+_AMBIENT, _AMBIENT_SHARE = 0.3, 0.08
 _MOST_TERMS = 64
 _MOST_CUES = 16
 
@@ -82,11 +85,15 @@ class Corpus:
 
     def _build(self, query: pb.Query, shard: int) -> Query:
         worth = self._worth(keywords(query))
+        if query.cues and len(worth) > 1:
+            # With cues, the point is what is said about the subject, not how often or how fully it is named.
+            worth = {term: value * (_AMBIENT if self._is_ambient(term) else 1) for term, value in worth.items()}
+        repeats = _REPEATS_BESIDE_CUES if query.cues else 1
         clauses = []
         for term, value in worth.items():
             if count := self._count(term)[shard]:
                 # tantivy multiplies by the rarity within its own shard; the boost swaps that for the shared one.
-                boost = value / _rarity(count, self._shards[shard].passage_count)
+                boost = repeats * value / _rarity(count, self._shards[shard].passage_count)
                 clauses += [Query.boost_query(has_term(term), boost)]
                 clauses += [Query.const_score_query(has_term(term), value * _PRESENCE)]
         if not clauses:
@@ -111,6 +118,9 @@ class Corpus:
             if (count := sum(self._count(term)))
         }
         return dict(sorted(worth.items(), key=lambda item: -item[1])[:_MOST_TERMS])
+
+    def _is_ambient(self, term: str) -> bool:
+        return sum(self._count(term)) > _AMBIENT_SHARE * self._passage_count
 
     def _count(self, term: str) -> list[int]:
         if term not in self._counts:
