@@ -21,9 +21,18 @@ class Entry:
     """What is stored together or not at all. Storing it a second time changes nothing."""
 
     events: Sequence[Keyed] = ()
-    step: pb.StepUsage | None = None
-    round: pb.Round | None = None
-    report: pb.Report | None = None
+    steps: Sequence[pb.StepUsage] = ()
+    rounds: Sequence[pb.Round] = ()
+    reports: Sequence[pb.Report] = ()
+
+
+def merge(entries: Sequence[Entry]) -> Entry:
+    return Entry(
+        [event for entry in entries for event in entry.events],
+        [step for entry in entries for step in entry.steps],
+        [record for entry in entries for record in entry.rounds],
+        [report for entry in entries for report in entry.reports],
+    )
 
 
 def enter(run: pb.ResearchRun, entry: Entry, stored_keys: set[str], now: Timestamp) -> list[Keyed]:
@@ -41,8 +50,9 @@ def enter(run: pb.ResearchRun, entry: Entry, stored_keys: set[str], now: Timesta
         event.MergeFrom(offered)
         apply(run, event)
         numbered.append((key, event))
-    if entry.step and all(step.step != entry.step.step for step in run.usage.steps):
-        run.usage.steps.append(entry.step)
-    run.usage.total.CopyFrom(sum_counts(step.usage for step in run.usage.steps))
+    if entry.steps:
+        counted = {step.step for step in run.usage.steps}
+        run.usage.steps.extend(step for step in entry.steps if step.step not in counted)
+        run.usage.total.CopyFrom(sum_counts(step.usage for step in run.usage.steps))
     run.usage.total.duration.FromMicroseconds(max(0, now.ToMicroseconds() - run.create_time.ToMicroseconds()))
     return numbered

@@ -5,18 +5,23 @@ already stored change nothing.
 """
 
 import asyncio
-from collections.abc import Awaitable, Callable, Coroutine, Iterable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterable, Sequence
+from contextlib import asynccontextmanager, suppress
 from typing import Any, Protocol, TypeVar
 
 from citewell import v1 as pb
 from citewell.calls import outgoing
+from citewell.errors import CitewellError
 
 from . import durable, events
-from .entries import Entry
+from .entries import Entry, merge
 from .services import Services, patiently
 from .store import Store, StoredSentence
 
 T = TypeVar("T")
+
+# Entries noted within this time share one transaction.
+_GATHER_S = 0.02
 
 
 class Reply(Protocol):
@@ -36,6 +41,19 @@ class Journal:
     def __init__(self, run_id: str, services: Services, store: Store, executor: str) -> None:
         self.services = services
         self._run_id, self._store, self._executor = run_id, store, executor
+        self._pending: list[Entry] = []
+        self._noted, self._flushing = asyncio.Event(), asyncio.Lock()
+
+    @asynccontextmanager
+    async def open(self) -> AsyncIterator[None]:
+        """Stores what is noted, in order, without holding the workflow up. A replay notes what a crash lost."""
+        writer = asyncio.create_task(self._flush_forever())
+        try:
+            yield
+            await self._flush()
+        finally:
+            writer.cancel()
+            await asyncio.gather(writer, return_exceptions=True)
 
     async def call(self, stage: pb.Stage.ValueType, method: Callable[..., Awaitable[T]], request: object) -> T:
         """Calls the service of a stage, and waits for it if it is away."""
@@ -59,7 +77,7 @@ class Journal:
         async def finish() -> R:
             reply = await result
             usage = pb.StepUsage(step=name, stage=stage, usage=reply.usage)
-            await self.add(Entry([*events.warned(reply.warnings), *tell(reply)], step=usage))
+            self.note(Entry([*events.warned(reply.warnings), *tell(reply)], steps=[usage]))
             return reply
 
         task = asyncio.create_task(finish())
@@ -67,10 +85,12 @@ class Journal:
         task.add_done_callback(lambda _: result.close())
         return task
 
-    async def add(self, entry: Entry) -> None:
-        await self.patiently(lambda: self._store.add(self._run_id, entry, executor=self._executor))
+    def note(self, entry: Entry) -> None:
+        self._pending.append(entry)
+        self._noted.set()
 
     async def warnings(self) -> Sequence[pb.Warning]:
+        await self._flush()
         return (await self.patiently(lambda: self._store.run(self._run_id))).warnings
 
     async def sentences(self) -> dict[str, list[StoredSentence]]:
@@ -80,6 +100,22 @@ class Journal:
         await self.patiently(
             lambda: self._store.add_sentences(self._run_id, section_id, first_position, batch, executor=self._executor)
         )
+
+    async def _flush(self) -> None:
+        async with self._flushing:
+            if count := len(self._pending):
+                entry = merge(self._pending)
+                await self.patiently(lambda: self._store.add(self._run_id, entry, executor=self._executor))
+                del self._pending[:count]
+
+    async def _flush_forever(self) -> None:
+        while True:
+            await self._noted.wait()
+            await asyncio.sleep(_GATHER_S)
+            self._noted.clear()
+            # The entries stay pending, so the workflow's own next flush meets the same error.
+            with suppress(CitewellError):
+                await self._flush()
 
 
 async def side_by_side(*tasks: "asyncio.Task[Any]") -> list[Any]:

@@ -1,7 +1,8 @@
-"""Tells a live gateway from a dead one. Each holds a lock that its death releases, so no clock is involved."""
+"""Tells a live gateway from a dead one. Each holds a lock that its death releases."""
 
 import hashlib
 import sqlite3
+import time
 import uuid
 from contextlib import closing, suppress
 from pathlib import Path
@@ -11,6 +12,9 @@ import sqlalchemy as sql
 
 from citewell.database import Database
 from citewell.settings import Settings
+
+# A restart of the database frees every lock. Live gateways get this long to take theirs again.
+_RELOCK_GRACE_S = 10
 
 
 class Presence(Protocol):
@@ -75,6 +79,8 @@ class _AdvisoryLocks:
     def __init__(self, engine: sql.Engine) -> None:
         self._engine = engine
         self._session: sql.Connection | None = None
+        self._ever_held = False
+        self._trust_from = 0.0
 
     def hold(self, executor: str) -> None:
         if self._session is not None:
@@ -88,8 +94,13 @@ class _AdvisoryLocks:
         except sql.exc.DBAPIError:
             self.release()
             raise
+        if self._ever_held:
+            self._trust_from = time.monotonic() + _RELOCK_GRACE_S
+        self._ever_held = True
 
     def is_alive(self, executor: str) -> bool:
+        if time.monotonic() < self._trust_from:
+            return True
         # Shared, so that two survivors who look at once do not take each other for the owner.
         with self._engine.begin() as connection:
             return not connection.scalar(sql.select(sql.func.pg_try_advisory_xact_lock_shared(_key(executor))))

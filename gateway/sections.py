@@ -64,7 +64,6 @@ async def write_sections(
 
 
 async def _stream(journal: Journal, composer: Composer, sections: Sequence[_Section], changed: asyncio.Event) -> None:
-    """Whatever has become ready during one write goes into the next."""
     waiting, sent, pieces = list(sections), 0, list(composer.start())
     while True:
         changed.clear()
@@ -72,7 +71,7 @@ async def _stream(journal: Journal, composer: Composer, sections: Sequence[_Sect
         if not waiting:
             pieces += composer.finish()
         if pieces:
-            await journal.add(Entry([events.answer(n, piece.text, piece.part) for n, piece in enumerate(pieces, sent)]))
+            journal.note(Entry([events.answer(n, piece.text, piece.part) for n, piece in enumerate(pieces, sent)]))
         if not waiting:
             return
         sent, pieces = sent + len(pieces), []

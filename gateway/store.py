@@ -30,6 +30,21 @@ _HEAD = sql.select(runs.c.id, runs.c.tenant, runs.c.version, runs.c.last_sequenc
 _IDS_PER_QUERY = 1000
 _EVENTS_PER_READ = 200
 
+# Building a statement costs more than running it, so those that every event needs are built once.
+_RUN_ID, _TENANT = sql.bindparam("id_", type_=sql.Text), sql.bindparam("tenant_", type_=sql.Text)
+_LOCK_RUN = _HEAD.add_columns(runs.c.run).where(runs.c.id == _RUN_ID, runs.c.tenant == _TENANT).with_for_update()
+_SAVE_RUN = runs.update().where(runs.c.id == _RUN_ID)
+_STORED_KEYS = sql.select(tables.events.c.key).where(
+    tables.events.c.run_id == _RUN_ID, tables.events.c.key.in_(sql.bindparam("keys", expanding=True))
+)
+_NEXT_EVENTS = (
+    sql.select(tables.events.c.event)
+    .where(tables.events.c.run_id == _RUN_ID, tables.events.c.tenant == _TENANT)
+    .where(tables.events.c.sequence > sql.bindparam("after"))
+    .order_by(tables.events.c.sequence)
+    .limit(_EVENTS_PER_READ)
+)
+
 
 class Superseded(FailedPrecondition):
     """The run has ended, or another process has taken it over, so this one may not write to it."""
@@ -137,9 +152,7 @@ class Store:
 
     async def events(self, run_id: str, after_sequence: int) -> list[pb.Event]:
         """The next few events. Call again for more."""
-        table = tables.events
-        query = sql.select(table.c.event).where(_of_run(table, run_id), table.c.sequence > after_sequence)
-        rows = await self._rows(query.order_by(table.c.sequence).limit(_EVENTS_PER_READ))
+        rows = await self._rows(_NEXT_EVENTS, id_=run_id, tenant_=current_tenant(), after=after_sequence)
         return [pb.Event.FromString(row.event) for row in rows]
 
     async def round(self, run_id: str, number: int) -> pb.Round | None:
@@ -162,26 +175,26 @@ class Store:
         offered = [key for key, _ in entry.events]
         stored: set[str] = set()
         for start in range(0, len(offered), _IDS_PER_QUERY):
-            wanted = table.c.key.in_(offered[start : start + _IDS_PER_QUERY])
-            stored.update(connection.scalars(sql.select(table.c.key).where(table.c.run_id == run.id, wanted)))
+            wanted = {"id_": run.id, "keys": offered[start : start + _IDS_PER_QUERY]}
+            stored.update(connection.scalars(_STORED_KEYS, wanted))
         now = Timestamp()
         now.GetCurrentTime()
         if new := enter(run, entry, stored, now):
             rows = [{"sequence": event.sequence, "key": key, "event": event.SerializeToString()} for key, event in new]
             connection.execute(table.insert(), [owner | row for row in rows])
-        if entry.round:
-            record = {"number": entry.round.number, "round": entry.round.SerializeToString()}
+        for ended in entry.rounds:
+            record = {"number": ended.number, "round": ended.SerializeToString()}
             connection.execute(self.database.insert(tables.rounds).on_conflict_do_nothing(), owner | record)
-        if entry.report:
-            record = {"version": entry.report.version, "report": entry.report.SerializeToString()}
+        for report in entry.reports:
+            record = {"version": report.version, "report": report.SerializeToString()}
             connection.execute(tables.reports.insert(), owner | record)
         head = _save(connection, replace(head, state=run.state, last_sequence=run.last_sequence), run)
         if head.ended:
             connection.execute(tables.sentences.delete().where(_of_run(tables.sentences, run.id)))
         return head
 
-    async def _rows(self, query: sql.Executable) -> Sequence[Any]:
-        return await _reachable(self.database.read(lambda connection: connection.execute(query).all()))
+    async def _rows(self, query: sql.Executable, **values: object) -> Sequence[Any]:
+        return await _reachable(self.database.read(lambda connection: connection.execute(query, values).all()))
 
     async def _write(self, work: Callable[[sql.Connection], T]) -> T:
         return await _reachable(self.database.write(work))
@@ -198,8 +211,12 @@ async def _reachable(work: Awaitable[T]) -> T:
 
 
 def _is_run(run_id: str) -> sql.ColumnElement[bool]:
-    # PostgreSQL refuses to compare with a NUL.
-    return (runs.c.id == run_id) & (runs.c.tenant == current_tenant()) if run_id.isprintable() else sql.false()
+    return (runs.c.id == _comparable(run_id)) & (runs.c.tenant == current_tenant())
+
+
+def _comparable(run_id: str) -> str:
+    """PostgreSQL refuses text with a NUL. No run has such an id, nor an empty one."""
+    return "" if "\0" in run_id else run_id
 
 
 def _of_run(table: sql.Table, run_id: str) -> sql.ColumnElement[bool]:
@@ -213,8 +230,8 @@ def _only(rows: Sequence[Any], run_id: str) -> Any:
 
 
 def _lock(connection: sql.Connection, run_id: str) -> tuple[Head, pb.ResearchRun]:
-    query = _HEAD.add_columns(runs.c.run).where(_is_run(run_id)).with_for_update()
-    *head, run = _only(connection.execute(query).all(), run_id)
+    rows = connection.execute(_LOCK_RUN, {"id_": _comparable(run_id), "tenant_": current_tenant()}).all()
+    *head, run = _only(rows, run_id)
     return Head(*head), pb.ResearchRun.FromString(run)
 
 
@@ -227,7 +244,7 @@ def _lock_live(connection: sql.Connection, run_id: str, executor: str | None) ->
 
 def _save(connection: sql.Connection, head: Head, run: pb.ResearchRun) -> Head:
     head = replace(head, version=head.version + 1)
-    connection.execute(runs.update().where(runs.c.id == head.run_id), _columns(head, run))
+    connection.execute(_SAVE_RUN, _columns(head, run) | {"id_": head.run_id})
     return head
 
 

@@ -20,12 +20,13 @@ from .writing import Composer
 async def research(run: pb.ResearchRun, services: Services, store: Store, executor: str) -> None:
     """Takes a run to its FINISHED event."""
     journal = Journal(run.id, services, store, executor)
-    try:
-        report = await _Workflow(Research(run.id, run.request), journal).run()
-    except Exception as error:
-        await journal.add(Entry([events.failed(public_error(error, f"run {run.id}"))]))
-    else:
-        await journal.add(Entry([events.succeeded(report)], report=report))
+    async with journal.open():
+        try:
+            report = await _Workflow(Research(run.id, run.request), journal).run()
+        except Exception as error:
+            journal.note(Entry([events.failed(public_error(error, f"run {run.id}"))]))
+        else:
+            journal.note(Entry([events.succeeded(report)], reports=[report]))
 
 
 class _Workflow:
@@ -43,7 +44,7 @@ class _Workflow:
                 return await self._write()
 
     async def _plan_and_search_the_question(self) -> None:
-        await self._begin(pb.STAGE_INTENT, 0)
+        self._begin(pb.STAGE_INTENT, 0)
         request, search = self._state.plan_request(), self._state.question_search()
         planning = self._journal.step(
             "plan",
@@ -56,7 +57,7 @@ class _Workflow:
         self._state.add_search(search, found)
 
     async def _search(self) -> None:
-        await self._begin(pb.STAGE_SEARCH, self._state.round)
+        self._begin(pb.STAGE_SEARCH, self._state.round)
         request = self._state.round_search()
         if request.queries or request.private_queries:
             found = await self._search_step(self._name("search"), request, may_fail=self._state.has_sources)
@@ -79,7 +80,7 @@ class _Workflow:
         return self._journal.step(name, pb.STAGE_SEARCH, search, lambda found: events.searched(name, number, found))
 
     async def _grade(self) -> None:
-        await self._begin(pb.STAGE_VALIDATION, self._state.round)
+        self._begin(pb.STAGE_VALIDATION, self._state.round)
         grades = await self._journal.step(
             self._name("grade"),
             pb.STAGE_VALIDATION,
@@ -102,7 +103,7 @@ class _Workflow:
         return of_kept
 
     async def _analyse(self) -> None:
-        await self._begin(pb.STAGE_ANALYSIS, self._state.round)
+        self._begin(pb.STAGE_ANALYSIS, self._state.round)
         requests = self._state.analysis_requests()
         analyses = await side_by_side(*map(self._analysis_step, requests))
         for request, analysis in zip(requests, analyses, strict=True):
@@ -117,7 +118,7 @@ class _Workflow:
         )
 
     async def _assess(self) -> None:
-        await self._begin(pb.STAGE_CONFIDENCE, self._state.round)
+        self._begin(pb.STAGE_CONFIDENCE, self._state.round)
         request = self._state.assess_request()
         assessment: pb.AssessResponse = await self._journal.step(
             self._name("assess"),
@@ -125,10 +126,10 @@ class _Workflow:
             lambda: self._journal.call(pb.STAGE_CONFIDENCE, self._services.confidence.Assess, request),
         )
         record = self._state.end_round(assessment)
-        await self._journal.add(Entry([events.round_ended(record)], round=record))
+        self._journal.note(Entry([events.round_ended(record)], rounds=[record]))
 
     async def _write(self) -> pb.Report:
-        await self._begin(pb.STAGE_REPORTING, 0)
+        self._begin(pb.STAGE_REPORTING, 0)
         request = self._state.arrange_request(await self._journal.warnings())
         arranged: pb.ArrangeReportResponse = await self._journal.step(
             "arrange",
@@ -139,8 +140,8 @@ class _Workflow:
         await write_sections(self._journal, self._state.options, arranged.layout, composer)
         return composer.report(self._state.assessment.confidence, self._state.assessment.answered)
 
-    async def _begin(self, stage: pb.Stage.ValueType, number: int) -> None:
-        await self._journal.add(Entry([events.progress(stage, number, self._state.request.limits.max_rounds)]))
+    def _begin(self, stage: pb.Stage.ValueType, number: int) -> None:
+        self._journal.note(Entry([events.progress(stage, number, self._state.request.limits.max_rounds)]))
 
     def _name(self, step: str) -> str:
         return f"round-{self._state.round}/{step}"

@@ -43,10 +43,7 @@ from tests.support.suite import free_address, run_command
 )
 def test_wrong_usage_is_found_before_anything_starts(words, expected, capsys, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
-    try:
-        status = main(words)
-    except SystemExit as exit_:
-        status = exit_.code
+    status = main(words)
     printed = capsys.readouterr()
     assert (status, printed.out, printed.err.count("\n")) == (2, "", 1)
     assert printed.err.startswith("citewell: ") and expected in printed.err and "\x1b" not in printed.err

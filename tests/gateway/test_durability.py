@@ -93,6 +93,7 @@ async def test_another_process_watches_and_cancels_a_live_run_and_leaves_a_froze
             watching = asyncio.create_task(second.watch(run_id))
             plan.released.set()
             await search.reached.wait()
+            await watch_until(second, run_id, "Searching")
             owner.process.send_signal(signal.SIGSTOP)
             await watch_until(second, run_id, "Searching")
             await asyncio.sleep(0.3)
@@ -101,6 +102,23 @@ async def test_another_process_watches_and_cancels_a_live_run_and_leaves_a_froze
             await search.abandoned.wait()
             assert (await watching).events == (await first.watch(run_id)).events
     assert (await watching).run.state == pb.RUN_STATE_CANCELLED and not repeated(services)
+
+
+async def test_a_run_waits_out_a_restart_of_postgresql(postgres_server, services, monkeypatch):
+    monkeypatch.setenv("CITEWELL_DATABASE_URL", postgres_server.create_database())
+    hold = services.hold("draft/s1/2")
+    async with gateway_in_process() as gateway:
+        run_id = await start_run(gateway)
+        await watch_until(gateway, run_id, "s1.1")
+        await asyncio.to_thread(postgres_server.stop)
+        try:
+            hold.released.set()
+            with pytest.raises(grpc.aio.AioRpcError, match="database cannot be used"):
+                await gateway.get(run_id)
+        finally:
+            await asyncio.to_thread(postgres_server.start)
+        assert_whole_stream(await gateway.watch(run_id))
+    assert not repeated(services)
 
 
 async def test_a_command_resumes_only_the_run_that_it_watches(services):

@@ -60,12 +60,17 @@ def _dispatch(words: list[str]) -> int:
         command = commands.add_parser(name, help=summary, description=summary)
         if words[:1] == [name]:
             importlib.import_module(module).add_arguments(command)
-    arguments = parser.parse_args(words)
+    try:
+        arguments = parser.parse_args(words)
+    except SystemExit as done:
+        # Help, too, must be flushed while a closed pipe can still be reported.
+        return int(done.code or 0)
     if arguments.version:
         from importlib.metadata import version
 
         terminal.write(f"citewell {version('citewell')}\n")
         return 0
     if arguments.command is None:
-        parser.error(f"name a command: {', '.join(COMMANDS)}")
+        terminal.tell(f"citewell: name a command: {', '.join(COMMANDS)} (see `citewell --help`)")
+        return WRONG_USAGE
     return int(importlib.import_module(COMMANDS[arguments.command][0]).run(arguments))

@@ -7,7 +7,7 @@ from citewell import v1 as pb
 from citewell.cli import terminal
 
 _STYLES = {pb.EVENT_KIND_WARNING: "yellow", pb.EVENT_KIND_ROUND: "cyan", pb.EVENT_KIND_FINISHED: "green"}
-_UPLOAD_LINES = 10
+_UPLOAD_LINES, _FILES_PER_LINE = 10, 100
 
 
 class _PlainLines:
@@ -68,11 +68,13 @@ class Display:
         self._lines.clear_status()
         if self._mid_line and sys.stdout.isatty():
             terminal.write("\n")
+        if self._held and self._live:
+            self._lines.line("", "")
         for text, style in self._held or ():
             self._lines.line(text, style)
 
     def show_upload(self, name: str, done: int, total: int) -> None:
-        share = done * _UPLOAD_LINES // max(total, 1)
+        share = done * min(_UPLOAD_LINES, 1 + total // _FILES_PER_LINE) // max(total, 1)
         if total and (self._live or share != self._upload_share):
             self._status(f"Indexing {name}: {done:,} of {total:,} files")
         self._upload_share = share

@@ -18,6 +18,8 @@ _RECONNECT_FOR_S = 60
 _RECONNECT_PAUSE_S = 0.3
 _CANCEL_TIMEOUT_S = 5
 _BROKEN = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED)
+# The gateway is there, and says why it cannot begin.
+_GATEWAY_CANNOT_SERVE = ("SERVICE_UNAVAILABLE", "DATABASE_UNAVAILABLE")
 
 
 class Follower:
@@ -101,7 +103,7 @@ class Follower:
             try:
                 return await attempt()
             except grpc.aio.AioRpcError as failure:
-                refused = not self.run_id and from_rpc_error(failure).reason == "SERVICE_UNAVAILABLE"
+                refused = not self._seen and from_rpc_error(failure).reason in _GATEWAY_CANNOT_SERVE
                 if failure.code() not in _BROKEN or refused:
                     raise
             if self._broken_since is None:
