@@ -8,6 +8,7 @@ import grpc
 from citewell import calls
 from citewell import v1 as pb
 from citewell.serving import Context
+from citewell.upload import citewell_errors
 
 _CALL_S = 600
 # An upload, a crawl or a base's vectors may take hours.
@@ -65,7 +66,8 @@ class KnowledgeProxy(pb.KnowledgeServiceServicer):
 
 async def _relay(call: Any) -> AsyncIterator[Any]:
     try:
-        async for response in call:
-            yield response
+        with citewell_errors():
+            async for response in call:
+                yield response
     finally:
         call.cancel()

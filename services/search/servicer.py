@@ -1,6 +1,6 @@
 """SearchService."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from citewell import v1 as pb
 from citewell.database import Database
@@ -14,6 +14,8 @@ from .retrieval.retriever import Retrieval, Retriever
 from .store import snapshots
 from .store.bases import Base
 from .web import Web, WebResults
+from .web.scope import checked_scope
+from .web.urls import is_web_url
 
 _MOST_QUERIES = 50
 _DEFAULT_PASSAGES, _MOST_PASSAGES = 40, 200
@@ -39,7 +41,7 @@ class SearchServicer(pb.SearchServiceServicer):
             causes = " ".join(warning.message for warning in web.warnings)
             raise FailedPrecondition(f"Every search failed. {causes}", reason="SEARCH_FAILED")
         found = await self._retriever.retrieve(
-            request.question, queries, bases, web.pages, public=len(public), limit=limit
+            request.question, queries, bases, web.pages, public=len(public), limit=limit, admits=self._admits(where)
         )
 
         response = reply.lay_out(queries, await self._keep(request.options.run_id, found))
@@ -69,9 +71,15 @@ class SearchServicer(pb.SearchServiceServicer):
 
     async def _resolve(self, asked: pb.Scope) -> tuple[pb.Scope, list[Base]]:
         where = scope.settled(asked)
-        if where.web or where.urls or where.include_domains or where.exclude_domains:
-            self._web.check_scope(where)
+        self._web.check_scope(where)
         return where, await self._database.read(lambda connection: scope.bases_of(connection, where))
+
+    def _admits(self, where: pb.Scope) -> Callable[[str], bool] | None:
+        """The domain filters hold for a knowledge base's crawled pages too."""
+        if not (where.include_domains or where.exclude_domains):
+            return None
+        domains = checked_scope(where, self._web.providers).domains
+        return lambda uri: not (is_web_url(uri) and domains.refusal(uri))
 
     async def _gather(self, request: pb.SearchRequest, queries: Sequence[pb.Query], where: pb.Scope) -> WebResults:
         if not queries or not (where.web or where.urls):

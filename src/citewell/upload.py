@@ -14,7 +14,7 @@ from pathlib import Path
 import grpc
 
 from citewell import v1 as pb
-from citewell.errors import AlreadyExists, InvalidArgument, from_rpc_error, one_line
+from citewell.errors import AlreadyExists, InvalidArgument, Unavailable, from_rpc_error, one_line
 from citewell.folders import LocalFile, documents_in, resolved, shown
 
 Progress = Callable[[int, int], None]
@@ -69,9 +69,14 @@ def require_readable(root: Path, outcome: Outcome) -> None:
 
 @contextmanager
 def citewell_errors() -> Iterator[None]:
+    """Turns the failure of a KnowledgeService call into the error that it stands for."""
     try:
         yield
     except grpc.aio.AioRpcError as failure:
+        # gRPC for Python hides the status of a call that ends during a write behind an INTERNAL of its own.
+        if failure.code() == grpc.StatusCode.INTERNAL and not failure.trailing_metadata():
+            message = "The upload was broken off. The files that were stored stay; send the rest again."
+            raise Unavailable(message, reason="UPLOAD_BROKEN") from None
         raise from_rpc_error(failure) from None
 
 

@@ -89,7 +89,9 @@ class _Index:
         with self._lock:
             try:
                 self._latest = self._catch_up(base)
-            except (ValueError, OSError) as error:
+            except BaseException as error:
+                if not _is_index_fault(error):
+                    raise
                 logger.warning("Building the index of %s anew: %s", base.name, error)
                 self._latest = self._rebuild(base)
             return self._latest[1]
@@ -98,7 +100,9 @@ class _Index:
         shutil.rmtree(self._path, ignore_errors=True)
         try:
             return self._catch_up(base)
-        except (ValueError, OSError) as error:
+        except BaseException as error:
+            if not _is_index_fault(error):
+                raise
             logger.error("Cannot write the index in %s: %s", self._path, error)
             raise FailedPrecondition(
                 f"The index of '{base.name}' cannot be written; is CITEWELL_HOME full or read-only?",
@@ -139,6 +143,11 @@ class _Index:
                 return
             yield batch
             start = batch[-1].number + 1
+
+
+def _is_index_fault(error: BaseException) -> bool:
+    # A damaged file can make tantivy panic. That error's class is no Exception, and cannot be imported.
+    return isinstance(error, ValueError | OSError) or type(error).__name__ == "PanicException"
 
 
 def _open_folder(path: Path) -> tantivy.Index:

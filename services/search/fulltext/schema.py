@@ -11,11 +11,10 @@ from citewell.text.terms import terms
 from ..store.contents import StoredPassage
 
 # Part of each index's folder name. Raise it when this file or `terms` changes, and the indexes are built anew.
-VERSION = 1
+VERSION = 3
 
 # BM25 favours short texts. Without a floor, a one-line passage would win on its title alone.
 _SHORTEST = 30
-_TITLE_REPEATS = 2
 _PADDING = "_"
 _SUFFIX = re.compile(r"\.\w{1,8}$")
 
@@ -34,8 +33,8 @@ def indexed_terms(stored: StoredPassage) -> list[str]:
     passage = stored.passage
     found = terms(passage.text, characters=True)
     found += _label_terms(passage.term.text[:200].partition("(")[0]) * 2
-    document = _document_terms(stored.title, stored.path)
-    found += document * _TITLE_REPEATS
+    # A document's opening is about its title more than the rest of it is.
+    found += _document_terms(stored.title, stored.path) * (4 if stored.number == stored.source_key else 2)
     headings = [heading for heading in passage.headings if heading != stored.title]
     found += _label_terms(" ".join(headings))
     found += _label_terms(headings[-1]) if headings else ()
@@ -49,7 +48,8 @@ def _label_terms(label: str) -> tuple[str, ...]:
 
 def _document_terms(title: str, path: str) -> tuple[str, ...]:
     """A passage of library/asyncio-task.html is about asyncio without saying so."""
-    return _label_terms(f"{title} {_SUFFIX.sub('', path)}")
+    is_file_name = path.rpartition("/")[2] == title
+    return _label_terms(f"{'' if is_file_name else title} {_SUFFIX.sub('', path)}")
 
 
 def add_passages(writer: tantivy.IndexWriter, passages: Iterable[StoredPassage]) -> None:

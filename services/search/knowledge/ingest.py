@@ -68,6 +68,7 @@ class Ingestion:
         finally:
             for task in tasks:
                 task.cancel()
+            await asyncio.gather(*tasks, return_exceptions=True)
 
     async def _take_room(self, size: int) -> None:
         async with self._room:

@@ -8,7 +8,7 @@ import sqlalchemy as sql
 
 from citewell import v1 as pb
 from citewell.database import Database
-from citewell.errors import InvalidArgument, one_line
+from citewell.errors import CitewellError, InvalidArgument, one_line
 from citewell.serving import Context
 
 from ..fulltext.indexes import TextIndexes
@@ -20,7 +20,7 @@ from ..vectors.workers import compute_now
 from ..web import Web
 from .ingest import Ingestion
 from .paging import Paging
-from .uploads import files_in, is_usable_uri
+from .uploads import files_in, is_usable_uri, let_sender_finish
 
 _DEFAULT_TIER = 2
 _LONGEST_DESCRIPTION = 1000
@@ -90,10 +90,14 @@ class KnowledgeServicer(pb.KnowledgeServiceServicer):
         messages = aiter(request_iterator)
         if (first := await anext(messages, None)) is None:
             return
-        ingestion = self._ingestion(await self._base(first.knowledge_base))
-        async with aclosing(ingestion.add_files(files_in(first, messages))) as stored:
-            async for document, change in stored:
-                yield pb.UploadDocumentsResponse(document=document, change=change)
+        try:
+            ingestion = self._ingestion(await self._base(first.knowledge_base))
+            async with aclosing(ingestion.add_files(files_in(first, messages))) as stored:
+                async for document, change in stored:
+                    yield pb.UploadDocumentsResponse(document=document, change=change)
+        except CitewellError:
+            await let_sender_finish(messages)
+            raise
         await ingestion.update_index()
 
     async def CrawlSite(self, request: pb.CrawlSiteRequest, context: Context) -> AsyncIterator[pb.CrawlSiteResponse]:

@@ -1,6 +1,8 @@
 """Puts the pieces of an upload stream together into files."""
 
+import asyncio
 from collections.abc import AsyncIterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from urllib.parse import unquote
 
@@ -10,6 +12,7 @@ from citewell.formats import MAX_FILE_BYTES
 
 _LONGEST_URI = 2000
 _LONGEST_PATH = 500
+_SILENCE_S, _PATIENCE_S = 1, 5
 
 
 @dataclass
@@ -52,6 +55,14 @@ async def files_in(
             raise InvalidArgument("The first piece of a file must set `file`.", field="file")
         message = await anext(rest, None)
     _require_ended(file)
+
+
+async def let_sender_finish(rest: AsyncIterator[pb.UploadDocumentsRequest]) -> None:
+    """Before an error is sent: a Python client that is writing when it arrives sees only INTERNAL."""
+    with suppress(TimeoutError):
+        async with asyncio.timeout(_PATIENCE_S):
+            while await asyncio.wait_for(anext(rest, None), _SILENCE_S) is not None:
+                pass
 
 
 def _begin(header: pb.UploadedFile) -> File:

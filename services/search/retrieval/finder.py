@@ -16,11 +16,11 @@ from .fusion import Neighbours, fuse
 from .pages import WebShard
 
 # The fewest passages that each shard offers for a query, so that a small `limit` does not change which come first.
-LEAST_DEPTH = 60
+_LEAST_DEPTH = 60
 
 
 def depth_for(limit: int) -> int:
-    return max(LEAST_DEPTH, 2 * limit)
+    return max(_LEAST_DEPTH, 2 * limit)
 
 
 class Finder:

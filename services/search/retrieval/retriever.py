@@ -1,7 +1,7 @@
 """The stages of retrieval in their order: words and meaning, then a second look at the best."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from pydantic import Field
@@ -19,6 +19,9 @@ from ..web import Page
 from .candidates import Candidate
 from .finder import Finder, depth_for
 from .rerank import SHORTLIST, rerank
+
+# A filter is applied after ranking, so more are ranked.
+_FILTERED_DEPTH = 300
 
 
 class RetrievalSettings(LocalModelSettings):
@@ -50,13 +53,17 @@ class Retriever:
         *,
         public: int,
         limit: int,
+        admits: Callable[[str], bool] | None = None,
     ) -> Retrieval:
-        """Only the first `public` queries are put to the pages."""
-        neighbours, warnings = await self._semantic.neighbours(bases, queries, depth_for(limit))
+        """Only the first `public` queries are put to the pages. `admits` is asked about each source's URI."""
+        wanted = _FILTERED_DEPTH if admits else max(limit, SHORTLIST)
+        neighbours, warnings = await self._semantic.neighbours(bases, queries, depth_for(wanted))
 
         def rank() -> Retrieval:
             finder = Finder(self._database, self._indexes, bases, pages)
-            rankings = finder.find(queries, public, max(limit, SHORTLIST), neighbours)
+            rankings = finder.find(queries, public, wanted, neighbours)
+            if admits:
+                rankings = [[one for one in found if admits(one.source.uri)] for found in rankings]
             warnings.extend(self._rerank(queries, rankings))
             texts = [question, *(text for query in queries for text in (query.query, query.keywords))]
             snapshots = finder.web.snapshots if finder.web else {}

@@ -43,7 +43,7 @@ class _Block:
             np.matmul(
                 self.values[start : start + _STRIDE].astype(np.float32), queries.T, result[start : start + _STRIDE]
             )
-        return np.multiply(result.T, self.scales, order="C", dtype=np.float32)
+        return np.ascontiguousarray(result.T * self.scales, np.float32)
 
     def best(self, cosines: NDArray[np.float32], limit: int, least: float) -> list[Match]:
         rows = np.flatnonzero(cosines > least)

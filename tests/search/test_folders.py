@@ -1,0 +1,95 @@
+import os
+from pathlib import Path
+
+import pytest
+
+from citewell import folders, upload
+from citewell.errors import InvalidArgument
+from tests.search.helpers import on_one_loop
+
+
+def make(root: Path, *paths: str, text: str = "Otters swim.") -> Path:
+    for path in paths:
+        (root / path).parent.mkdir(parents=True, exist_ok=True)
+        (root / path).write_text(text)
+    return root
+
+
+def found(root: Path) -> list[str]:
+    return sorted(file.path for file in folders.documents_in(root))
+
+
+def test_clutter_and_the_build_copies_of_a_site_are_skipped(tmp_path):
+    kept = ["GUIDE.MD", "notes/_sources/a.txt", "notes/search.html", "site/index.html", "site/lib/search.html"]
+    clutter = [".git/a.md", ".a.md", "x/node_modules/a.md", "env/pyvenv.cfg", "env/a.txt", "~$a.docx", "logo.png"]
+    sphinx = [
+        "objects.inv",
+        "_sources/a.rst.txt",
+        "_static/a.html",
+        "genindex-A.html",
+        "py-modindex.html",
+        "search.html",
+    ]
+    assert found(make(tmp_path, *kept, *clutter, *(f"site/{path}" for path in sphinx))) == kept
+
+
+def test_links_are_followed_once_and_special_files_are_left(tmp_path):
+    root = make(tmp_path / "docs", "z/a.md")
+    make(tmp_path, "beside.md", "shared/b.md")
+    for name, target in {"z/loop": root, "up": tmp_path, "again": root / "z", "self": root / "self"}.items():
+        (root / name).symlink_to(target)
+    (root / "alias.md").symlink_to(root / "z/a.md")
+    (root / "shared").symlink_to(tmp_path / "shared")
+    os.mkfifo(root / "pipe.md")
+    assert found(root) == ["shared/b.md", "z/a.md"]
+
+
+@on_one_loop
+async def test_a_second_sync_sends_only_changes_and_removes_what_is_gone(service, tmp_path):
+    root = make(tmp_path / "My Docs", "a.md", "b.md", "sub/c.md", "broken.pdf")
+    (root / "dangling.md").symlink_to(root / "nowhere")
+    progress = []
+
+    async def sync() -> str:
+        progress.clear()
+        return await upload.sync_documents(service.channel, root, on_progress=lambda *step: progress.append(step))
+
+    name = await sync()
+    assert name.startswith("docs-my-docs-") and progress == [(done, 5) for done in range(6)]
+    assert (await sync(), progress) == (name, [])
+    warnings = (await service.check(knowledge_bases=[name])).warnings
+    assert [warning.message.partition(":")[0] for warning in warnings] == ["broken.pdf", "dangling.md"]
+    make(root, "a.md", text="Seals bark.")
+    (root / "b.md").unlink()
+    await sync()
+    assert progress[-1] == (1, 1)
+    assert [source.uri for source in (await service.search("otters", bases=[name])).sources] == [
+        (root / "sub/c.md").as_uri()
+    ]
+
+
+@on_one_loop
+async def test_odd_names_large_files_and_vanishing_ones_are_survived(embedded, tmp_path):
+    root = make(
+        tmp_path / os.fsdecode(b"d\xff"), "a #1?.md", "line\nbreak.md", os.fsdecode(b"caf\xe9.md"), "手册.md", "z.md"
+    )
+    make(root, "large.html", text=f"<!-- {'x' * 5_000_000} --><p>Otters swim in the river.</p>")
+    name = await upload.sync_documents(embedded.channel, root, on_progress=lambda *_: (root / "z.md").unlink(True))
+    assert len(await embedded.find("otters", bases=[name])) == 5
+    assert not (await embedded.check(knowledge_bases=[name])).warnings
+
+
+@on_one_loop
+async def test_a_path_with_nothing_to_read_is_refused_with_the_cause(embedded, tmp_path):
+    make(tmp_path, "images/a.png", "broken/a.docx", "one.md")
+    for path, words in [
+        ("missing", "no file or folder"),
+        ("images", "holds no file"),
+        ("images/a.png", "not of a kind"),
+        ("broken", "can be read. a.docx: "),
+        ("broken", "can be read. a.docx: "),
+    ]:
+        with pytest.raises(InvalidArgument, match=words):
+            await upload.sync_documents(embedded.channel, tmp_path / path)
+    name = await upload.sync_documents(embedded.channel, tmp_path / "one.md")
+    assert await embedded.find("otters", bases=[name]) == ["one.md"]

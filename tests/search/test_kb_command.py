@@ -1,0 +1,36 @@
+import asyncio
+import json
+
+from citewell.cli import main
+from citewell.settings import Settings
+from citewell.suite import run_server
+from tests.search.helpers import on_one_loop
+
+
+@on_one_loop
+async def test_documents_are_added_listed_and_removed(tmp_path, capsys):
+    async def kb(*words, status=0):
+        assert await asyncio.to_thread(main, ["kb", *map(str, words), "--server", address]) == status
+        return capsys.readouterr()
+
+    for name in ("docs/a.md", "docs/b.md", "docs/bad.docx", "docs2/c.md"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text("# Title \x1b[31m\n\nOtters swim.")
+    docs = tmp_path / "docs"
+    async with run_server("search", "127.0.0.1:0", Settings.load()) as address:
+        out, err = await kb("add", "Notes", docs, tmp_path / "docs2", "--tier", "1")
+        assert f"2 added, 1 unreadable from {docs}\n" in out
+        assert "Warning: bad.docx: " in err and "words alone" in err
+        (docs / "b.md").unlink()
+        assert "1 unchanged, 1 removed" in (await kb("add", "notes", docs)).out
+        base = json.loads((await kb("list", "--json")).out)
+        assert (base["name"], base["tier"], base["document_count"]) == ("notes", 1, "3")
+        listing = (await kb("list", "notes")).out
+        assert "docs2/c.md" in listing and "unreadable" in listing and "\x1b" not in listing
+        assert (await kb("remove", "notes", docs)).out == "notes: 2 removed\n"
+        assert "no document at or below" in (await kb("remove", "notes", docs, status=1)).err
+        await kb("remove", "notes")
+        assert "no knowledge base 'notes'" in (await kb("remove", "notes", status=1)).err
+        assert "no file or folder" in (await kb("add", "new", tmp_path / "missing", status=2)).err
+        assert "bad.docx" in (await kb("add", "new", docs / "bad.docx", status=2)).err
+        assert (await kb("list")).out == ""
