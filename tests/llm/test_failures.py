@@ -96,6 +96,15 @@ async def test_keep_alives_do_not_defeat_the_time_out(model, connect, call):
         await call(await connect(timeout_s=0.2))
 
 
+async def test_a_working_endpoint_is_left_alone_only_after_a_second_time_out(model, connect):
+    model.script = in_turn(PARIS, Hang())
+    await ask(await connect())
+    session = await connect(timeout_s=0.1)
+    for problem in ("^The model did not finish", "^The model did not finish", "^The model was not called"):
+        with pytest.raises(ModelUnavailable, match=problem):
+            await ask(session)
+
+
 @pytest.mark.parametrize(("seconds", "problem"), [(0.5, "Too little"), (2.2, "deadline drew near")])
 async def test_time_is_left_for_the_local_fallback(model, connect, seconds, problem):
     model.script, session = Hang(), await connect()

@@ -41,6 +41,7 @@ class Endpoint:
         self._paused_until = 0.0
         self._resting_until = 0.0
         self._last_success = 0.0
+        self._last_timeout = 0.0
         # Why the endpoint was given up on. Until it answers again, a call gets one try instead of several.
         self._outage = ""
 
@@ -74,7 +75,9 @@ class Endpoint:
                 return await self._retrying(target, request, min(give_up_at, started + settings.timeout_s))
         except TimeoutError:
             problem = f"The model did not finish within {settings.timeout_s:g} s ({settings.variable('timeout_s')})."
-            raise self._give_up(problem, started) from None
+            # One reply that runs on for too long says little about an endpoint that answered the call before.
+            since, self._last_timeout = min(started, self._last_timeout), time.monotonic()
+            raise self._give_up(problem, since) from None
 
     async def _retrying(self, target: Target, request: Callable[[], Awaitable[T]], give_up_at: float) -> T:
         started, tries = time.monotonic(), 0
@@ -113,13 +116,13 @@ class Endpoint:
 
     def _give_up(self, problem: str, since: float) -> ModelUnavailable:
         """If other calls got through meanwhile, the fault lies with this one and the endpoint needs no rest."""
-        if self._last_success < since:
+        if self._last_success <= since:
             self._outage, self._resting_until = problem, time.monotonic() + self._settings.rest_s
         return ModelUnavailable(problem)
 
     def _refuse_if_resting(self) -> None:
         if time.monotonic() < self._resting_until:
-            raise ModelUnavailable(self._outage)
+            raise ModelUnavailable(f"The model was not called, because an earlier call failed: {self._outage}")
 
 
 def _open_transport(settings: EndpointSettings) -> "Transport":
