@@ -68,6 +68,12 @@ async def test_a_page_that_fails_is_named_and_the_next_hit_takes_its_place(start
     assert (uris(found), list(warned(found, "PAGE_SKIPPED")), found.failed) == (good[:2], [gone], False)
 
 
+async def test_all_of_a_long_list_of_hits_is_there_to_fall_back_on(start_web, site, api):
+    ads, (good,) = [f"{site.named('ads.test')}/{number}" for number in range(25)], otter_pages(site, 1)
+    web = await start_web(serve_providers(api, [], searxng=listing(*ads, good)))
+    assert uris(await search(web, exclude_domains=["ads.test"])) == [good]
+
+
 async def test_a_blocked_page_falls_back_to_snippets_that_no_quote_can_join(start_web, site, api):
     blocked = site.route("/blocked", status(403))
     snippet = "Sea otters are not found in lakes ... but river otters live there all year [...] More"
@@ -171,6 +177,17 @@ async def test_a_round_goes_on_without_a_slow_provider(start_web, site, api):
     found = await search(await start_web(variables, web_patience_s=0.1, provider_timeout_s=100))
     assert (uris(found), found.failed) == ([url], False)
     assert "much slower" in warned(found, "PROVIDER_FAILED")["wikipedia"]
+
+
+async def test_no_round_waits_out_a_retry_after_while_another_provider_answers(start_web, site, api):
+    (url,) = otter_pages(site, 1)
+    variables = serve_providers(api, site.documents, "searxng", serper=status(429, retry_after=500))
+    web = await start_web(variables, web_patience_s=0.1, provider_timeout_s=1000)
+    for query in ("otters", "kelp"):
+        found = await search(web, query)
+        assert uris(found) == [url]
+        assert "HTTP 429" in warned(found, "PROVIDER_FAILED")["serper"]
+    assert len(api.asked("/serper/search")) == 1
 
 
 async def test_without_a_web_provider_links_to_first_party_pages_are_followed(start_web, site, api):

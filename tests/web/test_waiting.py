@@ -23,10 +23,12 @@ def took(seconds: float) -> Job:
         pytest.param([took(10), took(10), took(20), job(sent_at=0)], 30, id="longer where all are slow"),
         pytest.param([took(1), job(sent_at=0), job(sent_at=0), job(sent_at=0)], 5.5, id="longer while few are in"),
         pytest.param([took(0.001)] * 3 + [job(sent_at=0)], 0.3, id="never less than the least"),
-        pytest.param([job(done=True, arrived_at=0)] * 3 + [job(sent_at=0)], 1.5, id="not hurried by the cache"),
+        pytest.param([job(done=True, arrived_at=0)] * 3 + [job(sent_at=0)], 2, id="not hurried by the cache"),
+        pytest.param([took(1), job(sent_at=0, usual_s=4, trouble="500")], 1.5, id="short while it is retried"),
+        pytest.param([took(1), job(usual_s=4, trouble="429")], 1.5, id="short while it is held back"),
         pytest.param([took(1)] * 3 + [job(sent_at=5)], 6.5, id="counted from when it was sent"),
         pytest.param([took(1)] * 3 + [job()], 6, id="longer while it waits in line"),
-        pytest.param([took(1)] * 3 + [job(sent_at=0, usual_s=4)], 6, id="longer for a provider that is always slow"),
+        pytest.param([took(1)] * 3 + [job(sent_at=0, usual_s=4)], 8, id="longer for a provider that is always slow"),
     ],
 )
 def test_a_stragglers_time_follows_that_of_the_bulk(jobs, limit):

@@ -22,12 +22,16 @@ T = TypeVar("T")
 Answer = list[pb.ProviderHit] | ProviderError
 
 _ATTEMPTS = 3
+_SETBACKS_TO_AIL = 3
 _FIRST_BACKOFF_S = 0.25
 _MOST_REPLY_BYTES = 20_000_000
 # After a wrong key or a spent quota, the provider is left alone for this long.
 _REST_S = 60
 # Nothing found may be a passing state of the provider, so it is soon asked again.
 _KEEP_EMPTY_S = 600
+# A round with other answers in hand does not wait for a turn further off than this.
+_LONG_WAIT_S = 4.5
+_RATE_LIMITED = "it is rate limited for another {:.0f} s"
 
 _log = logging.getLogger(__name__)
 
@@ -44,20 +48,28 @@ class Asker:
         self._slots = asyncio.Semaphore(provider.connections)
         self._jobs: Jobs[Answer] = Jobs()
         self._durations: deque[float] = deque(maxlen=20)
-        self._lagging = False
+        # Failed or abandoned requests since its last answer.
+        self._setbacks = 0
+        self._last_setback = ""
+        self._held_until = 0.0
         self._resting: tuple[float, ProviderError] | None = None
 
     def start(self, request: pb.FindRequest) -> Job[Answer]:
         asked = request.SerializeToString(deterministic=True).hex()
         key = cache_key("search", self.provider.name, self.provider.identity, asked)
         usual_s = statistics.median(self._durations) if self._durations else self.provider.usual_s
-        return self._jobs.join(
-            key, lambda progress: self._answer(key, request, progress), 0 if self._lagging else usual_s
-        )
+        return self._jobs.join(key, lambda progress: self._answer(key, request, progress), usual_s)
 
-    def note_lag(self) -> None:
-        """Until it answers again, it gets no more time than the other providers took."""
-        self._lagging = True
+    def note_setback(self, cause: str, *, held_s: float = 0) -> None:
+        self._setbacks += 1
+        self._last_setback = cause
+        self._held_until = max(self._held_until, time.monotonic() + held_s)
+
+    @property
+    def trouble(self) -> str:
+        """Why a round should not count on it, until it answers again."""
+        is_ailing = self._setbacks >= _SETBACKS_TO_AIL or time.monotonic() < self._held_until
+        return self._last_setback if is_ailing else ""
 
     async def _answer(self, key: str, request: pb.FindRequest, progress: Progress) -> Answer:
         if entry := await self.store.get(key):
@@ -75,11 +87,12 @@ class Asker:
 
     async def _find(self, request: pb.FindRequest, progress: Progress) -> list[pb.ProviderHit]:
         call = _Call(self, progress, time.monotonic() + self._timeout_s)
+        progress.trouble = self.trouble
         try:
             async with asyncio.timeout(self._timeout_s), self._slots:
                 if self._resting and time.monotonic() < self._resting[0]:
                     raise ProviderError(self._resting[1].cause)
-                hits = usable_hits(await self.provider.find(request, call), request.max_hits)
+                hits = usable_hits(await self.provider.find(request, call))
         except TimeoutError:
             raise ProviderError(progress.trouble or f"it gave no answer within {self._timeout_s:g} s") from None
         except ProviderError as error:
@@ -91,7 +104,7 @@ class Asker:
             raise ProviderError("its reply is not in the documented form") from None
         if progress.sent_at is not None:
             progress.unbilled += 1
-            self._lagging = False
+            self._setbacks = 0
             self._durations.append(time.monotonic() - progress.sent_at)
         return hits
 
@@ -122,19 +135,24 @@ class _Call:
             except ProviderError as error:
                 pause = error.retry_after or _FIRST_BACKOFF_S * 2**failures * random.uniform(1, 1.5)
                 failures += 1
+                self._asker.note_setback(error.cause, held_s=pause if error.throttled else 0)
                 if error.throttled:
                     await self.hold(pause)
                 if not (error.transient or error.throttled) or failures == _ATTEMPTS or pause > self.remaining_s:
                     raise
-                self._progress.trouble, self._progress.usual_s = error.cause, 0
+                self._progress.trouble = error.cause
             await asyncio.sleep(pause)
 
     async def _wait_for_turn(self) -> None:
         try:
-            await asyncio.sleep(await self._asker.store.take_turn(self._turns, self._asker.rate, self.remaining_s))
+            wait_s = await self._asker.store.take_turn(self._turns, self._asker.rate, self.remaining_s)
         except NoTurn as busy:
-            raise ProviderError(f"it is rate limited for another {busy.wait_s:.0f} s") from None
+            raise ProviderError(_RATE_LIMITED.format(busy.wait_s)) from None
+        if wait_s > _LONG_WAIT_S:
+            self._progress.trouble = self._progress.trouble or _RATE_LIMITED.format(wait_s)
+        await asyncio.sleep(wait_s)
         if self._progress.sent_at is None:
+            self._progress.trouble = self._asker.trouble
             self._progress.send()
 
     async def hold(self, seconds: float) -> None:

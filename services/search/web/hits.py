@@ -14,6 +14,8 @@ from .urls import LONGEST_URL, clean_url, doi_in, is_web_url, page_key
 
 # The usual constant of reciprocal rank fusion.
 _RANK_OFFSET = 60
+# More than is asked for: some providers take no count, and spare hits replace those that fail or are filtered out.
+_MOST_HITS = 40
 _LONGEST_TEXT = 1_000_000
 _UNSAFE_SCHEMES = ("javascript", "data", "vbscript", "blob")
 _LATEST_SECONDS = datetime(3000, 1, 1, tzinfo=UTC).timestamp()
@@ -38,7 +40,7 @@ def timestamp(moment: datetime | None) -> Timestamp | None:
     return stamp
 
 
-def usable_hits(hits: Iterable[pb.ProviderHit], most: int) -> list[pb.ProviderHit]:
+def usable_hits(hits: Iterable[pb.ProviderHit]) -> list[pb.ProviderHit]:
     """The hits that have an address worth citing, with every field in range."""
     usable = []
     for hit in hits:
@@ -59,7 +61,7 @@ def usable_hits(hits: Iterable[pb.ProviderHit], most: int) -> list[pb.ProviderHi
         hit.signals.ClearField("assigned_tier")
         hit.signals.ClearField("fingerprint")
         usable.append(hit)
-    return usable[:most]
+    return usable[:_MOST_HITS]
 
 
 def _clean_uri(hit: pb.ProviderHit) -> str:

@@ -14,6 +14,8 @@ _POLL_S = 0.02
 _FIRST_GUESS_S = 1.0
 # Waiting in line is not slowness, so it may take this many times as long.
 _QUEUE_FACTOR = 4
+# A request is never slow while it is within this many times its usual time.
+_USUAL_FACTOR = 2
 
 
 @dataclass
@@ -26,7 +28,7 @@ class Progress:
     sent_at: float | None = None
     # When a useful answer was in, though perhaps not yet parsed.
     arrived_at: float | None = None
-    # Why it is being tried again.
+    # Why it is being tried again or held back. Such a request gets only the least time.
     trouble: str = ""
     # A round has gone on without it.
     abandoned: bool = False
@@ -101,12 +103,14 @@ def only_stragglers_remain(jobs: Sequence[Job[Any]], least_s: float, waiting_sin
     if not out or not arrived:
         return all(progress.abandoned for progress in out)
     seen = [progress.duration for progress in arrived if progress.duration is not None]
-    factor = allowance(1 - len(out) / len(jobs))
+    factor = allowance(1 - sum(not (progress.trouble or progress.abandoned) for progress in out) / len(jobs))
 
     def is_late(progress: Progress) -> bool:
         # Answers from the cache say nothing about how long a fresh one takes.
         usual_s = _FIRST_GUESS_S if progress.usual_s is None and not seen else progress.usual_s or 0
-        limit = factor * max(least_s, usual_s, *seen)
+        limit = max(factor * max([least_s, *seen]), 0 if progress.trouble else _USUAL_FACTOR * usual_s)
+        if progress.trouble:
+            return now - waiting_since > limit
         if progress.sent_at is None:
             return now - waiting_since > _QUEUE_FACTOR * limit
         return now - progress.sent_at > limit

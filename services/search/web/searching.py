@@ -92,6 +92,7 @@ def _collect(asker: Asker, jobs: Mapping[int, Job[Answer]], searched: Searched) 
 def _give_up(asker: Asker, job: Job[Answer]) -> ProviderError:
     job.progress.abandoned = True
     if job.progress.sent_at is None:
-        return ProviderError("its rate limit left no turn in time")
-    asker.note_lag()
-    return ProviderError(job.progress.trouble or "it was much slower than the other searches")
+        return ProviderError(job.progress.trouble or "its rate limit left no turn in time")
+    cause = job.progress.trouble or "it was much slower than the other searches"
+    asker.note_setback(cause)
+    return ProviderError(cause)

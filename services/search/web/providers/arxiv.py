@@ -21,7 +21,7 @@ class Arxiv(Provider):
     rate = Rate(1 / 3)
     connections = 1
     most_queries = 1
-    usual_s = 2.0
+    usual_s = 1.5
 
     async def find(self, request: pb.FindRequest, call: Call) -> list[pb.ProviderHit]:
         terms = [f'all:"{word}"' for word in longest(latin_keywords(request), _MOST_TERMS)]

@@ -25,7 +25,7 @@ _PARAGRAPH_END = re.compile(r"</(?:jats:)?(?:p|title)>")
 class Crossref(Provider):
     fields = SCHOLARLY
     home = "doi.org"
-    usual_s = 2.5
+    usual_s = 2.0
 
     def __init__(self, name: str, settings: WebSettings) -> None:
         super().__init__(name, settings)

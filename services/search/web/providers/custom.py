@@ -16,7 +16,7 @@ class Custom(Provider):
     general = True
     rate = Rate(50, burst=100)
     connections = 64
-    usual_s = 2.0
+    usual_s = 1.5
 
     def __init__(self, name: str, settings: WebSettings) -> None:
         super().__init__(name, settings)

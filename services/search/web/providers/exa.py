@@ -15,7 +15,7 @@ _MOST_CHARACTERS = 10_000
 class Exa(Provider):
     general = True
     rate = Rate(5, burst=5)
-    usual_s = 2.5
+    usual_s = 2.0
 
     async def find(self, request: pb.FindRequest, call: Call) -> list[pb.ProviderHit]:
         body: dict[str, Any] = {"query": request.query, "numResults": request.max_hits}

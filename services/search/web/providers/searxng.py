@@ -21,7 +21,7 @@ class Searxng(Provider):
     general = True
     rate = Rate(20, burst=60)
     connections = 64
-    usual_s = 2.0
+    usual_s = 1.5
 
     async def find(self, request: pb.FindRequest, call: Call) -> list[pb.ProviderHit]:
         params = {"q": _COMMAND.sub("", request.query) + site_terms(request), "format": "json"}

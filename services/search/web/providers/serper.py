@@ -11,7 +11,6 @@ from .replies import Json
 
 class Serper(Provider):
     general = True
-    usual_s = 1.5
 
     async def find(self, request: pb.FindRequest, call: Call) -> list[pb.ProviderHit]:
         language = primary(request.language) or "en"

@@ -14,7 +14,7 @@ from .replies import Json
 class Tavily(Provider):
     general = True
     rate = Rate(1.4, burst=15)
-    usual_s = 2.5
+    usual_s = 2.0
 
     async def find(self, request: pb.FindRequest, call: Call) -> list[pb.ProviderHit]:
         first, last = first_day(request), last_day(request)

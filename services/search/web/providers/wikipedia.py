@@ -18,7 +18,7 @@ _LONGEST_SEARCH = 300
 class Wikipedia(Provider):
     home = "wikipedia.org"
     connections = 1
-    usual_s = 0.7
+    usual_s = 0.5
 
     def __init__(self, name: str, settings: WebSettings) -> None:
         super().__init__(name, settings)
