@@ -1,5 +1,6 @@
 """JSON Lines: one document on each line, as {"id", "title", "text"}."""
 
+import contextlib
 import json
 
 from citewell import v1 as pb
@@ -17,7 +18,7 @@ _MOST_WARNINGS = 10
 def read_jsonl(text: str) -> Reading:
     documents: dict[str, Document] = {}
     problems = []
-    for number, line in enumerate(text.split("\n"), start=1):
+    for number, line in enumerate(_lines(text), start=1):
         if not (line := line.strip().lstrip("\ufeff")):
             continue
         try:
@@ -36,6 +37,14 @@ def read_jsonl(text: str) -> Reading:
     if len(problems) > _MOST_WARNINGS:
         messages.append(f"{len(problems) - _MOST_WARNINGS} more lines were skipped")
     return Reading(list(documents.values()), [pb.Warning(reason="LINE_SKIPPED", message=m) for m in messages])
+
+
+def _lines(text: str) -> list[str]:
+    """A JSON array of the same records will do too."""
+    if text.lstrip().startswith("["):
+        with contextlib.suppress(ValueError, RecursionError):
+            return [json.dumps(record) for record in json.loads(text, parse_int=str, parse_float=str)]
+    return text.split("\n")
 
 
 def _document(line: str) -> Document:

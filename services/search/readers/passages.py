@@ -25,7 +25,8 @@ def cut_passages(text: str, outline: Outline, *, whole: bool = False) -> list[pb
     """With `whole`, a section is one passage whatever its size."""
     passages = []
     for _, section in groupby(outline.pieces, key=lambda piece: piece.section):
-        groups = [list(section)] if whole else _group(text, [part for piece in section for part in _cut(text, piece)])
+        pieces = list(section)
+        groups = [pieces] if whole else _group(text, [part for piece in pieces for part in _cut(text, piece)])
         passages += [_passage(text, group, position) for position, group in enumerate(groups)]
     return passages
 

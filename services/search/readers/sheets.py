@@ -18,6 +18,8 @@ _SEPARATORS = "\t;,|"
 
 def read_csv(text: str) -> Document:
     csv.field_size_limit(MAX_FILE_BYTES)
+    if fenced := re.fullmatch(r"\s*```\w*\n(.*)\n```\s*", text, re.DOTALL):
+        text = fenced[1]
     # Excel's own way to name the separator.
     if named := re.match(r'"?sep=(.)"?[,;]*\n', text, re.IGNORECASE):
         separator, text = named[1], text[named.end() :]

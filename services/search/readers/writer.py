@@ -10,7 +10,10 @@ from ..documents import Document
 from .outline import Kind, Outline, Span
 from .passages import cut_passages
 
-_INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b\u2060\ud800-\udfff\ufeff\ufffe\uffff]")
+# Terminal colour codes, then single characters.
+_INVISIBLE = re.compile(
+    "\x1b\\[[0-9;]{0,20}m|[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b\u2060\ud800-\udfff\ufeff\ufffe\uffff]"
+)
 CJK = "\u2e80-\u9fff\uf900-\ufaff\uff00-\uffef"
 
 

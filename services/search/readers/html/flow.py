@@ -6,6 +6,7 @@ from typing import Literal
 
 from ..errors import too_deep
 from ..writer import CJK, tidy
+from .conventions import anchor_of, is_label, is_mark, is_term, language_of
 from .tree import DEEPEST, Clutter, Element, select, text_of
 
 Role = Literal["heading", "paragraph", "item", "note", "code", "table", "term", "alias", "end of term"]
@@ -23,10 +24,6 @@ _NOTE_LABEL = re.compile(
     r"(?:note|warning|tip|caution|important|hint|attention|danger|info|see also|注意|提示|警告|备注|注解)[:：!]?",
     re.IGNORECASE,
 )
-_LANGUAGE = re.compile(r"(?:^| )(?:language-|lang-|highlight-(?:source-)?|brush: ?|sourceCode )([\w+#]+)")
-_LANGUAGE_NAMES = {"python3": "python", "py": "python", "default": "", "none": "", "text": "", "plaintext": ""}
-_FOOTNOTE_MARK = re.compile(r"[\[(]?(?:\d{1,3}|[*†‡↩︎]+|[a-z](?=\])|note \d+)[\])]?")
-_PERMALINK_SIGNS = {"", "#", "¶", "§", "🔗", "↩", "↩︎", "↑", "^"}
 _WRAPPED_CJK = re.compile(rf"(?<=[{CJK}])[ \t]*+\n\s*+(?=[{CJK}])")
 # Stands for <br> until a paragraph is whole.
 _BREAK = "\x00"
@@ -90,7 +87,7 @@ class Flow:
         if tag == "br":
             self._parts.append(_BREAK)
         elif tag == "a" and (href := element.get("href")) is not None:
-            if "#" not in href or not _is_mark(element):
+            if "#" not in href or not is_mark(element):
                 outer, self._in_link = self._in_link, True
                 self._children(element, block)
                 self._in_link = outer
@@ -140,16 +137,16 @@ class Flow:
         if (tag in _HEADINGS and not self._notes) or ("rubric" in classes and select(element, "parent::section")):
             self._heading(element)
         elif tag == "pre":
-            self.items.append(Item("code", self._preformatted(element), element, language=_language(element)))
+            self.items.append(Item("code", self._preformatted(element), element, language=language_of(element)))
         elif tag == "li":
             self._list_item(element)
         elif tag == "table" and self._table(element):
             pass
         elif tag == "dl" and not {"field-list", "footnote", "citation"}.intersection(classes):
             self._definitions(element, [child for part in element for child in (part if part.tag == "div" else [part])])
-        elif tag == "td" and len(element) > 1 and _is_term(element[0]):
+        elif tag == "td" and len(element) > 1 and is_term(element[0]):
             self._definitions(element, list(element))
-        elif not _is_label(element, classes):
+        elif not is_label(element, classes):
             is_note = tag not in ("body", "section", "article") and not _NOTES.isdisjoint(classes)
             self._notes += is_note
             self.of(element)
@@ -174,7 +171,7 @@ class Flow:
         item = self._line("heading", element)
         # DocBook gives the name of a reference page the same rank as its sections.
         is_name = select(element, "parent::div[@class='refnamediv']")
-        item.level, item.anchor = 1 if is_name else _HEADINGS.get(element.tag, 6), _anchor(element)
+        item.level, item.anchor = 1 if is_name else _HEADINGS.get(element.tag, 6), anchor_of(element)
         # A heading that was never closed swallows the text after it.
         if len(item.text) > 300:
             self.of(element)
@@ -187,7 +184,7 @@ class Flow:
         for child in children:
             if child in self._clutter:
                 continue
-            if not _is_term(child):
+            if not is_term(child):
                 self._block(child)
                 after_term = False
             elif (term := self._line("alias" if after_term else "term", child, with_code=False)).text:
@@ -250,46 +247,6 @@ def _lines(text: str) -> list[str]:
             lines.append(line)
         joins = bool(line) and line[-1] not in ".!?:"
     return lines
-
-
-def _is_term(element: Element) -> bool:
-    return element.tag == "dt" or (
-        element.tag == "p" and element.get("class", "").endswith(("signature", "definition"))
-    )
-
-
-def _is_label(element: Element, classes: list[str]) -> bool:
-    """Whether it is the number of a footnote, or the legend above a table of definitions."""
-    if element.tag == "thead":
-        return any(map(_is_term, select(element, "../tbody/tr[1]/td/*[1]")))
-    return element.tag == "dt" and "label" in classes
-
-
-def _is_mark(link: Element) -> bool:
-    """Whether a link within a page is a permalink or the mark of a footnote."""
-    text = tidy(text_of(link))
-    if text in _PERMALINK_SIGNS:
-        return link.find("code") is None
-    is_raised = text[0] == "[" or link.find("sup") is not None or "footnote" in link.get("class", "")
-    return is_raised and bool(_FOOTNOTE_MARK.fullmatch(text))
-
-
-def _anchor(heading: Element) -> str:
-    """The heading's own id, or that of the section which it opens."""
-    if own := heading.get("id"):
-        return own
-    for inner in select(heading, ".//*[@id] | .//a[@name]"):
-        return inner.get("id") or inner.get("name", "")
-    return next((section.get("id", "") for section in select(heading, "ancestor::*[@id][1]")), "")
-
-
-def _language(pre: Element) -> str:
-    for element in [*pre.findall("code"), pre, *select(pre, "ancestor::*[position() <= 2]")]:
-        named = _LANGUAGE.search(element.get("class", ""))
-        if name := element.get("data-language") or element.get("data-lang") or (named and named[1]):
-            name = re.sub(r"[^\w+#-]", "", name.lower())[:30]
-            return _LANGUAGE_NAMES.get(name, name)
-    return ""
 
 
 def _grid(rows: list[list[Item]]) -> list[list[str]]:

@@ -14,6 +14,7 @@ _UNSEEN = {"del", "moveFrom", "pPr", "rPr", "Fallback", "txbxContent", "rt"}
 _SIGNS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
 _TYPED_BULLET = re.compile(r"\s*(?:[•·▪◦\uf0b7\uf0a7]\s*|[-–*]\s+)")
 _TYPED_NUMBER = re.compile(r"\s*(\d{1,2}|[A-Z]|[IVX]+)\.\s")
+_CONTENTS_HEADING = re.compile(r"(?:table of )?contents|目 ?录", re.IGNORECASE)
 _CONTENTS_STYLE = re.compile(r"toc (?:\d|heading)|table of figures|index \d")
 _CODE_STYLE = re.compile(r"\bcode\b|preformatted|verbatim")
 _LONGEST_HEADING = 200
@@ -41,6 +42,7 @@ class _Reader:
         self._styles = {_attribute(style, "styleId"): style for style in styles}
         self._code: list[str] = []
         self._styled_level = 0
+        self._contents_left = 0
 
     def body(self, container: Element) -> None:
         for block in _children(container, "p", "tbl"):
@@ -76,7 +78,7 @@ class _Reader:
             self._code.append(text)
             return
         self._end_code()
-        if not tidy(text) or _CONTENTS_STYLE.fullmatch(style) or _is_contents_line(paragraph, text):
+        if not tidy(text) or _CONTENTS_STYLE.fullmatch(style) or self._is_in_contents(text):
             return
         if style == "title":
             self.title = self.title or tidy(text)
@@ -90,6 +92,14 @@ class _Reader:
         else:
             is_note = style in ("note", "warning", "tip", "caution")
             self.writer.paragraph(text, pb.BLOCK_KIND_NOTE if is_note else pb.BLOCK_KIND_PARAGRAPH)
+
+    def _is_in_contents(self, text: str) -> bool:
+        """A typed table of contents runs from its heading for as long as lines end in page numbers."""
+        is_entry = self._contents_left > 0 and len(text) < _LONGEST_HEADING and text.rstrip()[-1].isdigit()
+        # A few lines without one may be wrapped entries or the names of parts.
+        starts = bool(_CONTENTS_HEADING.fullmatch(tidy(text)))
+        self._contents_left = 3 if is_entry or starts else self._contents_left - 1 - 3 * (len(text) > _LONGEST_HEADING)
+        return is_entry or starts
 
     def _level(self, paragraph: Element, style: str, text: str) -> int:
         named = re.fullmatch(r"heading (\d)", style)
@@ -119,12 +129,6 @@ class _Reader:
                 line += [""] * min(int(_value(cell, "tcPr/gridSpan") or 1) - 1, 63)
             grid.append(line)
         self.writer.table(grid)
-
-
-def _is_contents_line(paragraph: Element, text: str) -> bool:
-    """Whether dots lead to a page number."""
-    has_dots = any(_attribute(tab, "leader") == "dot" for tab in paragraph.iter("{*}tab", "{*}ptab"))
-    return has_dots and bool(re.search(r"(?:\t ?\d{1,3}|\d-\d{1,3})$", text.rstrip()[-12:]))
 
 
 def _name(element: Element) -> str:

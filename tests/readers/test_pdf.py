@@ -1,0 +1,72 @@
+import pytest
+
+from citewell import v1 as pb
+from citewell.services.search.readers.dispatch import read_file
+from citewell.services.search.readers.pdf.document import MOST_PAGES
+from tests.support.readings import blocks, read, refusal
+
+IMAGE = "q 500 0 0 700 50 50 cm BI /W 1 /H 1 /BPC 8 /CS /G ID x EI Q"
+
+
+def pdf(*pages, trailer=""):
+    kids = " ".join(f"{4 + 2 * n} 0 R" for n in range(len(pages)))
+    objects = [
+        "<</Type/Catalog/Pages 2 0 R>>",
+        f"<</Type/Pages/Count {len(pages)}/Kids[{kids}]/MediaBox[0 0 612 792]/Resources<</Font<</F 3 0 R>>>>>>",
+        "<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>",
+    ]
+    for n, page in enumerate(pages):
+        objects += [
+            f"<</Type/Page/Parent 2 0 R/Contents {5 + 2 * n} 0 R>>",
+            f"<</Length {len(page)}>>stream\n{page}\nendstream",
+        ]
+    body = "".join(f"{n} 0 obj\n{content}\nendobj\n" for n, content in enumerate(objects, start=1))
+    return f"%PDF-1.4\n{body}trailer\n<</Root 1 0 R{trailer}>>\n%%EOF".encode()
+
+
+def text(x, y, *lines, size=10):
+    return "".join(f"BT /F {size} Tf {x} {y - 12 * n} Td ({line}) Tj ET\n" for n, line in enumerate(lines))
+
+
+def test_columns_are_read_in_order_and_their_lines_joined():
+    right = text(320, 650, "The second column is read after the first,", "although the file draws it before.")
+    left = text(72, 650, "The first column holds a long and hyphen-", "ated word, and it ends here.")
+    hidden = "1 g " + text(72, 400, "White on white.")
+    document = read("a.pdf", pdf(right + left + text(72, 690, "Harbour Works", size=18) + hidden))
+    assert document.title == "Harbour Works"
+    assert blocks(document) == [
+        "The first column holds a long and hyphenated word, and it ends here.",
+        "The second column is read after the first, although the file draws it before.",
+    ]
+
+
+def test_blocks_have_their_page_and_no_running_lines():
+    bodies = ["Apples are red.", "Pears are green.", "Plums are blue."]
+    pages = [
+        text(72, 760, "Annual report") + text(72, 600, body) + text(300, 30, n + 1) for n, body in enumerate(bodies)
+    ]
+    document = read("a.pdf", pdf(*pages))
+    assert blocks(document) == bodies
+    assert [block.page for block in document.passages[0].blocks] == [1, 2, 3]
+
+
+@pytest.mark.parametrize("ruled", [True, False])
+def test_tables_keep_their_rows(ruled):
+    page = ""
+    for y, row in zip((600, 580, 560), (("City", "Sum"), ("Oslo", "12"), ("Rome", "7")), strict=True):
+        for x, cell in zip((72, 172), row, strict=True):
+            page += text(x + 4, y + 6, cell) + f"{x} {y} 100 20 re S\n" * ruled
+    assert blocks(read("a.pdf", pdf(page)), pb.BLOCK_KIND_TABLE) == ["| City | Sum |\n| Oslo | 12 |\n| Rome | 7 |"]
+
+
+def test_a_scanned_page_among_others_is_a_warning():
+    (warning,) = read_file("a.pdf", pdf(text(72, 600, "Typed text."), IMAGE)).warnings
+    assert warning.reason == "PAGES_SCANNED" and "page 2" in warning.message
+
+
+def test_unreadable_files_name_their_cause():
+    lock = f"/ID[<00><00>]/Encrypt<</Filter/Standard/V 1/R 2/P -4/O<{'11' * 32}>/U<{'22' * 32}>>>"
+    assert refusal("a.pdf", pdf("", trailer=lock)) == "FILE_ENCRYPTED"
+    assert refusal("a.pdf", pdf(IMAGE)) == "FILE_SCANNED"
+    assert refusal("a.pdf", pdf("")[:40]) == "FILE_DAMAGED"
+    assert refusal("a.pdf", pdf(*[""] * (MOST_PAGES + 1))) == "FILE_TOO_LARGE"

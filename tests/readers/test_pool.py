@@ -1,0 +1,77 @@
+import asyncio
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from citewell.cli import main
+from citewell.formats import MAX_FILE_BYTES
+from citewell.services.search.readers import ParserPool, UnreadableFile
+
+# No __main__ guard, as in a notebook. A stopped worker stands for one that is stuck in a parser.
+PARENT = """
+import asyncio, signal
+from citewell.services.search.readers import ParserPool
+async def main():
+    async with ParserPool() as pool:
+        await pool.read("a.txt", b"Text.")
+        (worker,) = pool._running
+        worker.send_signal(signal.SIGSTOP)
+        print(worker.pid, flush=True)
+        await asyncio.sleep(100)
+asyncio.run(main())
+"""
+
+
+@pytest.mark.parametrize("fault", ["PARSER_TIMEOUT", "PARSER_CRASHED", "cancel"])
+async def test_a_stuck_or_dead_worker_costs_only_its_file(fault):
+    async with ParserPool(workers=1) as pool:
+        await pool.read("first.txt", b"First.")
+        (worker,) = pool._running
+        worker.send_signal(signal.SIGSTOP)
+        usual, pool._timeout_s = pool._timeout_s, 0.1 if fault == "PARSER_TIMEOUT" else 60
+        reading = asyncio.create_task(pool.read("bad.txt", b"Never read. " * 100_000))
+        await asyncio.sleep(0.01)
+        pool._timeout_s = usual
+        if fault == "cancel":
+            reading.cancel()
+        else:
+            if fault == "PARSER_CRASHED":
+                worker.kill()
+            with pytest.raises(UnreadableFile, match=r"^bad\.txt: ") as caught:
+                await reading
+            assert caught.value.reason == fault
+        assert (await pool.read("next.txt", b"Next.")).documents[0].text == "Next."
+    assert worker.returncode is not None
+
+
+async def test_an_oversized_file_is_refused_without_a_worker():
+    async with ParserPool() as pool:
+        with pytest.raises(UnreadableFile, match="50 MB"):
+            await pool.read("a.txt", bytes(MAX_FILE_BYTES + 1))
+        assert not pool._running
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_workers_die_with_their_parent():
+    with subprocess.Popen([sys.executable, "-c", PARENT], stdout=subprocess.PIPE) as parent:
+        status = Path(f"/proc/{int(parent.stdout.readline())}/status")
+        parent.kill()
+    deadline = time.monotonic() + 20
+    with pytest.raises((FileNotFoundError, ProcessLookupError)):
+        while time.monotonic() < deadline:
+            if "zombie" in status.read_text():
+                raise ProcessLookupError
+            time.sleep(0.05)
+
+
+def test_the_read_command_prints_only_the_text(tmp_path, capsys):
+    (tmp_path / "a.html").write_text("<nav>Menu</nav><h1>Hi</h1><p>Text.</p>")
+    (tmp_path / "b.pdf").write_text("Not one.")
+    assert [main(["read", str(tmp_path / name)]) for name in ("a.html", "b.pdf", "missing.md")] == [0, 1, 2]
+    out, errors = capsys.readouterr()
+    assert out == "# Hi\n\nText.\n"
+    assert len(errors.splitlines()) == 2 and "b.pdf: the file is damaged" in errors
