@@ -35,13 +35,13 @@ class Brief:
 
     @cached_property
     def ranked(self) -> list[Scored]:
-        return rank_excerpts(self.readings, self.part, self.keywords, brief=self.wants_one_fact)
+        return rank_excerpts(self.readings, self.part, self.keywords, one_fact=self.wants_one_fact)
 
     def is_known(self, unit: Unit) -> bool:
         return (unit.quote.source_id, unit.quote.start) in self._known_places
 
     def _count_terms(self, wordings: list[str]) -> pb.TermStatistics:
-        counts = Counter(term for r in self.readings for term in {t for unit in r.units for t in unit.terms})
+        counts = Counter(term for reading in self.readings for term in reading.terms)
         wanted = {term: counts[term] for term in terms(" ".join(wordings))}
         return pb.TermStatistics(passage_count=len(self.readings), passages_with_term=wanted)
 

@@ -10,9 +10,10 @@ from . import prose
 from .units import Reading, Unit
 
 _MOST_LOOKING_BACK = 2
-_ENOUGH_WORDS = 45
-_MOST_WORDS = 90
-_MOST_CODE_LINES = 32
+_SLIGHT_WORDS = 14
+_MOST_WORDS = 110
+_MOST_CODE_LINES = 25
+_MOST_TABLE_ROWS = 12
 _MOST_LIST_WORDS = 170
 
 
@@ -26,28 +27,42 @@ class Excerpt:
     form: float
 
     @property
+    def opens_section(self) -> bool:
+        return self.reading.passage.position == 0 and self.seed is self.reading.units[0]
+
+    @property
+    def starts_mid_block(self) -> bool:
+        index = self.reading.units.index(self.units[0])
+        return index > 0 and self.reading.units[index - 1].block == self.units[0].block
+
+    @property
     def has_code(self) -> bool:
         return any(unit.quote.kind == pb.BLOCK_KIND_CODE for unit in self.units)
 
 
-def excerpts(reading: Reading, *, brief: bool) -> Iterator[Excerpt]:
+def excerpts(reading: Reading, *, brief: bool, enough_words: int) -> Iterator[Excerpt]:
     """One for each unit that can anchor one. A brief excerpt has no more sentences than it needs."""
+    version_notes = {unit.block for unit in reading.units if prose.is_version_note(unit.text)}
     for position, seed in enumerate(reading.units):
-        if seed.quote.kind == pb.BLOCK_KIND_TABLE:
-            yield Excerpt(reading, seed, (seed,), 0.8)
+        if seed.block in version_notes:
+            yield from [Excerpt(reading, seed, (seed,), 0.7)] if brief else []
+        elif seed.quote.kind == pb.BLOCK_KIND_TABLE:
+            yield Excerpt(reading, seed, (seed,), 0.85 if brief else 0.5)
         elif seed.is_prose and prose.is_sentence(seed.text):
-            yield from _grown(reading, position, brief=brief)
+            yield from _grown(reading, position, enough_words, brief=brief)
         elif seed.is_prose and brief:
             # "Notice period: 30 days" is no sentence, but it may be the fact that was asked for.
             yield Excerpt(reading, seed, (seed,), 0.55)
 
 
-def _grown(reading: Reading, position: int, *, brief: bool) -> Iterator[Excerpt]:
+def _grown(reading: Reading, position: int, enough_words: int, *, brief: bool) -> Iterator[Excerpt]:
     units = reading.units
     first = last = position
     while position - first < _MOST_LOOKING_BACK and _needs_previous(units, first):
         first -= 1
-    while not brief and _can_go_on(units, first, last):
+    while _can_go_on(units, first, last, enough_words) and (
+        not brief or (last == position and _is_slight(units[last]))
+    ):
         last += 1
     attached = _attachment(units, last, brief=brief)
     if prose.leads_in(units[last].text) and not attached:
@@ -56,6 +71,17 @@ def _grown(reading: Reading, position: int, *, brief: bool) -> Iterator[Excerpt]
         last -= 1
     sentences = units[first : last + 1]
     yield Excerpt(reading, units[position], (*sentences, *attached), _form(reading, sentences))
+
+
+def _misses_its_page(text: str) -> bool:
+    """ "The example below:" is fine, since the example comes along."""
+    leads_on = prose.leads_in(text) and not any(word in text for word in ("above", "previous", "output"))
+    return prose.is_about_the_page(text) and not leads_on
+
+
+def _is_slight(unit: Unit) -> bool:
+    """A short sentence often only names the thing whose value the next one gives."""
+    return count_words(unit.text) < _SLIGHT_WORDS and not any(character.isdigit() for character in unit.text)
 
 
 def _needs_previous(units: list[Unit], index: int) -> bool:
@@ -67,7 +93,7 @@ def _needs_previous(units: list[Unit], index: int) -> bool:
     return previous.is_prose and prose.is_sentence(previous.text) and not prose.leads_in(previous.text)
 
 
-def _can_go_on(units: list[Unit], first: int, last: int) -> bool:
+def _can_go_on(units: list[Unit], first: int, last: int, enough_words: int) -> bool:
     if last + 1 == len(units) or prose.leads_in(units[last].text):
         return False
     following = units[last + 1]
@@ -78,11 +104,11 @@ def _can_go_on(units: list[Unit], first: int, last: int) -> bool:
         or words + count_words(following.text) > _MOST_WORDS
     ):
         return False
-    if prose.is_about_the_page(following.text) and not prose.leads_in(following.text):
+    if _misses_its_page(following.text) or prose.cites_its_document(following.text):
         return False
     if following.block != units[last].block:
-        return words < _ENOUGH_WORDS / 2 and following.quote.kind == units[last].quote.kind == pb.BLOCK_KIND_PARAGRAPH
-    return words < _ENOUGH_WORDS or prose.points_back(following.text)
+        return words < enough_words / 2 and following.quote.kind == units[last].quote.kind == pb.BLOCK_KIND_PARAGRAPH
+    return words < enough_words or (words < 2 * enough_words and prose.points_back(following.text))
 
 
 def _attachment(units: list[Unit], last: int, *, brief: bool) -> list[Unit]:
@@ -93,9 +119,11 @@ def _attachment(units: list[Unit], last: int, *, brief: bool) -> list[Unit]:
         return []
     if rest and not announced and prose.leads_in(rest[0].text) and count_words(rest[0].text) <= 3:
         rest = rest[1:]  # A bare "Example:".
-    if rest and not rest[0].is_prose:
-        wanted = announced or rest[0].quote.kind == pb.BLOCK_KIND_CODE
-        return rest[:1] if wanted and rest[0].text.count("\n") < _MOST_CODE_LINES else []
+    if rest and rest[0].quote.kind == pb.BLOCK_KIND_CODE:
+        return rest[:1] if rest[0].text.count("\n") < _MOST_CODE_LINES else []
+    if rest and rest[0].quote.kind == pb.BLOCK_KIND_TABLE:
+        rows = [unit for unit in rest if unit.block == rest[0].block]
+        return rows if announced and len(rows) <= _MOST_TABLE_ROWS else []
     items: list[Unit] = []
     for unit in rest if announced and units[last].quote.kind != pb.BLOCK_KIND_LIST_ITEM else ():
         if unit.quote.kind != pb.BLOCK_KIND_LIST_ITEM:
@@ -112,11 +140,11 @@ def _form(reading: Reading, sentences: list[Unit]) -> float:
     form = 1.0
     if prose.points_back(opening.text):
         form *= 0.9 if prose.points_to_topic(opening.text) else 0.55
-    if any(prose.is_about_the_page(unit.text) and not prose.leads_in(unit.text) for unit in sentences):
-        form *= 0.65
-    index = reading.units.index(opening)
-    if index and reading.units[index - 1].block == opening.block:
-        form *= 0.92
-    if opening.text.startswith("("):
-        form *= 0.7
+    if any(_misses_its_page(unit.text) for unit in sentences):
+        form *= 0.6
+    if any(prose.cites_its_document(unit.text) for unit in sentences):
+        form *= 0.9
+    # The tail of a sentence that began above a list or a code block, or an aside.
+    if opening.text.startswith("(") or (opening.text[0].islower() and not reading.is_named(opening.text.split()[0])):
+        form *= 0.5
     return form

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from citewell import v1 as pb
 
+from .fit import is_history
 from .units import Reading, Unit
 
 Picked = tuple[Reading, Unit]
@@ -41,7 +42,8 @@ def make_finding(
         contradicting=contradicting,
         relevance=round(min(1.0, relevance), 4),
         independent_sources=len(voices),
-        topic=picked[0][0].topic,
+        # Which release it was matters more than which part changed.
+        topic=picked[0][0].title if part.background and is_history(picked[0][0]) else picked[0][0].topic,
     )
 
 

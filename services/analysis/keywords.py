@@ -17,6 +17,8 @@ _CHINESE_FILLER = re.compile(
 )
 _COMMON_WEIGHT = 0.3
 _NAME_WEIGHT = 1.3
+_AMBIENT_SHARE = 0.08
+_SMALL_COLLECTION = 1000
 _PAIR_WEIGHT = 0.6
 # An everyday word that a collection lacks is more often a synonym than a different subject.
 _ABSENT_WEIGHT = 0.8
@@ -33,11 +35,25 @@ class Keywords:
         straddling = self._straddling_pairs(ordered)
         self.weights = {term: self._weight(term) for term in ordered if term not in straddling}
         self.pairs = set(pairwise(ordered))
+        self._ambient = {name for name in self.names if self._counts.get(name, 0) > _AMBIENT_SHARE * self._total}
+        if self._ambient == self.weights.keys() or self._total < _SMALL_COLLECTION:
+            self._ambient = set()
+        for name in self._ambient.intersection(self.weights):
+            self.weights[name] *= _COMMON_WEIGHT
         self._total_weight = sum(self.weights.values()) or 1.0
 
     def share(self, found: Iterable[str]) -> float:
         """How much of the meaning these terms hold, 0 to 1."""
         return sum(self.weights.get(term, 0) for term in set(found)) / self._total_weight
+
+    def share_beyond(self, found: set[str], given: set[str]) -> float:
+        """Like `share`, of the meaning that `given` leaves; of all of it if that leaves none."""
+        left = self.share(self.weights.keys() - given)
+        return self.share(found - given) / left if left else self.share(found)
+
+    def share_in_context(self, found: Iterable[str]) -> float:
+        """Like `share`, but a name that the whole collection is about goes without saying."""
+        return self.share([*found, *self._ambient])
 
     def match(self, places: Sequence[tuple[float, set[str]]]) -> float:
         """Like `share`, where a term counts by the best of the places that it stands in."""

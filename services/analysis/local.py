@@ -8,18 +8,23 @@ from citewell.angles import search_cues
 from citewell.limits import ANSWERED_COVERAGE
 from citewell.text.common_words import COMMON_TERMS
 from citewell.text.language import detect_language
-from citewell.text.terms import terms
+from citewell.text.terms import count_words, terms
 
 from .brief import Brief
 from .corroboration import corroborate, similarity
 from .findings import make_finding
-from .ranking import Scored
+from .ranking import FOUND_ANYWHERE, Scored
 
 # Less of the question than this in and above an excerpt, and it is about something else.
 _ON_TOPIC = 0.58
 _ON_TOPIC_AS_BACKGROUND = 0.75
-_FIT_AS_BACKGROUND = 0.45
-_WORTH_OF_THE_BEST = 0.5
+_UNDER_SUBJECT_AS_BACKGROUND = 0.55
+_FEWEST_WORDS_AS_BACKGROUND = 8
+_FIT_AS_BACKGROUND = 0.5
+_ON_TOPIC_BESIDE_THE_BEST = 0.85
+_WORTH_OF_THE_BEST = 0.58
+_WORTH_FOR_ONE_FACT = 0.7
+_LEAST_SCORE_AS_BACKGROUND = 0.3
 _REPEAT = 0.6
 # Each excerpt taken from under a heading makes the next from there worth this much.
 _SAME_TOPIC_WORTH = 0.88
@@ -30,6 +35,10 @@ _MOST_FOR_ONE_FACT = 4
 
 def analyze_locally(brief: Brief) -> pb.AnalyzeResponse:
     candidates = [candidate for candidate in brief.ranked if _qualifies(candidate, brief)][:_CANDIDATES]
+    if brief.part.angle in FOUND_ANYWHERE:
+        # Where advice is asked for and there is enough, mere description is left out.
+        apt = [candidate for candidate in candidates if candidate.fit >= _FIT_AS_BACKGROUND]
+        candidates = apt if len(apt) >= brief.max_findings else candidates
     picked = _pick(candidates, brief)
     findings = [_finding(choice, candidates, brief) for choice in picked]
     coverage = _coverage(picked, brief)
@@ -41,27 +50,32 @@ def _qualifies(candidate: Scored, brief: Brief) -> bool:
     if any(map(brief.is_known, candidate.excerpt.units)):
         return False
     if brief.part.background:
-        return candidate.on_topic >= _ON_TOPIC_AS_BACKGROUND and candidate.fit >= _FIT_AS_BACKGROUND
+        in_place = candidate.under_subject >= _UNDER_SUBJECT_AS_BACKGROUND
+        apt = in_place and candidate.on_topic >= _ON_TOPIC_AS_BACKGROUND and candidate.fit >= _FIT_AS_BACKGROUND
+        substantial = count_words(candidate.excerpt.seed.text) >= _FEWEST_WORDS_AS_BACKGROUND
+        return apt and substantial and candidate.score >= _LEAST_SCORE_AS_BACKGROUND
     return candidate.on_topic >= _ON_TOPIC
 
 
 def _pick(candidates: list[Scored], brief: Brief) -> list[Scored]:
     """The best excerpts that neither overlap nor repeat each other, spread over topics."""
-    best = max([0, *(finding.relevance for finding in brief.known), *(c.score for c in candidates[:1])])
-    pool = [candidate for candidate in candidates if candidate.score >= _WORTH_OF_THE_BEST * best]
+    leading = sorted([*(finding.relevance for finding in brief.known), *(c.score for c in candidates[:3])])[-3:]
+    least = (
+        _WORTH_FOR_ONE_FACT * max(leading or [0])
+        if brief.wants_one_fact
+        else _WORTH_OF_THE_BEST * fmean(leading or [0])
+    )
+    on_topic = _ON_TOPIC_BESIDE_THE_BEST * min((candidate.on_topic for candidate in candidates[:2]), default=0)
+    pool = [candidate for candidate in candidates if candidate.score >= least and candidate.on_topic >= on_topic]
     most = min(brief.max_findings, _MOST_FOR_ONE_FACT) if brief.wants_one_fact else brief.max_findings
     picked: list[Scored] = []
     taken: Counter[tuple[str, str]] = Counter()
     while pool and len(picked) < most:
-        choice = max(pool, key=lambda c: c.score * _SAME_TOPIC_WORTH ** taken[_topic(c)])
+        choice = max(pool, key=lambda c: c.score * _SAME_TOPIC_WORTH ** taken[c.excerpt.reading.section])
         picked.append(choice)
-        taken[_topic(choice)] += 1
+        taken[choice.excerpt.reading.section] += 1
         pool = [candidate for candidate in pool if not _repeats(candidate, choice)]
     return picked
-
-
-def _topic(candidate: Scored) -> tuple[str, str]:
-    return candidate.excerpt.reading.source.id, candidate.excerpt.reading.topic
 
 
 def _repeats(candidate: Scored, choice: Scored) -> bool:
@@ -107,7 +121,7 @@ def _known_match(finding: pb.Finding, brief: Brief) -> float:
 def _missing_words(picked: list[Scored], brief: Brief) -> list[str]:
     """The asker's telling words that the closest passages lack."""
     readings = [choice.excerpt.reading for choice in picked or brief.ranked[:3]]
-    seen = {term for reading in readings for unit in reading.units for term in unit.terms}
+    seen = {term for reading in readings for term in reading.terms}
     seen.update(*(reading.address_terms for reading in readings))
     seen.update(terms(" ".join(f"{r.title} {r.topic} {' '.join(r.headings)}" for r in readings), characters=True))
     seen.update(terms(" ".join(quote.text for finding in brief.known for quote in finding.quotes), characters=True))

@@ -1,28 +1,37 @@
 """Scores excerpts against a sub-question."""
 
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from citewell import v1 as pb
-from citewell.text.common_words import COMMON_TERMS
-from citewell.text.terms import terms
+from citewell.text.markup import CODE_SPAN
+from citewell.text.terms import count_words, terms
 
 from .excerpts import Excerpt, excerpts
 from .fit import angle_fit, is_history
 from .keywords import Keywords
+from .place import Place
 from .units import Reading
 
 # How much a question's angle counts beside its words. Advice must be advice; a fact only has to match.
 _ANGLE_WEIGHT = {
-    pb.ANGLE_BEST_PRACTICE: 0.65,
-    pb.ANGLE_TROUBLESHOOTING: 0.65,
-    pb.ANGLE_LATEST: 0.5,
+    pb.ANGLE_BEST_PRACTICE: 0.75,
+    pb.ANGLE_TROUBLESHOOTING: 0.75,
+    pb.ANGLE_LATEST: 0.45,
     pb.ANGLE_COMPARISON: 0.45,
-    pb.ANGLE_DEFINITION: 0.4,
+    pb.ANGLE_DEFINITION: 0.3,
     pb.ANGLE_HOW_TO: 0.35,
 }
 _DIRECT_WEIGHT = 0.3
+_PER_HEADING = 0.82
+_OPENING_CHARACTERS = 10_000
+_WORDS_FOR_A_POINT, _WORDS_FOR_AN_EXPLANATION = 28, 55
+# Text for those who extend a thing, where the question is how to use it.
+_FOR_IMPLEMENTERS = re.compile(r"\b(?:extending|subclass|internals|to implement|custom|third-part)", re.IGNORECASE)
+# Advice and warnings stand anywhere on a page; an explanation starts at the top of its section.
+FOUND_ANYWHERE = (pb.ANGLE_BEST_PRACTICE, pb.ANGLE_TROUBLESHOOTING)
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,71 +39,103 @@ class Scored:
     excerpt: Excerpt
     # How much of the question's meaning stands in or above it.
     on_topic: float
+    # How much of it the headings and the address alone hold.
+    under_subject: float
     fit: float
     score: float
 
 
-class _Place:
-    """What a passage's surroundings say about some keywords; the same for each of its excerpts."""
-
-    def __init__(self, reading: Reading, keywords: Keywords, in_source: set[str]) -> None:
-        own_heading = set(terms(reading.topic.partition("(")[0] if reading.term else reading.topic))
-        title = set(terms(reading.title, characters=True))
-        self.surroundings = [
-            (0.95, own_heading),
-            (0.9, {*terms(" ".join(reading.headings), characters=True), *title}),
-            (0.85, reading.address_terms),
-            (0.6, {term for unit in reading.units for term in unit.terms}),
-            (0.25, in_source),
-        ]
-        # A section or page whose name is the question's subject is about it; others only mention it.
-        named = [_named_after(heading, keywords) for heading in (own_heading, *map(_term_set, reading.headings))]
-        self.devoted = max(named[0], 0.8 * max(*named, _named_after(_term_set(reading.title), keywords)))
-
-
-def _term_set(text: str) -> set[str]:
-    return set(terms(text))
-
-
-def _named_after(heading: set[str], keywords: Keywords) -> float:
-    telling = heading - COMMON_TERMS
-    precision = len(telling.intersection(keywords.weights)) / len(telling) if telling else 0
-    return float(keywords.share(heading) * precision**0.5)
-
-
 def rank_excerpts(
-    readings: Sequence[Reading], part: pb.SubQuestion, keywords: Sequence[Keywords], *, brief: bool
+    readings: Sequence[Reading], part: pb.SubQuestion, keywords: Sequence[Keywords], *, one_fact: bool
 ) -> list[Scored]:
     """Every excerpt of the passages, the best first. Each is matched in the language that suits it best."""
     in_source: dict[str, set[str]] = {}
     for reading in readings:
-        in_source.setdefault(reading.source.id, set()).update(*(unit.terms for unit in reading.units))
+        in_source.setdefault(reading.source.id, set()).update(reading.terms)
+    newest = max((_version(reading) for reading in readings), default=())
+    enough_words = _WORDS_FOR_A_POINT if part.angle in FOUND_ANYWHERE else _WORDS_FOR_AN_EXPLANATION
     scored = []
     for reading in readings:
-        places = [_Place(reading, wanted, in_source[reading.source.id]) for wanted in keywords]
-        prior = _prior(reading, part)
-        for excerpt in excerpts(reading, brief=brief):
-            candidates = (_score(excerpt, part, *pair, prior) for pair in zip(keywords, places, strict=True))
+        places = [Place(reading, wanted, in_source[reading.source.id]) for wanted in keywords]
+        prior = _prior(reading, part, keywords[0], newest)
+        for excerpt in excerpts(reading, brief=one_fact, enough_words=enough_words):
+            candidates = (_score(excerpt, part, place, prior, one_fact=one_fact) for place in places)
             scored.append(max(candidates, key=lambda candidate: candidate.score))
+    if not one_fact and part.angle not in FOUND_ANYWHERE:
+        scored = _with_section_support(scored)
     return sorted(scored, key=lambda candidate: -candidate.score)
 
 
-def _prior(reading: Reading, part: pb.SubQuestion) -> float:
-    prior = 0.85 + 0.15 / (1 + reading.rank / 10)
-    if is_history(reading.title, reading.source.uri) != (part.angle == pb.ANGLE_LATEST):
-        prior *= 0.6
-    return prior * (1 - 0.04 * max(0, reading.source.tier - 1))
+def _with_section_support(scored: list[Scored]) -> list[Scored]:
+    """A section where several paragraphs match explains the matter; one stray match is more often chance."""
+    paragraphs: dict[tuple[str, str], dict[tuple[int, int], float]] = {}
+    for candidate in scored:
+        reading, seed = candidate.excerpt.reading, candidate.excerpt.seed
+        best, block = paragraphs.setdefault(reading.section, {}), (reading.rank, seed.block)
+        best[block] = max(best.get(block, 0), candidate.score)
+    support = {section: sum(sorted(best.values())[-3:]) for section, best in paragraphs.items()}
+    most = max(support.values(), default=0) or 1
+    return [replace(c, score=c.score * (0.65 + 0.35 * support[c.excerpt.reading.section] / most)) for c in scored]
 
 
-def _score(excerpt: Excerpt, part: pb.SubQuestion, keywords: Keywords, place: _Place, prior: float) -> Scored:
-    seed = excerpt.seed
+def _version(reading: Reading) -> tuple[int, ...]:
+    """The release that a page of release notes is about."""
+    named = re.search(r"\d{1,4}(?:\.\d{1,4})?", reading.title) if is_history(reading) else None
+    return tuple(map(int, named[0].split("."))) if named else ()
+
+
+def _prior(reading: Reading, part: pb.SubQuestion, keywords: Keywords, newest: tuple[int, ...]) -> float:
+    prior = (0.85 + 0.15 / (1 + reading.rank / 10)) * (1 - 0.04 * max(0, reading.source.tier - 1))
+    version = _version(reading)
+    if version and ".".join(map(str, version)) in keywords.weights:
+        return prior
+    if part.angle == pb.ANGLE_LATEST:
+        return prior * (1 if version == newest else 0.3)
+    return prior * (0.35 if is_history(reading) else 1)
+
+
+def _score(excerpt: Excerpt, part: pb.SubQuestion, place: Place, prior: float, *, one_fact: bool) -> Scored:
+    keywords, seed = place.keywords, excerpt.seed
     beside = {term for unit in excerpt.units for term in unit.terms}
-    on_topic = keywords.match([(1.0, set(seed.terms)), (0.85, beside), *place.surroundings])
+    on_topic = keywords.match([(1.0, seed.terms), (0.85, beside), *place.surroundings])
     fit = angle_fit(excerpt, part.angle, part.question)
-    said = terms(seed.text, parts=False)
-    in_order = len(keywords.pairs.intersection(pairwise(said))) / len(keywords.pairs) if keywords.pairs else 0
-    opens_section = 1 / (1 + excerpt.reading.units.index(excerpt.units[0]))
-    focus = 0.6 + 0.1 * keywords.share(seed.terms) + 0.1 * in_order + place.devoted * (0.15 + 0.1 * opens_section)
     weight = _ANGLE_WEIGHT.get(part.angle, _DIRECT_WEIGHT)
+    # What the headings already say, the sentence need not; it earns its place by the rest.
+    own_words = keywords.share_beyond(seed.terms, place.said_above)
+    under_subject = keywords.share_in_context(place.said_above)
+    pairs = keywords.pairs
+    in_order = len(pairs.intersection(pairwise(terms(seed.text, parts=False)))) / len(pairs) if pairs else 0
+    if one_fact:
+        focus = 0.6 + 0.15 * own_words + 0.1 * in_order + 0.15 * place.devotion
+    else:
+        about = max(place.devotion, 0.35 * place.density + 0.15 * own_words + 0.2 * in_order)
+        if part.angle in FOUND_ANYWHERE:
+            about = max(0.9 * about, 0.85 * under_subject)
+        if part.angle == pb.ANGLE_COMPARISON:
+            about = 0.4 * about + 0.6 * keywords.share(beside) ** 2
+        focus = (0.2 + 0.65 * about + 0.1 * own_words + 0.05 * in_order) * _generality(excerpt, part, place)
     score = on_topic**2 * (1 - weight + weight * fit) * focus * excerpt.form * prior
-    return Scored(excerpt, on_topic, fit, score)
+    return Scored(excerpt, on_topic, under_subject, fit, score)
+
+
+def _generality(excerpt: Excerpt, part: pb.SubQuestion, place: Place) -> float:
+    """1 for what explains the subject; less for the details of one of its parts."""
+    anywhere = part.angle in FOUND_ANYWHERE
+    depth = excerpt.units[0].block + 3 * excerpt.reading.passage.position
+    generality = 1 - (0.08 if anywhere else 0.35) * depth / (depth + 4)
+    if excerpt.reading.term and not place.names_the_term:
+        generality *= 0.85 if anywhere and not part.background else 0.7
+    if part.angle == pb.ANGLE_DEFINITION and not place.names_the_term:
+        generality *= (_PER_HEADING**0.5) ** len(excerpt.reading.subheadings)
+    if part.angle == pb.ANGLE_COMPARISON:
+        generality *= _PER_HEADING ** len(excerpt.reading.subheadings)
+    if excerpt.starts_mid_block:
+        generality *= 0.95 if anywhere else 0.85
+    if part.angle == pb.ANGLE_LATEST:
+        # Release notes open with what matters most.
+        generality *= 0.6 + 0.4 / (1 + excerpt.reading.passage.start / _OPENING_CHARACTERS)
+    about = f"{excerpt.reading.title} {excerpt.reading.topic} {excerpt.seed.text}"
+    if _FOR_IMPLEMENTERS.search(about) and not _FOR_IMPLEMENTERS.search(part.question):
+        generality *= 0.7
+    identifiers = [span for span in CODE_SPAN.finditer(excerpt.seed.text) if not place.keywords.share(terms(span[2]))]
+    return generality * max(0.7, 1 - 1.5 * len(identifiers) / max(12, count_words(excerpt.seed.text)))

@@ -1,4 +1,4 @@
-"""Cuts a passage into the units that can be quoted: sentences, code blocks and tables."""
+"""Cuts a passage into the units that can be quoted: sentences, code blocks and table rows."""
 
 import re
 from dataclasses import dataclass
@@ -6,7 +6,8 @@ from functools import cached_property
 from urllib.parse import unquote
 
 from citewell import v1 as pb
-from citewell.text.markup import plain_text, quote_text
+from citewell.text.common_words import HEADING_TERMS
+from citewell.text.markup import plain_text, quote_text, table_cells
 from citewell.text.sentences import sentence_spans
 from citewell.text.terms import terms
 
@@ -28,8 +29,8 @@ class Unit:
         return self.quote.kind not in _WHOLE_BLOCKS
 
     @cached_property
-    def terms(self) -> list[str]:
-        return terms(self.text, characters=True)
+    def terms(self) -> set[str]:
+        return set(terms(f"{self.table_header.text} {self.text}" if self.table_header else self.text, characters=True))
 
 
 class Reading:
@@ -44,7 +45,27 @@ class Reading:
 
     @cached_property
     def topic(self) -> str:
-        return plain_text(self.term.text, self.source.markup) if self.term else [self.title, *self.headings][-1]
+        if self.term:
+            return plain_text(self.term.text, self.source.markup)
+        return [self.title, *(heading for heading in self.headings if set(terms(heading)) - HEADING_TERMS)][-1]
+
+    @cached_property
+    def terms(self) -> set[str]:
+        return {term for unit in self.units for term in unit.terms}
+
+    @property
+    def section(self) -> tuple[str, str]:
+        return self.source.id, self.topic
+
+    @cached_property
+    def subheadings(self) -> list[str]:
+        """The headings below the title that name a topic of their own."""
+        return [heading for heading in self.headings if set(terms(heading)) - HEADING_TERMS - set(terms(self.title))]
+
+    @cached_property
+    def file_name(self) -> str:
+        name = unquote(self.source.uri.partition("#")[0]).rstrip("/").rpartition("/")[2]
+        return (name.rpartition(".")[0] or name).replace("_", " ")
 
     @cached_property
     def address_terms(self) -> set[str]:
@@ -52,19 +73,23 @@ class Reading:
         address = unquote(self.source.uri.partition("://")[2].partition("#")[0])
         return {*terms(address), *terms(re.sub(r"\d+", " ", address))}
 
+    def is_named(self, word: str) -> bool:
+        """Whether a lower-case word is a name, like "asyncio", and so may open a sentence."""
+        return not word.isalpha() or word in f"{self.title} {self.topic} {self.file_name}".replace("-", " ").split()
+
     def _units(self, index: int, block: pb.Block) -> list[Unit]:
         if block.kind == pb.BLOCK_KIND_TERM:
             return []
         text = self.passage.text[block.start - self.passage.start : block.end - self.passage.start]
-        header = self._in_context(block.table_header, block.kind) if block.table_header.text else None
-        units = []
-        for start, end in [(0, len(text))] if block.kind in _WHOLE_BLOCKS else sentence_spans(text):
+        quotes = []
+        for start, end in _spans(text, block.kind):
             cut = pb.Quote(text=text[start:end], start=block.start + start, end=block.start + end, page=block.page)
             cut.code_language = block.code_language
-            quote = self._in_context(cut, block.kind or pb.BLOCK_KIND_PARAGRAPH)
-            if shown := quote_text(quote):
-                units.append(Unit(quote, shown, index, header))
-        return units
+            quotes.append(self._in_context(cut, block.kind or pb.BLOCK_KIND_PARAGRAPH))
+        header = self._in_context(block.table_header, block.kind) if block.table_header.text else None
+        if block.kind == pb.BLOCK_KIND_TABLE and header is None and len(quotes) > 1:
+            header = quotes.pop(0)
+        return [Unit(quote, shown, index, header) for quote in quotes if (shown := quote_text(quote))]
 
     def _in_context(self, cut: pb.Quote, kind: pb.BlockKind.ValueType) -> pb.Quote:
         return pb.Quote(
@@ -79,3 +104,9 @@ class Reading:
             anchor=self.passage.anchor,
             markup=self.source.markup,
         )
+
+
+def _spans(text: str, kind: pb.BlockKind.ValueType) -> list[tuple[int, int]]:
+    if kind == pb.BLOCK_KIND_TABLE:
+        return [row.span() for row in re.finditer(r"[^\n]+", text) if table_cells(row[0])]
+    return [(0, len(text))] if kind == pb.BLOCK_KIND_CODE else sentence_spans(text)

@@ -13,7 +13,7 @@ from .question import Part, domain_of, is_about_the_past, read_question
 # The angles that round an answer out, by the angle that the question itself takes, in the order of their worth.
 _BACKGROUND = {
     pb.ANGLE_DIRECT: (pb.ANGLE_HOW_TO, pb.ANGLE_TROUBLESHOOTING, pb.ANGLE_BEST_PRACTICE),
-    pb.ANGLE_DEFINITION: (pb.ANGLE_HOW_TO, pb.ANGLE_TROUBLESHOOTING, pb.ANGLE_BEST_PRACTICE, pb.ANGLE_LATEST),
+    pb.ANGLE_DEFINITION: (pb.ANGLE_HOW_TO, pb.ANGLE_BEST_PRACTICE, pb.ANGLE_TROUBLESHOOTING, pb.ANGLE_LATEST),
     pb.ANGLE_HOW_TO: (pb.ANGLE_BEST_PRACTICE, pb.ANGLE_TROUBLESHOOTING),
     pb.ANGLE_BEST_PRACTICE: (pb.ANGLE_TROUBLESHOOTING, pb.ANGLE_DEFINITION, pb.ANGLE_HOW_TO, pb.ANGLE_LATEST),
     pb.ANGLE_TROUBLESHOOTING: (pb.ANGLE_BEST_PRACTICE, pb.ANGLE_DEFINITION),

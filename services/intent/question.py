@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from citewell import v1 as pb
 from citewell.text.sentences import split_sentences
-from citewell.text.terms import terms
+from citewell.text.terms import mark_keywords, terms
 
 
 def _any_of(*patterns: str) -> re.Pattern[str]:
@@ -15,13 +15,16 @@ def _any_of(*patterns: str) -> re.Pattern[str]:
 # Words that ask for an angle. They say how to look, not what to look for, so the subject leaves them out.
 _ANGLE_WORDS = {
     pb.ANGLE_BEST_PRACTICE: _any_of(
-        r"\b(?:(?:best|good|recommended) (?:practices?|ways?|approach(?:es)?)|guidelines|tips|advice|recommendations)\b",
+        r"\b(?:(?:best|good|recommended) (?:practices?|ways?|approach(?:es)?)|guidelines|tips|advice"
+        r"|recommendations)\b",
         r"\bdos and don'?ts\b|最佳实践|最佳做法|最佳實踐|推荐做法|使用技巧|使用建议|ベストプラクティス",
         r"\b(?:meilleures|bonnes) pratiques\b|\b(?:mejores|buenas) prácticas\b",
     ),
     pb.ANGLE_TROUBLESHOOTING: _any_of(
-        r"\b(?:common (?:problems|errors|issues|mistakes)|(?:common )?(?:pitfalls|gotchas)|caveats|drawbacks|downsides)\b",
-        r"\b(?:limitations|troubleshoot(?:ing)?|(?:can|could) go wrong|watch out for)\b|常见问题|常见错误|注意事项|陷阱",
+        r"\b(?:common (?:problems|errors|issues|mistakes)|(?:common )?(?:pitfalls|gotchas)|caveats|drawbacks"
+        r"|downsides)\b",
+        r"\b(?:limitations|troubleshoot(?:ing)?|(?:can|could) go wrong|watch out for)\b|常见问题|常见错误|注意事项"
+        r"|陷阱",
     ),
     pb.ANGLE_LATEST: _any_of(
         r"(?<=what is )new\b|(?<=what's )new\b|\b(?:latest|recent) (?:changes|news)\b|最新进展|新特性"
@@ -39,9 +42,11 @@ _FACT = _any_of(
     r"^what (?!is|are|does|do|happens|makes|causes|can|should)\w+|\w (?:what|which|whom?|how many)\b[^.?]*\?$",
     r"谁|哪|多少|多[大长高久远]|几|何时|何地|何年|什么(?!是)|吗|是否",
 )
+_LISTING = _any_of(r"^(?:what|which) (?:(?:kinds|types) of |(?:\w+ ){0,3}\w+[^siu]s (?:does|do|are|exist)\b)")
 _EXPLANATION = _any_of(r"^(?:why|explain|describe)\b|为什么|为何|原理|介绍|解释|概述|^什么是")
 _DEFINITION = _any_of(
-    r"^(?:what|who) (?:is|are) (?!the \w+ (?:of|for|in)\b)|^define\b|^什么是|^[^的]{1,30}是什么[？?]?$"
+    r"^(?:what|who) (?:is|are) (?!the \w+ (?:of|for|in)\b)|^(?:define|explain|describe|tell me about)\b|^how (?:does"
+    r"|do) .{1,60} work\b|^什么是|介绍|原理|^[^的]{1,30}是什么[？?]?$"
 )
 _COMPARISONS = tuple(
     re.compile(pattern, re.IGNORECASE)
@@ -51,20 +56,18 @@ _COMPARISONS = tuple(
         r"^how (?:does|do|is|are) (.{1,80}?) (?:differ|different|compare) (?:from|to|with) (.{1,120})",
         r"^(?:when )?should (?:i|we) (?:use|choose|pick) (.{1,80}?) (?:instead of|rather than|over|or) (.{1,120})",
         r"^(.{1,80}?) (?:vs\.?|versus) (.{1,120})",
-        r"^(?:请)?(?:比较|对比)?(.{1,40}?)[和与跟](.{1,40}?)(?:之间)?(?:的|有什么|有何|有哪些)?(?:区别|差别|差异|不同|异同)",
+        r"^(?:请)?(?:比较|对比)?(.{1,40}?)[和与跟](.{1,40}?)(?:之间)?(?:的|有什么|有何|有哪些)?(?:区别|差别|差异"
+        r"|不同|异同)",
     )
 )
 _ASKING = _any_of(
     r"^(?:please |can you |could you )?(?:explain|describe|define|tell me about|summari[sz]e|(?:show|teach) me)\b",
-    r"^what is the (?:\w+ )?way to\b",
+    r"^what is the (?:\w+ )?way to\b|^(?:what|which) (?!is|are|was|were|do|did|can|should)",
     r"^(?:how|what|why|when|where|who)(?:'s| (?:is|are|was|were|do|does|did|can|could|should|would|to))\b"
     r"(?: (?:i|we|you|one)\b)?",
     r"\bwork(?=\W*$| in\b)|请问|请|什么是|是什么|有哪些|有什么|如何|怎么样|怎么|怎样|为什么|为何|介绍一下|一下|[吗呢]",
 )
 _LOOSE_ENDS = _any_of(r"^(?:\s|(?:the|some|an?|for|of|in|on|with|about|when)\b|关于|的)+|[\s?？。.!！,，的]{1,20}$")
-_KEYWORD_AS_NAME = re.compile(
-    r"\b(with|for|if|while|as|in|is|not|and|or|from) (?=(?:statement|keyword|loop|operator|clause))"
-)
 _JOINED_QUESTION = re.compile(r",? and (?=(?:how|what|why|when|where|which|who) (?:is|are|do|does|did|can|should)\b)")
 _PAST = _any_of(r"\b(?:was|were|did|history|historical|founded|born|century|1\d{3}|20[01]\d)\b|历史|当时|朝|世纪")
 _DOMAINS = {
@@ -138,7 +141,9 @@ def _kind_and_angle(asked: str) -> tuple[pb.QuestionKind.ValueType, pb.Angle.Val
         return pb.QUESTION_KIND_IMPLEMENTATION, pb.ANGLE_HOW_TO
     if _SHOULD.search(asked):
         return pb.QUESTION_KIND_BEST_PRACTICE, pb.ANGLE_BEST_PRACTICE
-    if _DEFINITION.search(asked) and len(terms(_subject(asked), parts=False)) <= 5 and not _asks_for_a_value(asked):
+    if _DEFINITION.search(asked) and len(terms(_subject(asked), parts=False)) <= 4 and not _asks_for_a_value(asked):
+        return pb.QUESTION_KIND_CONCEPT, pb.ANGLE_DEFINITION
+    if _LISTING.search(asked):
         return pb.QUESTION_KIND_CONCEPT, pb.ANGLE_DEFINITION
     if _FACT.search(asked) and not _EXPLANATION.search(asked):
         return pb.QUESTION_KIND_FACT, pb.ANGLE_DIRECT
@@ -153,7 +158,7 @@ def _asks_for_a_value(asked: str) -> bool:
 
 
 def _subject(asked: str) -> str:
-    subject = _KEYWORD_AS_NAME.sub(r"`\1` ", asked)
+    subject = mark_keywords(asked)
     for words in (*_ANGLE_WORDS.values(), _ASKING):
         subject = words.sub(" ", subject)
     subject = _LOOSE_ENDS.sub("", " ".join(subject.split()))

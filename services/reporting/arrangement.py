@@ -62,10 +62,13 @@ def _body(plan: pb.Plan, findings: Sequence[pb.Finding], words: int, *, extracti
     parts = {part.id: part for part in plan.sub_questions}
     outline = plan.outline or [pb.OutlineSection(id=f"part-{p}", sub_question_ids=[p]) for p in parts]
     filled = [(s, held) for s in outline if (held := [f for f in findings if f.sub_question_id in s.sub_question_ids])]
-    weights = [_weight([parts[i] for i in section.sub_question_ids if i in parts], extractive) for section, _ in filled]
+    weights = [
+        _weight([parts[i] for i in section.sub_question_ids if i in parts], plan, extractive) for section, _ in filled
+    ]
     briefs = []
     for (section, held), weight in zip(filled, weights, strict=True):
-        share = words * weight / sum(weights)
+        # What only stands beside the answer does not grow to fill the room that the answer leaves.
+        share = words * weight / max(sum(weights), 1.5 if extractive and weight < 1 else 0)
         chosen = within_words(held, share if extractive else share * _QUOTED_WORDS_PER_WRITTEN)
         available = sum(count_words(quote.text) for finding in chosen for quote in finding.quotes)
         briefs.append(
@@ -81,7 +84,9 @@ def _body(plan: pb.Plan, findings: Sequence[pb.Finding], words: int, *, extracti
     return briefs
 
 
-def _weight(parts: Sequence[pb.SubQuestion], extractive: bool) -> float:
+def _weight(parts: Sequence[pb.SubQuestion], plan: pb.Plan, extractive: bool) -> float:
+    if extractive and plan.strategy == pb.STRATEGY_COMPARISON and plan.sub_questions[0] not in parts:
+        return 0.45
     if not all(part.background for part in parts):
         return 1.0
     if not extractive:

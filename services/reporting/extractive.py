@@ -11,13 +11,6 @@ from citewell.text.terms import count_words, terms
 
 _LONGEST_SIGNATURE = 48
 _LONGEST_LABEL_WORDS = 12
-_MOST_TABLE_ROWS = 12
-# Headings that every manual has, and that name no topic.
-_EMPTY_HEADINGS = frozenset(
-    terms(
-        "notes description examples introduction overview usage synopsis parameters basics summary 概述 简介 说明 示例"
-    )
-)
 
 
 def draft_extractively(layout: pb.ReportLayout, brief: pb.SectionBrief, written: Sequence[pb.Draft]) -> list[pb.Draft]:
@@ -31,9 +24,12 @@ def draft_extractively(layout: pb.ReportLayout, brief: pb.SectionBrief, written:
         if not body or words > 1.5 * brief.target_words > 0:
             continue
         label = _label(finding)
-        if label.text != previous_topic and _tells_more(label.text, body[0].text, brief):
+        # Once one paragraph has a label, one without would seem to go on under it.
+        if label.text not in ("", previous_topic) and (drafts or _tells_more(label.text, body[0].text, layout)):
             drafts.append(label)
             body[0].layout = pb.LAYOUT_INLINE if body[0].layout == pb.LAYOUT_PARAGRAPH else body[0].layout
+        elif _continues_table(drafts, body):
+            del body[0]
         previous_topic = label.text
         drafts += [*body, *_disagreement(finding, Phrases(layout.language))]
         words += sum(count_words(draft.text) for draft in body if draft.layout != pb.LAYOUT_CODE)
@@ -42,26 +38,29 @@ def draft_extractively(layout: pb.ReportLayout, brief: pb.SectionBrief, written:
 
 def _label(finding: pb.Finding) -> pb.Draft:
     first = finding.quotes[0]
-    if first.kind == pb.BLOCK_KIND_TERM:
-        return pb.Draft(text=_term_label(quote_text(first)), layout=pb.LAYOUT_RUN_IN_HEADING, quotes=[first])
-    telling = [heading for heading in first.context if set(terms(heading)) - _EMPTY_HEADINGS]
-    return pb.Draft(text=telling[-1] if telling else "", layout=pb.LAYOUT_RUN_IN_HEADING, quotes=[first])
+    text = _term_label(quote_text(first)) if first.kind == pb.BLOCK_KIND_TERM else finding.topic
+    short = text.partition(" — ")[0] if count_words(text) <= _LONGEST_LABEL_WORDS else ""
+    return pb.Draft(text=short, layout=pb.LAYOUT_RUN_IN_HEADING, quotes=[first])
 
 
 def _term_label(term: str) -> str:
     bare = term.replace("`", "")
-    call = re.search(r"([\w.]+)\(", bare)
-    if call is None:
-        return term
-    signature = bare[call.start() :]
-    return f"`{signature}`" if len(signature) <= _LONGEST_SIGNATURE else f"`{call[1]}()`"
+    if call := re.search(r"(@?[\w.]+)\(", bare):
+        signature = bare[call.start() :]
+        return f"`{signature}`" if len(signature) <= _LONGEST_SIGNATURE else f"`{call[1]}()`"
+    identifier = re.search(r"@?\w+(?:[._]\w+)+", bare)
+    return f"`{identifier[0]}`" if identifier else f"`{bare}`" if re.search(r"^-|[→|\[\]<>*]", bare) else term
 
 
-def _tells_more(label: str, opening: str, brief: pb.SectionBrief) -> bool:
-    if count_words(label) > _LONGEST_LABEL_WORDS:
-        return False
-    named = set(terms(label.partition("(")[0])) - COMMON_TERMS
-    return bool(named - set(terms(opening)) - set(terms(brief.heading)))
+def _tells_more(label: str, opening: str, layout: pb.ReportLayout) -> bool:
+    if label.startswith("`"):
+        return label.strip("`").partition("(")[0] not in opening
+    return bool(set(terms(label)) - COMMON_TERMS - set(terms(f"{opening} {layout.question}")))
+
+
+def _continues_table(drafts: Sequence[pb.Draft], body: Sequence[pb.Draft]) -> bool:
+    in_table = bool(drafts) and drafts[-1].layout == pb.LAYOUT_TABLE_ROW
+    return in_table and body[0].layout == pb.LAYOUT_TABLE_HEADER and body[0].quotes[0] == drafts[-1].quotes[0]
 
 
 def _body(quotes: Sequence[pb.Quote], finding: pb.Finding) -> Iterator[pb.Draft]:
@@ -91,8 +90,8 @@ def _layout(quote: pb.Quote, previous: pb.Quote | None, *, in_list: bool) -> pb.
 
 def _table(quotes: Sequence[pb.Quote]) -> Iterator[pb.Draft]:
     rows = [(q, cells) for q in quotes for line in q.text.splitlines() if (cells := table_cells(line, q.markup))]
-    for number, (quote, cells) in enumerate(rows[: _MOST_TABLE_ROWS + 1]):
-        layout = pb.LAYOUT_TABLE_ROW if number else pb.LAYOUT_TABLE_HEADER
+    for number, (quote, cells) in enumerate(rows):
+        layout = pb.LAYOUT_TABLE_ROW if number or len(rows) == 1 else pb.LAYOUT_TABLE_HEADER
         cited = [quote] if quote is quotes[0] else [quotes[0], quote]
         yield pb.Draft(text=" | ".join(cells), layout=layout, cells=cells, quotes=cited)
 

@@ -42,7 +42,6 @@ class Record:
             queries=say.count("query", len(queries)),
             rounds=say.count("round", request.rounds),
             read=say.count("source", len(request.sources)),
-            used=say.count("source", len({quote.source_id for quote in self._quotes})),
         )
         lines = [_note(summary), _note(say("note.queries"), pb.LAYOUT_INLINE)]
         lines += _listed(say("mark.quoted", text=query) for query in queries)

@@ -9,7 +9,7 @@ _SAME_SENTENCE = 0.75
 # A point goes to the section that answers the question before one that gives background.
 _CORE_ADVANTAGE = 1.25
 _WORDS_PER_CODE_LINE = 3
-_MOST_IN_ANSWER = {pb.QUESTION_KIND_FACT: 1, pb.QUESTION_KIND_BEST_PRACTICE: 4}
+_MAIN_POINTS = 4
 _WORTH_OF_THE_BEST = 0.8
 
 
@@ -22,13 +22,20 @@ def distinct(findings: Iterable[pb.Finding], plan: pb.Plan, *, whole: bool) -> l
     kept: list[pb.Finding] = []
     said = _Said()
     for finding in sorted(findings, key=lambda f: -f.relevance * (_CORE_ADVANTAGE if f.sub_question_id in core else 1)):
-        sentences = [quote.text for quote in finding.quotes if quote.kind != pb.BLOCK_KIND_TERM]
+        sentences = _own_words(finding)
         repeated = sum(map(said.holds, sentences))
         if sentences and (not repeated or (not whole and repeated * 2 < len(sentences))):
             kept.append(finding)
             for sentence in (*sentences, *(quote.text for quote in finding.contradicting)):
                 said.add(sentence)
     return kept
+
+
+def _own_words(finding: pb.Finding) -> list[str]:
+    """Its quotes, less the term and the table's header, which other findings may share."""
+    rows = [quote.text for quote in finding.quotes if quote.kind == pb.BLOCK_KIND_TABLE]
+    others = [quote.text for quote in finding.quotes if quote.kind not in (pb.BLOCK_KIND_TERM, pb.BLOCK_KIND_TABLE)]
+    return others + (rows[1:] or rows)
 
 
 class _Said:
@@ -67,18 +74,27 @@ def within_words(findings: Sequence[pb.Finding], words: float) -> list[pb.Findin
 
 
 def lead_findings(findings: Sequence[pb.Finding], plan: pb.Plan, words: int) -> list[pb.Finding]:
-    """What an extractive report opens with: the best for each part of the question, each on a topic of its own."""
-    core = [part for part in plan.sub_questions if not part.background]
+    """What an extractive report opens with: the best for each part of the question."""
+    answering = [p for p in plan.sub_questions if not p.background and any(f.sub_question_id == p.id for f in findings)]
+    if plan.strategy == pb.STRATEGY_COMPARISON and answering[:1] == plan.sub_questions[:1]:
+        answering = answering[:1]
     lead: list[pb.Finding] = []
-    for part in core:
+    for part in answering:
         own = [finding for finding in findings if finding.sub_question_id == part.id]
-        strong = [finding for finding in own if finding.relevance >= _WORTH_OF_THE_BEST * own[0].relevance]
         if plan.kind == pb.QUESTION_KIND_BEST_PRACTICE:
-            strong = [f for f in strong if all(quote.kind != pb.BLOCK_KIND_CODE for quote in f.quotes)] or strong
-            strong = list({finding.topic: finding for finding in reversed(strong)}.values())
-            strong.sort(key=lambda finding: -finding.relevance)
-        lead += within_words(strong, words / len(core))[: _MOST_IN_ANSWER.get(plan.kind, 2)]
-    return lead if plan.kind == pb.QUESTION_KIND_BEST_PRACTICE else in_reading_order(lead)
+            lead += _main_points(own)
+        else:
+            strong = [finding for finding in own if finding.relevance >= _WORTH_OF_THE_BEST * own[0].relevance]
+            most = 1 if plan.kind == pb.QUESTION_KIND_FACT else 2
+            lead += in_reading_order(within_words(strong, words / len(answering))[:most])
+    return lead
+
+
+def _main_points(advice: Sequence[pb.Finding]) -> list[pb.Finding]:
+    """The best advice that needs no code, each piece on a topic of its own while there are topics left."""
+    in_prose = [f for f in advice if all(quote.kind != pb.BLOCK_KIND_CODE for quote in f.quotes)] or advice
+    first_on_topic = {finding.topic: finding for finding in reversed(in_prose)}.values()
+    return sorted(first_on_topic, key=lambda finding: -finding.relevance)[: min(_MAIN_POINTS, (len(advice) + 1) // 2)]
 
 
 def in_reading_order(findings: Sequence[pb.Finding]) -> list[pb.Finding]:

@@ -52,9 +52,9 @@ def _task(layout: pb.ReportLayout, brief: pb.SectionBrief, written: Sequence[pb.
     lines = [f"<question>{as_data(layout.question)}</question>"]
     if brief.role == pb.SECTION_ROLE_ANSWER:
         lines.append(
-            "Write the report's opening. Answer the question directly in the first sentence. If it is a broad one, go on "
-            "to the few themes that run through the evidence and what matters most, and leave the details to the "
-            "sections that follow. Use no subheadings, tables or code."
+            "Write the report's opening. Answer the question directly in the first sentence. If it is a broad one, "
+            "go on to the few themes that run through the evidence and what matters most, and leave the details to "
+            "the sections that follow. Use no subheadings, tables or code."
         )
     else:
         lines.append(f"<section>{as_data(brief.heading)}: {as_data(brief.purpose)}</section>")

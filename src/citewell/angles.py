@@ -17,7 +17,7 @@ _CUES = {
     pb.ANGLE_DEFINITION: ("introduction overview concept provides", "简介 概述 定义 一种"),
     pb.ANGLE_HOW_TO: ("example usage tutorial", "示例 例如 步骤 方法"),
     pb.ANGLE_BEST_PRACTICE: (
-        "recommended preferred avoid instead best practice important advisable",
+        "should recommended preferred avoid important advisable",
         "建议 推荐 应该 避免",
     ),
     pb.ANGLE_TROUBLESHOOTING: (

@@ -4,17 +4,25 @@ from citewell.text.terms import terms
 
 COMMON_TERMS = frozenset(
     terms(
-        """able according actually affect allow allowed always amount another anything approach available bad based basic
-        become begin best better big bring call called care case cause certain choose come common consider correct
-        correctly currently deal describe detail did difference different easy easily effect either else enough
-        especially even ever every exactly example exist explain fact far find first follow found general generally get
-        give given go going good got great handle happen help important include information inside instead involve
-        keep kind know known large last later less let like likely long look lot made main make many matter may mean
-        mention much name named need never new next normally now number occur offer often old one ones others overview
-        part particular people perform person place please point possible proper properly provide purpose put quite
-        rather really reason receive refer regarding related require right safely say see seem several show simple
-        since small someone something specific start still sure take taken tell term thing think time together took
-        try two type typical typically understand upon use used useful using usual usually various via want way well
-        went within without work write year yet"""
+        """able according actually affect allow allowed always amount another anything approach available bad based
+        basic become begin best better big bring call called care case cause certain choose come common consider
+        correct correctly currently deal describe detail did difference different easy easily effect either else
+        enough especially even ever every exactly example exist explain fact far find first follow found general
+        generally get give given go going good got great handle happen help important include information inside
+        instead involve keep kind know known large last later less let like likely long look lot made main make many
+        matter may mean mention much must should name named need never new next normally now number occur offer
+        often old one ones others overview part particular people perform person place please point possible proper
+        properly provide purpose put quite rather really reason receive refer regarding related require right safely
+        say see seem several show simple since small someone something specific start still support sure take taken
+        tell term thing think time together took try two type typical typically understand upon use used useful
+        using usual usually various value via want way well went within without work write year yet"""
+    )
+)
+
+# Headings that any manual has, and that name no topic of their own.
+HEADING_TERMS = frozenset(
+    terms(
+        """notes description examples introduction overview usage synopsis parameters basics summary glossary module
+        howto guide tutorial reference chapter 概述 简介 说明 示例"""
     )
 )

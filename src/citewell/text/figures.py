@@ -36,7 +36,7 @@ _IN_WORDS = re.compile(
 )
 _HAN = "".join([*_HAN_DIGITS, *_HAN_UNITS, *_HAN_GROUPS])
 _IN_HAN = re.compile(rf"(?<![\d{_HAN}])(?P<percent>百分之)?(?P<number>[{''.join(_HAN_DIGITS)}十][{_HAN}]{{0,15}})")
-# Up to here, a number in words is more often a turn of phrase ("one way", "一些") or a count of the writer's own points.
+# Up to here, a number in words is more often a turn of phrase ("one way") or a count of the writer's own points.
 _LARGEST_LOOSE_NUMBER = 10
 
 

@@ -5,6 +5,8 @@ import re
 import sentencex
 
 _CODE_SPAN = re.compile(r"``[^`]{1,200}``|`[^`]{1,200}`")
+# sentencex runs a sentence in brackets together with the next one.
+_END_OF_ASIDE = re.compile(r"(?<!\betc)(?<!\b[A-Za-z]{2})(?<!\b[A-Za-z])(?<!\bInc)\.\) +(?=[A-Z])")
 
 
 def sentence_spans(text: str) -> list[tuple[int, int]]:
@@ -12,7 +14,8 @@ def sentence_spans(text: str) -> list[tuple[int, int]]:
     # Code may hold any punctuation, and a wrapped line ends no sentence. Both masks keep every offset.
     masked = _CODE_SPAN.sub(lambda span: "X" + "x" * (len(span[0]) - 1), text)
     masked = re.sub(r"\s", " ", masked)
-    starts = sorted({0, *(boundary["start_index"] for boundary in sentencex.get_sentence_boundaries("en", masked))})
+    found = (boundary["start_index"] for boundary in sentencex.get_sentence_boundaries("en", masked))
+    starts = sorted({0, *found, *(aside.end() for aside in _END_OF_ASIDE.finditer(masked))})
     spans = []
     for start, end in zip(starts, [*starts[1:], len(text)], strict=True):
         piece = text[start:end]

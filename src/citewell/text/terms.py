@@ -13,8 +13,8 @@ UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf
 STOP_WORDS = frozenset(
     """a about above after again also am an and any are as at be because been before being below between both but by
     can could did do does doing during each for from further had has have having he her here hers him his how i if in
-    into is it its itself just me might more most must my no nor not of off on once only or other our out over own s
-    same shall she should so some such t than that the their them then there these they this those through to too
+    into is it its itself just me might more most my no nor not of off on once only or other our out over own s
+    same shall she so some such t than that the their them then there these they this those through to too
     under until up us very was we were what when where whether which while who whom whose why will with would you
     your don doesn didn isn aren won""".split()  # noqa: SIM905
 )
@@ -24,6 +24,9 @@ _TOKEN = re.compile(rf"[{UNSPACED}]+|`[a-z]{{2,7}}`|\d+(?:\.\d+)+|{_LETTER}+(?:_
 _UNSPACED_START = re.compile(f"[{UNSPACED}]")
 _IDENTIFIER_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _CAMEL_CASE = re.compile(r"[a-z][A-Z][a-z]|[A-Z]{2}[A-Z][a-z]{2}")
+_KEYWORD_AS_NAME = re.compile(
+    r"\b(with|for|if|while|as|in|is|not|and|or|from)(?= (?:statement|keyword|loop|operator|clause))"
+)
 _LONGEST_TERM = 64
 
 _stemmer = Stemmer.Stemmer("english", 0)
@@ -46,6 +49,11 @@ def terms(text: str, *, parts: bool = True, characters: bool = False) -> list[st
             if characters or len(token) == 1:
                 found += token
     return found
+
+
+def mark_keywords(text: str) -> str:
+    """Puts backticks around a small word that is used as a name, as in "the with statement"."""
+    return _KEYWORD_AS_NAME.sub(r"`\1`", text)
 
 
 def is_unspaced(term: str) -> bool:
