@@ -35,7 +35,8 @@ _IN_TEXT = {
         _cue(
             0.65,
             r"pitfalls?|caveats?|beware|mistakes?|gotchas?|drawbacks?|disadvantages?|(?<!no )limitations?|surpris\w+",
-            r"deadlocks?|leaks?|race conditions?|unsafe|dangerous|not (?:thread[- ])?safe|misbehav\w+|corrupt\w*|risks?",
+            r"deadlocks?|leaks?|race conditions?|unsafe|dangerous|not (?:thread[- ])?safe|misbehav\w+|corrupt\w*",
+            "risks?",
             chinese="注意|风险|缺点|陷阱",
         ),
         _cue(

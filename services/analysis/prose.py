@@ -22,7 +22,7 @@ _ABOUT_THE_PAGE = _any_of(
     r"\b(?:this|the (?:next|previous|following|preceding)) "
     r"(?:(?:sub)?section|chapter|page|document|article|tutorial|howto|guide|post|table|figure|output)s?\b",
     r"\b(?:shown|described|discussed|listed|mentioned|explained|documented|noted|see|given) "
-    r"(?:above|below|earlier|later|here|previously)\b",
+    r"(?:above|below|earlier|later|here|previously|in (?:table|figure))\b",
     r"\b(?:above|below)[.,:)]|\bthe above\b|\b(?:this|previous|preceding) example|^the following\b.*\.$|^the table\b",
     r"如下|上述|上文|下文|以下是|本文|本节",
 )

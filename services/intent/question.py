@@ -45,8 +45,8 @@ _FACT = _any_of(
 _LISTING = _any_of(r"^(?:what|which) (?:(?:kinds|types) of |(?:\w+ ){0,3}\w+[^siu]s (?:does|do|are|exist)\b)")
 _EXPLANATION = _any_of(r"^(?:why|explain|describe)\b|为什么|为何|原理|介绍|解释|概述|^什么是")
 _DEFINITION = _any_of(
-    r"^(?:what|who) (?:is|are) (?!the \w+ (?:of|for|in)\b)|^(?:define|explain|describe|tell me about)\b|^how (?:does"
-    r"|do) .{1,60} work\b|^什么是|介绍|原理|^[^的]{1,30}是什么[？?]?$"
+    r"^(?:what|who) (?:is|are) (?!the \w+ (?:of|for|in)\b)|^(?:define|explain|describe|tell me about)\b",
+    r"^how (?:does|do) .{1,60} work\b|^什么是|介绍|原理|^[^的]{1,30}是什么[？?]?$",
 )
 _COMPARISONS = tuple(
     re.compile(pattern, re.IGNORECASE)

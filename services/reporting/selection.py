@@ -10,7 +10,7 @@ _SAME_SENTENCE = 0.75
 _CORE_ADVANTAGE = 1.25
 _WORDS_PER_CODE_LINE = 3
 _MAIN_POINTS = 4
-_WORTH_OF_THE_BEST = 0.8
+_WORTH_OF_THE_BEST = 0.9
 
 
 def distinct(findings: Iterable[pb.Finding], plan: pb.Plan, *, whole: bool) -> list[pb.Finding]:
@@ -18,10 +18,13 @@ def distinct(findings: Iterable[pb.Finding], plan: pb.Plan, *, whole: bool) -> l
 
     One that will be quoted `whole` may share no sentence; one that will be rewritten may share under half.
     """
-    core = {part.id for part in plan.sub_questions if not part.background}
+    advantage = {part.id: _CORE_ADVANTAGE for part in plan.sub_questions if not part.background}
+    if whole and plan.strategy == pb.STRATEGY_COMPARISON and plan.sub_questions:
+        # What compares the two is rare, and worth more there than as a description of one.
+        advantage[plan.sub_questions[0].id] = 10
     kept: list[pb.Finding] = []
     said = _Said()
-    for finding in sorted(findings, key=lambda f: -f.relevance * (_CORE_ADVANTAGE if f.sub_question_id in core else 1)):
+    for finding in sorted(findings, key=lambda f: -f.relevance * advantage.get(f.sub_question_id, 1)):
         sentences = _own_words(finding)
         repeated = sum(map(said.holds, sentences))
         if sentences and (not repeated or (not whole and repeated * 2 < len(sentences))):
