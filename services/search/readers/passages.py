@@ -47,7 +47,8 @@ def _cut(text: str, piece: Piece) -> list[Piece]:
     filled = 0
     for start, end in _atoms(text, piece):
         added = _size(text, spans[-1][1] if spans else start, end)
-        only_header = len(spans) == 1 and piece.header and not text[piece.header[1] : spans[0][1]].strip("|-:=+ \n")
+        header = piece.header if len(spans) == 1 and filled < LONGEST else None
+        only_header = header and not text[header[1] : spans[0][1]].strip("|-:=+ \n")
         if spans and (only_header or (filled < aim and filled + added <= longest)):
             spans[-1], filled = (spans[-1][0], end), filled + added
         else:
@@ -143,4 +144,6 @@ def _passage(text: str, pieces: list[Piece], position: int) -> pb.Passage:
 
 
 def _quote(text: str, span: Span, kind: pb.BlockKind.ValueType, page: int) -> pb.Quote:
-    return pb.Quote(text=text[span[0] : span[1]], start=span[0], end=span[1], kind=kind, page=page)
+    # A term or a header is repeated in many passages, so its size must be bounded.
+    start, end = span[0], min(span[1], span[0] + LONGEST_WITH_CODE)
+    return pb.Quote(text=text[start:end], start=start, end=end, kind=kind, page=page)

@@ -125,11 +125,13 @@ class Flow:
         self._parts, self._linked = [], 0
         if text.isspace():
             return
-        for line in _lines(text if text.isascii() else _WRAPPED_CJK.sub("", text)):
+        lines = _lines(text if text.isascii() else _WRAPPED_CJK.sub("", text))
+        length = sum(map(len, lines))
+        for line in lines:
             if not (self._notes and _NOTE_LABEL.fullmatch(line)):
                 role: Role = "item" if self._bullet_due else "note" if self._notes else "paragraph"
                 self._bullet_due = False
-                share = linked * len(line) // max(len(tidy(text)), 1) if linked else 0
+                share = linked * len(line) // length
                 self.items.append(Item(role, line, block, level=max(self._lists - 1, 0), linked=share))
 
     def _block(self, element: Element) -> None:

@@ -56,7 +56,7 @@ class Metadata:
     def authors(self) -> list[str]:
         stated = [name for work in self._works for name in _names(work.get("author"))]
         for names in (self._tags.get(_AUTHORS[0], []), stated, *(self._tags.get(tag, []) for tag in _AUTHORS[1:])):
-            if people := [re.sub(r"^[Bb]y ", "", name) for name in names if "://" not in name and 0 < len(name) < 150]:
+            if people := [re.sub(r"^[Bb]y ", "", name) for name in names if _is_name(name)]:
                 return list(dict.fromkeys(people))[:50]
         return [tidy(text_of(link))[:150] for link in select(self._root, "(//a[@rel='author'][normalize-space()])[1]")]
 
@@ -72,12 +72,20 @@ class Metadata:
             is_own = len(times) == 1 or re.search("datePublished|dateModified|pubdate|published|entry-date", marks)
             if is_own and (date := parse_date(time.get("datetime") or text_of(time))):
                 return date
+        for name in ("publish", "pubtime", "pubdate", "post-date"):
+            marked = select(self._root, f"//span[contains(@class, '{name}') or contains(@id, '{name}')]")
+            if len(marked) == 1 and (date := parse_date(text_of(marked[0]))):
+                return date
         footers = select(self._root, "//footer | /html/body/div[contains(@class, 'footer')]")
         return stated_date(main_text) or stated_date(tidy(" ".join(map(text_of, footers))))
 
     def is_paywalled(self) -> bool:
         locked = any(str(work.get("isAccessibleForFree")).lower() == "false" for work in self._works)
         return locked or self.tag("article:content_tier") == "locked"
+
+
+def _is_name(text: str) -> bool:
+    return len(text) < 150 and "://" not in text and any(c.isalpha() for c in text)
 
 
 def _letters(text: str) -> str:

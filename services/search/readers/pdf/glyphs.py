@@ -168,7 +168,8 @@ def _style(handle: Any, index: int, owner: Any) -> Style:
 
 def _graphics(page: Any, turn: int) -> tuple[list[Box], list[Box], bool]:
     """The ruled lines, the areas on which white text can be seen, and whether there is an image."""
-    rules, backgrounds, has_image = [], [], False
+    rules: list[Box] = []
+    backgrounds, has_image = [], False
     matrices = [pypdfium2.PdfMatrix()]
     for count, item in enumerate(page.get_objects(max_depth=5)):
         if item.type == pdfium.FPDF_PAGEOBJ_TEXT or count > _MOST_PATHS:
