@@ -5,7 +5,7 @@ import pytest
 
 from citewell import v1 as pb
 from citewell.errors import InvalidArgument
-from citewell.llm import Role
+from citewell.llm import ModelMisconfigured, Role
 from citewell.llm.settings import load_profiles
 from tests.llm.calls import ask
 from tests.support.scripted_model import API_KEY, ScriptedModel
@@ -82,6 +82,16 @@ async def test_the_extra_body_adds_and_removes_fields(model, connect):
 async def test_a_bad_value_is_reported_by_its_variable_alone(connect, name, value):
     with pytest.raises(InvalidArgument, match=f"CITEWELL_LLM_{name.upper()}") as raised:
         await connect(**{"profiles": "fast", "profile_fast_model": "small", name: value})
+    assert "secret" not in raised.value.message
+
+
+async def test_an_unusable_proxy_is_named_and_a_local_model_does_without_it(model, connect, monkeypatch):
+    monkeypatch.setenv("ALL_PROXY", "odd://me:secret@127.0.0.1:1")
+    assert await ask(await connect()) == "Paris"
+
+    # Another loopback address stands for a model elsewhere.
+    with pytest.raises(ModelMisconfigured, match="ALL_PROXY") as raised:
+        await ask(await connect(base_url=model.url.replace("127.0.0.1", "127.0.0.2")))
     assert "secret" not in raised.value.message
 
 

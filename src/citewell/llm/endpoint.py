@@ -5,6 +5,7 @@ import logging
 import random
 import time
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeVar
 
@@ -61,7 +62,8 @@ class Endpoint:
     async def aclose(self) -> None:
         opening, self._transport = self._transport, None
         if opening:
-            await (await opening).aclose()
+            with suppress(ModelMisconfigured):
+                await (await opening).aclose()
 
     async def _connect(self) -> "Transport":
         if self._transport is None:
@@ -128,7 +130,14 @@ class Endpoint:
 def _open_transport(settings: EndpointSettings) -> "Transport":
     from .transport import Transport
 
-    return Transport(settings)
+    try:
+        return Transport(settings)
+    except (ImportError, ValueError, OSError) as error:
+        # The error's own text may quote a proxy's password.
+        raise ModelMisconfigured(
+            f"Cannot set up a connection to the model ({type(error).__name__}). Check HTTPS_PROXY, ALL_PROXY and "
+            "SSL_CERT_FILE; a SOCKS proxy needs the socksio package."
+        ) from None
 
 
 def _time_for_model() -> float | None:

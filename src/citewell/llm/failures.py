@@ -50,7 +50,8 @@ def classify(status: int | None, body: object, headers: Mapping[str, str], key: 
     # A refusal often quotes the key, or enough of it.
     if kind is Kind.WRONG_KEY or message.lstrip().startswith("<"):
         message = ""
-    message = one_line(message.replace(key, "[key]") if key else message, 200).rstrip(".")
+    # A placeholder such as "x" is no secret, and blanking it would garble the message.
+    message = one_line(message.replace(key, "[key]") if len(key) > 3 else message, 200).rstrip(".")
     text = ": ".join(filter(None, (f"HTTP {status}" if status else "an error in the reply", message)))
     return Failure(kind, text, _retry_after(headers))
 

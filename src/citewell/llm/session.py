@@ -110,11 +110,11 @@ class ModelSession:
         allowance = self._profile.reasoning_tokens
         extra = allowance if self._habits.reasons else 0
         reply = await self._call(request, extra)
-        if reply.finish_reason == "length" and not reply.text:
-            self._habits.reasons = True
-        if reply.finish_reason == "length" and self._habits.reasons:
+        if reply.finish_reason == "length" and (self._habits.reasons or not reply.text):
             if extra < allowance and not (request.on_text and reply.text):
                 reply = await self._call(request, allowance)
+                # Hidden reasoning is only a guess until the higher cap has helped.
+                self._habits.reasons |= bool(reply.text)
             if reply.finish_reason == "length" and not reply.text:
                 variable = self._profile.variable("reasoning_tokens")
                 raise ModelUnavailable(f"The model spent its whole reply on reasoning. Raise {variable}.")
