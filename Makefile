@@ -5,7 +5,7 @@ BIN := .venv/bin
 BUF := .tools/buf/node_modules/.bin/buf
 BUF_VERSION := 1.76.0
 # The benchmarks that need no outside data.
-BENCHMARKS := demo
+BENCHMARKS := demo hostile_web index
 
 .PHONY: help demo install test test-slow lint format protos bench smoke-live
 

@@ -18,12 +18,8 @@ def render_library(library: Path, target: Path) -> None:
     target.mkdir(parents=True)
     for path in _modules(library):
         name = ".".join(path.relative_to(library).with_suffix("").parts).removesuffix(".__init__")
-        try:
-            with warnings.catch_warnings(action="ignore"):
-                module = ast.parse(path.read_bytes())
-        except (SyntaxError, ValueError):
-            continue
-        if blocks := [*_docstring(module), *_definitions(module, name, level=2)]:
+        module = _parse(path.read_bytes())
+        if module and (blocks := [*_docstring(module), *_definitions(module, name, level=2)]):
             text = "\n\n".join([f"# {name}", *blocks]) + "\n"
             (target / f"{name}.md").write_text(text, encoding="utf-8", errors="replace")
 
@@ -53,8 +49,7 @@ def _docstring(node: ast.Module | ast.ClassDef | ast.FunctionDef | ast.AsyncFunc
     code: list[str] = []
     for paragraph in [*re.split(r"\n\s*\n", ast.get_docstring(node) or ""), ""]:
         bare = textwrap.dedent(paragraph)
-        indented = bare != paragraph
-        if bare.startswith(">>> ") or (indented and (code or _STARTS_CODE.match(bare.partition("\n")[0]))):
+        if _is_example(paragraph, follows_code=bool(code)):
             code.append(paragraph)
             continue
         if code:
@@ -65,3 +60,19 @@ def _docstring(node: ast.Module | ast.ClassDef | ast.FunctionDef | ast.AsyncFunc
             yield re.sub("^#", r"\\#", prose.strip(), flags=re.M)
         if prompt:
             code.append(prompt + example)
+
+
+def _is_example(paragraph: str, *, follows_code: bool) -> bool:
+    bare = textwrap.dedent(paragraph)
+    starts_like_code = bool(_STARTS_CODE.match(bare.partition("\n")[0]))
+    if bare != paragraph:
+        return follows_code or starts_like_code
+    return bare.startswith(">>> ") or (starts_like_code and _parse(bare) is not None)
+
+
+def _parse(source: str | bytes) -> ast.Module | None:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.parse(source)
+    except (SyntaxError, ValueError):
+        return None

@@ -8,7 +8,12 @@ from scripts.docstrings import render_library
 from tests.setup.helpers import ROOT, run
 
 MODULE = '''\
-"""Birds of prey."""
+"""Birds of prey.
+
+spot(kestrel)
+
+spot() finds one.
+"""
 raise SystemExit("imported")
 
 class Kestrel:
@@ -35,6 +40,12 @@ RENDERED = """\
 # birds.falcons
 
 Birds of prey.
+
+```python
+spot(kestrel)
+```
+
+spot() finds one.
 
 ## `birds.falcons.Kestrel`
 
