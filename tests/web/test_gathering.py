@@ -6,7 +6,7 @@ import pytest
 
 from citewell import v1 as pb
 from tests.support import web_providers as mocks
-from tests.support.web import Listed, article, as_json, fixed, held, redirect, status, trickle
+from tests.support.web import Listed, article, as_json, fixed, held, in_turn, redirect, status, trickle
 from tests.support.web_calls import OTTERS, on_shared_loop, read, search, uris, warned
 from tests.support.web_providers import serve_providers
 
@@ -66,6 +66,14 @@ async def test_a_page_that_fails_is_named_and_the_next_hit_takes_its_place(start
     web = await start_web(serve_providers(api, [], searxng=listing(gone, *good, snippet=OTTERS)))
     found = await search(web, max_pages=2)
     assert (uris(found), list(warned(found, "PAGE_SKIPPED")), found.failed) == (good[:2], [gone], False)
+
+
+async def test_a_site_that_refuses_every_first_request_is_still_read(start_web, site, api):
+    urls = [
+        site.route(f"/{n}", in_turn(status(429, retry_after=0.1), fixed(article("Otters", OTTERS)))) for n in range(6)
+    ]
+    found = await search(await start_web(serve_providers(api, [], searxng=listing(*urls))), max_pages=3)
+    assert (uris(found), found.warnings) == (urls[:3], [])
 
 
 async def test_all_of_a_long_list_of_hits_is_there_to_fall_back_on(start_web, site, api):

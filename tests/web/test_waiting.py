@@ -26,6 +26,8 @@ def took(seconds: float) -> Job:
         pytest.param([job(done=True, arrived_at=0)] * 3 + [job(sent_at=0)], 2, id="not hurried by the cache"),
         pytest.param([took(1), job(sent_at=0, usual_s=4, trouble="500")], 1.5, id="short while it is retried"),
         pytest.param([took(1), job(usual_s=4, trouble="429")], 1.5, id="short while it is held back"),
+        pytest.param([took(0.001), job(trouble="429")], 0.06, id="below the least once it has failed"),
+        pytest.param([took(1)] + [job(trouble="429")] * 3, 2.5, id="longer where most are being retried"),
         pytest.param([took(1)] * 3 + [job(sent_at=5)], 6.5, id="counted from when it was sent"),
         pytest.param([took(1)] * 3 + [job()], 6, id="longer while it waits in line"),
         pytest.param([took(1)] * 3 + [job(sent_at=0, usual_s=4)], 8, id="longer for a provider that is always slow"),

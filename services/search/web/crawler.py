@@ -11,11 +11,11 @@ from citewell import v1 as pb
 from citewell.errors import FailedPrecondition
 
 from .connections import AddressRefused
-from .fetcher import Bounds, PageSkipped
+from .fetcher import UP_TO_DATE, Bounds, PageSkipped
 from .http import HttpFailure
 from .jobs import Job
 from .links import may_be_a_page
-from .pages import UP_TO_DATE, Outcome, PageReader, skip_warning
+from .pages import Outcome, PageReader, skip_warning
 from .results import Page
 from .robots import Robots
 from .scope import Domains

@@ -1,6 +1,7 @@
 """Downloads a page: every hop passes the caller's bounds, the address guard, robots.txt and the host's limits."""
 
 import asyncio
+import math
 import time
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
@@ -21,6 +22,24 @@ _RETRY_AFTER_S = 0.5
 _ACCEPT = {"Accept": "text/html,application/xhtml+xml,application/pdf;q=0.9,text/*;q=0.8,*/*;q=0.5"}
 _NEVER_TEXT = ("image/", "video/", "audio/", "font/")
 _MEANING = {401: "it needs a login", 402: "it is behind a paywall", 403: "the site blocks us"}
+
+
+# By URL, the headers that ask whether it has changed.
+Validators = Mapping[str, Mapping[str, str]]
+
+
+@dataclass(frozen=True)
+class Effort:
+    retries: int
+    longest_pause_s: float = math.inf
+    # Ask the site even if the cache has a fresh copy or a recent failure.
+    revalidate: bool = False
+
+
+# A hit has others to take its place; a page that was asked for by name has none.
+FOR_A_HIT = Effort(retries=1, longest_pause_s=2)
+BY_NAME = Effort(retries=2)
+UP_TO_DATE = Effort(retries=2, revalidate=True)
 
 
 class Bounds(Hashable, Protocol):
@@ -61,27 +80,27 @@ class Fetcher:
         self.robots = Robots(self._http, store, settings.fetch_timeout_s)
 
     async def fetch(
-        self, url: str, bounds: Bounds, progress: Progress, *, retries: int, validators: Mapping[str, Mapping[str, str]]
+        self, url: str, bounds: Bounds, progress: Progress, effort: Effort, validators: Validators
     ) -> Download:
-        """A reply of 2xx, or of 304 where `validators` has conditional headers for the URL. Raises PageSkipped."""
+        """A reply of 2xx, or of 304 where `validators` has headers for the URL. Raises PageSkipped."""
         deadline = time.monotonic() + self._timeout_s
         try:
             async with asyncio.timeout(self._timeout_s):
-                attempt = 0
-                while True:
+                for retry in range(effort.retries):
                     try:
                         return await self._follow(url, bounds, progress, validators, deadline)
                     except PageSkipped as skip:
-                        pause = max(skip.retry_after or 0, _RETRY_AFTER_S * 2**attempt)
-                        if skip.kind != "transient" or attempt == retries or time.monotonic() + pause > deadline:
+                        pause = max(skip.retry_after or 0, _RETRY_AFTER_S * 2**retry)
+                        if skip.kind != "transient" or pause > min(effort.longest_pause_s, deadline - time.monotonic()):
                             raise
-                    attempt += 1
+                        progress.trouble = skip.cause
                     await asyncio.sleep(pause)
+                return await self._follow(url, bounds, progress, validators, deadline)
         except TimeoutError:
             raise PageSkipped(f"it did not arrive within {self._timeout_s:g} s", "transient") from None
 
     async def _follow(
-        self, url: str, bounds: Bounds, progress: Progress, validators: Mapping[str, Mapping[str, str]], deadline: float
+        self, url: str, bounds: Bounds, progress: Progress, validators: Validators, deadline: float
     ) -> Download:
         hops = [url]
         while True:

@@ -11,12 +11,12 @@ from citewell.usage import Meter
 
 from ..readers import ParserPool
 from .asking import Asker
-from .fetcher import PageSkipped
+from .fetcher import BY_NAME, FOR_A_HIT, PageSkipped
 from .hits import Candidate, Listing, fuse, publish_time, stands_alone
 from .jobs import Job, wait_for_bulk, wait_for_processing
 from .links import first_party_links
 from .orders import drop_orders
-from .pages import BY_NAME, FOR_A_HIT, Outcome, PageReader, skip_warning
+from .pages import Outcome, PageReader, skip_warning
 from .provider_text import page_from_provider
 from .results import Page, WebResults
 from .scope import WebScope
@@ -130,7 +130,8 @@ class Gathering:
         await wait_for_processing(jobs, _PARSING_QUIET_S)
         before = self._count_read()
         for pages in await asyncio.gather(*(self._pages_of(candidate, job) for candidate, job in taken.items())):
-            for page in pages:
+            # A page that came after all, when another had taken its place, may leave no room for that one.
+            for page in pages if self._count_read() - before < wanted else ():
                 self._add(page)
         return min(wanted, self._count_read() - before)
 
@@ -148,7 +149,7 @@ class Gathering:
 
     def _is_lost(self, candidate: Candidate, job: Job[Outcome] | None) -> bool:
         if job is None or not job.task.done() or stands_alone(candidate.hit):
-            return bool(job and job.progress.abandoned and not candidate.hit.text)
+            return bool(job and (job.progress.abandoned or job.progress.trouble) and not candidate.hit.text)
         outcome = job.task.result()
         if isinstance(outcome, PageSkipped):
             return not (candidate.hit.text and _may_substitute(outcome))
@@ -178,8 +179,9 @@ class Gathering:
         if job.task.done():
             return job.task.result()
         job.progress.abandoned = True
-        what = "reading it" if job.progress.arrived_at else "it"
-        return PageSkipped(f"{what} was much slower than the other pages", "transient")
+        if job.progress.arrived_at:
+            return PageSkipped("it took too long to parse", "transient")
+        return PageSkipped(job.progress.trouble or "it was much slower than the other pages", "transient")
 
     async def _substitute(self, hit: pb.ProviderHit, skip: PageSkipped | None) -> list[Page]:
         if stands_alone(hit) or skip is None:

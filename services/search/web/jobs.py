@@ -16,6 +16,9 @@ _FIRST_GUESS_S = 1.0
 _QUEUE_FACTOR = 4
 # A request is never slow while it is within this many times its usual time.
 _USUAL_FACTOR = 2
+# The least time is for requests that may be healthy. One that has already failed gets this share of it.
+_TROUBLED_SHARE = 0.2
+_MOST_EXCUSES = 10
 
 
 @dataclass
@@ -28,7 +31,7 @@ class Progress:
     sent_at: float | None = None
     # When a useful answer was in, though perhaps not yet parsed.
     arrived_at: float | None = None
-    # Why it is being tried again or held back. Such a request gets only the least time.
+    # Why it is being tried again or held back.
     trouble: str = ""
     # A round has gone on without it.
     abandoned: bool = False
@@ -105,12 +108,19 @@ def only_stragglers_remain(jobs: Sequence[Job[Any]], least_s: float, waiting_sin
     seen = [progress.duration for progress in arrived if progress.duration is not None]
     factor = allowance(1 - sum(not (progress.trouble or progress.abandoned) for progress in out) / len(jobs))
 
+    # Where most are being retried, those that get through are not the bulk but the first of it.
+    has_enough = 2 * len(arrived) >= len(out)
+    last_arrival = max(waiting_since, *(progress.arrived_at or 0 for progress in arrived))
+
     def is_late(progress: Progress) -> bool:
+        if progress.trouble and has_enough:
+            return now - waiting_since > factor * max([least_s * _TROUBLED_SHARE, *seen])
+        limit = factor * max([least_s, *seen])
+        if progress.trouble:
+            return now - last_arrival > limit
         # Answers from the cache say nothing about how long a fresh one takes.
         usual_s = _FIRST_GUESS_S if progress.usual_s is None and not seen else progress.usual_s or 0
-        limit = max(factor * max([least_s, *seen]), 0 if progress.trouble else _USUAL_FACTOR * usual_s)
-        if progress.trouble:
-            return now - waiting_since > limit
+        limit = max(limit, _USUAL_FACTOR * usual_s)
         if progress.sent_at is None:
             return now - waiting_since > _QUEUE_FACTOR * limit
         return now - progress.sent_at > limit
@@ -120,11 +130,17 @@ def only_stragglers_remain(jobs: Sequence[Job[Any]], least_s: float, waiting_sin
 
 async def wait_for_bulk(jobs: Sequence[Job[Any]], least_s: float, on_change: Callable[[], None] = lambda: None) -> None:
     """Returns when all answers have arrived but for stragglers. `on_change` may add to the jobs."""
-    started = time.monotonic()
+    started = checked = time.monotonic()
+    excuses = _MOST_EXCUSES
     while True:
         on_change()
-        if only_stragglers_remain(jobs, least_s, started, time.monotonic()):
-            return
+        now = time.monotonic()
+        if only_stragglers_remain(jobs, least_s, started, now):
+            # After a stall of our own, an answer may be waiting unread.
+            if now - checked < 3 * _POLL_S or not excuses or all(job.task.done() for job in jobs):
+                return
+            excuses -= 1
+        checked = now
         running = [job.task for job in jobs if not job.task.done()]
         await asyncio.wait(running, timeout=_POLL_S, return_when=asyncio.FIRST_COMPLETED)
 

@@ -3,14 +3,14 @@
 import json
 import time
 from collections import deque
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from importlib.metadata import version
 
 from citewell import v1 as pb
 from citewell.errors import one_line
 
 from ..readers import ParserPool, UnreadableFile
-from .fetcher import Bounds, Download, Fetcher, PageSkipped, check_bounds
+from .fetcher import Bounds, Download, Effort, Fetcher, PageSkipped, check_bounds
 from .jobs import Job, Jobs, Progress
 from .orders import drop_orders
 from .settings import WebSettings
@@ -23,19 +23,6 @@ _REMEMBER_TRANSIENT_S = 60
 _REMEMBER_FAILURE_S = 3600
 
 Outcome = StoredPage | PageSkipped
-
-
-@dataclass(frozen=True)
-class Effort:
-    retries: int = 0
-    # Ask the site even if the cache has a fresh copy or a recent failure.
-    revalidate: bool = False
-
-
-# A hit has others to take its place; a page that was asked for by name has none.
-FOR_A_HIT = Effort()
-BY_NAME = Effort(retries=2)
-UP_TO_DATE = Effort(retries=2, revalidate=True)
 
 
 def skip_warning(url: str, cause: str) -> pb.Warning:
@@ -78,7 +65,7 @@ class PageReader:
             raise PageSkipped(*json.loads(failure.value))
         try:
             validators = {known.url: known.conditions} if known else {}
-            download = await self._fetcher.fetch(url, bounds, progress, retries=effort.retries, validators=validators)
+            download = await self._fetcher.fetch(url, bounds, progress, effort, validators)
             progress.arrive()
             progress.unbilled += 1
             self._durations.append(progress.duration or 0)
