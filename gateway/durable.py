@@ -95,6 +95,8 @@ class Workflows:
 
     async def close(self) -> None:
         loop = asyncio.get_running_loop()
+        # A workflow that is dequeued from now on fails to begin and stays pending, which is as it should be.
+        logging.getLogger("dbos").setLevel(logging.CRITICAL)
         # DBOS waits for its threads, and one of them may be waiting for this loop.
         with ThreadPoolExecutor(1) as thread:
             await loop.run_in_executor(thread, lambda: DBOS.destroy(destroy_registry=True))

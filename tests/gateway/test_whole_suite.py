@@ -104,6 +104,7 @@ async def test_two_commands_share_a_new_home_at_once(docs):
     assert [json.loads(result.stdout)["report"]["answered"] for result in results] == [True, False]
 
 
+@pytest.mark.slow
 async def test_the_seven_work_as_separate_processes(docs):
     with seven_servers() as servers:
         async with gateway_at(servers["gateway"].address) as gateway:

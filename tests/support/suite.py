@@ -109,10 +109,12 @@ class Server:
     """A real `citewell serve NAME`. It starts at once; `address` waits until it listens."""
 
     def __init__(self, name: str = "all", address: str = "127.0.0.1:0", **variables: str) -> None:
-        self._log = tempfile.NamedTemporaryFile(prefix=f"citewell-{name}-", suffix=".log")  # noqa: SIM115
+        # A server that is killed cannot remove its sockets, so they go in a folder of ours.
+        self._scratch = tempfile.TemporaryDirectory(prefix="citewell-", ignore_cleanup_errors=True)
+        self._log = (Path(self._scratch.name) / "log").open("wb")
         self.process = subprocess.Popen(
             [*COMMAND, "serve", name, "--grpc", address],
-            env=environment(**variables),
+            env=environment(**{"TMPDIR": self._scratch.name, **variables}),
             stdin=subprocess.DEVNULL,
             stdout=self._log,
             stderr=self._log,
@@ -149,6 +151,7 @@ class Server:
     def __exit__(self, *_error) -> None:
         self.kill()
         self._log.close()
+        self._scratch.cleanup()
 
 
 @contextmanager
