@@ -4,6 +4,7 @@ import struct
 import threading
 from collections import OrderedDict
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -20,30 +21,39 @@ from .embedders import Vector
 from .stores import check_dimensions
 
 _BASES_IN_MEMORY = 16
-_BLOCK = 16_384
+_BLOCK = 8192
 # As floats, this many rows still fit the processor's cache.
 _STRIDE = 512
 _SCALE_BYTES = 4
 
 
+@dataclass
 class _Block:
     """Consecutive vectors. A deleted one keeps its row, with a scale of 0."""
 
-    def __init__(self, rows: Sequence[Any]) -> None:
+    numbers: NDArray[np.int64]
+    source_keys: NDArray[np.int64]
+    scales: NDArray[np.float32]
+    values: NDArray[np.int8]
+
+    @classmethod
+    def of(cls, rows: Sequence[Any]) -> "_Block":
         numbers, source_keys, blobs = zip(*rows, strict=True)
-        self.numbers, self.source_keys = np.array(numbers), np.array(source_keys)
         packed = np.frombuffer(b"".join(blobs), np.int8).reshape(len(rows), -1)
-        self.scales = packed[:, :_SCALE_BYTES].copy().view("<f4").ravel()
-        self.values = packed[:, _SCALE_BYTES:]
+        scales = packed[:, :_SCALE_BYTES].copy().view("<f4").ravel()
+        return cls(np.array(numbers), np.array(source_keys), scales, packed[:, _SCALE_BYTES:])
+
+    def joined(self, later: "_Block") -> "_Block":
+        return _Block(*map(np.concatenate, zip(vars(self).values(), vars(later).values(), strict=True)))
 
     def cosines(self, queries: NDArray[np.float32]) -> NDArray[np.float32]:
         """A row for each query."""
-        result = np.empty((len(self.values), len(queries)), np.float32)
-        for start in range(0, len(result), _STRIDE):
-            np.matmul(
-                self.values[start : start + _STRIDE].astype(np.float32), queries.T, result[start : start + _STRIDE]
-            )
-        return np.ascontiguousarray(result.T * self.scales, np.float32)
+        result = np.empty((len(queries), len(self.values)), np.float32)
+        for start in range(0, len(self.values), _STRIDE):
+            rows = slice(start, start + _STRIDE)
+            # Not a matrix product: BLAS would use threads that spin, which is many times slower on a busy machine.
+            result[:, rows] = np.vecdot(self.values[rows].astype(np.float32), queries[:, None]) * self.scales[rows]
+        return result
 
     def best(self, cosines: NDArray[np.float32], limit: int, least: float) -> list[Match]:
         rows = np.flatnonzero(cosines > least)
@@ -69,14 +79,15 @@ class _Copy:
 
     def _catch_up(self, connection: sql.Connection, base: Base) -> None:
         removed = bases.removed_since(connection, base, self._revision, self._stamp)
-        # The last block is read again unless it is full, so that blocks stay few.
-        blocks = [] if removed is None else [block for block in self._blocks if len(block.numbers) == _BLOCK]
+        blocks = [] if removed is None else self._blocks
         for numbers in removed or ():
             for block in blocks:
                 block.scales[slice(*np.searchsorted(block.numbers, [numbers.start, numbers.stop]))] = 0
+        blocks = [block for block in blocks if block.scales.any()]
         query = sql.select(vectors.c.number, vectors.c.source_key, vectors.c.vector).filter_by(base_id=base.id)
         query = query.where(vectors.c.number > (int(blocks[-1].numbers[-1]) if blocks else -1))
-        blocks += map(_Block, connection.execute(query.order_by(vectors.c.number)).partitions(_BLOCK))
+        for block in map(_Block.of, connection.execute(query.order_by(vectors.c.number)).partitions(_BLOCK)):
+            blocks.append(blocks.pop().joined(block) if blocks and len(blocks[-1].numbers) < _BLOCK else block)
         self._blocks, self._revision, self._stamp = blocks, base.revision, base.stamp
         self._next_vector = base.next_vector
 
