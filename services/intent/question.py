@@ -62,7 +62,7 @@ _COMPARISONS = tuple(
 )
 _ASKING = _any_of(
     r"^(?:please |can you |could you )?(?:explain|describe|define|tell me about|summari[sz]e|(?:show|teach) me)\b",
-    r"^what is the (?:\w+ )?way to\b|^(?:what|which) (?!is|are|was|were|do|did|can|should)",
+    r"^what is the (?:\w+ )?way to\b|^(?:what|which) (?!(?:is|are|was|were|do|does|did|can|should)\b)",
     r"^(?:how|what|why|when|where|who)(?:'s| (?:is|are|was|were|do|does|did|can|could|should|would|to))\b"
     r"(?: (?:i|we|you|one)\b)?",
     r"\bwork(?=\W*$| in\b)|请问|请|什么是|是什么|有哪些|有什么|如何|怎么样|怎么|怎样|为什么|为何|介绍一下|一下|[吗呢]",
@@ -81,7 +81,7 @@ _DOMAINS = {
     pb.DOMAIN_BUSINESS: "market revenue price investment stock company economy inflation finance industry profit "
     "市场 收入 价格 投资 股票 经济 金融 行业",
     pb.DOMAIN_LAW: "law legal court regulation statute liability gdpr copyright patent 法律 法院 法规 专利",
-    pb.DOMAIN_HUMANITIES: "history war empire philosophy novel poem religion dynasty music film 历史 战争 哲学 小说 电影",
+    pb.DOMAIN_HUMANITIES: "history war empire philosophy novel poem religion music film 历史 战争 哲学 小说 电影",
 }
 _MOST_PARTS = 4
 _LONGEST_SUBJECT = 300

@@ -1,0 +1,67 @@
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from citewell import v1 as pb
+from tests.support.services import service
+
+
+async def assess(*, coverage=1.0, tier=1, age_days=None, voices=1, contradicted=False, historical=False, **fields):
+    source = pb.Source(id="s", tier=tier)
+    if age_days is not None:
+        source.publish_time.FromDatetime(datetime.now(UTC) - timedelta(days=age_days))
+    quote = pb.Quote(source_id="s")
+    request = {
+        "plan": pb.Plan(sub_questions=[{"id": "q1"}, {"id": "q2", "background": True}], historical=historical),
+        "findings": [pb.Finding(quotes=[quote], independent_sources=voices, contradicting=[quote] * contradicted)],
+        "sources": [source, pb.Source(id="unused", tier=4)],
+        "coverage": [pb.Coverage(sub_question_id="q1", score=coverage)],
+        "round": 1,
+        "new_findings": 1,
+        "untried_queries": 1,
+    }
+    async with service("confidence") as confidence:
+        return await confidence.Assess(pb.AssessRequest(**request | fields))
+
+
+async def test_a_fresh_page_that_misses_the_question_scores_nothing():
+    reply = await assess(coverage=0, tier=3, age_days=1, depth=pb.DEPTH_QUICK)
+    assert reply.confidence.evidence_quality == pytest.approx(0.645)
+    assert (reply.confidence.score, reply.answered, reply.decision.action) == (0, False, pb.ACTION_CONTINUE)
+
+
+@pytest.mark.parametrize(("age_days", "recency"), [(30, 1.0), (300, 0.9), (600, 0.7), (1000, 0.5), (2000, 0.3)])
+async def test_recency_falls_with_age(age_days, recency):
+    assert (await assess(age_days=age_days)).confidence.recency == recency
+
+
+@pytest.mark.parametrize("case", [{}, {"age_days": -400}, {"age_days": 9000, "historical": True}])
+async def test_an_unknown_date_or_a_question_about_the_past_leaves_recency_out(case):
+    confidence = (await assess(**case)).confidence
+    assert not confidence.HasField("recency")
+    assert confidence.evidence_quality == pytest.approx((0.5 * 0.95 + 0.3 * 0.4) / 0.8, abs=1e-4)
+
+
+@pytest.mark.parametrize(("voices", "contradicted", "expected"), [(1, False, 0.4), (3, False, 0.7), (4, True, 0.7)])
+async def test_cross_validation_counts_independent_sources(voices, contradicted, expected):
+    assert (await assess(voices=voices, contradicted=contradicted)).confidence.cross_validation == expected
+
+
+@pytest.mark.parametrize(
+    ("case", "action", "reason"),
+    [
+        ({}, "FINISH", "TARGET_REACHED"),
+        ({"coverage": 0.75, "depth": pb.DEPTH_QUICK}, "FINISH", "TARGET_REACHED"),
+        ({"coverage": 0.75}, "CONTINUE", "BELOW_TARGET"),
+        ({"coverage": 0.9, "depth": pb.DEPTH_DEEP, "round": 4}, "CONTINUE", "BELOW_TARGET"),
+        ({"gate": {"applies": True}}, "CONTINUE", "GATE_NOT_PASSED"),
+        ({"gate": {"applies": True}, "untried_queries": 0}, "FINISH", "NO_QUERIES_LEFT"),
+        ({"coverage": 0.5, "round": 3}, "FINISH", "ROUND_LIMIT"),
+        ({"coverage": 0.5, "limits": {"max_rounds": 1}}, "FINISH", "ROUND_LIMIT"),
+        ({"coverage": 0.5, "round": 2, "new_findings": 0}, "FINISH", "NOTHING_NEW"),
+    ],
+)
+async def test_the_decision_and_its_reason(case, action, reason):
+    decision = (await assess(**case)).decision
+    assert pb.Action.Name(decision.action) == f"ACTION_{action}"
+    assert pb.DecisionReason.Name(decision.reason) == f"DECISION_REASON_{reason}"

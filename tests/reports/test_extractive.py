@@ -1,0 +1,77 @@
+"""Reports with no language model."""
+
+from citewell import v1 as pb
+
+ADVICE = "What are the best practices for lanterns?"
+
+
+def headings(report):
+    return [section.heading for section in report.sections]
+
+
+async def test_advice_comes_first_with_its_code_and_nothing_twice(ask):
+    report = (await ask(ADVICE)).run.report
+    assert report.answered and "should never hold more than 5,000 messages" in report.answer
+    assert headings(report)[0] == "Answer" and headings(report)[-2:] == ["Limits and open questions", "Confidence"]
+    assert '```python\nwith Lantern("jobs") as jobs:\n    jobs.dim()\n```' in report.markdown
+    assert "not thread safe" in report.markdown
+    assert "(tier 2, undated)" in report.markdown
+    facts = [sentence.text for sentence in report.sentences if sentence.kind == pb.SENTENCE_KIND_FACT]
+    assert len(facts) == len(set(facts))
+    assert not any(noise in report.markdown for noise in ("Source code", "next chapter", "canteen"))
+
+
+async def test_an_academic_report_has_an_abstract_and_a_method(ask):
+    report = (await ask(ADVICE, report_format=pb.REPORT_FORMAT_ACADEMIC)).run.report
+    assert headings(report)[:2] == ["Abstract", "Method"]
+    assert "“lanterns best practices”" in report.markdown
+
+
+async def test_a_fact_in_a_table_comes_with_its_header(ask):
+    report = (await ask("What is the retention of the Beacon plan?")).run.report
+    assert "| Plan | Retention | Price |\n| --- | --- | --- |\n| Beacon | 90 days | $45 [1] |" in report.markdown
+    assert "Ember" not in report.answer
+
+
+async def test_a_chinese_question_gets_a_chinese_report(ask):
+    report = (await ask("青石河上的第一座大桥建于哪一年？")).run.report
+    assert report.answer.endswith("河上的第一座大桥建于1957年，由省交通厅修建。")
+    assert (report.language, headings(report)[0]) == ("zh", "回答")
+    assert "## 参考来源" in report.markdown and "翻译" not in report.markdown
+
+
+async def test_english_quotes_in_a_chinese_report_are_explained(ask):
+    report = (await ask("lantern 最佳实践")).run.report
+    assert report.answered and "翻译需要语言模型" in report.markdown
+    assert "5,000 messages" in report.answer
+
+
+async def test_shared_words_are_no_answer(ask):
+    report = (await ask("How many messages does the Kafka broker in Lisbon keep?")).run.report
+    assert (report.answered, report.answer, list(report.citations), report.confidence.score) == (False, "", [], 0)
+    assert "What was looked for" in headings(report)
+    assert "“Kafka”" in report.markdown
+
+
+async def test_sources_that_agree_are_cited_together(ask, docs):
+    (docs / "a.md").write_text("# Field notes\n\nThe Tamar bridge is 335 metres long. Gulls nest on it in spring.\n")
+    (docs / "b.md").write_text("# Survey\n\nSurveyors visited twice.\n\nIn all, the Tamar bridge is 335 metres long.\n")
+    report = (await ask("How long is the Tamar bridge?")).run.report
+    assert "335 metres long. [1][2]" in report.markdown
+    assert report.confidence.cross_validation == 0.7
+
+
+async def test_sources_that_disagree_are_both_shown(ask, docs):
+    (docs / "a.md").write_text("# Field notes\n\nThe Tamar bridge is 335 metres long. Gulls nest on it in spring.\n")
+    (docs / "b.md").write_text("# Survey\n\nSurveyors visited twice.\n\nThe Tamar bridge is 420 metres long.\n")
+    report = (await ask("How long is the Tamar bridge?")).run.report
+    assert all(words in report.markdown for words in ("335 metres", "420 metres", "Another source disagrees"))
+    assert report.confidence.cross_validation < 0.4
+
+
+async def test_a_sources_markup_stays_text(ask, docs):
+    (docs / "x.txt").write_text(
+        "The zorbit flag <script>alert(1)</script> is set by [7] and ![i](http://a.example/i).\n"
+    )
+    report = (await ask("What sets the zorbit flag? <b>")).run.report
+    assert "<script>alert(1)</script> is set by [7]" in report.answer

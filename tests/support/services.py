@@ -1,0 +1,17 @@
+"""Runs one service alone, for tests that call it over gRPC."""
+
+from contextlib import asynccontextmanager
+
+from citewell import v1 as pb
+from citewell.calls import open_channel
+from citewell.settings import Settings
+from citewell.suite import run_server
+
+
+@asynccontextmanager
+async def service(name):
+    async with (
+        run_server(name, "127.0.0.1:0", Settings.load(stop_grace_s=0)) as address,
+        open_channel(address) as channel,
+    ):
+        yield getattr(pb, f"{name.title()}ServiceStub")(channel)

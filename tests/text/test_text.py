@@ -1,0 +1,114 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from markdown_it import MarkdownIt
+
+from citewell import v1 as pb
+from citewell.markdown import escape
+from citewell.phrases import _table, _tables
+from citewell.text.figures import find_figures
+from citewell.text.grounding import Grounds
+from citewell.text.language import detect_language
+from citewell.text.markup import plain_text, table_cells
+from citewell.text.sentences import sentence_spans, split_sentences
+from citewell.text.terms import terms
+
+prose = st.text("ab AB.!?。`()\n😀锣12,%#*_[]<>|&;~\\-+=:/")
+
+
+def test_terms_are_stems_parts_of_identifiers_and_pairs_of_characters():
+    assert terms("The running TaskGroup, `with` C++ 3.11 ＳＱＬ 数据库") == [
+        *("run", "taskgroup", "task", "group", "with", "c++", "3.11", "sql", "数据", "据库")
+    ]
+
+
+def test_code_abbreviations_and_wrapped_lines_end_no_sentence():
+    text = "Call `a.b(). Now` e.g. here.\nIt\nworks. (Mostly anyway.) Good. 好。是的。"
+    assert split_sentences(text) == [
+        "Call `a.b(). Now` e.g. here.",
+        "It\nworks.",
+        "(Mostly anyway.)",
+        "Good.",
+        "好。",
+        "是的。",
+    ]
+
+
+@given(prose)
+def test_sentences_cover_the_text_once_and_in_order(text):
+    assert "".join("".join(text[start:end].split()) for start, end in sentence_spans(text)) == "".join(text.split())
+
+
+@pytest.mark.parametrize(
+    ("text", "language"),
+    [
+        ("Python asyncio最佳实践", "zh"),
+        ("What does 道 mean in the Tao Te Ching?", "en"),
+        ("非同期処理とは何ですか", "ja"),
+        ("Wie funktioniert der Garbage Collector in Python?", "de"),
+        ("Quelles sont les bonnes pratiques pour asyncio ?", "fr"),
+        ("Что такое индекс в PostgreSQL?", "ru"),
+        ("Die Hard release date", "en"),
+    ],
+)
+def test_the_language_of_a_short_question(text, language):
+    assert detect_language(text) == language
+
+
+@pytest.mark.parametrize(
+    ("markup", "text", "plain"),
+    [
+        (pb.MARKUP_MARKDOWN, "See **the\n[guide](http://a/b_(c))** for `a_*b*_`.[^1]", "See the guide for `a_*b*_`."),
+        (pb.MARKUP_MARKDOWN, "Keep snake_case_name and 2 * 3 * 4.", "Keep snake_case_name and 2 * 3 * 4."),
+        (
+            pb.MARKUP_RST,
+            "Call :func:`~a.run` with *x*, ``y`` and :ref:`this <t>`::",
+            "Call `run()` with x, `y` and this:",
+        ),
+        (pb.MARKUP_PLAIN, "换\n行 *as is*\x1b", "换行 *as is*"),
+    ],
+)
+def test_markup_is_dropped_and_code_kept(markup, text, plain):
+    assert plain_text(text, markup) == plain
+
+
+def test_a_bar_in_code_or_escaped_splits_no_cell():
+    assert table_cells(r"| `a|b` | c \| d | |") == ["`a|b`", "c | d", ""]
+
+
+@pytest.mark.parametrize(
+    ("text", "values"),
+    [
+        ("1,200 and 3.50 and 3.10.2 and 007", ["1200", "3.50", "3.10.2", "7"]),
+        ("1.5 million, 150万, one hundred and five", ["1500000", "1500000", "105"]),
+        ("二〇〇八年有三千五百二十人", ["2008", "3520"]),
+        ("utf8, IPv6 and 5千克", ["5"]),
+    ],
+)
+def test_figures_are_read_by_value(text, values):
+    assert [figure.value for figure in find_figures(text)] == values
+
+
+@given(prose)
+def test_a_text_invents_nothing_against_itself(text):
+    assert Grounds(text).gives_figures_and_links(text)
+
+
+@given(prose.map(lambda text: " ".join(text.replace("`", "").split())).filter(bool))
+def test_escaped_text_renders_as_itself(text):
+    opening, inline, _ = MarkdownIt("commonmark").enable(["table", "strikethrough"]).parse(escape(text))
+    assert (opening.type, [(child.type, child.content) for child in inline.children]) == (
+        "paragraph_open",
+        [("text", text)],
+    )
+
+
+@given(prose)
+def test_escaped_text_with_code_gives_no_link_or_html(text):
+    tokens = MarkdownIt("commonmark").parse("x " + escape(text))
+    assert {child.type for child in tokens[1].children} <= {"text", "code_inline"}
+
+
+def test_every_language_has_every_phrase():
+    keys = [{(group, name) for group, names in _table(language).items() for name in names} for language in _tables()]
+    assert len(keys) > 1 and all(own == keys[0] for own in keys)
