@@ -257,6 +257,10 @@ from .research_pb2 import Thought as Thought
 from .research_pb2 import RoundSummary as RoundSummary
 from .research_pb2 import AnswerPart as AnswerPart
 from .research_pb2 import Outcome as Outcome
+from .research_pb2 import Mode as Mode
+from .research_pb2 import MODE_UNSPECIFIED as MODE_UNSPECIFIED
+from .research_pb2 import MODE_REPORT as MODE_REPORT
+from .research_pb2 import MODE_ANSWER as MODE_ANSWER
 from .research_pb2 import RunState as RunState
 from .research_pb2 import RUN_STATE_UNSPECIFIED as RUN_STATE_UNSPECIFIED
 from .research_pb2 import RUN_STATE_QUEUED as RUN_STATE_QUEUED

@@ -27,6 +27,30 @@ else:
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
+class _Mode:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _ModeEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Mode.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    MODE_UNSPECIFIED: _Mode.ValueType  # 0
+    """Treated as MODE_REPORT."""
+    MODE_REPORT: _Mode.ValueType  # 1
+    """A report with sections."""
+    MODE_ANSWER: _Mode.ValueType  # 2
+    """A short answer in `report.answer`, with its chain of quotes as the report's sentences."""
+
+class Mode(_Mode, metaclass=_ModeEnumTypeWrapper):
+    """What a run produces."""
+
+MODE_UNSPECIFIED: Mode.ValueType  # 0
+"""Treated as MODE_REPORT."""
+MODE_REPORT: Mode.ValueType  # 1
+"""A report with sections."""
+MODE_ANSWER: Mode.ValueType  # 2
+"""A short answer in `report.answer`, with its chain of quotes as the report's sentences."""
+Global___Mode: _TypeAlias = Mode  # noqa: Y015
+
 class _RunState:
     ValueType = _typing.NewType("ValueType", _builtins.int)
     V: _TypeAlias = ValueType  # noqa: Y015
@@ -174,6 +198,7 @@ class RunRequest(_message.Message):
     REPORT_FORMAT_FIELD_NUMBER: _builtins.int
     LANGUAGE_FIELD_NUMBER: _builtins.int
     MODEL_PROFILE_FIELD_NUMBER: _builtins.int
+    MODE_FIELD_NUMBER: _builtins.int
     question: _builtins.str
     """The question, in any language; at most 10,000 characters."""
     request_id: _builtins.str
@@ -190,6 +215,8 @@ class RunRequest(_message.Message):
     """One of the operator's model profiles. Empty picks the default one; "local" calls no language
     model.
     """
+    mode: Global___Mode.ValueType
+    """Whether to write a report or give a short answer."""
     @_builtins.property
     def limits(self) -> _common_pb2.Limits:
         """Limits that override the depth's."""
@@ -210,10 +237,11 @@ class RunRequest(_message.Message):
         report_format: _report_pb2.ReportFormat.ValueType = ...,
         language: _builtins.str = ...,
         model_profile: _builtins.str = ...,
+        mode: Global___Mode.ValueType = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["limits", b"limits", "scope", b"scope"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["conversation_id", b"conversation_id", "depth", b"depth", "language", b"language", "limits", b"limits", "model_profile", b"model_profile", "question", b"question", "report_format", b"report_format", "request_id", b"request_id", "scope", b"scope"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["conversation_id", b"conversation_id", "depth", b"depth", "language", b"language", "limits", b"limits", "mode", b"mode", "model_profile", b"model_profile", "question", b"question", "report_format", b"report_format", "request_id", b"request_id", "scope", b"scope"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
