@@ -3,6 +3,7 @@
 isort:skip_file
 """
 
+from citewell.v1 import answer_pb2 as _answer_pb2
 from citewell.v1 import common_pb2 as _common_pb2
 from citewell.v1 import evidence_pb2 as _evidence_pb2
 from citewell.v1 import intent_pb2 as _intent_pb2
@@ -104,6 +105,7 @@ class AssessRequest(_message.Message):
     UNTRIED_QUERIES_FIELD_NUMBER: _builtins.int
     DEPTH_FIELD_NUMBER: _builtins.int
     LIMITS_FIELD_NUMBER: _builtins.int
+    ANSWER_FIELD_NUMBER: _builtins.int
     round: _builtins.int
     """The round just ended, from 1."""
     new_findings: _builtins.int
@@ -140,6 +142,10 @@ class AssessRequest(_message.Message):
     def limits(self) -> _common_pb2.Limits:
         """The run's limits."""
 
+    @_builtins.property
+    def answer(self) -> _answer_pb2.ShortAnswer:
+        """In answer mode, the best guess so far; `findings` is then its chain. Unset for a report."""
+
     def __init__(
         self,
         *,
@@ -154,10 +160,11 @@ class AssessRequest(_message.Message):
         untried_queries: _builtins.int = ...,
         depth: _common_pb2.Depth.ValueType = ...,
         limits: _common_pb2.Limits | None = ...,
+        answer: _answer_pb2.ShortAnswer | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["gate", b"gate", "limits", b"limits", "options", b"options", "plan", b"plan"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "gate", b"gate", "limits", b"limits", "options", b"options", "plan", b"plan"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["coverage", b"coverage", "depth", b"depth", "findings", b"findings", "gate", b"gate", "limits", b"limits", "new_findings", b"new_findings", "options", b"options", "plan", b"plan", "round", b"round", "sources", b"sources", "untried_queries", b"untried_queries"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "coverage", b"coverage", "depth", b"depth", "findings", b"findings", "gate", b"gate", "limits", b"limits", "new_findings", b"new_findings", "options", b"options", "plan", b"plan", "round", b"round", "sources", b"sources", "untried_queries", b"untried_queries"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

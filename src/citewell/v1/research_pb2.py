@@ -22,6 +22,7 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from citewell.v1 import answer_pb2 as citewell_dot_v1_dot_answer__pb2
 from citewell.v1 import common_pb2 as citewell_dot_v1_dot_common__pb2
 from citewell.v1 import confidence_pb2 as citewell_dot_v1_dot_confidence__pb2
 from citewell.v1 import evidence_pb2 as citewell_dot_v1_dot_evidence__pb2
@@ -32,7 +33,7 @@ from citewell.v1 import validation_pb2 as citewell_dot_v1_dot_validation__pb2
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1a\x63itewell/v1/research.proto\x12\x0b\x63itewell.v1\x1a\x18\x63itewell/v1/common.proto\x1a\x1c\x63itewell/v1/confidence.proto\x1a\x1a\x63itewell/v1/evidence.proto\x1a\x18\x63itewell/v1/intent.proto\x1a\x18\x63itewell/v1/report.proto\x1a\x18\x63itewell/v1/search.proto\x1a\x1c\x63itewell/v1/validation.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xb2\x02\n\nRunRequest\x12\x10\n\x08question\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12\x17\n\x0f\x63onversation_id\x18\x03 \x01(\t\x12!\n\x05\x64\x65pth\x18\x04 \x01(\x0e\x32\x12.citewell.v1.Depth\x12#\n\x06limits\x18\x05 \x01(\x0b\x32\x13.citewell.v1.Limits\x12!\n\x05scope\x18\x06 \x01(\x0b\x32\x12.citewell.v1.Scope\x12\x30\n\rreport_format\x18\x07 \x01(\x0e\x32\x19.citewell.v1.ReportFormat\x12\x10\n\x08language\x18\x08 \x01(\t\x12\x15\n\rmodel_profile\x18\t \x01(\t\x12\x1f\n\x04mode\x18\n \x01(\x0e\x32\x11.citewell.v1.Mode\"0\n\x0bRunResponse\x12!\n\x05\x65vent\x18\x01 \x01(\x0b\x32\x12.citewell.v1.Event\"6\n\x0cWatchRequest\x12\x0e\n\x06run_id\x18\x01 \x01(\t\x12\x16\n\x0e\x61\x66ter_sequence\x18\x02 \x01(\x03\"2\n\rWatchResponse\x12!\n\x05\x65vent\x18\x01 \x01(\x0b\x32\x12.citewell.v1.Event\"\x1f\n\rCancelRequest\x12\x0e\n\x06run_id\x18\x01 \x01(\t\"7\n\x0e\x43\x61ncelResponse\x12%\n\x03run\x18\x01 \x01(\x0b\x32\x18.citewell.v1.ResearchRun\"\x1f\n\rGetRunRequest\x12\x0e\n\x06run_id\x18\x01 \x01(\t\"7\n\x0eGetRunResponse\x12%\n\x03run\x18\x01 \x01(\x0b\x32\x18.citewell.v1.ResearchRun\"w\n\x0fListRunsRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\x12\x17\n\x0f\x63onversation_id\x18\x03 \x01(\t\x12$\n\x05state\x18\x04 \x01(\x0e\x32\x15.citewell.v1.RunState\"S\n\x10ListRunsResponse\x12&\n\x04runs\x18\x01 \x03(\x0b\x32\x18.citewell.v1.ResearchRun\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"H\n\x10GetSourceRequest\x12\x11\n\tsource_id\x18\x01 \x01(\t\x12\r\n\x05start\x18\x02 \x01(\x05\x12\x12\n\nmax_length\x18\x03 \x01(\x05\"\\\n\x11GetSourceResponse\x12#\n\x06source\x18\x01 \x01(\x0b\x32\x13.citewell.v1.Source\x12\x0c\n\x04text\x18\x02 \x01(\t\x12\x14\n\x0ctotal_length\x18\x03 \x01(\x05\"0\n\x0fGetRoundRequest\x12\x0e\n\x06run_id\x18\x01 \x01(\t\x12\r\n\x05round\x18\x02 \x01(\x05\"5\n\x10GetRoundResponse\x12!\n\x05round\x18\x01 \x01(\x0b\x32\x12.citewell.v1.Round\"\x8e\x03\n\x05Round\x12\x0e\n\x06number\x18\x01 \x01(\x05\x12)\n\x07results\x18\x02 \x03(\x0b\x32\x18.citewell.v1.QueryResult\x12&\n\x08passages\x18\x03 \x03(\x0b\x32\x14.citewell.v1.Passage\x12$\n\x07sources\x18\x04 \x03(\x0b\x32\x13.citewell.v1.Source\x12-\n\x10rejected_sources\x18\x05 \x03(\x0b\x32\x13.citewell.v1.Source\x12&\n\x04gate\x18\x06 \x01(\x0b\x32\x18.citewell.v1.QualityGate\x12&\n\x08\x66indings\x18\x07 \x03(\x0b\x32\x14.citewell.v1.Finding\x12\'\n\x08\x63overage\x18\x08 \x03(\x0b\x32\x15.citewell.v1.Coverage\x12+\n\nconfidence\x18\t \x01(\x0b\x32\x17.citewell.v1.Confidence\x12\'\n\x08\x64\x65\x63ision\x18\n \x01(\x0b\x32\x15.citewell.v1.Decision\"\xa9\x03\n\x0bResearchRun\x12\n\n\x02id\x18\x01 \x01(\t\x12$\n\x05state\x18\x02 \x01(\x0e\x32\x15.citewell.v1.RunState\x12#\n\x06report\x18\x03 \x01(\x0b\x32\x13.citewell.v1.Report\x12&\n\x08warnings\x18\x04 \x03(\x0b\x32\x14.citewell.v1.Warning\x12$\n\x05usage\x18\x05 \x01(\x0b\x32\x15.citewell.v1.RunUsage\x12(\n\x07request\x18\x06 \x01(\x0b\x32\x17.citewell.v1.RunRequest\x12\x1f\n\x04plan\x18\x07 \x01(\x0b\x32\x11.citewell.v1.Plan\x12$\n\x05\x65rror\x18\x08 \x01(\x0b\x32\x15.citewell.v1.RunError\x12/\n\x0b\x63reate_time\x18\t \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\x08\x65nd_time\x18\n \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0e\n\x06rounds\x18\x0b \x01(\x05\x12\x15\n\rlast_sequence\x18\x0c \x01(\x03\"9\n\x08RunError\x12\x0c\n\x04\x63ode\x18\x01 \x01(\x05\x12\x0e\n\x06reason\x18\x02 \x01(\t\x12\x0f\n\x07message\x18\x03 \x01(\t\"T\n\x08RunUsage\x12!\n\x05total\x18\x01 \x01(\x0b\x32\x12.citewell.v1.Usage\x12%\n\x05steps\x18\x02 \x03(\x0b\x32\x16.citewell.v1.StepUsage\"_\n\tStepUsage\x12\x0c\n\x04step\x18\x01 \x01(\t\x12!\n\x05stage\x18\x02 \x01(\x0e\x32\x12.citewell.v1.Stage\x12!\n\x05usage\x18\x03 \x01(\x0b\x32\x12.citewell.v1.Usage\"\xe1\x03\n\x05\x45vent\x12\x0e\n\x06run_id\x18\x01 \x01(\t\x12\x10\n\x08sequence\x18\x02 \x01(\x03\x12(\n\x04time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12$\n\x04kind\x18\x04 \x01(\x0e\x32\x16.citewell.v1.EventKind\x12\x0c\n\x04text\x18\x05 \x01(\t\x12!\n\x04plan\x18\x06 \x01(\x0b\x32\x11.citewell.v1.PlanH\x00\x12)\n\x08progress\x18\x07 \x01(\x0b\x32\x15.citewell.v1.ProgressH\x00\x12,\n\x06search\x18\x08 \x01(\x0b\x32\x1a.citewell.v1.SearchSummaryH\x00\x12\'\n\x07thought\x18\t \x01(\x0b\x32\x14.citewell.v1.ThoughtH\x00\x12*\n\x05round\x18\n \x01(\x0b\x32\x19.citewell.v1.RoundSummaryH\x00\x12)\n\x06\x61nswer\x18\x0b \x01(\x0b\x32\x17.citewell.v1.AnswerPartH\x00\x12\'\n\x07warning\x18\x0c \x01(\x0b\x32\x14.citewell.v1.WarningH\x00\x12(\n\x08\x66inished\x18\r \x01(\x0b\x32\x14.citewell.v1.OutcomeH\x00\x42\t\n\x07payload\"P\n\x08Progress\x12!\n\x05stage\x18\x01 \x01(\x0e\x32\x12.citewell.v1.Stage\x12\r\n\x05round\x18\x02 \x01(\x05\x12\x12\n\nmax_rounds\x18\x03 \x01(\x05\"d\n\rSearchSummary\x12!\n\x05query\x18\x01 \x01(\x0b\x32\x12.citewell.v1.Query\x12\r\n\x05round\x18\x02 \x01(\x05\x12\x10\n\x08passages\x18\x03 \x01(\x05\x12\x0f\n\x07sources\x18\x04 \x01(\x05\"\x7f\n\x07Thought\x12\r\n\x05round\x18\x01 \x01(\x05\x12&\n\x04gate\x18\x02 \x01(\x0b\x32\x18.citewell.v1.QualityGate\x12\'\n\x08\x63overage\x18\x03 \x01(\x0b\x32\x15.citewell.v1.Coverage\x12\x14\n\x0cnew_findings\x18\x04 \x01(\x05\"s\n\x0cRoundSummary\x12\r\n\x05round\x18\x01 \x01(\x05\x12+\n\nconfidence\x18\x02 \x01(\x0b\x32\x17.citewell.v1.Confidence\x12\'\n\x08\x64\x65\x63ision\x18\x03 \x01(\x0b\x32\x15.citewell.v1.Decision\"\x99\x01\n\nAnswerPart\x12\x12\n\nsection_id\x18\x01 \x01(\t\x12\'\n\x08sentence\x18\x02 \x01(\x0b\x32\x15.citewell.v1.Sentence\x12(\n\tcitations\x18\x03 \x03(\x0b\x32\x15.citewell.v1.Citation\x12$\n\x07sources\x18\x04 \x03(\x0b\x32\x13.citewell.v1.Source\"\x94\x01\n\x07Outcome\x12$\n\x05state\x18\x01 \x01(\x0e\x32\x15.citewell.v1.RunState\x12$\n\x05\x65rror\x18\x02 \x01(\x0b\x32\x15.citewell.v1.RunError\x12\x10\n\x08\x61nswered\x18\x03 \x01(\x08\x12+\n\nconfidence\x18\x04 \x01(\x0b\x32\x17.citewell.v1.Confidence*>\n\x04Mode\x12\x14\n\x10MODE_UNSPECIFIED\x10\x00\x12\x0f\n\x0bMODE_REPORT\x10\x01\x12\x0f\n\x0bMODE_ANSWER\x10\x02*\xb1\x01\n\x08RunState\x12\x19\n\x15RUN_STATE_UNSPECIFIED\x10\x00\x12\x14\n\x10RUN_STATE_QUEUED\x10\x01\x12\x15\n\x11RUN_STATE_RUNNING\x10\x02\x12\x15\n\x11RUN_STATE_WAITING\x10\x03\x12\x17\n\x13RUN_STATE_SUCCEEDED\x10\x04\x12\x14\n\x10RUN_STATE_FAILED\x10\x05\x12\x17\n\x13RUN_STATE_CANCELLED\x10\x06*\x97\x01\n\x05Stage\x12\x15\n\x11STAGE_UNSPECIFIED\x10\x00\x12\x10\n\x0cSTAGE_INTENT\x10\x01\x12\x10\n\x0cSTAGE_SEARCH\x10\x02\x12\x14\n\x10STAGE_VALIDATION\x10\x03\x12\x12\n\x0eSTAGE_ANALYSIS\x10\x04\x12\x14\n\x10STAGE_CONFIDENCE\x10\x05\x12\x13\n\x0fSTAGE_REPORTING\x10\x06*\xf8\x01\n\tEventKind\x12\x1a\n\x16\x45VENT_KIND_UNSPECIFIED\x10\x00\x12\x16\n\x12\x45VENT_KIND_STARTED\x10\x01\x12\x13\n\x0f\x45VENT_KIND_PLAN\x10\x02\x12\x17\n\x13\x45VENT_KIND_PROGRESS\x10\x03\x12\x15\n\x11\x45VENT_KIND_SEARCH\x10\x04\x12\x14\n\x10\x45VENT_KIND_THINK\x10\x05\x12\x14\n\x10\x45VENT_KIND_ROUND\x10\x06\x12\x15\n\x11\x45VENT_KIND_ANSWER\x10\x07\x12\x16\n\x12\x45VENT_KIND_WARNING\x10\x08\x12\x17\n\x13\x45VENT_KIND_FINISHED\x10\t2\xf3\x03\n\x0fResearchService\x12:\n\x03Run\x12\x17.citewell.v1.RunRequest\x1a\x18.citewell.v1.RunResponse0\x01\x12@\n\x05Watch\x12\x19.citewell.v1.WatchRequest\x1a\x1a.citewell.v1.WatchResponse0\x01\x12\x41\n\x06\x43\x61ncel\x12\x1a.citewell.v1.CancelRequest\x1a\x1b.citewell.v1.CancelResponse\x12\x41\n\x06GetRun\x12\x1a.citewell.v1.GetRunRequest\x1a\x1b.citewell.v1.GetRunResponse\x12G\n\x08ListRuns\x12\x1c.citewell.v1.ListRunsRequest\x1a\x1d.citewell.v1.ListRunsResponse\x12J\n\tGetSource\x12\x1d.citewell.v1.GetSourceRequest\x1a\x1e.citewell.v1.GetSourceResponse\x12G\n\x08GetRound\x12\x1c.citewell.v1.GetRoundRequest\x1a\x1d.citewell.v1.GetRoundResponseBG\n\x0f\x63om.citewell.v1B\rResearchProtoP\x01Z#citewell/gen/citewell/v1;citewellv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1a\x63itewell/v1/research.proto\x12\x0b\x63itewell.v1\x1a\x18\x63itewell/v1/answer.proto\x1a\x18\x63itewell/v1/common.proto\x1a\x1c\x63itewell/v1/confidence.proto\x1a\x1a\x63itewell/v1/evidence.proto\x1a\x18\x63itewell/v1/intent.proto\x1a\x18\x63itewell/v1/report.proto\x1a\x18\x63itewell/v1/search.proto\x1a\x1c\x63itewell/v1/validation.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xb2\x02\n\nRunRequest\x12\x10\n\x08question\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12\x17\n\x0f\x63onversation_id\x18\x03 \x01(\t\x12!\n\x05\x64\x65pth\x18\x04 \x01(\x0e\x32\x12.citewell.v1.Depth\x12#\n\x06limits\x18\x05 \x01(\x0b\x32\x13.citewell.v1.Limits\x12!\n\x05scope\x18\x06 \x01(\x0b\x32\x12.citewell.v1.Scope\x12\x30\n\rreport_format\x18\x07 \x01(\x0e\x32\x19.citewell.v1.ReportFormat\x12\x10\n\x08language\x18\x08 \x01(\t\x12\x15\n\rmodel_profile\x18\t \x01(\t\x12\x1f\n\x04mode\x18\n \x01(\x0e\x32\x11.citewell.v1.Mode\"0\n\x0bRunResponse\x12!\n\x05\x65vent\x18\x01 \x01(\x0b\x32\x12.citewell.v1.Event\"6\n\x0cWatchRequest\x12\x0e\n\x06run_id\x18\x01 \x01(\t\x12\x16\n\x0e\x61\x66ter_sequence\x18\x02 \x01(\x03\"2\n\rWatchResponse\x12!\n\x05\x65vent\x18\x01 \x01(\x0b\x32\x12.citewell.v1.Event\"\x1f\n\rCancelRequest\x12\x0e\n\x06run_id\x18\x01 \x01(\t\"7\n\x0e\x43\x61ncelResponse\x12%\n\x03run\x18\x01 \x01(\x0b\x32\x18.citewell.v1.ResearchRun\"\x1f\n\rGetRunRequest\x12\x0e\n\x06run_id\x18\x01 \x01(\t\"7\n\x0eGetRunResponse\x12%\n\x03run\x18\x01 \x01(\x0b\x32\x18.citewell.v1.ResearchRun\"w\n\x0fListRunsRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\x12\x17\n\x0f\x63onversation_id\x18\x03 \x01(\t\x12$\n\x05state\x18\x04 \x01(\x0e\x32\x15.citewell.v1.RunState\"S\n\x10ListRunsResponse\x12&\n\x04runs\x18\x01 \x03(\x0b\x32\x18.citewell.v1.ResearchRun\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"H\n\x10GetSourceRequest\x12\x11\n\tsource_id\x18\x01 \x01(\t\x12\r\n\x05start\x18\x02 \x01(\x05\x12\x12\n\nmax_length\x18\x03 \x01(\x05\"\\\n\x11GetSourceResponse\x12#\n\x06source\x18\x01 \x01(\x0b\x32\x13.citewell.v1.Source\x12\x0c\n\x04text\x18\x02 \x01(\t\x12\x14\n\x0ctotal_length\x18\x03 \x01(\x05\"0\n\x0fGetRoundRequest\x12\x0e\n\x06run_id\x18\x01 \x01(\t\x12\r\n\x05round\x18\x02 \x01(\x05\"5\n\x10GetRoundResponse\x12!\n\x05round\x18\x01 \x01(\x0b\x32\x12.citewell.v1.Round\"\xb8\x03\n\x05Round\x12\x0e\n\x06number\x18\x01 \x01(\x05\x12)\n\x07results\x18\x02 \x03(\x0b\x32\x18.citewell.v1.QueryResult\x12&\n\x08passages\x18\x03 \x03(\x0b\x32\x14.citewell.v1.Passage\x12$\n\x07sources\x18\x04 \x03(\x0b\x32\x13.citewell.v1.Source\x12-\n\x10rejected_sources\x18\x05 \x03(\x0b\x32\x13.citewell.v1.Source\x12&\n\x04gate\x18\x06 \x01(\x0b\x32\x18.citewell.v1.QualityGate\x12&\n\x08\x66indings\x18\x07 \x03(\x0b\x32\x14.citewell.v1.Finding\x12\'\n\x08\x63overage\x18\x08 \x03(\x0b\x32\x15.citewell.v1.Coverage\x12+\n\nconfidence\x18\t \x01(\x0b\x32\x17.citewell.v1.Confidence\x12\'\n\x08\x64\x65\x63ision\x18\n \x01(\x0b\x32\x15.citewell.v1.Decision\x12(\n\x06\x61nswer\x18\x0b \x01(\x0b\x32\x18.citewell.v1.ShortAnswer\"\xa9\x03\n\x0bResearchRun\x12\n\n\x02id\x18\x01 \x01(\t\x12$\n\x05state\x18\x02 \x01(\x0e\x32\x15.citewell.v1.RunState\x12#\n\x06report\x18\x03 \x01(\x0b\x32\x13.citewell.v1.Report\x12&\n\x08warnings\x18\x04 \x03(\x0b\x32\x14.citewell.v1.Warning\x12$\n\x05usage\x18\x05 \x01(\x0b\x32\x15.citewell.v1.RunUsage\x12(\n\x07request\x18\x06 \x01(\x0b\x32\x17.citewell.v1.RunRequest\x12\x1f\n\x04plan\x18\x07 \x01(\x0b\x32\x11.citewell.v1.Plan\x12$\n\x05\x65rror\x18\x08 \x01(\x0b\x32\x15.citewell.v1.RunError\x12/\n\x0b\x63reate_time\x18\t \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\x08\x65nd_time\x18\n \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0e\n\x06rounds\x18\x0b \x01(\x05\x12\x15\n\rlast_sequence\x18\x0c \x01(\x03\"9\n\x08RunError\x12\x0c\n\x04\x63ode\x18\x01 \x01(\x05\x12\x0e\n\x06reason\x18\x02 \x01(\t\x12\x0f\n\x07message\x18\x03 \x01(\t\"T\n\x08RunUsage\x12!\n\x05total\x18\x01 \x01(\x0b\x32\x12.citewell.v1.Usage\x12%\n\x05steps\x18\x02 \x03(\x0b\x32\x16.citewell.v1.StepUsage\"_\n\tStepUsage\x12\x0c\n\x04step\x18\x01 \x01(\t\x12!\n\x05stage\x18\x02 \x01(\x0e\x32\x12.citewell.v1.Stage\x12!\n\x05usage\x18\x03 \x01(\x0b\x32\x12.citewell.v1.Usage\"\xe1\x03\n\x05\x45vent\x12\x0e\n\x06run_id\x18\x01 \x01(\t\x12\x10\n\x08sequence\x18\x02 \x01(\x03\x12(\n\x04time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12$\n\x04kind\x18\x04 \x01(\x0e\x32\x16.citewell.v1.EventKind\x12\x0c\n\x04text\x18\x05 \x01(\t\x12!\n\x04plan\x18\x06 \x01(\x0b\x32\x11.citewell.v1.PlanH\x00\x12)\n\x08progress\x18\x07 \x01(\x0b\x32\x15.citewell.v1.ProgressH\x00\x12,\n\x06search\x18\x08 \x01(\x0b\x32\x1a.citewell.v1.SearchSummaryH\x00\x12\'\n\x07thought\x18\t \x01(\x0b\x32\x14.citewell.v1.ThoughtH\x00\x12*\n\x05round\x18\n \x01(\x0b\x32\x19.citewell.v1.RoundSummaryH\x00\x12)\n\x06\x61nswer\x18\x0b \x01(\x0b\x32\x17.citewell.v1.AnswerPartH\x00\x12\'\n\x07warning\x18\x0c \x01(\x0b\x32\x14.citewell.v1.WarningH\x00\x12(\n\x08\x66inished\x18\r \x01(\x0b\x32\x14.citewell.v1.OutcomeH\x00\x42\t\n\x07payload\"P\n\x08Progress\x12!\n\x05stage\x18\x01 \x01(\x0e\x32\x12.citewell.v1.Stage\x12\r\n\x05round\x18\x02 \x01(\x05\x12\x12\n\nmax_rounds\x18\x03 \x01(\x05\"d\n\rSearchSummary\x12!\n\x05query\x18\x01 \x01(\x0b\x32\x12.citewell.v1.Query\x12\r\n\x05round\x18\x02 \x01(\x05\x12\x10\n\x08passages\x18\x03 \x01(\x05\x12\x0f\n\x07sources\x18\x04 \x01(\x05\"\x7f\n\x07Thought\x12\r\n\x05round\x18\x01 \x01(\x05\x12&\n\x04gate\x18\x02 \x01(\x0b\x32\x18.citewell.v1.QualityGate\x12\'\n\x08\x63overage\x18\x03 \x01(\x0b\x32\x15.citewell.v1.Coverage\x12\x14\n\x0cnew_findings\x18\x04 \x01(\x05\"s\n\x0cRoundSummary\x12\r\n\x05round\x18\x01 \x01(\x05\x12+\n\nconfidence\x18\x02 \x01(\x0b\x32\x17.citewell.v1.Confidence\x12\'\n\x08\x64\x65\x63ision\x18\x03 \x01(\x0b\x32\x15.citewell.v1.Decision\"\x99\x01\n\nAnswerPart\x12\x12\n\nsection_id\x18\x01 \x01(\t\x12\'\n\x08sentence\x18\x02 \x01(\x0b\x32\x15.citewell.v1.Sentence\x12(\n\tcitations\x18\x03 \x03(\x0b\x32\x15.citewell.v1.Citation\x12$\n\x07sources\x18\x04 \x03(\x0b\x32\x13.citewell.v1.Source\"\x94\x01\n\x07Outcome\x12$\n\x05state\x18\x01 \x01(\x0e\x32\x15.citewell.v1.RunState\x12$\n\x05\x65rror\x18\x02 \x01(\x0b\x32\x15.citewell.v1.RunError\x12\x10\n\x08\x61nswered\x18\x03 \x01(\x08\x12+\n\nconfidence\x18\x04 \x01(\x0b\x32\x17.citewell.v1.Confidence*>\n\x04Mode\x12\x14\n\x10MODE_UNSPECIFIED\x10\x00\x12\x0f\n\x0bMODE_REPORT\x10\x01\x12\x0f\n\x0bMODE_ANSWER\x10\x02*\xb1\x01\n\x08RunState\x12\x19\n\x15RUN_STATE_UNSPECIFIED\x10\x00\x12\x14\n\x10RUN_STATE_QUEUED\x10\x01\x12\x15\n\x11RUN_STATE_RUNNING\x10\x02\x12\x15\n\x11RUN_STATE_WAITING\x10\x03\x12\x17\n\x13RUN_STATE_SUCCEEDED\x10\x04\x12\x14\n\x10RUN_STATE_FAILED\x10\x05\x12\x17\n\x13RUN_STATE_CANCELLED\x10\x06*\x97\x01\n\x05Stage\x12\x15\n\x11STAGE_UNSPECIFIED\x10\x00\x12\x10\n\x0cSTAGE_INTENT\x10\x01\x12\x10\n\x0cSTAGE_SEARCH\x10\x02\x12\x14\n\x10STAGE_VALIDATION\x10\x03\x12\x12\n\x0eSTAGE_ANALYSIS\x10\x04\x12\x14\n\x10STAGE_CONFIDENCE\x10\x05\x12\x13\n\x0fSTAGE_REPORTING\x10\x06*\xf8\x01\n\tEventKind\x12\x1a\n\x16\x45VENT_KIND_UNSPECIFIED\x10\x00\x12\x16\n\x12\x45VENT_KIND_STARTED\x10\x01\x12\x13\n\x0f\x45VENT_KIND_PLAN\x10\x02\x12\x17\n\x13\x45VENT_KIND_PROGRESS\x10\x03\x12\x15\n\x11\x45VENT_KIND_SEARCH\x10\x04\x12\x14\n\x10\x45VENT_KIND_THINK\x10\x05\x12\x14\n\x10\x45VENT_KIND_ROUND\x10\x06\x12\x15\n\x11\x45VENT_KIND_ANSWER\x10\x07\x12\x16\n\x12\x45VENT_KIND_WARNING\x10\x08\x12\x17\n\x13\x45VENT_KIND_FINISHED\x10\t2\xf3\x03\n\x0fResearchService\x12:\n\x03Run\x12\x17.citewell.v1.RunRequest\x1a\x18.citewell.v1.RunResponse0\x01\x12@\n\x05Watch\x12\x19.citewell.v1.WatchRequest\x1a\x1a.citewell.v1.WatchResponse0\x01\x12\x41\n\x06\x43\x61ncel\x12\x1a.citewell.v1.CancelRequest\x1a\x1b.citewell.v1.CancelResponse\x12\x41\n\x06GetRun\x12\x1a.citewell.v1.GetRunRequest\x1a\x1b.citewell.v1.GetRunResponse\x12G\n\x08ListRuns\x12\x1c.citewell.v1.ListRunsRequest\x1a\x1d.citewell.v1.ListRunsResponse\x12J\n\tGetSource\x12\x1d.citewell.v1.GetSourceRequest\x1a\x1e.citewell.v1.GetSourceResponse\x12G\n\x08GetRound\x12\x1c.citewell.v1.GetRoundRequest\x1a\x1d.citewell.v1.GetRoundResponseBG\n\x0f\x63om.citewell.v1B\rResearchProtoP\x01Z#citewell/gen/citewell/v1;citewellv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -40,66 +41,66 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'citewell.v1.research_pb2', 
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'\n\017com.citewell.v1B\rResearchProtoP\001Z#citewell/gen/citewell/v1;citewellv1'
-  _globals['_MODE']._serialized_start=3686
-  _globals['_MODE']._serialized_end=3748
-  _globals['_RUNSTATE']._serialized_start=3751
-  _globals['_RUNSTATE']._serialized_end=3928
-  _globals['_STAGE']._serialized_start=3931
-  _globals['_STAGE']._serialized_end=4082
-  _globals['_EVENTKIND']._serialized_start=4085
-  _globals['_EVENTKIND']._serialized_end=4333
-  _globals['_RUNREQUEST']._serialized_start=269
-  _globals['_RUNREQUEST']._serialized_end=575
-  _globals['_RUNRESPONSE']._serialized_start=577
-  _globals['_RUNRESPONSE']._serialized_end=625
-  _globals['_WATCHREQUEST']._serialized_start=627
-  _globals['_WATCHREQUEST']._serialized_end=681
-  _globals['_WATCHRESPONSE']._serialized_start=683
-  _globals['_WATCHRESPONSE']._serialized_end=733
-  _globals['_CANCELREQUEST']._serialized_start=735
-  _globals['_CANCELREQUEST']._serialized_end=766
-  _globals['_CANCELRESPONSE']._serialized_start=768
-  _globals['_CANCELRESPONSE']._serialized_end=823
-  _globals['_GETRUNREQUEST']._serialized_start=825
-  _globals['_GETRUNREQUEST']._serialized_end=856
-  _globals['_GETRUNRESPONSE']._serialized_start=858
-  _globals['_GETRUNRESPONSE']._serialized_end=913
-  _globals['_LISTRUNSREQUEST']._serialized_start=915
-  _globals['_LISTRUNSREQUEST']._serialized_end=1034
-  _globals['_LISTRUNSRESPONSE']._serialized_start=1036
-  _globals['_LISTRUNSRESPONSE']._serialized_end=1119
-  _globals['_GETSOURCEREQUEST']._serialized_start=1121
-  _globals['_GETSOURCEREQUEST']._serialized_end=1193
-  _globals['_GETSOURCERESPONSE']._serialized_start=1195
-  _globals['_GETSOURCERESPONSE']._serialized_end=1287
-  _globals['_GETROUNDREQUEST']._serialized_start=1289
-  _globals['_GETROUNDREQUEST']._serialized_end=1337
-  _globals['_GETROUNDRESPONSE']._serialized_start=1339
-  _globals['_GETROUNDRESPONSE']._serialized_end=1392
-  _globals['_ROUND']._serialized_start=1395
-  _globals['_ROUND']._serialized_end=1793
-  _globals['_RESEARCHRUN']._serialized_start=1796
-  _globals['_RESEARCHRUN']._serialized_end=2221
-  _globals['_RUNERROR']._serialized_start=2223
-  _globals['_RUNERROR']._serialized_end=2280
-  _globals['_RUNUSAGE']._serialized_start=2282
-  _globals['_RUNUSAGE']._serialized_end=2366
-  _globals['_STEPUSAGE']._serialized_start=2368
-  _globals['_STEPUSAGE']._serialized_end=2463
-  _globals['_EVENT']._serialized_start=2466
-  _globals['_EVENT']._serialized_end=2947
-  _globals['_PROGRESS']._serialized_start=2949
-  _globals['_PROGRESS']._serialized_end=3029
-  _globals['_SEARCHSUMMARY']._serialized_start=3031
-  _globals['_SEARCHSUMMARY']._serialized_end=3131
-  _globals['_THOUGHT']._serialized_start=3133
-  _globals['_THOUGHT']._serialized_end=3260
-  _globals['_ROUNDSUMMARY']._serialized_start=3262
-  _globals['_ROUNDSUMMARY']._serialized_end=3377
-  _globals['_ANSWERPART']._serialized_start=3380
-  _globals['_ANSWERPART']._serialized_end=3533
-  _globals['_OUTCOME']._serialized_start=3536
-  _globals['_OUTCOME']._serialized_end=3684
-  _globals['_RESEARCHSERVICE']._serialized_start=4336
-  _globals['_RESEARCHSERVICE']._serialized_end=4835
+  _globals['_MODE']._serialized_start=3754
+  _globals['_MODE']._serialized_end=3816
+  _globals['_RUNSTATE']._serialized_start=3819
+  _globals['_RUNSTATE']._serialized_end=3996
+  _globals['_STAGE']._serialized_start=3999
+  _globals['_STAGE']._serialized_end=4150
+  _globals['_EVENTKIND']._serialized_start=4153
+  _globals['_EVENTKIND']._serialized_end=4401
+  _globals['_RUNREQUEST']._serialized_start=295
+  _globals['_RUNREQUEST']._serialized_end=601
+  _globals['_RUNRESPONSE']._serialized_start=603
+  _globals['_RUNRESPONSE']._serialized_end=651
+  _globals['_WATCHREQUEST']._serialized_start=653
+  _globals['_WATCHREQUEST']._serialized_end=707
+  _globals['_WATCHRESPONSE']._serialized_start=709
+  _globals['_WATCHRESPONSE']._serialized_end=759
+  _globals['_CANCELREQUEST']._serialized_start=761
+  _globals['_CANCELREQUEST']._serialized_end=792
+  _globals['_CANCELRESPONSE']._serialized_start=794
+  _globals['_CANCELRESPONSE']._serialized_end=849
+  _globals['_GETRUNREQUEST']._serialized_start=851
+  _globals['_GETRUNREQUEST']._serialized_end=882
+  _globals['_GETRUNRESPONSE']._serialized_start=884
+  _globals['_GETRUNRESPONSE']._serialized_end=939
+  _globals['_LISTRUNSREQUEST']._serialized_start=941
+  _globals['_LISTRUNSREQUEST']._serialized_end=1060
+  _globals['_LISTRUNSRESPONSE']._serialized_start=1062
+  _globals['_LISTRUNSRESPONSE']._serialized_end=1145
+  _globals['_GETSOURCEREQUEST']._serialized_start=1147
+  _globals['_GETSOURCEREQUEST']._serialized_end=1219
+  _globals['_GETSOURCERESPONSE']._serialized_start=1221
+  _globals['_GETSOURCERESPONSE']._serialized_end=1313
+  _globals['_GETROUNDREQUEST']._serialized_start=1315
+  _globals['_GETROUNDREQUEST']._serialized_end=1363
+  _globals['_GETROUNDRESPONSE']._serialized_start=1365
+  _globals['_GETROUNDRESPONSE']._serialized_end=1418
+  _globals['_ROUND']._serialized_start=1421
+  _globals['_ROUND']._serialized_end=1861
+  _globals['_RESEARCHRUN']._serialized_start=1864
+  _globals['_RESEARCHRUN']._serialized_end=2289
+  _globals['_RUNERROR']._serialized_start=2291
+  _globals['_RUNERROR']._serialized_end=2348
+  _globals['_RUNUSAGE']._serialized_start=2350
+  _globals['_RUNUSAGE']._serialized_end=2434
+  _globals['_STEPUSAGE']._serialized_start=2436
+  _globals['_STEPUSAGE']._serialized_end=2531
+  _globals['_EVENT']._serialized_start=2534
+  _globals['_EVENT']._serialized_end=3015
+  _globals['_PROGRESS']._serialized_start=3017
+  _globals['_PROGRESS']._serialized_end=3097
+  _globals['_SEARCHSUMMARY']._serialized_start=3099
+  _globals['_SEARCHSUMMARY']._serialized_end=3199
+  _globals['_THOUGHT']._serialized_start=3201
+  _globals['_THOUGHT']._serialized_end=3328
+  _globals['_ROUNDSUMMARY']._serialized_start=3330
+  _globals['_ROUNDSUMMARY']._serialized_end=3445
+  _globals['_ANSWERPART']._serialized_start=3448
+  _globals['_ANSWERPART']._serialized_end=3601
+  _globals['_OUTCOME']._serialized_start=3604
+  _globals['_OUTCOME']._serialized_end=3752
+  _globals['_RESEARCHSERVICE']._serialized_start=4404
+  _globals['_RESEARCHSERVICE']._serialized_end=4903
 # @@protoc_insertion_point(module_scope)

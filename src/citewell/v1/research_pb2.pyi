@@ -3,6 +3,7 @@
 isort:skip_file
 """
 
+from citewell.v1 import answer_pb2 as _answer_pb2
 from citewell.v1 import common_pb2 as _common_pb2
 from citewell.v1 import confidence_pb2 as _confidence_pb2
 from citewell.v1 import evidence_pb2 as _evidence_pb2
@@ -605,6 +606,7 @@ class Round(_message.Message):
     COVERAGE_FIELD_NUMBER: _builtins.int
     CONFIDENCE_FIELD_NUMBER: _builtins.int
     DECISION_FIELD_NUMBER: _builtins.int
+    ANSWER_FIELD_NUMBER: _builtins.int
     number: _builtins.int
     """Counts from 1."""
     @_builtins.property
@@ -643,6 +645,10 @@ class Round(_message.Message):
     def decision(self) -> _confidence_pb2.Decision:
         """Whether research went on, and why."""
 
+    @_builtins.property
+    def answer(self) -> _answer_pb2.ShortAnswer:
+        """In answer mode, the best guess after it, even if the run abstains."""
+
     def __init__(
         self,
         *,
@@ -656,10 +662,11 @@ class Round(_message.Message):
         coverage: _abc.Iterable[_evidence_pb2.Coverage] | None = ...,
         confidence: _confidence_pb2.Confidence | None = ...,
         decision: _confidence_pb2.Decision | None = ...,
+        answer: _answer_pb2.ShortAnswer | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["confidence", b"confidence", "decision", b"decision", "gate", b"gate"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "confidence", b"confidence", "decision", b"decision", "gate", b"gate"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["confidence", b"confidence", "coverage", b"coverage", "decision", b"decision", "findings", b"findings", "gate", b"gate", "number", b"number", "passages", b"passages", "rejected_sources", b"rejected_sources", "results", b"results", "sources", b"sources"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "confidence", b"confidence", "coverage", b"coverage", "decision", b"decision", "findings", b"findings", "gate", b"gate", "number", b"number", "passages", b"passages", "rejected_sources", b"rejected_sources", "results", b"results", "sources", b"sources"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
