@@ -32,7 +32,7 @@ _CLASSES = {
     "sphinxsidebar", "toctree-wrapper", "indextable", "genindex-jumpbox", "modindex-jumpbox", "navheader", "navfooter",
     "toc", "table-of-contents", "breadcrumb", "breadcrumbs", "md-source-file", "theme-doc-toc-mobile",
     "theme-doc-footer", "theme-doc-version-badge", "tabbed-labels", "navbox", "hatnote", "catlinks", "ambox",
-    "printfooter", "reflist",
+    "printfooter", "reflist", "seealso",
 }  # fmt: skip
 _HIDING_STYLE = re.compile(
     r"display:none|visibility:(?:hidden|collapse)|(?:^|;)opacity:0(?:\.0+)?(?:;|!|$)"
