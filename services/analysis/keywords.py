@@ -16,6 +16,7 @@ _CHINESE_FILLER = re.compile(
     "|几[个年月种次]?|多[大长高久远]|何[时地处年人种]|[谁的了是吗呢在被和与由有]"
 )
 _COMMON_WEIGHT = 0.3
+_FULL_TERMS, _TAIL_WEIGHT = 9, 0.15
 _NAME_WEIGHT = 1.3
 _AMBIENT_SHARE = 0.08
 _SMALL_COLLECTION = 1000
@@ -32,19 +33,22 @@ class Keywords:
         self.names = set(terms(" ".join(find_names(f"of {text}")), parts=False)) - COMMON_TERMS
         self._counts: Mapping[str, int] = statistics.passages_with_term
         self._total = max(1, statistics.passage_count)
+        self.in_small_collection = self._total < _SMALL_COLLECTION
         straddling = self._straddling_pairs(ordered)
         self.weights = {term: self._weight(term) for term in ordered if term not in straddling}
         self.pairs = set(pairwise(ordered))
         self._ambient = {name for name in self.names if self._counts.get(name, 0) > _AMBIENT_SHARE * self._total}
-        if self._ambient == self.weights.keys() or self._total < _SMALL_COLLECTION:
+        if self._ambient == self.weights.keys() or self.in_small_collection:
             self._ambient = set()
         for name in self._ambient.intersection(self.weights):
             self.weights[name] *= _COMMON_WEIGHT
-        self._total_weight = sum(self.weights.values()) or 1.0
+        # No one passage holds every word of a long brief, so the words after the weightiest count for less.
+        heaviest_first = sorted(self.weights.values(), reverse=True)
+        self._total_weight = sum(heaviest_first[:_FULL_TERMS]) + _TAIL_WEIGHT * sum(heaviest_first[_FULL_TERMS:]) or 1.0
 
     def share(self, found: Iterable[str]) -> float:
         """How much of the meaning these terms hold, 0 to 1."""
-        return sum(self.weights.get(term, 0) for term in set(found)) / self._total_weight
+        return min(1.0, sum(self.weights.get(term, 0) for term in set(found)) / self._total_weight)
 
     def share_beyond(self, found: set[str], given: set[str]) -> float:
         """Like `share`, of the meaning that `given` leaves; of all of it if that leaves none."""
@@ -58,7 +62,7 @@ class Keywords:
     def match(self, places: Sequence[tuple[float, set[str]]]) -> float:
         """Like `share`, where a term counts by the best of the places that it stands in."""
         credit = (w * max((c for c, held in places if term in held), default=0) for term, w in self.weights.items())
-        return sum(credit) / self._total_weight
+        return min(1.0, sum(credit) / self._total_weight)
 
     def words_for(self, wanted: set[str]) -> list[str]:
         """The asker's own words for some terms."""

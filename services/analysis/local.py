@@ -25,10 +25,13 @@ _ON_TOPIC_BESIDE_THE_BEST = 0.85
 _WORTH_OF_THE_BEST = 0.58
 _WORTH_FOR_ONE_FACT = 0.7
 _LEAST_SCORE_AS_BACKGROUND = 0.3
+_GOOD_FORM = 0.8
 _REPEAT = 0.6
 # Each excerpt taken from under a heading makes the next from there worth this much.
 _SAME_TOPIC_WORTH = 0.88
 _CANDIDATES = 300
+_ENOUGH_TO_EXPLAIN = 0.7
+_RELATED_ONLY = 0.3
 _FULL_COVERAGE = 0.8
 _MOST_FOR_ONE_FACT = 4
 
@@ -75,7 +78,21 @@ def _pick(candidates: list[Scored], brief: Brief) -> list[Scored]:
         picked.append(choice)
         taken[choice.excerpt.reading.section] += 1
         pool = [candidate for candidate in pool if not _repeats(candidate, choice)]
+    if picked and brief.keywords[0].in_small_collection and not brief.wants_one_fact:
+        picked += _other_voices(candidates, picked)[: most - len(picked)]
     return picked
+
+
+def _other_voices(candidates: list[Scored], picked: list[Scored]) -> list[Scored]:
+    """Among a few pages, each that is on the topic adds something, even if another says more."""
+    heard = {choice.excerpt.reading.source.id for choice in picked}
+    others: list[Scored] = []
+    for candidate in candidates:
+        is_new = candidate.excerpt.reading.source.id not in heard and candidate.excerpt.form >= _GOOD_FORM
+        if is_new and not any(_repeats(candidate, choice) for choice in (*picked, *others)):
+            others.append(candidate)
+            heard.add(candidate.excerpt.reading.source.id)
+    return others
 
 
 def _repeats(candidate: Scored, choice: Scored) -> bool:
@@ -103,8 +120,10 @@ def _coverage(picked: list[Scored], brief: Brief) -> pb.Coverage:
     score = 0.0
     if strongest:
         depth = 1 if brief.wants_one_fact else 0.85 + 0.05 * len(strongest)
-        strength = min(1.0, max(0.0, (fmean(strongest) - _ON_TOPIC) / (0.95 - _ON_TOPIC)))
+        enough = _ON_TOPIC if brief.wants_one_fact else _ENOUGH_TO_EXPLAIN
+        strength = min(1.0, max(0.0, (fmean(strongest) - enough) / (0.97 - enough)))
         score = ANSWERED_COVERAGE + (1 - ANSWERED_COVERAGE) * strength * depth
+        score = score if strongest[0] >= enough else _RELATED_ONLY
     coverage = pb.Coverage(sub_question_id=brief.part.id, score=round(score, 4))
     if score < _FULL_COVERAGE and not brief.part.background and (missing := _missing_words(picked, brief)):
         words = brief.say.listed([brief.say("mark.quoted", text=word) for word in missing[:5]])

@@ -51,5 +51,8 @@ class Place:
         """The share of a heading's telling words that are keywords. "Threads" names "threading" only nearly."""
         telling = set(terms(heading, parts=False)) - (COMMON_TERMS | HEADING_TERMS).difference(self.keywords.weights)
         named = telling.intersection(self.keywords.weights)
-        as_asked = not named or any(word.lower() in heading.lower() for word in self.keywords.words_for(named))
+        as_asked = not named or any(
+            re.search(rf"(?<![a-z]){re.escape(word.strip('`').removesuffix('s'))}s?(?![a-z])", heading, re.IGNORECASE)
+            for word in self.keywords.words_for(named)
+        )
         return len(named) / len(telling) * (1 if as_asked else 0.6) if telling else 0

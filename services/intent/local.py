@@ -6,7 +6,7 @@ from citewell import v1 as pb
 from citewell.angles import angle_name, search_cues
 from citewell.phrases import Phrases
 from citewell.text.language import detect_language
-from citewell.text.terms import UNSPACED, terms
+from citewell.text.terms import UNSPACED, count_words, terms
 
 from .question import Part, domain_of, is_about_the_past, read_question
 
@@ -21,6 +21,7 @@ _BACKGROUND = {
     pb.ANGLE_COMPARISON: (),
 }
 _WORDS_PER_SECTION = 240
+_LONGEST_HEADING_WORDS = 22
 _NAME_LIKE = re.compile(r"[A-Z]|.*[_.\d]")
 
 
@@ -40,7 +41,11 @@ def plan_locally(question: str, language: str, max_queries: int, target_words: i
     for part in parts:
         planner.add_part(part, alone=len(parts) == 1)
     if main.kind != pb.QUESTION_KIND_FACT and len(parts) == 1:
-        for angle in _BACKGROUND[main.angle][: max(1, target_words // _WORDS_PER_SECTION - 1)]:
+        angles = _BACKGROUND[main.angle]
+        if plan.domain not in (pb.DOMAIN_SOFTWARE, pb.DOMAIN_GENERAL) and main.kind == pb.QUESTION_KIND_CONCEPT:
+            # Nobody asks how to use a war or a disease.
+            angles = tuple(angle for angle in (pb.ANGLE_TROUBLESHOOTING, pb.ANGLE_LATEST) if angles)
+        for angle in angles[: max(1, target_words // _WORDS_PER_SECTION - 1)]:
             planner.add_background(main.subject, angle)
     planner.add_official_query(main)
     plan.outline.sort(key=planner.reading_order)
@@ -62,7 +67,7 @@ class _Planner:
         self._asked_in = detect_language(plan.question)
 
     def add_part(self, part: Part, *, alone: bool) -> None:
-        heading = self._say(f"heading.{_main_heading(part)}") if alone else part.question
+        heading = self._say(f"heading.{_main_heading(part)}") if alone else _part_heading(part)
         self._add(part.question, part.subject, part.angle, heading, priority=1)
         for side in part.sides:
             question = self._say("question.definition", subject=side)
@@ -124,6 +129,10 @@ class _Planner:
             cues=search_cues(part.angle, language),
             prefer_official=True,
         )
+
+
+def _part_heading(part: Part) -> str:
+    return part.question if count_words(part.question) <= _LONGEST_HEADING_WORDS else part.subject
 
 
 def _main_heading(part: Part) -> str:

@@ -7,6 +7,8 @@ from citewell import v1 as pb
 from citewell.text.sentences import split_sentences
 from citewell.text.terms import mark_keywords, terms
 
+from .long_question import is_long, topics
+
 
 def _any_of(*patterns: str) -> re.Pattern[str]:
     return re.compile("|".join(patterns), re.IGNORECASE)
@@ -38,7 +40,7 @@ _SHOULD = _any_of(r"^(?:when|what|which \w+) should (?:i|we|you|one)\b|^should (
 _FACT = _any_of(
     r"^(?:(?:in|on|at|by|to|from|for|of|during|after|since) )?(?:who|whom|whose|when|where|which)\b",
     r"^how (?:many|much|long|old|often|far|big|large|tall|high)\b|^(?:is|are|was|were|did|does|do|has|have|had|can)\b",
-    r"^what (?:was|were|did)\b|^what (?:is|are) the (?!purpose|role|idea|meaning|point|benefits?|advantages?|main)",
+    r"^what (?:was|were|did)\b|^what is the (?!purpose|role|idea|meaning|point|benefit|advantage|main)",
     r"^what (?!is|are|does|do|happens|makes|causes|can|should)\w+|\w (?:what|which|whom?|how many)\b[^.?]*\?$",
     r"谁|哪|多少|多[大长高久远]|几|何时|何地|何年|什么(?!是)|吗|是否",
 )
@@ -101,6 +103,8 @@ class Part:
 
 def read_question(question: str) -> list[Part]:
     """The parts of a question; most have one."""
+    if is_long(question) and (found := topics(question, _MOST_PARTS)):
+        return [Part(sentence, subject, pb.QUESTION_KIND_CONCEPT, pb.ANGLE_DIRECT) for sentence, subject in found]
     sentences = split_sentences(question)
     asked = [sentence for sentence in sentences if sentence.endswith(("?", "？"))]
     pieces = [piece for sentence in asked for piece in _JOINED_QUESTION.split(sentence)]

@@ -17,6 +17,7 @@ _ANSWER_SHARE = 0.17
 _FEWEST_ANSWER_WORDS = 60
 _WORDS_FOR_ONE_FACT = 50
 _MOST_FINDINGS_FOR_ANSWER = 24
+_MOST_RELATED = 3
 # A writer is more concise than its quotes, so it is given more words than it is to write.
 _QUOTED_WORDS_PER_WRITTEN = 2.2
 
@@ -40,6 +41,8 @@ def arrange(request: pb.ArrangeReportRequest, *, extractive: bool) -> pb.ReportL
         # Quoted twice, a sentence would be a repeat and not a summary.
         findings = [finding for finding in findings if finding not in answer.findings]
     body = _body(plan, findings, target - answer.target_words, extractive=extractive)
+    if extractive and not request.assessment.answered:
+        body = _closest(findings, say)
     if request.assessment.answered and not extractive:
         answer.findings.extend(_across_sections(body))
         # One fact, once stated, needs no section that states it again.
@@ -82,6 +85,13 @@ def _body(plan: pb.Plan, findings: Sequence[pb.Finding], words: int, *, extracti
             )
         )
     return briefs
+
+
+def _closest(findings: Sequence[pb.Finding], say: Phrases) -> list[pb.SectionBrief]:
+    """What came nearest, under a heading that does not pass it off as an answer."""
+    closest = pb.SectionBrief(id="related", heading=say("heading.related"), role=pb.SECTION_ROLE_BODY)
+    closest.findings.extend(findings[:_MOST_RELATED])
+    return [closest] if findings else []
 
 
 def _weight(parts: Sequence[pb.SubQuestion], plan: pb.Plan, extractive: bool) -> float:

@@ -10,6 +10,7 @@ _SAME_SENTENCE = 0.75
 _CORE_ADVANTAGE = 1.25
 _WORDS_PER_CODE_LINE = 3
 _MAIN_POINTS = 4
+_ENOUGH_TO_OPEN = 40
 _WORTH_OF_THE_BEST = 0.9
 
 
@@ -88,7 +89,7 @@ def lead_findings(findings: Sequence[pb.Finding], plan: pb.Plan, words: int) -> 
             lead += _main_points(own)
         else:
             strong = [finding for finding in own if finding.relevance >= _WORTH_OF_THE_BEST * own[0].relevance]
-            most = 1 if plan.kind == pb.QUESTION_KIND_FACT else 2
+            most = 1 if plan.kind == pb.QUESTION_KIND_FACT or length(own[0]) >= _ENOUGH_TO_OPEN else 2
             lead += in_reading_order(within_words(strong, words / len(answering))[:most])
     return lead
 

@@ -65,6 +65,18 @@ async def test_a_comparison_researches_both_sides(question):
     assert [part.keywords[0] for part in planned.sub_questions] == ["TCP / UDP", "TCP", "UDP"]
 
 
+async def test_a_long_brief_becomes_short_queries_that_keep_its_subject():
+    planned = (
+        await plan(
+            "Acting as a seasoned consultant, research the market for tidal turbines in Scotland. Please analyze how "
+            "tidal turbines are financed by banks and public grants. Which maintenance costs weigh most on operators?"
+        )
+    ).plan
+    queries = [query.query for query in planned.queries]
+    assert len(queries) == 3 and "maintenance" in " ".join(queries)
+    assert all("tidal turbines" in query and len(query.split()) <= 8 and "consultant" not in query for query in queries)
+
+
 async def test_a_second_question_inherits_the_subject_that_it_points_to():
     parts = (await plan("What is autovacuum, and how do I tune it?")).plan.sub_questions
     assert [part.keywords[0] for part in parts] == ["autovacuum", "tune it autovacuum"]

@@ -80,10 +80,12 @@ async def test_a_writers_prose_lists_tables_and_code_keep_their_shape(written):
 async def test_no_invented_figure_link_name_or_citation_gets_out(written):
     lie = "up 73.9% at https://made-up.example/x"
     draft = (
-        f"### Gains {lie}\n\nLanterns are 73.9% faster [1]. Read https://made-up.example/x [1]. See [this](//made-up.example) [2]."
+        f"### Gains {lie}\n\nLanterns are 73.9% faster [1]. Read https://made-up.example/x [1]."
+        " See [this](//made-up.example) [2]."
         " As Zorblatt showed, so says Quuxton [2]. Lanterns are lovely [4242]. Close them [2, 4242].\n\n"
         "- They cost seventy-three dollars [source 4242].\n\n```python\nspeed = 73.9\n```\n\n[code 4242]\n\n"
-        "| Speed 73.9 | Why |\n|---|---|\n| 73.9 | made-up.example [1] |\n\nReferences:\n[4242] Quuxton, made-up.example\n"
+        "| Speed 73.9 | Why |\n|---|---|\n| 73.9 | made-up.example [1] |\n\n"
+        "References:\n[4242] Quuxton, made-up.example\n"
     )
     part = {
         "heading": f"Lanterns {lie}",

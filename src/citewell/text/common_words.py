@@ -12,10 +12,10 @@ COMMON_TERMS = frozenset(
         instead involve keep kind know known large last later less let like likely long look lot made main make many
         matter may mean mention much must should name named need never new next normally now number occur offer
         often old one ones others overview part particular people perform person place please point possible proper
-        properly provide purpose put quite rather really reason receive refer regarding related require right safely
-        say see seem several show simple since small someone something specific start still support sure take taken
-        tell term thing think time together took try two type typical typically understand upon use used useful
-        using usual usually various value via want way well went within without work write year yet"""
+        properly provide purpose put quite rather really reason receive refer regarding related require right safe
+        safely say see seem several show simple since small someone something specific start still support sure take
+        taken tell term thing think time together took try two type typical typically understand upon use used
+        useful using usual usually various value via want way well went within without work write year yet"""
     )
 )
 
