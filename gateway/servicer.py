@@ -79,6 +79,9 @@ class ResearchServicer:
             raise NotFound(f"Run {head.run_id} has not finished a round {request.round}.", reason="ROUND_NOT_FOUND")
         return pb.GetRoundResponse(round=record)
 
+    async def Verify(self, request: pb.VerifyRequest, context: Context) -> pb.VerifyResponse:
+        raise InvalidArgument("This version cannot verify free text.")
+
     async def _accept(self, request: pb.RunRequest) -> str:
         """The id of the run that answers the request: a new one, or the one that its request id made."""
         request_hash = requests.request_hash(request)

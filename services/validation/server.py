@@ -38,6 +38,11 @@ class ValidationServicer:
         reply.usage.CopyFrom(meter.usage(model.usage) if model else meter.usage())
         return reply
 
+    async def VerifyStatements(
+        self, request: pb.VerifyStatementsRequest, context: Context
+    ) -> pb.VerifyStatementsResponse:
+        raise InvalidArgument("This version cannot verify free text.")
+
 
 @asynccontextmanager
 async def open_service(settings: Settings) -> AsyncIterator[Sequence[Binding]]:

@@ -130,6 +130,10 @@ from .validation_pb2 import CheckClaimsRequest as CheckClaimsRequest
 from .validation_pb2 import Claim as Claim
 from .validation_pb2 import CheckClaimsResponse as CheckClaimsResponse
 from .validation_pb2 import ClaimResult as ClaimResult
+from .validation_pb2 import VerifyStatementsRequest as VerifyStatementsRequest
+from .validation_pb2 import Statement as Statement
+from .validation_pb2 import VerifyStatementsResponse as VerifyStatementsResponse
+from .validation_pb2 import Verification as Verification
 from .validation_pb2 import Check as Check
 from .validation_pb2 import Verdict as Verdict
 from .validation_pb2 import VERDICT_UNSPECIFIED as VERDICT_UNSPECIFIED
@@ -145,6 +149,7 @@ from .validation_pb2 import CHECK_METHOD_VERBATIM as CHECK_METHOD_VERBATIM
 from .validation_pb2 import CHECK_METHOD_RULES as CHECK_METHOD_RULES
 from .validation_pb2 import CHECK_METHOD_MODEL as CHECK_METHOD_MODEL
 from .validation_pb2 import CHECK_METHOD_RECORD as CHECK_METHOD_RECORD
+from .validation_pb2 import CHECK_METHOD_ENTAILMENT as CHECK_METHOD_ENTAILMENT
 from .validation_pb2 import Remedy as Remedy
 from .validation_pb2 import REMEDY_UNSPECIFIED as REMEDY_UNSPECIFIED
 from .validation_pb2 import REMEDY_REPAIRED as REMEDY_REPAIRED
@@ -252,6 +257,9 @@ from .reporting_pb2 import RepairDraftsResponse as RepairDraftsResponse
 from .reporting_pb2_grpc import ReportingServiceStub as ReportingServiceStub
 from .reporting_pb2_grpc import ReportingServiceServicer as ReportingServiceServicer
 from .reporting_pb2_grpc import add_ReportingServiceServicer_to_server as add_ReportingServiceServicer_to_server
+from .verification_pb2 import VerifyRequest as VerifyRequest
+from .verification_pb2 import VerifyResponse as VerifyResponse
+from .verification_pb2 import VerifiedSentence as VerifiedSentence
 from .research_pb2 import RunRequest as RunRequest
 from .research_pb2 import RunResponse as RunResponse
 from .research_pb2 import WatchRequest as WatchRequest

@@ -4,6 +4,7 @@ import grpc
 import warnings
 
 from citewell.v1 import research_pb2 as citewell_dot_v1_dot_research__pb2
+from citewell.v1 import verification_pb2 as citewell_dot_v1_dot_verification__pb2
 
 GRPC_GENERATED_VERSION = '1.86.0'
 GRPC_VERSION = grpc.__version__
@@ -75,6 +76,11 @@ class ResearchServiceStub:
                 '/citewell.v1.ResearchService/GetRound',
                 request_serializer=citewell_dot_v1_dot_research__pb2.GetRoundRequest.SerializeToString,
                 response_deserializer=citewell_dot_v1_dot_research__pb2.GetRoundResponse.FromString,
+                _registered_method=True)
+        self.Verify = channel.unary_unary(
+                '/citewell.v1.ResearchService/Verify',
+                request_serializer=citewell_dot_v1_dot_verification__pb2.VerifyRequest.SerializeToString,
+                response_deserializer=citewell_dot_v1_dot_verification__pb2.VerifyResponse.FromString,
                 _registered_method=True)
 
 
@@ -157,6 +163,19 @@ class ResearchServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Verify(self, request, context):
+        """Checks each sentence of any text against the given evidence or a fresh search, and returns a
+        verdict with the deciding quote. It starts no run, and is safe to retry.
+
+        INVALID_ARGUMENT: the text is blank, a limit is passed, or there is not exactly one of evidence
+        and scope.
+        NOT_FOUND: the scope names an unknown knowledge base.
+        FAILED_PRECONDITION: every search failed, or the model's endpoint refuses the key or the name.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_ResearchServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -194,6 +213,11 @@ def add_ResearchServiceServicer_to_server(servicer, server):
                     servicer.GetRound,
                     request_deserializer=citewell_dot_v1_dot_research__pb2.GetRoundRequest.FromString,
                     response_serializer=citewell_dot_v1_dot_research__pb2.GetRoundResponse.SerializeToString,
+            ),
+            'Verify': grpc.unary_unary_rpc_method_handler(
+                    servicer.Verify,
+                    request_deserializer=citewell_dot_v1_dot_verification__pb2.VerifyRequest.FromString,
+                    response_serializer=citewell_dot_v1_dot_verification__pb2.VerifyResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -392,6 +416,33 @@ class ResearchService:
             '/citewell.v1.ResearchService/GetRound',
             citewell_dot_v1_dot_research__pb2.GetRoundRequest.SerializeToString,
             citewell_dot_v1_dot_research__pb2.GetRoundResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Verify(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/citewell.v1.ResearchService/Verify',
+            citewell_dot_v1_dot_verification__pb2.VerifyRequest.SerializeToString,
+            citewell_dot_v1_dot_verification__pb2.VerifyResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -4,6 +4,7 @@ isort:skip_file
 """
 
 from citewell.v1 import research_pb2 as _research_pb2
+from citewell.v1 import verification_pb2 as _verification_pb2
 from collections import abc as _abc
 from grpc import aio as _aio
 import abc as _abc_1
@@ -81,6 +82,15 @@ class ResearchServiceStub:
 
     NOT_FOUND: there is no such run, or it has not finished that round.
     """
+    Verify: _grpc.UnaryUnaryMultiCallable[_verification_pb2.VerifyRequest, _verification_pb2.VerifyResponse]
+    """Checks each sentence of any text against the given evidence or a fresh search, and returns a
+    verdict with the deciding quote. It starts no run, and is safe to retry.
+
+    INVALID_ARGUMENT: the text is blank, a limit is passed, or there is not exactly one of evidence
+    and scope.
+    NOT_FOUND: the scope names an unknown knowledge base.
+    FAILED_PRECONDITION: every search failed, or the model's endpoint refuses the key or the name.
+    """
 
 @_typing.type_check_only
 class ResearchServiceAsyncStub(ResearchServiceStub):
@@ -134,6 +144,15 @@ class ResearchServiceAsyncStub(ResearchServiceStub):
     """Returns what one round of a run searched, graded, found and decided.
 
     NOT_FOUND: there is no such run, or it has not finished that round.
+    """
+    Verify: _aio.UnaryUnaryMultiCallable[_verification_pb2.VerifyRequest, _verification_pb2.VerifyResponse]  # type: ignore[assignment]
+    """Checks each sentence of any text against the given evidence or a fresh search, and returns a
+    verdict with the deciding quote. It starts no run, and is safe to retry.
+
+    INVALID_ARGUMENT: the text is blank, a limit is passed, or there is not exactly one of evidence
+    and scope.
+    NOT_FOUND: the scope names an unknown knowledge base.
+    FAILED_PRECONDITION: every search failed, or the model's endpoint refuses the key or the name.
     """
 
 class ResearchServiceServicer(metaclass=_abc_1.ABCMeta):
@@ -227,6 +246,21 @@ class ResearchServiceServicer(metaclass=_abc_1.ABCMeta):
         """Returns what one round of a run searched, graded, found and decided.
 
         NOT_FOUND: there is no such run, or it has not finished that round.
+        """
+
+    @_abc_1.abstractmethod
+    def Verify(
+        self,
+        request: _verification_pb2.VerifyRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_verification_pb2.VerifyResponse, _abc.Awaitable[_verification_pb2.VerifyResponse]]:
+        """Checks each sentence of any text against the given evidence or a fresh search, and returns a
+        verdict with the deciding quote. It starts no run, and is safe to retry.
+
+        INVALID_ARGUMENT: the text is blank, a limit is passed, or there is not exactly one of evidence
+        and scope.
+        NOT_FOUND: the scope names an unknown knowledge base.
+        FAILED_PRECONDITION: every search failed, or the model's endpoint refuses the key or the name.
         """
 
 def add_ResearchServiceServicer_to_server(servicer: ResearchServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

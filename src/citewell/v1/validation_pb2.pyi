@@ -78,6 +78,8 @@ class _CheckMethodEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_CheckMeth
     """Code compared figures, names and links, and a language model judged the meaning."""
     CHECK_METHOD_RECORD: _CheckMethod.ValueType  # 4
     """Code wrote the statement from the run's own record."""
+    CHECK_METHOD_ENTAILMENT: _CheckMethod.ValueType  # 5
+    """Code compared as for RULES, and the local entailment model weighed the meaning."""
 
 class CheckMethod(_CheckMethod, metaclass=_CheckMethodEnumTypeWrapper):
     """How a verdict was reached."""
@@ -92,6 +94,8 @@ CHECK_METHOD_MODEL: CheckMethod.ValueType  # 3
 """Code compared figures, names and links, and a language model judged the meaning."""
 CHECK_METHOD_RECORD: CheckMethod.ValueType  # 4
 """Code wrote the statement from the run's own record."""
+CHECK_METHOD_ENTAILMENT: CheckMethod.ValueType  # 5
+"""Code compared as for RULES, and the local entailment model weighed the meaning."""
 Global___CheckMethod: _TypeAlias = CheckMethod  # noqa: Y015
 
 class _Remedy:
@@ -417,6 +421,156 @@ class ClaimResult(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ClaimResult: _TypeAlias = ClaimResult  # noqa: Y015
+
+@_typing.final
+class VerifyStatementsRequest(_message.Message):
+    """Statements, and the texts to hold them against."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    OPTIONS_FIELD_NUMBER: _builtins.int
+    STATEMENTS_FIELD_NUMBER: _builtins.int
+    EVIDENCE_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def options(self) -> _common_pb2.CallOptions:
+        """Model profile and budget."""
+
+    @_builtins.property
+    def statements(self) -> _containers.RepeatedCompositeFieldContainer[Global___Statement]:
+        """The statements; at most 200."""
+
+    @_builtins.property
+    def evidence(self) -> _containers.RepeatedCompositeFieldContainer[_evidence_pb2.Quote]:
+        """Spans of any length. The reply's quotes are cut from them, and keep their source and context."""
+
+    def __init__(
+        self,
+        *,
+        options: _common_pb2.CallOptions | None = ...,
+        statements: _abc.Iterable[Global___Statement] | None = ...,
+        evidence: _abc.Iterable[_evidence_pb2.Quote] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["options", b"options"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["evidence", b"evidence", "options", b"options", "statements", b"statements"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___VerifyStatementsRequest: _TypeAlias = VerifyStatementsRequest  # noqa: Y015
+
+@_typing.final
+class Statement(_message.Message):
+    """One sentence to verify."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TEXT_FIELD_NUMBER: _builtins.int
+    PRECEDING_TEXT_FIELD_NUMBER: _builtins.int
+    EVIDENCE_INDEXES_FIELD_NUMBER: _builtins.int
+    text: _builtins.str
+    """The sentence."""
+    preceding_text: _builtins.str
+    """The text just before it, which tells what "it" or "this" means. It is not evidence."""
+    @_builtins.property
+    def evidence_indexes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """Which of the request's evidence to use, as indexes from 0, the most promising first."""
+
+    def __init__(
+        self,
+        *,
+        text: _builtins.str = ...,
+        preceding_text: _builtins.str = ...,
+        evidence_indexes: _abc.Iterable[_builtins.int] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["evidence_indexes", b"evidence_indexes", "preceding_text", b"preceding_text", "text", b"text"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Statement: _TypeAlias = Statement  # noqa: Y015
+
+@_typing.final
+class VerifyStatementsResponse(_message.Message):
+    """The outcome for each statement."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    VERIFICATIONS_FIELD_NUMBER: _builtins.int
+    USAGE_FIELD_NUMBER: _builtins.int
+    WARNINGS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def verifications(self) -> _containers.RepeatedCompositeFieldContainer[Global___Verification]:
+        """One for each statement, in the request's order."""
+
+    @_builtins.property
+    def usage(self) -> _common_pb2.Usage:
+        """What verifying cost."""
+
+    @_builtins.property
+    def warnings(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Warning]:
+        """What went wrong without stopping it."""
+
+    def __init__(
+        self,
+        *,
+        verifications: _abc.Iterable[Global___Verification] | None = ...,
+        usage: _common_pb2.Usage | None = ...,
+        warnings: _abc.Iterable[_common_pb2.Warning] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["usage", b"usage"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["usage", b"usage", "verifications", b"verifications", "warnings", b"warnings"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___VerifyStatementsResponse: _TypeAlias = VerifyStatementsResponse  # noqa: Y015
+
+@_typing.final
+class Verification(_message.Message):
+    """How a statement stands against free evidence."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    VERDICT_FIELD_NUMBER: _builtins.int
+    SUPPORT_FIELD_NUMBER: _builtins.int
+    METHOD_FIELD_NUMBER: _builtins.int
+    REASON_FIELD_NUMBER: _builtins.int
+    QUOTE_FIELD_NUMBER: _builtins.int
+    OTHER_QUOTES_FIELD_NUMBER: _builtins.int
+    verdict: Global___Verdict.ValueType
+    """Never VERDICT_NO_CLAIM."""
+    support: _builtins.float
+    """The degree of support, 0 to 1; 0.5 or more only if it is supported. Not a calibrated probability."""
+    method: Global___CheckMethod.ValueType
+    """How that was decided."""
+    reason: _builtins.str
+    """Why, in English, for a person. It may repeat words of the statement and the evidence."""
+    @_builtins.property
+    def quote(self) -> _evidence_pb2.Quote:
+        """The sentence of the evidence that decides it, or else the nearest. Unset if none bears on it."""
+
+    @_builtins.property
+    def other_quotes(self) -> _containers.RepeatedCompositeFieldContainer[_evidence_pb2.Quote]:
+        """Other sentences that were weighed with it, in reading order."""
+
+    def __init__(
+        self,
+        *,
+        verdict: Global___Verdict.ValueType = ...,
+        support: _builtins.float = ...,
+        method: Global___CheckMethod.ValueType = ...,
+        reason: _builtins.str = ...,
+        quote: _evidence_pb2.Quote | None = ...,
+        other_quotes: _abc.Iterable[_evidence_pb2.Quote] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["quote", b"quote"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["method", b"method", "other_quotes", b"other_quotes", "quote", b"quote", "reason", b"reason", "support", b"support", "verdict", b"verdict"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Verification: _TypeAlias = Verification  # noqa: Y015
 
 @_typing.final
 class Check(_message.Message):

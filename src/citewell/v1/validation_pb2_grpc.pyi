@@ -46,6 +46,14 @@ class ValidationServiceStub:
     INVALID_ARGUMENT: there are more than 200 claims.
     FAILED_PRECONDITION: the model's endpoint refuses the key or the model's name.
     """
+    VerifyStatements: _grpc.UnaryUnaryMultiCallable[_validation_pb2.VerifyStatementsRequest, _validation_pb2.VerifyStatementsResponse]
+    """Finds in running text the sentences that bear on each statement, and checks it against them.
+    Safe to retry.
+
+    INVALID_ARGUMENT: there are more than 200 statements, one is longer than 2,000 characters or
+    names no such evidence, or the evidence is longer than 2,000,000 characters in all.
+    FAILED_PRECONDITION: the model's endpoint refuses the key or the model's name.
+    """
 
 @_typing.type_check_only
 class ValidationServiceAsyncStub(ValidationServiceStub):
@@ -63,6 +71,14 @@ class ValidationServiceAsyncStub(ValidationServiceStub):
     one batch, and can never pass a figure, name or link that code found missing. Safe to retry.
 
     INVALID_ARGUMENT: there are more than 200 claims.
+    FAILED_PRECONDITION: the model's endpoint refuses the key or the model's name.
+    """
+    VerifyStatements: _aio.UnaryUnaryMultiCallable[_validation_pb2.VerifyStatementsRequest, _validation_pb2.VerifyStatementsResponse]  # type: ignore[assignment]
+    """Finds in running text the sentences that bear on each statement, and checks it against them.
+    Safe to retry.
+
+    INVALID_ARGUMENT: there are more than 200 statements, one is longer than 2,000 characters or
+    names no such evidence, or the evidence is longer than 2,000,000 characters in all.
     FAILED_PRECONDITION: the model's endpoint refuses the key or the model's name.
     """
 
@@ -91,6 +107,20 @@ class ValidationServiceServicer(metaclass=_abc_1.ABCMeta):
         one batch, and can never pass a figure, name or link that code found missing. Safe to retry.
 
         INVALID_ARGUMENT: there are more than 200 claims.
+        FAILED_PRECONDITION: the model's endpoint refuses the key or the model's name.
+        """
+
+    @_abc_1.abstractmethod
+    def VerifyStatements(
+        self,
+        request: _validation_pb2.VerifyStatementsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_validation_pb2.VerifyStatementsResponse, _abc.Awaitable[_validation_pb2.VerifyStatementsResponse]]:
+        """Finds in running text the sentences that bear on each statement, and checks it against them.
+        Safe to retry.
+
+        INVALID_ARGUMENT: there are more than 200 statements, one is longer than 2,000 characters or
+        names no such evidence, or the evidence is longer than 2,000,000 characters in all.
         FAILED_PRECONDITION: the model's endpoint refuses the key or the model's name.
         """
 
