@@ -6,8 +6,10 @@ BUF := .tools/buf/node_modules/.bin/buf
 BUF_VERSION := 1.76.0
 # The benchmarks that need no outside data.
 BENCHMARKS := demo hostile_web index
+# The public data sets that `eval` and `calibrate` read. See docs/quality.md.
+DATA ?= ../shared/data
 
-.PHONY: help demo install test test-slow lint format protos bench smoke-live
+.PHONY: help demo install test test-slow lint format protos bench eval smoke-live
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-11s %s\n", $$1, $$2 }' Makefile
@@ -39,6 +41,9 @@ protos: .venv/.dev ## Generate src/citewell/v1 from protos/
 
 bench: .venv/.dev ## Run the benchmarks that need no outside data
 	@set -e; for name in $(BENCHMARKS); do echo "== $$name"; $(BIN)/python -m benchmarks.$$name; done
+
+eval: .venv/.dev ## Measure the quality of answers on the data in DATA; ARGS="--help" lists the options
+	@$(BIN)/python -m benchmarks.evaluation --data "$(DATA)" $(ARGS)
 
 smoke-live: .venv/.base ## Query the real search providers; needs the internet
 	$(BIN)/python scripts/smoke_live.py

@@ -1,0 +1,52 @@
+"""Runs the real services on public data, with the configured models, and prints one table."""
+
+import argparse
+import asyncio
+import sys
+from pathlib import Path
+
+from citewell.errors import CitewellError
+
+from . import options, records
+from .measures import measure, scored
+from .plot import reliability_plot
+from .records import Record
+from .rows import Row, table
+from .runner import models_in_use, open_suite
+from .sampling import HELD_OUT, TUNING, Sample, part_of
+from .sets import SETS
+
+
+async def evaluate(arguments: argparse.Namespace) -> tuple[list[Record], list[Row]]:
+    if arguments.load:
+        saved = records.load(arguments.load)
+        return [r for r in saved if r.set in arguments.sets and part_of(r.question.id) == arguments.part], []
+    options.require_data(arguments.data, arguments.sets)
+    async with open_suite(arguments.state) as channel:
+        runs = await options.run_questions(channel, arguments, Sample(arguments.part, arguments.size))
+        return runs, []
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.evaluation", description=__doc__)
+    options.add_arguments(parser, [*SETS])
+    parser.add_argument("--part", choices=(HELD_OUT, TUNING), default=HELD_OUT, help="default: %(default)s")
+    parser.add_argument("--mode", choices=("answer", "report"), default="answer", help="default: %(default)s")
+    parser.add_argument("--plot", type=Path, metavar="FILE", help="write the reliability plot, as SVG")
+    arguments = parser.parse_args()
+    try:
+        runs, support_rows = asyncio.run(evaluate(arguments))
+        if not runs and not support_rows:
+            sys.exit(f"There is no question of the {arguments.part} part to measure.")
+        for configuration in sorted({run.configuration for run in runs} or {models_in_use()}):
+            print(f"Part: {arguments.part}; {configuration}")
+        print(f"\n{table([*measure(runs), *support_rows])}")
+        if arguments.plot:
+            answers = scored([run for run in runs if run.run.report.answered])
+            arguments.plot.write_text(reliability_plot(answers), encoding="utf-8")
+    except (CitewellError, OSError) as error:
+        sys.exit(str(error))
+
+
+if __name__ == "__main__":
+    main()
