@@ -160,7 +160,9 @@ from .validation_pb2_grpc import ValidationServiceServicer as ValidationServiceS
 from .validation_pb2_grpc import add_ValidationServiceServicer_to_server as add_ValidationServiceServicer_to_server
 from .confidence_pb2 import AssessRequest as AssessRequest
 from .confidence_pb2 import AssessResponse as AssessResponse
+from .confidence_pb2 import RatedFinding as RatedFinding
 from .confidence_pb2 import Confidence as Confidence
+from .confidence_pb2 import Factor as Factor
 from .confidence_pb2 import Decision as Decision
 from .confidence_pb2 import Action as Action
 from .confidence_pb2 import ACTION_UNSPECIFIED as ACTION_UNSPECIFIED
@@ -215,6 +217,7 @@ from .provider_pb2_grpc import SearchProviderStub as SearchProviderStub
 from .provider_pb2_grpc import SearchProviderServicer as SearchProviderServicer
 from .provider_pb2_grpc import add_SearchProviderServicer_to_server as add_SearchProviderServicer_to_server
 from .report_pb2 import Report as Report
+from .report_pb2 import OutputField as OutputField
 from .report_pb2 import Section as Section
 from .report_pb2 import Sentence as Sentence
 from .report_pb2 import Citation as Citation
@@ -229,6 +232,7 @@ from .report_pb2 import SECTION_ROLE_BODY as SECTION_ROLE_BODY
 from .report_pb2 import SECTION_ROLE_METHOD as SECTION_ROLE_METHOD
 from .report_pb2 import SECTION_ROLE_LIMITS as SECTION_ROLE_LIMITS
 from .report_pb2 import SECTION_ROLE_CONFIDENCE as SECTION_ROLE_CONFIDENCE
+from .report_pb2 import SECTION_ROLE_DISAGREEMENT as SECTION_ROLE_DISAGREEMENT
 from .report_pb2 import SentenceKind as SentenceKind
 from .report_pb2 import SENTENCE_KIND_UNSPECIFIED as SENTENCE_KIND_UNSPECIFIED
 from .report_pb2 import SENTENCE_KIND_FACT as SENTENCE_KIND_FACT

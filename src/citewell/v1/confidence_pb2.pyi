@@ -181,6 +181,7 @@ class AssessResponse(_message.Message):
     ANSWERED_FIELD_NUMBER: _builtins.int
     USAGE_FIELD_NUMBER: _builtins.int
     WARNINGS_FIELD_NUMBER: _builtins.int
+    FINDINGS_FIELD_NUMBER: _builtins.int
     answered: _builtins.bool
     """Whether the findings answer the question at all."""
     @_builtins.property
@@ -199,6 +200,12 @@ class AssessResponse(_message.Message):
     def warnings(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Warning]:
         """What went wrong without stopping it."""
 
+    @_builtins.property
+    def findings(self) -> _containers.RepeatedCompositeFieldContainer[Global___RatedFinding]:
+        """Each finding's own confidence, in the request's order, and after a disputed finding that of
+        each quote that contradicts it.
+        """
+
     def __init__(
         self,
         *,
@@ -207,14 +214,49 @@ class AssessResponse(_message.Message):
         answered: _builtins.bool = ...,
         usage: _common_pb2.Usage | None = ...,
         warnings: _abc.Iterable[_common_pb2.Warning] | None = ...,
+        findings: _abc.Iterable[Global___RatedFinding] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["confidence", b"confidence", "decision", b"decision", "usage", b"usage"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["answered", b"answered", "confidence", b"confidence", "decision", b"decision", "usage", b"usage", "warnings", b"warnings"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answered", b"answered", "confidence", b"confidence", "decision", b"decision", "findings", b"findings", "usage", b"usage", "warnings", b"warnings"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___AssessResponse: _TypeAlias = AssessResponse  # noqa: Y015
+
+@_typing.final
+class RatedFinding(_message.Message):
+    """How far one finding can be relied on."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FINDING_ID_FIELD_NUMBER: _builtins.int
+    PLACES_FIELD_NUMBER: _builtins.int
+    CONFIDENCE_FIELD_NUMBER: _builtins.int
+    finding_id: _builtins.str
+    """The finding. Empty for the other side of a disputed one."""
+    @_builtins.property
+    def places(self) -> _containers.RepeatedCompositeFieldContainer[_evidence_pb2.Quote]:
+        """Where its quotes, and those that agree, lie. Only the source and the offsets are set."""
+
+    @_builtins.property
+    def confidence(self) -> Global___Confidence:
+        """Its confidence. `coverage` is the finding's relevance."""
+
+    def __init__(
+        self,
+        *,
+        finding_id: _builtins.str = ...,
+        places: _abc.Iterable[_evidence_pb2.Quote] | None = ...,
+        confidence: Global___Confidence | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["confidence", b"confidence"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["confidence", b"confidence", "finding_id", b"finding_id", "places", b"places"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RatedFinding: _TypeAlias = RatedFinding  # noqa: Y015
 
 @_typing.final
 class Confidence(_message.Message):
@@ -229,8 +271,12 @@ class Confidence(_message.Message):
     CREDIBILITY_FIELD_NUMBER: _builtins.int
     CROSS_VALIDATION_FIELD_NUMBER: _builtins.int
     RECENCY_FIELD_NUMBER: _builtins.int
+    REASON_FIELD_NUMBER: _builtins.int
+    FACTORS_FIELD_NUMBER: _builtins.int
     score: _builtins.float
-    """The figure to go by. It rests on `coverage` and `evidence_quality`, and is 0 with no coverage."""
+    """The figure to go by. For a short answer it rests on `factors`, and is 0 if the answer is
+    withheld. Without factors it rests on `coverage` and `evidence_quality`, and is 0 with no coverage.
+    """
     calibrated: _builtins.bool
     """Whether `score` was fitted to data, so that 0.8 means right 8 times in 10. If not, it only ranks."""
     coverage: _builtins.float
@@ -249,6 +295,12 @@ class Confidence(_message.Message):
     """The mean over dated sources, from 1 (under six months old) to 0.3 (over three years). Unset if
     no source is dated, or the question is about the past.
     """
+    reason: _builtins.str
+    """Why the score is what it is, in a sentence or two of the report's language."""
+    @_builtins.property
+    def factors(self) -> _containers.RepeatedCompositeFieldContainer[Global___Factor]:
+        """What the score of a short answer was estimated from. Empty if no weights were fitted for it."""
+
     def __init__(
         self,
         *,
@@ -259,16 +311,50 @@ class Confidence(_message.Message):
         credibility: _builtins.float = ...,
         cross_validation: _builtins.float = ...,
         recency: _builtins.float | None = ...,
+        reason: _builtins.str = ...,
+        factors: _abc.Iterable[Global___Factor] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_recency", b"_recency", "recency", b"recency"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_recency", b"_recency", "calibrated", b"calibrated", "coverage", b"coverage", "credibility", b"credibility", "cross_validation", b"cross_validation", "evidence_quality", b"evidence_quality", "recency", b"recency", "score", b"score"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_recency", b"_recency", "calibrated", b"calibrated", "coverage", b"coverage", "credibility", b"credibility", "cross_validation", b"cross_validation", "evidence_quality", b"evidence_quality", "factors", b"factors", "reason", b"reason", "recency", b"recency", "score", b"score"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__recency: _TypeAlias = _typing.Literal["recency"]  # noqa: Y015
     _WhichOneofArgType__recency: _TypeAlias = _typing.Literal["_recency", b"_recency"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType__recency) -> _WhichOneofReturnType__recency | None: ...
 
 Global___Confidence: _TypeAlias = Confidence  # noqa: Y015
+
+@_typing.final
+class Factor(_message.Message):
+    """One measurement behind the score of a short answer."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    VALUE_FIELD_NUMBER: _builtins.int
+    EFFECT_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """What was measured, such as "coverage" or "reader_margin". The names change when the weights
+    are fitted anew.
+    """
+    value: _builtins.float
+    """The measurement."""
+    effect: _builtins.float
+    """What it adds to the log-odds of a right answer, compared with an average answer."""
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        value: _builtins.float = ...,
+        effect: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["effect", b"effect", "name", b"name", "value", b"value"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Factor: _TypeAlias = Factor  # noqa: Y015
 
 @_typing.final
 class Decision(_message.Message):

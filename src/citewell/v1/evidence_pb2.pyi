@@ -516,6 +516,7 @@ class Finding(_message.Message):
     RELEVANCE_FIELD_NUMBER: _builtins.int
     INDEPENDENT_SOURCES_FIELD_NUMBER: _builtins.int
     TOPIC_FIELD_NUMBER: _builtins.int
+    REFUTES_PREMISE_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Made from its quotes' places, so the same evidence has the same id in every round."""
     sub_question_id: _builtins.str
@@ -528,6 +529,8 @@ class Finding(_message.Message):
     """How many sources give it, copies counted once. At least 1."""
     topic: _builtins.str
     """The heading or term that it stands under in its source. May be empty."""
+    refutes_premise: _builtins.bool
+    """Whether it shows that the question takes something false for granted."""
     @_builtins.property
     def quotes(self) -> _containers.RepeatedCompositeFieldContainer[Global___Quote]:
         """The words that it rests on, in reading order. Never empty."""
@@ -552,10 +555,11 @@ class Finding(_message.Message):
         relevance: _builtins.float = ...,
         independent_sources: _builtins.int = ...,
         topic: _builtins.str = ...,
+        refutes_premise: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["agreeing", b"agreeing", "claim", b"claim", "contradicting", b"contradicting", "id", b"id", "independent_sources", b"independent_sources", "quotes", b"quotes", "relevance", b"relevance", "sub_question_id", b"sub_question_id", "topic", b"topic"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["agreeing", b"agreeing", "claim", b"claim", "contradicting", b"contradicting", "id", b"id", "independent_sources", b"independent_sources", "quotes", b"quotes", "refutes_premise", b"refutes_premise", "relevance", b"relevance", "sub_question_id", b"sub_question_id", "topic", b"topic"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -9,6 +9,7 @@ from citewell.v1 import validation_pb2 as _validation_pb2
 from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
+from google.protobuf import struct_pb2 as _struct_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 import builtins as _builtins
@@ -64,6 +65,8 @@ class _SectionRoleEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_SectionRo
     """Limits and open questions."""
     SECTION_ROLE_CONFIDENCE: _SectionRole.ValueType  # 5
     """The confidence score and its parts."""
+    SECTION_ROLE_DISAGREEMENT: _SectionRole.ValueType  # 6
+    """Points on which the sources disagree: each side's words, with its tier and date."""
 
 class SectionRole(_SectionRole, metaclass=_SectionRoleEnumTypeWrapper):
     """What a section is for."""
@@ -80,6 +83,8 @@ SECTION_ROLE_LIMITS: SectionRole.ValueType  # 4
 """Limits and open questions."""
 SECTION_ROLE_CONFIDENCE: SectionRole.ValueType  # 5
 """The confidence score and its parts."""
+SECTION_ROLE_DISAGREEMENT: SectionRole.ValueType  # 6
+"""Points on which the sources disagree: each side's words, with its tier and date."""
 Global___SectionRole: _TypeAlias = SectionRole  # noqa: Y015
 
 class _SentenceKind:
@@ -176,6 +181,8 @@ class Report(_message.Message):
     LANGUAGE_FIELD_NUMBER: _builtins.int
     SECTIONS_FIELD_NUMBER: _builtins.int
     DROPPED_FIELD_NUMBER: _builtins.int
+    OUTPUT_FIELD_NUMBER: _builtins.int
+    FIELDS_FIELD_NUMBER: _builtins.int
     version: _builtins.int
     """Counts from 1."""
     markdown: _builtins.str
@@ -212,6 +219,16 @@ class Report(_message.Message):
     def dropped(self) -> _containers.RepeatedCompositeFieldContainer[_validation_pb2.Check]:
         """The check of each drafted sentence that was left out. Its text is not kept."""
 
+    @_builtins.property
+    def output(self) -> _struct_pb2.Value:
+        """The value that the request's `output_schema` describes, with null wherever nothing supports a
+        field. Unset without a schema.
+        """
+
+    @_builtins.property
+    def fields(self) -> _containers.RepeatedCompositeFieldContainer[Global___OutputField]:
+        """The evidence for each leaf of `output`, null ones included."""
+
     def __init__(
         self,
         *,
@@ -227,14 +244,58 @@ class Report(_message.Message):
         language: _builtins.str = ...,
         sections: _abc.Iterable[Global___Section] | None = ...,
         dropped: _abc.Iterable[_validation_pb2.Check] | None = ...,
+        output: _struct_pb2.Value | None = ...,
+        fields: _abc.Iterable[Global___OutputField] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["confidence", b"confidence"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["confidence", b"confidence", "output", b"output"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "answered", b"answered", "citations", b"citations", "confidence", b"confidence", "dropped", b"dropped", "language", b"language", "markdown", b"markdown", "sections", b"sections", "sentences", b"sentences", "sources", b"sources", "title", b"title", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "answered", b"answered", "citations", b"citations", "confidence", b"confidence", "dropped", b"dropped", "fields", b"fields", "language", b"language", "markdown", b"markdown", "output", b"output", "sections", b"sections", "sentences", b"sentences", "sources", b"sources", "title", b"title", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Report: _TypeAlias = Report  # noqa: Y015
+
+@_typing.final
+class OutputField(_message.Message):
+    """One leaf of a report's output."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    POINTER_FIELD_NUMBER: _builtins.int
+    QUESTION_FIELD_NUMBER: _builtins.int
+    ANSWERED_FIELD_NUMBER: _builtins.int
+    CITATION_IDS_FIELD_NUMBER: _builtins.int
+    CONFIDENCE_FIELD_NUMBER: _builtins.int
+    pointer: _builtins.str
+    """Where it is in the output, as a JSON Pointer (RFC 6901) such as "/founder/name" or "/tags/0"."""
+    question: _builtins.str
+    """The question that was researched for it."""
+    answered: _builtins.bool
+    """Whether it has a value. If not, it is null, and the confidence's reason says why."""
+    @_builtins.property
+    def citation_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The quotes that its value rests on, which are in the report's `citations`."""
+
+    @_builtins.property
+    def confidence(self) -> _confidence_pb2.Confidence:
+        """How far its value can be relied on."""
+
+    def __init__(
+        self,
+        *,
+        pointer: _builtins.str = ...,
+        question: _builtins.str = ...,
+        answered: _builtins.bool = ...,
+        citation_ids: _abc.Iterable[_builtins.str] | None = ...,
+        confidence: _confidence_pb2.Confidence | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["confidence", b"confidence"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answered", b"answered", "citation_ids", b"citation_ids", "confidence", b"confidence", "pointer", b"pointer", "question", b"question"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___OutputField: _TypeAlias = OutputField  # noqa: Y015
 
 @_typing.final
 class Section(_message.Message):
@@ -246,6 +307,7 @@ class Section(_message.Message):
     HEADING_FIELD_NUMBER: _builtins.int
     ROLE_FIELD_NUMBER: _builtins.int
     SENTENCE_IDS_FIELD_NUMBER: _builtins.int
+    CONFIDENCE_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Unique in the report."""
     heading: _builtins.str
@@ -256,6 +318,12 @@ class Section(_message.Message):
     def sentence_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Its sentences, in reading order."""
 
+    @_builtins.property
+    def confidence(self) -> _confidence_pb2.Confidence:
+        """The mean over its sentences that have one; for the opening answer, the report's own. Unset if
+        the section cites nothing.
+        """
+
     def __init__(
         self,
         *,
@@ -263,10 +331,11 @@ class Section(_message.Message):
         heading: _builtins.str = ...,
         role: Global___SectionRole.ValueType = ...,
         sentence_ids: _abc.Iterable[_builtins.str] | None = ...,
+        confidence: _confidence_pb2.Confidence | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["confidence", b"confidence"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["heading", b"heading", "id", b"id", "role", b"role", "sentence_ids", b"sentence_ids"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["confidence", b"confidence", "heading", b"heading", "id", b"id", "role", b"role", "sentence_ids", b"sentence_ids"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -288,6 +357,7 @@ class Sentence(_message.Message):
     CELLS_FIELD_NUMBER: _builtins.int
     CODE_LANGUAGE_FIELD_NUMBER: _builtins.int
     FORMULAS_FIELD_NUMBER: _builtins.int
+    CONFIDENCE_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Unique in the report."""
     text: _builtins.str
@@ -320,6 +390,10 @@ class Sentence(_message.Message):
     def formulas(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """How its derived figures follow from the quoted ones. Code has recomputed each."""
 
+    @_builtins.property
+    def confidence(self) -> _confidence_pb2.Confidence:
+        """The confidence of the weakest finding that it rests on. Unset for a connective."""
+
     def __init__(
         self,
         *,
@@ -333,10 +407,11 @@ class Sentence(_message.Message):
         cells: _abc.Iterable[_builtins.str] | None = ...,
         code_language: _builtins.str = ...,
         formulas: _abc.Iterable[_builtins.str] | None = ...,
+        confidence: _confidence_pb2.Confidence | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["check", b"check"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["check", b"check", "confidence", b"confidence"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cells", b"cells", "check", b"check", "citation_ids", b"citation_ids", "code_language", b"code_language", "formulas", b"formulas", "id", b"id", "kind", b"kind", "layout", b"layout", "premise_ids", b"premise_ids", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cells", b"cells", "check", b"check", "citation_ids", b"citation_ids", "code_language", b"code_language", "confidence", b"confidence", "formulas", b"formulas", "id", b"id", "kind", b"kind", "layout", b"layout", "premise_ids", b"premise_ids", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

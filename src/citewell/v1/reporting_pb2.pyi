@@ -213,7 +213,9 @@ class SectionBrief(_message.Message):
 
     @_builtins.property
     def notes(self) -> _containers.RepeatedCompositeFieldContainer[Global___Draft]:
-        """Sentences that code wrote from the run's record. They need no check, and open the section."""
+        """Sentences that code wrote from the run's record. They open the section, and need no check
+        unless they have quotes.
+        """
 
     def __init__(
         self,

@@ -14,6 +14,7 @@ from citewell.v1 import validation_pb2 as _validation_pb2
 from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
+from google.protobuf import struct_pb2 as _struct_pb2
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
@@ -200,6 +201,7 @@ class RunRequest(_message.Message):
     LANGUAGE_FIELD_NUMBER: _builtins.int
     MODEL_PROFILE_FIELD_NUMBER: _builtins.int
     MODE_FIELD_NUMBER: _builtins.int
+    OUTPUT_SCHEMA_FIELD_NUMBER: _builtins.int
     question: _builtins.str
     """The question, in any language; at most 10,000 characters."""
     request_id: _builtins.str
@@ -226,6 +228,13 @@ class RunRequest(_message.Message):
     def scope(self) -> _search_pb2.Scope:
         """Where to look. Unset means the web."""
 
+    @_builtins.property
+    def output_schema(self) -> _struct_pb2.Struct:
+        """A JSON Schema for `report.output`. Each of its fields is researched as a short answer, whatever
+        the mode. INVALID_ARGUMENT names a keyword that is not supported or a limit that is passed; see
+        docs/structured-output.md.
+        """
+
     def __init__(
         self,
         *,
@@ -239,10 +248,11 @@ class RunRequest(_message.Message):
         language: _builtins.str = ...,
         model_profile: _builtins.str = ...,
         mode: Global___Mode.ValueType = ...,
+        output_schema: _struct_pb2.Struct | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["limits", b"limits", "scope", b"scope"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["limits", b"limits", "output_schema", b"output_schema", "scope", b"scope"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["conversation_id", b"conversation_id", "depth", b"depth", "language", b"language", "limits", b"limits", "mode", b"mode", "model_profile", b"model_profile", "question", b"question", "report_format", b"report_format", "request_id", b"request_id", "scope", b"scope"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["conversation_id", b"conversation_id", "depth", b"depth", "language", b"language", "limits", b"limits", "mode", b"mode", "model_profile", b"model_profile", "output_schema", b"output_schema", "question", b"question", "report_format", b"report_format", "request_id", b"request_id", "scope", b"scope"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
