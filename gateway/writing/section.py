@@ -47,9 +47,9 @@ class SectionWriter:
         return self._review.warnings
 
     async def batches(self) -> AsyncGenerator[list[Checked]]:
-        notes_written = sum(item.is_note for item in self._written)
-        if notes := [Checked(note, _NOTE) for note in self._brief.notes[notes_written:]]:
-            yield notes
+        # The notes are one batch, which is stored whole or not at all.
+        if self._brief.notes and not self._written:
+            yield await self._notes()
         if not self._brief.findings:
             return
         for options in (self._options, pb.CallOptions(run_id=self._options.run_id, model_profile="local")):
@@ -63,6 +63,11 @@ class SectionWriter:
                 f"Nothing drafted for “{self._brief.heading}” passed the check, so the section quotes its sources."
             )
             self.warnings.append(pb.Warning(reason="MODEL_FALLBACK", message=message, subject="writing"))
+
+    async def _notes(self) -> list[Checked]:
+        quoting = [note for note in self._brief.notes if note.quotes]
+        outcomes = iter(await self._review.review(quoting, ()))
+        return [next(outcomes) if note.quotes else Checked(note, _NOTE) for note in self._brief.notes]
 
     async def _draft(self, options: pb.CallOptions) -> AsyncGenerator[list[Checked]]:
         written = [item.draft for item in self._written if not item.dropped and not item.is_note]

@@ -13,6 +13,7 @@ from citewell.text.terms import count_words, terms
 from .brief import Brief
 from .corroboration import corroborate, similarity
 from .findings import make_finding
+from .premise import refutation
 from .ranking import FOUND_ANYWHERE, Scored
 
 # Less of the question than this in and above an excerpt, and it is about something else.
@@ -43,6 +44,11 @@ def analyze_locally(brief: Brief) -> pb.AnalyzeResponse:
         apt = [candidate for candidate in candidates if candidate.fit >= _FIT_AS_BACKGROUND]
         candidates = apt if len(apt) >= brief.max_findings else candidates
     picked = _pick(candidates, brief)
+    if refuting := refutation(brief):
+        finding = _finding(refuting, [], brief)
+        finding.refutes_premise, finding.relevance = True, 1
+        coverage = pb.Coverage(sub_question_id=brief.part.id, score=_FULL_COVERAGE)
+        return pb.AnalyzeResponse(findings=[finding], coverage=coverage)
     findings = [_finding(choice, candidates, brief) for choice in picked]
     coverage = _coverage(picked, brief)
     queries = _follow_ups(picked, brief) if not brief.part.background else []

@@ -30,6 +30,7 @@ class PickedFinding(BaseModel):
     agreeing: list[int] = []
     contradicting: list[int] = []
     importance: int = 2
+    refutes_question: bool = False
 
 
 class AnalysisReply(BaseModel):
@@ -125,6 +126,7 @@ def _findings(picks: Sequence[PickedFinding], numbered: Sequence[Picked], brief:
             agreeing=[unit.quote for _, unit in resolve(pick.agreeing)],
             contradicting=[other[1].quote for other in resolve(pick.contradicting) if other not in picked],
         )
+        finding.refutes_premise = pick.refutes_question
         findings.setdefault(finding.id, finding)
     return sorted(findings.values(), key=lambda finding: -finding.relevance)
 

@@ -50,7 +50,10 @@ def plan_locally(question: str, language: str, max_queries: int, target_words: i
     planner.add_official_query(main)
     plan.outline.sort(key=planner.reading_order)
     plan.queries.sort(key=lambda query: query.priority)
-    del plan.queries[max_queries:]
+    distinct = list({query.query: query for query in reversed(plan.queries)}.values())
+    kept = [query for query in plan.queries if query in distinct][:max_queries]
+    del plan.queries[:]
+    plan.queries.extend(kept)
     return plan
 
 

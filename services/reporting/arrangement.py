@@ -49,9 +49,9 @@ def arrange(request: pb.ArrangeReportRequest, *, extractive: bool) -> pb.ReportL
         body = [] if plan.kind == pb.QUESTION_KIND_FACT and len(answer.findings) <= 2 else body
     used = [finding for section in (answer, *body) for finding in section.findings]
     record = notes.Record(request, used, extractive=extractive)
-    answer.notes.extend(record.opening())
+    answer.notes.extend(record.opening(answer.findings))
     method = record.method(academic=academic)
-    sections = [answer, *method, *body, record.limits(), record.confidence()]
+    sections = [answer, *method, *body, *record.disagreements(), record.limits(), record.confidence()]
     return pb.ReportLayout(
         question=plan.question,
         title=one_line(plan.question, _LONGEST_TITLE),
@@ -117,4 +117,4 @@ def _across_sections(body: Sequence[pb.SectionBrief]) -> list[pb.Finding]:
     ranked = sorted(
         ((rank, f) for section in body for rank, f in enumerate(section.findings)), key=lambda pair: pair[0]
     )
-    return [finding for _, finding in ranked[:_MOST_FINDINGS_FOR_ANSWER]]
+    return sorted((finding for _, finding in ranked[:_MOST_FINDINGS_FOR_ANSWER]), key=lambda f: not f.refutes_premise)

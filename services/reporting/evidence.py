@@ -19,7 +19,7 @@ class Evidence:
             if not any(quote.kind != pb.BLOCK_KIND_TERM for quote in quotes):
                 continue
             number = len(self._items) + 1
-            entries = [_entry(number, quotes, "")]
+            entries = [_entry(number, quotes, "shows that the question's premise is false; " * finding.refutes_premise)]
             entries += [
                 _entry(number + n, [quote], f"disagrees with {number}; ")
                 for n, quote in enumerate(finding.contradicting, 1)

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator, Sequence
 
 from citewell import v1 as pb
-from citewell.phrases import Phrases
 from citewell.text.common_words import COMMON_TERMS
 from citewell.text.markup import quote_text, table_cells
 from citewell.text.terms import count_words, terms
@@ -31,7 +30,7 @@ def draft_extractively(layout: pb.ReportLayout, brief: pb.SectionBrief, written:
         elif _continues_table(drafts, body):
             del body[0]
         previous_topic = label.text
-        drafts += [*body, *_disagreement(finding, Phrases(layout.language))]
+        drafts += body
         words += sum(count_words(draft.text) for draft in body if draft.layout != pb.LAYOUT_CODE)
     return drafts
 
@@ -94,9 +93,3 @@ def _table(quotes: Sequence[pb.Quote]) -> Iterator[pb.Draft]:
         layout = pb.LAYOUT_TABLE_ROW if number or len(rows) == 1 else pb.LAYOUT_TABLE_HEADER
         cited = [quote] if quote is quotes[0] else [quotes[0], quote]
         yield pb.Draft(text=" | ".join(cells), layout=layout, cells=cells, quotes=cited)
-
-
-def _disagreement(finding: pb.Finding, say: Phrases) -> Iterator[pb.Draft]:
-    for quote in finding.contradicting:
-        yield pb.Draft(text=say("heading.disagreement"), layout=pb.LAYOUT_RUN_IN_HEADING)
-        yield pb.Draft(text=quote_text(quote), layout=pb.LAYOUT_INLINE, quotes=[quote])

@@ -5,8 +5,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from citewell import v1 as pb
 from citewell.errors import one_line
 from citewell.limits import ANSWERED_COVERAGE
+from citewell.markdown import standing
 from citewell.phrases import Phrases
 from citewell.text.language import detect_language, primary
+from citewell.text.markup import quote_text, table_cells
+from citewell.text.terms import terms
 
 _MOST_NAMED = 5
 _MOST_GAPS = 6
@@ -23,10 +26,14 @@ class Record:
         self._voices = {source.copy_group or source.id for source in request.sources if source.id in cited}
         self._reasons = {warning.reason for warning in request.run_warnings}
 
-    def opening(self) -> list[pb.Draft]:
+    def opening(self, lead: Sequence[pb.Finding]) -> list[pb.Draft]:
         lines = []
         if not self._request.assessment.answered:
             lines += [self._say("note.unanswered"), *([self._say("note.unanswered_but")] if self._used else [])]
+        if any(finding.refutes_premise for finding in lead):
+            lines.append(self._say("note.false_premise"))
+        if any(finding.contradicting for finding in lead[:1]):
+            lines.append(self._say("note.disputed"))
         if self._extractive and self._quotes and self._quotes_are_foreign():
             lines.append(self._say("note.untranslated"))
         return [_note(line, pb.LAYOUT_INLINE if n else pb.LAYOUT_PARAGRAPH) for n, line in enumerate(lines)]
@@ -46,6 +53,19 @@ class Record:
         lines = [_note(summary), _note(say("note.queries"), pb.LAYOUT_INLINE)]
         lines += _listed(say("mark.quoted", text=query) for query in queries)
         return [self._section("method" if academic else "looked_for", pb.SECTION_ROLE_METHOD, lines)]
+
+    def disagreements(self) -> list[pb.SectionBrief]:
+        """Both sides in their own words, so that no writer can smooth a dispute over."""
+        sources = {source.id: source for source in self._request.sources}
+        lines = []
+        for finding in {finding.id: finding for finding in self._used if finding.contradicting}.values():
+            opposed = set(terms(finding.contradicting[0].text))
+            own = max(finding.quotes, key=lambda quote: len(opposed.intersection(terms(quote.text))))
+            for quote in (own, *finding.contradicting):
+                source = sources.get(quote.source_id, pb.Source())
+                label = f"{one_line(source.title, 100)} ({standing(source, self._say)})"
+                lines += [_note(label, pb.LAYOUT_RUN_IN_HEADING), _quoted(quote)]
+        return [self._section("disagreement", pb.SECTION_ROLE_DISAGREEMENT, lines)] if lines else []
 
     def limits(self) -> pb.SectionBrief:
         lines = list(
@@ -104,8 +124,6 @@ class Record:
             )
         if len(self._voices) == 1:
             yield say("note.one_source")
-        if any(finding.contradicting for finding in self._used):
-            yield say("note.disputed")
         if confidence.HasField("recency") and confidence.recency <= _OLD:
             yield say("note.old")
         if not gate.applies:
@@ -132,6 +150,14 @@ class Record:
 
 def _note(text: str, layout: pb.Layout.ValueType = pb.LAYOUT_PARAGRAPH) -> pb.Draft:
     return pb.Draft(text=text, layout=layout)
+
+
+def _quoted(quote: pb.Quote) -> pb.Draft:
+    if quote.kind == pb.BLOCK_KIND_CODE:
+        return pb.Draft(text=quote_text(quote), layout=pb.LAYOUT_CODE, quotes=[quote])
+    is_row = quote.kind == pb.BLOCK_KIND_TABLE
+    text = " | ".join(table_cells(quote.text, quote.markup)) if is_row else quote_text(quote)
+    return pb.Draft(text=text, layout=pb.LAYOUT_INLINE, quotes=[quote])
 
 
 def _listed(lines: Iterable[str]) -> list[pb.Draft]:

@@ -77,7 +77,8 @@ def sentence_text(sentence: pb.Sentence, cited: str, phrases: Phrases) -> str:
     return f"{'- ' if sentence.layout == pb.LAYOUT_LIST_ITEM else ''}{escape(sentence.text)}{gap}{cited}"
 
 
-def reference(source: pb.Source, phrases: Phrases) -> str:
+def standing(source: pb.Source, phrases: Phrases) -> str:
+    """Its tier, its date, and whether only part of it was read."""
     dated = source.HasField("publish_time")
     facts = [
         phrases("reference.tier", tier=source.tier),
@@ -85,8 +86,12 @@ def reference(source: pb.Source, phrases: Phrases) -> str:
     ]
     if source.extent in _PARTIAL:
         facts.append(phrases(_PARTIAL[source.extent]))
-    title = escape(source.title)
-    return f"[{source.reference_number}] {title} ({phrases.listed(facts)}) {_address(source.uri)}".rstrip()
+    return phrases.listed(facts)
+
+
+def reference(source: pb.Source, phrases: Phrases) -> str:
+    entry = f"[{source.reference_number}] {escape(source.title)} ({standing(source, phrases)})"
+    return f"{entry} {_address(source.uri)}".rstrip()
 
 
 def _address(uri: str) -> str:

@@ -1,5 +1,7 @@
 """Reports with no language model."""
 
+import pytest
+
 from citewell import v1 as pb
 
 ADVICE = "What are the best practices for lanterns?"
@@ -65,8 +67,26 @@ async def test_sources_that_disagree_are_both_shown(ask, docs):
     (docs / "a.md").write_text("# Field notes\n\nThe Tamar bridge is 335 metres long. Gulls nest on it in spring.\n")
     (docs / "b.md").write_text("# Survey\n\nSurveyors visited twice.\n\nThe Tamar bridge is 420 metres long.\n")
     report = (await ask("How long is the Tamar bridge?")).run.report
-    assert all(words in report.markdown for words in ("335 metres", "420 metres", "Another source disagrees"))
+    assert "**Field notes (tier 2, undated)** — The Tamar bridge is 335 metres long. [" in report.markdown
+    assert "**Survey (tier 2, undated)** — The Tamar bridge is 420 metres long. [" in report.markdown
+    assert "The sources disagree on this" in report.markdown
     assert report.confidence.cross_validation < 0.4
+
+
+@pytest.mark.parametrize(
+    ("question", "refuted"),
+    [
+        ("Why is a lantern thread safe?", True),
+        ("Why is a lantern not thread safe?", False),
+        ("Why did the Tamar bridge open in 1975?", True),
+        ("Why did the Tamar bridge open in 1961?", False),
+    ],
+)
+async def test_a_false_premise_is_pointed_out(ask, docs, question, refuted):
+    (docs / "a.md").write_text("# Notes\n\nThe Tamar bridge opened in 1961, because the ferry was too slow.\n")
+    report = (await ask(question)).run.report
+    assert report.answered
+    assert ("takes something for granted" in report.markdown) == refuted
 
 
 async def test_a_sources_markup_stays_text(ask, docs):
