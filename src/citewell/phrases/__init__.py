@@ -32,3 +32,6 @@ class Phrases:
 
     def listed(self, items: list[str]) -> str:
         return self("mark.list_separator").join(items)
+
+    def joined(self, sentences: list[str]) -> str:
+        return self("mark.sentence_separator").join(sentences)
