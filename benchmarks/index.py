@@ -94,7 +94,7 @@ async def search(channel: grpc.aio.Channel, base: str, text: str) -> pb.SearchRe
 
 
 async def time_searches(label: str, channel: grpc.aio.Channel, base: str, texts: Iterator[str]) -> None:
-    times = []
+    times, cpu = [], time.process_time()
     for text in texts:
         started = time.perf_counter()
         if not (await search(channel, base, text)).passages:
@@ -102,7 +102,8 @@ async def time_searches(label: str, channel: grpc.aio.Channel, base: str, texts:
         times.append((time.perf_counter() - started) * 1000)
     if len(times) >= 20:
         p50, p95 = statistics.median(times), statistics.quantiles(times, n=20)[-1]
-        print(f"search, {label}: p50 {p50:.1f} ms, p95 {p95:.1f} ms ({len(times)} queries)")
+        each = (time.process_time() - cpu) * 1000 / len(times)
+        print(f"search, {label}: p50 {p50:.1f} ms, p95 {p95:.1f} ms, {each:.1f} ms of CPU each ({len(times)} queries)")
 
 
 def peak_mb(who: int) -> int:
@@ -115,11 +116,12 @@ async def measure_speed(folder: Path, passages: int) -> None:
     queries = [words.take(2 + number % 7) for number in range(QUERIES)]
     with mock.patch.multiple(Embedders, default=lambda _: embedder, named=lambda _, _name: embedder):
         async with search_service(folder / "home") as channel:
-            started = time.perf_counter()
+            started, cpu = time.perf_counter(), time.process_time()
             base = await upload.sync_documents(channel, folder / "corpus")
             elapsed, memory = time.perf_counter() - started, peak_mb(resource.RUSAGE_SELF)
             stored = (await search(channel, base, queries[0])).statistics.passage_count
-            print(f"full text: {stored:,} passages in {elapsed:.1f} s, peak {memory} MB with the client")
+            print(f"full text: {stored:,} passages in {elapsed:.1f} s")
+            print(f"  without the parsers: {time.process_time() - cpu:.1f} s of CPU, peak {memory} MB")
             await time_searches("full text", channel, base, iter(queries))
 
             started = time.perf_counter()
@@ -129,7 +131,8 @@ async def measure_speed(folder: Path, passages: int) -> None:
             print(f"synthetic vectors of {DIMENSIONS} numbers: {time.perf_counter() - started:.1f} s")
             await time_searches("full text and vectors", channel, base, iter(queries))
             await remove(channel, base)
-    parsers = f"{ParserPool().size} parsers of up to {peak_mb(resource.RUSAGE_CHILDREN)} MB while reading"
+    parsers = f"{ParserPool().size} parsers of up to {peak_mb(resource.RUSAGE_CHILDREN)} MB"
+    parsers += f" that took {os.times().children_user + os.times().children_system:.1f} s of CPU"
     print(f"peak {peak_mb(resource.RUSAGE_SELF)} MB in all, beside {parsers}")
 
 
