@@ -56,7 +56,11 @@ async def analyze_with_model(model: ModelSession, brief: Brief) -> pb.AnalyzeRes
     queries = [grounds.without_inventions(query[:_LONGEST_TEXT]) for query in reply.queries[:2]]
     return pb.AnalyzeResponse(
         findings=findings,
-        coverage=pb.Coverage(sub_question_id=brief.part.id, score=score, gaps=filter(None, gaps)),
+        coverage=pb.Coverage(
+            sub_question_id=brief.part.id,
+            score=score,
+            gaps=[brief.say("gap.open", question=gap) for gap in gaps if gap],
+        ),
         follow_up_queries=[_follow_up(query, brief, score) for query in queries if terms(query)],
     )
 

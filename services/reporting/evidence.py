@@ -27,7 +27,7 @@ class Evidence:
             if (cost := estimate_tokens("\n".join(entries)) + 2) <= room:
                 room -= cost
                 self._entries += entries
-                self._items += [[*quotes, *finding.agreeing], *([quote] for quote in finding.contradicting)]
+                self._items += [quotes, *([quote] for quote in finding.contradicting)]
         self._grounds = [Grounds(evidence_text(quotes)) for quotes in self._items]
 
     def __bool__(self) -> bool:
