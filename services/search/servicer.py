@@ -41,7 +41,14 @@ class SearchServicer(pb.SearchServiceServicer):
             causes = " ".join(warning.message for warning in web.warnings)
             raise FailedPrecondition(f"Every search failed. {causes}", reason="SEARCH_FAILED")
         found = await self._retriever.retrieve(
-            request.question, queries, bases, web.pages, public=len(public), limit=limit, admits=self._admits(where)
+            request.question,
+            queries,
+            bases,
+            web.pages,
+            public=len(public),
+            limit=limit,
+            admits=self._admits(where),
+            reranking=not request.skip_reranking,
         )
 
         response = reply.lay_out(queries, await self._keep(request.options.run_id, found))

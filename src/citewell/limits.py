@@ -7,6 +7,7 @@ from citewell.errors import InvalidArgument
 
 LONGEST_QUESTION = 10_000
 MOST_CLAIMS = 200
+MOST_PASSAGES = 1000
 # A sub-question with at least this coverage counts as answered.
 ANSWERED_COVERAGE = 0.5
 

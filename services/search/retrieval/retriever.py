@@ -54,9 +54,10 @@ class Retriever:
         public: int,
         limit: int,
         admits: Callable[[str], bool] | None = None,
+        reranking: bool = True,
     ) -> Retrieval:
         """Only the first `public` queries are put to the pages. `admits` is asked about each source's URI."""
-        wanted = _FILTERED_DEPTH if admits else max(limit, SHORTLIST)
+        wanted = _FILTERED_DEPTH if admits else max(limit, SHORTLIST if reranking else 0)
         neighbours, warnings = await self._semantic.neighbours(bases, queries, depth_for(wanted))
 
         def rank() -> Retrieval:
@@ -64,7 +65,7 @@ class Retriever:
             rankings = finder.find(queries, public, wanted, neighbours)
             if admits:
                 rankings = [[one for one in found if admits(one.source.uri)] for found in rankings]
-            warnings.extend(self._rerank(queries, rankings))
+            warnings.extend(self._rerank(queries, rankings) if reranking else ())
             texts = [question, *(text for query in queries for text in (query.query, query.keywords))]
             snapshots = finder.web.snapshots if finder.web else {}
             return Retrieval(

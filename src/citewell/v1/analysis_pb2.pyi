@@ -177,6 +177,7 @@ class FindAnswerRequest(_message.Message):
     SOURCES_FIELD_NUMBER: _builtins.int
     RESULTS_FIELD_NUMBER: _builtins.int
     STATISTICS_FIELD_NUMBER: _builtins.int
+    KNOWN_CHAIN_FIELD_NUMBER: _builtins.int
     question: _builtins.str
     """The question, in any language; at most 10,000 characters."""
     language: _builtins.str
@@ -203,6 +204,10 @@ class FindAnswerRequest(_message.Message):
     def statistics(self) -> _evidence_pb2.TermStatistics:
         """How common the question's words are. Unset, they are counted in the passages."""
 
+    @_builtins.property
+    def known_chain(self) -> _containers.RepeatedCompositeFieldContainer[_evidence_pb2.Finding]:
+        """The chain of the last reply, so that a language model is shown its passages again."""
+
     def __init__(
         self,
         *,
@@ -213,10 +218,11 @@ class FindAnswerRequest(_message.Message):
         sources: _abc.Iterable[_evidence_pb2.Source] | None = ...,
         results: _abc.Iterable[_search_pb2.QueryResult] | None = ...,
         statistics: _evidence_pb2.TermStatistics | None = ...,
+        known_chain: _abc.Iterable[_evidence_pb2.Finding] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["options", b"options", "statistics", b"statistics"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["language", b"language", "options", b"options", "passages", b"passages", "question", b"question", "results", b"results", "sources", b"sources", "statistics", b"statistics"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["known_chain", b"known_chain", "language", b"language", "options", b"options", "passages", b"passages", "question", b"question", "results", b"results", "sources", b"sources", "statistics", b"statistics"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -22,6 +22,7 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from citewell.v1 import answer_pb2 as citewell_dot_v1_dot_answer__pb2
 from citewell.v1 import common_pb2 as citewell_dot_v1_dot_common__pb2
 from citewell.v1 import confidence_pb2 as citewell_dot_v1_dot_confidence__pb2
 from citewell.v1 import evidence_pb2 as citewell_dot_v1_dot_evidence__pb2
@@ -30,7 +31,7 @@ from citewell.v1 import report_pb2 as citewell_dot_v1_dot_report__pb2
 from citewell.v1 import validation_pb2 as citewell_dot_v1_dot_validation__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1b\x63itewell/v1/reporting.proto\x12\x0b\x63itewell.v1\x1a\x18\x63itewell/v1/common.proto\x1a\x1c\x63itewell/v1/confidence.proto\x1a\x1a\x63itewell/v1/evidence.proto\x1a\x18\x63itewell/v1/intent.proto\x1a\x18\x63itewell/v1/report.proto\x1a\x1c\x63itewell/v1/validation.proto\"\xdb\x03\n\x14\x41rrangeReportRequest\x12)\n\x07options\x18\x01 \x01(\x0b\x32\x18.citewell.v1.CallOptions\x12\x1f\n\x04plan\x18\x02 \x01(\x0b\x32\x11.citewell.v1.Plan\x12&\n\x08\x66indings\x18\x03 \x03(\x0b\x32\x14.citewell.v1.Finding\x12$\n\x07sources\x18\x04 \x03(\x0b\x32\x13.citewell.v1.Source\x12\'\n\x08\x63overage\x18\x05 \x03(\x0b\x32\x15.citewell.v1.Coverage\x12/\n\nassessment\x18\x06 \x01(\x0b\x32\x1b.citewell.v1.AssessResponse\x12&\n\x04gate\x18\x07 \x01(\x0b\x32\x18.citewell.v1.QualityGate\x12#\n\x07queries\x18\x08 \x03(\x0b\x32\x12.citewell.v1.Query\x12*\n\x0crun_warnings\x18\t \x03(\x0b\x32\x14.citewell.v1.Warning\x12\x30\n\rreport_format\x18\n \x01(\x0e\x32\x19.citewell.v1.ReportFormat\x12\x14\n\x0ctarget_words\x18\x0b \x01(\x05\x12\x0e\n\x06rounds\x18\x0c \x01(\x05\"\x8d\x01\n\x15\x41rrangeReportResponse\x12)\n\x06layout\x18\x01 \x01(\x0b\x32\x19.citewell.v1.ReportLayout\x12!\n\x05usage\x18\x02 \x01(\x0b\x32\x12.citewell.v1.Usage\x12&\n\x08warnings\x18\x03 \x03(\x0b\x32\x14.citewell.v1.Warning\"\xa0\x01\n\x0cReportLayout\x12\x10\n\x08question\x18\x01 \x01(\t\x12\r\n\x05title\x18\x02 \x01(\t\x12\x10\n\x08language\x18\x03 \x01(\t\x12\x30\n\rreport_format\x18\x04 \x01(\x0e\x32\x19.citewell.v1.ReportFormat\x12+\n\x08sections\x18\x05 \x03(\x0b\x32\x19.citewell.v1.SectionBrief\"\xc5\x01\n\x0cSectionBrief\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0f\n\x07heading\x18\x02 \x01(\t\x12&\n\x04role\x18\x03 \x01(\x0e\x32\x18.citewell.v1.SectionRole\x12\x0f\n\x07purpose\x18\x04 \x01(\t\x12&\n\x08\x66indings\x18\x05 \x03(\x0b\x32\x14.citewell.v1.Finding\x12!\n\x05notes\x18\x06 \x03(\x0b\x32\x12.citewell.v1.Draft\x12\x14\n\x0ctarget_words\x18\x07 \x01(\x05\"\xa9\x01\n\x05\x44raft\x12\x0c\n\x04text\x18\x01 \x01(\t\x12#\n\x06layout\x18\x02 \x01(\x0e\x32\x13.citewell.v1.Layout\x12\"\n\x06quotes\x18\x03 \x03(\x0b\x32\x12.citewell.v1.Quote\x12\x11\n\tinference\x18\x04 \x01(\x08\x12\x10\n\x08\x66ormulas\x18\x05 \x03(\t\x12\r\n\x05\x63\x65lls\x18\x06 \x03(\t\x12\x15\n\rcode_language\x18\x07 \x01(\t\"\xa4\x01\n\x13\x44raftSectionRequest\x12)\n\x07options\x18\x01 \x01(\x0b\x32\x18.citewell.v1.CallOptions\x12)\n\x06layout\x18\x02 \x01(\x0b\x32\x19.citewell.v1.ReportLayout\x12\x12\n\nsection_id\x18\x03 \x01(\t\x12#\n\x07written\x18\x04 \x03(\x0b\x32\x12.citewell.v1.Draft\"\x85\x01\n\x14\x44raftSectionResponse\x12\"\n\x06\x64rafts\x18\x01 \x03(\x0b\x32\x12.citewell.v1.Draft\x12!\n\x05usage\x18\x02 \x01(\x0b\x32\x12.citewell.v1.Usage\x12&\n\x08warnings\x18\x03 \x03(\x0b\x32\x14.citewell.v1.Warning\"\x80\x01\n\x13RepairDraftsRequest\x12)\n\x07options\x18\x01 \x01(\x0b\x32\x18.citewell.v1.CallOptions\x12\x10\n\x08language\x18\x02 \x01(\t\x12,\n\x08rejected\x18\x03 \x03(\x0b\x32\x1a.citewell.v1.RejectedDraft\"E\n\rRejectedDraft\x12!\n\x05\x64raft\x18\x01 \x01(\x0b\x32\x12.citewell.v1.Draft\x12\x11\n\tobjection\x18\x02 \x01(\t\"\x85\x01\n\x14RepairDraftsResponse\x12\"\n\x06\x64rafts\x18\x01 \x03(\x0b\x32\x12.citewell.v1.Draft\x12!\n\x05usage\x18\x02 \x01(\x0b\x32\x12.citewell.v1.Usage\x12&\n\x08warnings\x18\x03 \x03(\x0b\x32\x14.citewell.v1.Warning2\x96\x02\n\x10ReportingService\x12V\n\rArrangeReport\x12!.citewell.v1.ArrangeReportRequest\x1a\".citewell.v1.ArrangeReportResponse\x12U\n\x0c\x44raftSection\x12 .citewell.v1.DraftSectionRequest\x1a!.citewell.v1.DraftSectionResponse0\x01\x12S\n\x0cRepairDrafts\x12 .citewell.v1.RepairDraftsRequest\x1a!.citewell.v1.RepairDraftsResponseBH\n\x0f\x63om.citewell.v1B\x0eReportingProtoP\x01Z#citewell/gen/citewell/v1;citewellv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1b\x63itewell/v1/reporting.proto\x12\x0b\x63itewell.v1\x1a\x18\x63itewell/v1/answer.proto\x1a\x18\x63itewell/v1/common.proto\x1a\x1c\x63itewell/v1/confidence.proto\x1a\x1a\x63itewell/v1/evidence.proto\x1a\x18\x63itewell/v1/intent.proto\x1a\x18\x63itewell/v1/report.proto\x1a\x1c\x63itewell/v1/validation.proto\"\x85\x04\n\x14\x41rrangeReportRequest\x12)\n\x07options\x18\x01 \x01(\x0b\x32\x18.citewell.v1.CallOptions\x12\x1f\n\x04plan\x18\x02 \x01(\x0b\x32\x11.citewell.v1.Plan\x12&\n\x08\x66indings\x18\x03 \x03(\x0b\x32\x14.citewell.v1.Finding\x12$\n\x07sources\x18\x04 \x03(\x0b\x32\x13.citewell.v1.Source\x12\'\n\x08\x63overage\x18\x05 \x03(\x0b\x32\x15.citewell.v1.Coverage\x12/\n\nassessment\x18\x06 \x01(\x0b\x32\x1b.citewell.v1.AssessResponse\x12&\n\x04gate\x18\x07 \x01(\x0b\x32\x18.citewell.v1.QualityGate\x12#\n\x07queries\x18\x08 \x03(\x0b\x32\x12.citewell.v1.Query\x12*\n\x0crun_warnings\x18\t \x03(\x0b\x32\x14.citewell.v1.Warning\x12\x30\n\rreport_format\x18\n \x01(\x0e\x32\x19.citewell.v1.ReportFormat\x12\x14\n\x0ctarget_words\x18\x0b \x01(\x05\x12\x0e\n\x06rounds\x18\x0c \x01(\x05\x12(\n\x06\x61nswer\x18\r \x01(\x0b\x32\x18.citewell.v1.ShortAnswer\"\x8d\x01\n\x15\x41rrangeReportResponse\x12)\n\x06layout\x18\x01 \x01(\x0b\x32\x19.citewell.v1.ReportLayout\x12!\n\x05usage\x18\x02 \x01(\x0b\x32\x12.citewell.v1.Usage\x12&\n\x08warnings\x18\x03 \x03(\x0b\x32\x14.citewell.v1.Warning\"\xa0\x01\n\x0cReportLayout\x12\x10\n\x08question\x18\x01 \x01(\t\x12\r\n\x05title\x18\x02 \x01(\t\x12\x10\n\x08language\x18\x03 \x01(\t\x12\x30\n\rreport_format\x18\x04 \x01(\x0e\x32\x19.citewell.v1.ReportFormat\x12+\n\x08sections\x18\x05 \x03(\x0b\x32\x19.citewell.v1.SectionBrief\"\xc5\x01\n\x0cSectionBrief\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0f\n\x07heading\x18\x02 \x01(\t\x12&\n\x04role\x18\x03 \x01(\x0e\x32\x18.citewell.v1.SectionRole\x12\x0f\n\x07purpose\x18\x04 \x01(\t\x12&\n\x08\x66indings\x18\x05 \x03(\x0b\x32\x14.citewell.v1.Finding\x12!\n\x05notes\x18\x06 \x03(\x0b\x32\x12.citewell.v1.Draft\x12\x14\n\x0ctarget_words\x18\x07 \x01(\x05\"\xa9\x01\n\x05\x44raft\x12\x0c\n\x04text\x18\x01 \x01(\t\x12#\n\x06layout\x18\x02 \x01(\x0e\x32\x13.citewell.v1.Layout\x12\"\n\x06quotes\x18\x03 \x03(\x0b\x32\x12.citewell.v1.Quote\x12\x11\n\tinference\x18\x04 \x01(\x08\x12\x10\n\x08\x66ormulas\x18\x05 \x03(\t\x12\r\n\x05\x63\x65lls\x18\x06 \x03(\t\x12\x15\n\rcode_language\x18\x07 \x01(\t\"\xa4\x01\n\x13\x44raftSectionRequest\x12)\n\x07options\x18\x01 \x01(\x0b\x32\x18.citewell.v1.CallOptions\x12)\n\x06layout\x18\x02 \x01(\x0b\x32\x19.citewell.v1.ReportLayout\x12\x12\n\nsection_id\x18\x03 \x01(\t\x12#\n\x07written\x18\x04 \x03(\x0b\x32\x12.citewell.v1.Draft\"\x85\x01\n\x14\x44raftSectionResponse\x12\"\n\x06\x64rafts\x18\x01 \x03(\x0b\x32\x12.citewell.v1.Draft\x12!\n\x05usage\x18\x02 \x01(\x0b\x32\x12.citewell.v1.Usage\x12&\n\x08warnings\x18\x03 \x03(\x0b\x32\x14.citewell.v1.Warning\"\x80\x01\n\x13RepairDraftsRequest\x12)\n\x07options\x18\x01 \x01(\x0b\x32\x18.citewell.v1.CallOptions\x12\x10\n\x08language\x18\x02 \x01(\t\x12,\n\x08rejected\x18\x03 \x03(\x0b\x32\x1a.citewell.v1.RejectedDraft\"E\n\rRejectedDraft\x12!\n\x05\x64raft\x18\x01 \x01(\x0b\x32\x12.citewell.v1.Draft\x12\x11\n\tobjection\x18\x02 \x01(\t\"\x85\x01\n\x14RepairDraftsResponse\x12\"\n\x06\x64rafts\x18\x01 \x03(\x0b\x32\x12.citewell.v1.Draft\x12!\n\x05usage\x18\x02 \x01(\x0b\x32\x12.citewell.v1.Usage\x12&\n\x08warnings\x18\x03 \x03(\x0b\x32\x14.citewell.v1.Warning2\x96\x02\n\x10ReportingService\x12V\n\rArrangeReport\x12!.citewell.v1.ArrangeReportRequest\x1a\".citewell.v1.ArrangeReportResponse\x12U\n\x0c\x44raftSection\x12 .citewell.v1.DraftSectionRequest\x1a!.citewell.v1.DraftSectionResponse0\x01\x12S\n\x0cRepairDrafts\x12 .citewell.v1.RepairDraftsRequest\x1a!.citewell.v1.RepairDraftsResponseBH\n\x0f\x63om.citewell.v1B\x0eReportingProtoP\x01Z#citewell/gen/citewell/v1;citewellv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -38,26 +39,26 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'citewell.v1.reporting_pb2',
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'\n\017com.citewell.v1B\016ReportingProtoP\001Z#citewell/gen/citewell/v1;citewellv1'
-  _globals['_ARRANGEREPORTREQUEST']._serialized_start=211
-  _globals['_ARRANGEREPORTREQUEST']._serialized_end=686
-  _globals['_ARRANGEREPORTRESPONSE']._serialized_start=689
-  _globals['_ARRANGEREPORTRESPONSE']._serialized_end=830
-  _globals['_REPORTLAYOUT']._serialized_start=833
-  _globals['_REPORTLAYOUT']._serialized_end=993
-  _globals['_SECTIONBRIEF']._serialized_start=996
-  _globals['_SECTIONBRIEF']._serialized_end=1193
-  _globals['_DRAFT']._serialized_start=1196
-  _globals['_DRAFT']._serialized_end=1365
-  _globals['_DRAFTSECTIONREQUEST']._serialized_start=1368
-  _globals['_DRAFTSECTIONREQUEST']._serialized_end=1532
-  _globals['_DRAFTSECTIONRESPONSE']._serialized_start=1535
-  _globals['_DRAFTSECTIONRESPONSE']._serialized_end=1668
-  _globals['_REPAIRDRAFTSREQUEST']._serialized_start=1671
-  _globals['_REPAIRDRAFTSREQUEST']._serialized_end=1799
-  _globals['_REJECTEDDRAFT']._serialized_start=1801
-  _globals['_REJECTEDDRAFT']._serialized_end=1870
-  _globals['_REPAIRDRAFTSRESPONSE']._serialized_start=1873
-  _globals['_REPAIRDRAFTSRESPONSE']._serialized_end=2006
-  _globals['_REPORTINGSERVICE']._serialized_start=2009
-  _globals['_REPORTINGSERVICE']._serialized_end=2287
+  _globals['_ARRANGEREPORTREQUEST']._serialized_start=237
+  _globals['_ARRANGEREPORTREQUEST']._serialized_end=754
+  _globals['_ARRANGEREPORTRESPONSE']._serialized_start=757
+  _globals['_ARRANGEREPORTRESPONSE']._serialized_end=898
+  _globals['_REPORTLAYOUT']._serialized_start=901
+  _globals['_REPORTLAYOUT']._serialized_end=1061
+  _globals['_SECTIONBRIEF']._serialized_start=1064
+  _globals['_SECTIONBRIEF']._serialized_end=1261
+  _globals['_DRAFT']._serialized_start=1264
+  _globals['_DRAFT']._serialized_end=1433
+  _globals['_DRAFTSECTIONREQUEST']._serialized_start=1436
+  _globals['_DRAFTSECTIONREQUEST']._serialized_end=1600
+  _globals['_DRAFTSECTIONRESPONSE']._serialized_start=1603
+  _globals['_DRAFTSECTIONRESPONSE']._serialized_end=1736
+  _globals['_REPAIRDRAFTSREQUEST']._serialized_start=1739
+  _globals['_REPAIRDRAFTSREQUEST']._serialized_end=1867
+  _globals['_REJECTEDDRAFT']._serialized_start=1869
+  _globals['_REJECTEDDRAFT']._serialized_end=1938
+  _globals['_REPAIRDRAFTSRESPONSE']._serialized_start=1941
+  _globals['_REPAIRDRAFTSRESPONSE']._serialized_end=2074
+  _globals['_REPORTINGSERVICE']._serialized_start=2077
+  _globals['_REPORTINGSERVICE']._serialized_end=2355
 # @@protoc_insertion_point(module_scope)

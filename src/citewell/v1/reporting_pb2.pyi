@@ -3,6 +3,7 @@
 isort:skip_file
 """
 
+from citewell.v1 import answer_pb2 as _answer_pb2
 from citewell.v1 import common_pb2 as _common_pb2
 from citewell.v1 import confidence_pb2 as _confidence_pb2
 from citewell.v1 import evidence_pb2 as _evidence_pb2
@@ -42,6 +43,7 @@ class ArrangeReportRequest(_message.Message):
     REPORT_FORMAT_FIELD_NUMBER: _builtins.int
     TARGET_WORDS_FIELD_NUMBER: _builtins.int
     ROUNDS_FIELD_NUMBER: _builtins.int
+    ANSWER_FIELD_NUMBER: _builtins.int
     report_format: _report_pb2.ReportFormat.ValueType
     """The manner of the report."""
     target_words: _builtins.int
@@ -84,6 +86,10 @@ class ArrangeReportRequest(_message.Message):
     def run_warnings(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Warning]:
         """The run's warnings, so that the report can say what was not read."""
 
+    @_builtins.property
+    def answer(self) -> _answer_pb2.ShortAnswer:
+        """In answer mode, the best guess. The layout is then that of a short answer."""
+
     def __init__(
         self,
         *,
@@ -99,10 +105,11 @@ class ArrangeReportRequest(_message.Message):
         report_format: _report_pb2.ReportFormat.ValueType = ...,
         target_words: _builtins.int = ...,
         rounds: _builtins.int = ...,
+        answer: _answer_pb2.ShortAnswer | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["assessment", b"assessment", "gate", b"gate", "options", b"options", "plan", b"plan"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "assessment", b"assessment", "gate", b"gate", "options", b"options", "plan", b"plan"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["assessment", b"assessment", "coverage", b"coverage", "findings", b"findings", "gate", b"gate", "options", b"options", "plan", b"plan", "queries", b"queries", "report_format", b"report_format", "rounds", b"rounds", "run_warnings", b"run_warnings", "sources", b"sources", "target_words", b"target_words"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "assessment", b"assessment", "coverage", b"coverage", "findings", b"findings", "gate", b"gate", "options", b"options", "plan", b"plan", "queries", b"queries", "report_format", b"report_format", "rounds", b"rounds", "run_warnings", b"run_warnings", "sources", b"sources", "target_words", b"target_words"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

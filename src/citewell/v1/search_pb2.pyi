@@ -106,6 +106,7 @@ class SearchRequest(_message.Message):
     MAX_PASSAGES_FIELD_NUMBER: _builtins.int
     MAX_PAGES_FIELD_NUMBER: _builtins.int
     PRIVATE_QUERIES_FIELD_NUMBER: _builtins.int
+    SKIP_RERANKING_FIELD_NUMBER: _builtins.int
     question: _builtins.str
     """The question behind the queries. Its words are counted in the reply's statistics."""
     domain: _intent_pb2.Domain.ValueType
@@ -114,6 +115,8 @@ class SearchRequest(_message.Message):
     """The most passages for each query, up to 200. 0 means 40."""
     max_pages: _builtins.int
     """The most web pages to read for all the queries together. 0 means 10."""
+    skip_reranking: _builtins.bool
+    """Whether to leave out the local reranker's second look, for a caller who takes its own."""
     @_builtins.property
     def options(self) -> _common_pb2.CallOptions:
         """Run, model profile and budget."""
@@ -143,10 +146,11 @@ class SearchRequest(_message.Message):
         max_passages: _builtins.int = ...,
         max_pages: _builtins.int = ...,
         private_queries: _abc.Iterable[_intent_pb2.Query] | None = ...,
+        skip_reranking: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["options", b"options", "scope", b"scope"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["domain", b"domain", "max_pages", b"max_pages", "max_passages", b"max_passages", "options", b"options", "private_queries", b"private_queries", "queries", b"queries", "question", b"question", "scope", b"scope"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["domain", b"domain", "max_pages", b"max_pages", "max_passages", b"max_passages", "options", b"options", "private_queries", b"private_queries", "queries", b"queries", "question", b"question", "scope", b"scope", "skip_reranking", b"skip_reranking"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
