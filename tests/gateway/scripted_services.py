@@ -97,6 +97,10 @@ class ScriptedServices:
         check = pb.Check(verdict=pb.VERDICT_SUPPORTED, method=pb.CHECK_METHOD_RULES, support=1)
         return pb.CheckClaimsResponse(results=[{"check": check, "quote_indexes": [0]} for _ in request.claims])
 
+    async def VerifyStatements(self, request, context):
+        supported = pb.Verification(verdict=pb.VERDICT_SUPPORTED, support=1)
+        return pb.VerifyStatementsResponse(verifications=[supported] * len(request.statements))
+
     async def Analyze(self, request, context):
         id_, passage = request.sub_question.id, request.passages[0]
         await self._pass(f"analyse/{id_}/{len(request.known_findings) + 1}", request)
