@@ -9,7 +9,7 @@ BENCHMARKS := demo hostile_web index
 # The public data sets that `eval` and `calibrate` read. See docs/quality.md.
 DATA ?= ../shared/data
 
-.PHONY: help demo install test test-slow lint format protos bench eval smoke-live
+.PHONY: help demo install test test-slow lint format protos bench eval calibrate smoke-live
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-11s %s\n", $$1, $$2 }' Makefile
@@ -44,6 +44,9 @@ bench: .venv/.dev ## Run the benchmarks that need no outside data
 
 eval: .venv/.dev ## Measure the quality of answers on the data in DATA; ARGS="--help" lists the options
 	@$(BIN)/python -m benchmarks.evaluation --data "$(DATA)" $(ARGS)
+
+calibrate: .venv/.dev ## Fit the weights of the confidence score anew, on the tuning part of DATA
+	@$(BIN)/python -m benchmarks.evaluation.calibrate --data "$(DATA)" $(ARGS)
 
 smoke-live: .venv/.base ## Query the real search providers; needs the internet
 	$(BIN)/python scripts/smoke_live.py

@@ -23,7 +23,8 @@ async def evaluate(arguments: argparse.Namespace) -> tuple[list[Record], list[Ro
         return [r for r in saved if r.set in arguments.sets and part_of(r.question.id) == arguments.part], []
     options.require_data(arguments.data, arguments.sets)
     async with open_suite(arguments.state) as channel:
-        runs = await options.run_questions(channel, arguments, Sample(arguments.part, arguments.size))
+        with options.saving(arguments.save) as saved:
+            runs = await options.run_questions(channel, arguments, Sample(arguments.part, arguments.size), saved)
         return runs, []
 
 
@@ -32,6 +33,7 @@ def main() -> None:
     options.add_arguments(parser, [*SETS])
     parser.add_argument("--part", choices=(HELD_OUT, TUNING), default=HELD_OUT, help="default: %(default)s")
     parser.add_argument("--mode", choices=("answer", "report"), default="answer", help="default: %(default)s")
+    parser.add_argument("--gold", choices=("in", "removed", "both"), default="both", help="default: both")
     parser.add_argument("--plot", type=Path, metavar="FILE", help="write the reliability plot, as SVG")
     arguments = parser.parse_args()
     try:

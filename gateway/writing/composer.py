@@ -1,6 +1,6 @@
 """Numbers sentences, citations and references in reading order, and renders the report piece by piece."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from citewell import markdown
@@ -8,6 +8,7 @@ from citewell import v1 as pb
 from citewell.phrases import Phrases
 
 from .checked import LABELS, Checked, place
+from .ratings import Ratings, of_section
 
 _WHOLE_LINES = (pb.LAYOUT_SUBHEADING, pb.LAYOUT_CODE, pb.LAYOUT_TABLE_HEADER, pb.LAYOUT_TABLE_ROW)
 
@@ -21,7 +22,10 @@ class Piece:
 class Composer:
     """The same input always gives the same pieces, and their texts, joined, are the report's Markdown."""
 
-    def __init__(self, layout: pb.ReportLayout, sources: Sequence[pb.Source]) -> None:
+    def __init__(
+        self, layout: pb.ReportLayout, sources: Sequence[pb.Source], findings: Iterable[pb.RatedFinding] = ()
+    ) -> None:
+        self._ratings = Ratings(findings)
         self._briefs = {brief.id: brief for brief in layout.sections}
         self._phrases = Phrases(layout.language)
         self._report = pb.Report(version=1, title=layout.title, language=layout.language, sources=sources)
@@ -66,6 +70,10 @@ class Composer:
         report.MergeFrom(self._report)
         report.answered = answered and bool(report.citations)
         report.answer = self._answer() if report.answered else ""
+        sentences = {sentence.id: sentence for sentence in report.sentences}
+        for section in report.sections:
+            if own := of_section([sentences[id_] for id_ in section.sentence_ids], self._phrases):
+                section.confidence.CopyFrom(confidence if section.role == pb.SECTION_ROLE_ANSWER else own)
         return report
 
     def _piece(self, text: str, part: pb.AnswerPart) -> Piece:
@@ -89,6 +97,7 @@ class Composer:
             cells=draft.cells,
             code_language=draft.code_language,
             formulas=draft.formulas,
+            confidence=self._ratings.of_sentence(draft.quotes),
         )
         if draft.quotes and draft.inference:
             sentence.kind = pb.SENTENCE_KIND_INFERENCE

@@ -1,11 +1,14 @@
 """The confidence score and its parts."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from statistics import fmean
 
 from citewell import v1 as pb
 from citewell.limits import ANSWERED_COVERAGE
+from citewell.phrases import Phrases
+
+from .reasons import reason_for_evidence
 
 TIER_WEIGHTS = {1: 0.95, 2: 0.80, 3: 0.65, 4: 0.45}
 _RECENCY_BY_AGE_IN_DAYS = ((183, 1.0), (365, 0.9), (730, 0.7), (1095, 0.5))
@@ -13,25 +16,50 @@ _RECENCY_WHEN_OLDER = 0.3
 
 
 def score(request: pb.AssessRequest, now: datetime) -> pb.Confidence:
-    if not request.findings:
-        return pb.Confidence()
-    used = {quote.source_id for finding in request.findings for quote in (*finding.quotes, *finding.agreeing)}
+    """Of a whole report. It ranks reports, and is no probability."""
+    return _scored(request.findings, plan_coverage(request.plan, request.coverage), request, now)
+
+
+def rate_findings(request: pb.AssessRequest, now: datetime) -> Iterator[pb.RatedFinding]:
+    for finding in request.findings:
+        other_sides = [
+            pb.Finding(quotes=[quote], contradicting=finding.quotes, relevance=finding.relevance)
+            for quote in finding.contradicting
+        ]
+        for side in (finding, *other_sides):
+            yield pb.RatedFinding(
+                finding_id=side.id,
+                places=[pb.Quote(source_id=q.source_id, start=q.start, end=q.end) for q in _supporting(side)],
+                confidence=_scored([side], _clamped(side.relevance), request, now),
+            )
+
+
+def weighed(coverage: float, quality: float) -> float:
+    """Good sources that miss the question are worth nothing; weak ones that answer it are worth something."""
+    return coverage * (0.5 + 0.5 * quality)
+
+
+def _scored(findings: Sequence[pb.Finding], coverage: float, request: pb.AssessRequest, now: datetime) -> pb.Confidence:
+    say = Phrases(request.plan.language)
+    if not findings:
+        return pb.Confidence(reason=say("why.nothing"))
+    used = {quote.source_id for finding in findings for quote in _supporting(finding)}
     sources = [source for source in request.sources if source.id in used]
     credibility = fmean([TIER_WEIGHTS.get(source.tier, TIER_WEIGHTS[4]) for source in sources] or [0])
-    cross_validation = fmean(map(_cross_validation, request.findings))
+    cross_validation = fmean(map(_cross_validation, findings))
     recency = None if request.plan.historical else _recency(sources, now)
     quality = 0.5 * credibility + 0.3 * cross_validation
     quality = quality / 0.8 if recency is None else quality + 0.2 * recency
-    coverage = plan_coverage(request.plan, request.coverage)
-    return pb.Confidence(
-        # Good sources that miss the question are worth nothing; weak ones that answer it are worth something.
-        score=round(coverage * (0.5 + 0.5 * quality), 4),
+    confidence = pb.Confidence(
+        score=round(weighed(coverage, quality), 4),
         coverage=round(coverage, 4),
         evidence_quality=round(quality, 4),
         credibility=round(credibility, 4),
         cross_validation=round(cross_validation, 4),
         recency=None if recency is None else round(recency, 4),
     )
+    confidence.reason = reason_for_evidence(confidence, findings, say)
+    return confidence
 
 
 def plan_coverage(plan: pb.Plan, coverage: Sequence[pb.Coverage]) -> float:
@@ -47,7 +75,15 @@ def is_answered(request: pb.AssessRequest) -> bool:
 
 
 def _scores(coverage: Sequence[pb.Coverage]) -> dict[str, float]:
-    return {entry.sub_question_id: min(1.0, max(0.0, entry.score)) for entry in coverage}
+    return {entry.sub_question_id: _clamped(entry.score) for entry in coverage}
+
+
+def _clamped(share: float) -> float:
+    return min(1.0, max(0.0, share))
+
+
+def _supporting(finding: pb.Finding) -> list[pb.Quote]:
+    return [*finding.quotes, *finding.agreeing]
 
 
 def _cross_validation(finding: pb.Finding) -> float:

@@ -11,19 +11,31 @@ from citewell.serving import Binding, Context
 from citewell.settings import Settings
 from citewell.usage import Meter
 
+from .answers import judge_answer
 from .decision import decide
-from .score import is_answered, score
+from .fits import shipped_fits
+from .score import is_answered, rate_findings, score
 
 
 class ConfidenceServicer:
+    def __init__(self) -> None:
+        self._fits = shipped_fits()
+
     async def Assess(self, request: pb.AssessRequest, context: Context) -> pb.AssessResponse:
         meter = Meter()
         if not request.plan.sub_questions:
             raise InvalidArgument("The plan has no sub-question.", field="plan.sub_questions")
-        confidence = score(request, datetime.now(UTC))
+        now = datetime.now(UTC)
+        confidence, answered = score(request, now), is_answered(request)
+        if request.HasField("answer"):
+            confidence, answered = judge_answer(request, confidence, answered, self._fits)
         decision = decide(request, confidence, resolve_limits(request.depth, request.limits))
         return pb.AssessResponse(
-            confidence=confidence, decision=decision, answered=is_answered(request), usage=meter.usage()
+            confidence=confidence,
+            decision=decision,
+            answered=answered,
+            findings=rate_findings(request, now),
+            usage=meter.usage(),
         )
 
 
