@@ -7,6 +7,8 @@ from citewell.errors import InvalidArgument
 
 LONGEST_QUESTION = 10_000
 MOST_CLAIMS = 200
+LONGEST_STATEMENT = 2000
+LONGEST_EVIDENCE = 2_000_000
 MOST_PASSAGES = 1000
 # A sub-question with at least this coverage counts as answered.
 ANSWERED_COVERAGE = 0.5
@@ -68,3 +70,9 @@ def checked_language(tag: str) -> str:
         raise InvalidArgument(f"'{tag[:40]}' is not a language tag such as en or zh.", field="language")
     primary, *rest = re.split("[-_]", tag)
     return "-".join([primary.lower(), *rest])
+
+
+def check_size(size: int, limit: int, what: str, field: str) -> None:
+    """`what` has a "{}" for the size."""
+    if size > limit:
+        raise InvalidArgument(f"{what.format(f'{size:,}')}; the limit is {limit:,}.", field=field)
