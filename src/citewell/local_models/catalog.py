@@ -57,6 +57,14 @@ EMBEDDERS = {
 RERANKER = LocalModel(
     "reranking", "cross-encoder/ms-marco-MiniLM-L6-v2", "233902d25c440f23af6f7d6e94d2946bac0bee0a", "classifier", 256
 )
+# Its logits are for entailment, neither, and contradiction.
+ENTAILMENT = LocalModel(
+    "entailment",
+    "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli",
+    "6f5cf0a2b59cabb106aca4c287eed12e357e90eb",
+    "classifier",
+    448,
+)
 
 
 class LocalModelSettings(EnvironmentSettings):
