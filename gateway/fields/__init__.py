@@ -1,0 +1,1 @@
+"""Fills a caller's JSON Schema, one researched question for each field."""

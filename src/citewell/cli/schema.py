@@ -1,0 +1,60 @@
+"""`--schema`: reads the file, and prints the output that fills it."""
+
+import json
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from google.protobuf.json_format import MessageToDict, ParseDict, ParseError
+from google.protobuf.struct_pb2 import Struct
+
+from citewell import v1 as pb
+from citewell.cli import output, terminal
+from citewell.errors import InvalidArgument, one_line
+from citewell.output_schema import read_schema
+
+# Far above the limit on a schema itself, so that indentation and UTF-16 never count against it.
+_LARGEST_FILE_BYTES = 2**20
+# A gRPC message nests 100 deep at most, and a level of JSON takes three.
+_DEEPEST_MESSAGE = 90
+
+
+def load_schema(path: Path) -> Struct:
+    """Checks it here too, so that a slip is not found only after a folder has been indexed."""
+    try:
+        with path.open("rb") as file:
+            data = file.read(_LARGEST_FILE_BYTES + 1)
+    except OSError as error:
+        raise InvalidArgument(f"Cannot read {path}: {error.strerror}.") from None
+    if len(data) > _LARGEST_FILE_BYTES:
+        raise InvalidArgument(f"{path} is larger than {_LARGEST_FILE_BYTES // 2**20} MB.")
+    try:
+        content = json.loads(data, object_pairs_hook=_without_repeats, parse_int=float)
+        if not isinstance(content, dict):
+            raise ValueError("it does not hold an object")
+        schema = ParseDict(content, Struct(), max_recursion_depth=_DEEPEST_MESSAGE // 3)
+    except UnicodeError:
+        raise InvalidArgument(f"{path} is not valid Unicode; save it as UTF-8.") from None
+    except (RecursionError, ParseError):
+        raise InvalidArgument(f"{path} is nested too deeply.") from None
+    except ValueError as error:
+        raise InvalidArgument(f"{path} is not a JSON Schema: {error}.") from None
+    read_schema(schema)
+    return schema
+
+
+def print_output(report: pb.Report) -> None:
+    # A Value keeps neither the order of keys nor integers apart from floats.
+    value = json.loads(json.dumps(MessageToDict(report.output), sort_keys=True), parse_float=_number)
+    terminal.write(output.as_json(value))
+
+
+def _number(digits: str) -> int | float:
+    number = float(digits)
+    return int(number) if number.is_integer() else number
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if repeated := [key for key, count in Counter(key for key, _ in pairs).items() if count > 1]:
+        raise ValueError(f"the key '{one_line(repeated[0], 60)}' is given twice")
+    return dict(pairs)
