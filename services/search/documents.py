@@ -20,6 +20,8 @@ class Document:
     # Tells the documents of one file apart, as the id of a JSONL line does. It follows "#" in the URI.
     fragment: str = ""
     canonical_uri: str = ""
+    # Filled in by the parser processes, which have a core to spare.
+    fingerprint: list[int] = field(default_factory=list)
     # (absolute URL, link text, whether it is in the main text), for pages read with a URL.
     links: list[tuple[str, str, bool]] = field(default_factory=list)
 

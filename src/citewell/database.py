@@ -127,3 +127,6 @@ def _configure_sqlite(connection: sqlite3.Connection, _record: Any) -> None:
             time.sleep(0.01)
     connection.execute("PRAGMA synchronous=NORMAL")
     connection.execute("PRAGMA foreign_keys=ON")
+    # Keys are hashes, so a bulk write touches pages all over; the defaults would write each many times.
+    connection.execute("PRAGMA cache_size=-16000")
+    connection.execute("PRAGMA wal_autocheckpoint=10000")

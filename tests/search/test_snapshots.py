@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from citewell import v1 as pb
-from citewell.services.search.store.fingerprint import fingerprint
+from citewell.services.search.fingerprint import fingerprint
 from tests.search.helpers import on_one_loop, piece, refused
 
 

@@ -22,6 +22,11 @@ def test_terms_are_stems_parts_of_identifiers_and_pairs_of_characters():
     ]
 
 
+@given(st.text("aB_ 1.`+#-x\n"))
+def test_ascii_text_has_the_same_terms_beside_other_text(text):
+    assert [*terms(text), "锣"] == terms(f"{text} 锣")
+
+
 def test_code_abbreviations_and_wrapped_lines_end_no_sentence():
     text = "Call `a.b(). Now` e.g. here.\nIt\nworks. (Mostly anyway.) Good. 好。是的。"
     assert split_sentences(text) == [

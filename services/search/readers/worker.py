@@ -8,6 +8,7 @@ import signal
 import sys
 
 from ..documents import Reading
+from ..fingerprint import fingerprint
 from .dispatch import read_file
 from .errors import UnreadableFile, too_large
 from .pool import LENGTH
@@ -32,7 +33,10 @@ def main() -> None:
 
 def _answer(name: str, data: bytes, content_type: str, url: str) -> Reading | tuple[str, str]:
     try:
-        return read_file(name, data, content_type=content_type, url=url)
+        reading = read_file(name, data, content_type=content_type, url=url)
+        for document in reading.documents:
+            document.fingerprint = fingerprint(document.text)
+        return reading
     except UnreadableFile as error:
         return error.reason, error.message
     except MemoryError:

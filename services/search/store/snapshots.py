@@ -16,7 +16,7 @@ from citewell.database import Database
 from citewell.errors import NotFound
 
 from ..documents import Document
-from .fingerprint import fingerprint
+from ..fingerprint import fingerprint
 from .tables import passages, pins, snapshots, sources
 
 T = TypeVar("T")
@@ -51,7 +51,7 @@ def take_snapshot(uri: str, document: Document, when: datetime, signals: pb.Sour
     if document.published:
         source.publish_time.FromDatetime(document.published)
     source.signals.canonical_uri = source.signals.canonical_uri or document.canonical_uri
-    source.signals.fingerprint[:] = fingerprint(document.text)
+    source.signals.fingerprint[:] = document.fingerprint or fingerprint(document.text)
     for passage in document.passages:
         passage.id, passage.source_id = _short_hash(f"{source.id}:{passage.start}:{passage.end}"), source.id
         if passage.HasField("term"):

@@ -4,6 +4,7 @@ import re
 import threading
 import unicodedata
 from functools import lru_cache
+from itertools import chain
 
 import Stemmer
 
@@ -21,6 +22,8 @@ STOP_WORDS = frozenset(
 
 _LETTER = f"[^\\W_{UNSPACED}]"
 _TOKEN = re.compile(rf"[{UNSPACED}]+|`[a-z]{{2,7}}`|\d+(?:\.\d+)+|{_LETTER}+(?:_+{_LETTER}+)*(?:(?:\+\+|#)(?!\w))?")
+# The same tokens, found several times as fast.
+_ASCII_TOKEN = re.compile(_TOKEN.pattern.partition("|")[2].replace(_LETTER, "[A-Za-z0-9]"), re.ASCII)
 _UNSPACED_START = re.compile(f"[{UNSPACED}]")
 _IDENTIFIER_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _CAMEL_CASE = re.compile(r"[a-z][A-Z][a-z]|[A-Z]{2}[A-Z][a-z]{2}")
@@ -39,10 +42,12 @@ def terms(text: str, *, parts: bool = True, characters: bool = False) -> list[st
     `parts` adds the words inside an identifier (`TaskGroup`, `run_in_executor`) after the identifier itself.
     `characters` adds single characters beside the pairs, so that an index can match a one-character word.
     """
+    if parts and text.isascii():
+        return list(chain.from_iterable(map(_word_terms, _ASCII_TOKEN.findall(text))))
     found: list[str] = []
-    for token in _TOKEN.findall(text if text.isascii() else unicodedata.normalize("NFKC", text)):
+    for token in _TOKEN.findall(unicodedata.normalize("NFKC", text)):
         if token.isascii() or not is_unspaced(token):
-            word_terms = _word_terms(token[:_LONGEST_TERM])
+            word_terms = _word_terms(token)
             found += word_terms if parts else word_terms[:1]
         else:
             found += [token[i : i + 2] for i in range(len(token) - 1)]
@@ -70,6 +75,7 @@ def stem(word: str) -> str:
 
 @lru_cache(maxsize=100_000)
 def _word_terms(token: str) -> tuple[str, ...]:
+    token = token[:_LONGEST_TERM]
     word = token.strip("`")
     # `with` in code and WITH in SQL are names, not the common word.
     is_name = word != token or (len(word) > 1 and word.isupper())
