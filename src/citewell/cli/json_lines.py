@@ -1,0 +1,59 @@
+"""Reads a JSON Lines file as people save it."""
+
+import contextlib
+import json
+import sys
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from citewell.errors import InvalidArgument
+from citewell.formats import MAX_FILE_BYTES
+
+
+@dataclass(frozen=True)
+class Line:
+    number: int
+    # By their names in lower case.
+    fields: dict[str, Any] = field(default_factory=dict)
+    # Why it has no fields.
+    problem: str = ""
+
+
+def read_lines(name: str) -> list[Line]:
+    """The lines that are not blank. "-" is standard input. A JSON array of the same objects will do too."""
+    text = _read_text(name)
+    with contextlib.suppress(ValueError, RecursionError):
+        whole = json.loads(text, strict=False)
+        return [_line(number, value) for number, value in enumerate(whole if isinstance(whole, list) else [whole], 1)]
+    rows = (row.strip().lstrip("\ufeff") for row in text.split("\n"))
+    return [_parse(number, row) for number, row in enumerate(rows, 1) if row]
+
+
+def _read_text(name: str) -> str:
+    from citewell.services.search.readers.decoding import decode
+
+    try:
+        with contextlib.nullcontext(sys.stdin.buffer) if name == "-" else Path(name).expanduser().open("rb") as file:
+            data = file.read(MAX_FILE_BYTES + 1)
+        if len(data) > MAX_FILE_BYTES:
+            raise InvalidArgument(f"it is over the limit of {MAX_FILE_BYTES // 2**20} MB")
+        return str(decode(data))
+    except (OSError, InvalidArgument) as error:
+        cause = error.strerror if isinstance(error, OSError) else error.message
+        raise InvalidArgument(f"Cannot read {name}: {cause}.") from None
+
+
+def _parse(number: int, row: str) -> Line:
+    try:
+        return _line(number, json.loads(row.removesuffix(","), strict=False))
+    except json.JSONDecodeError as error:
+        return Line(number, problem=f"It is not valid JSON at column {error.colno}.")
+    except (ValueError, RecursionError):
+        return Line(number, problem="It is nested too deeply, or has too long a number.")
+
+
+def _line(number: int, value: object) -> Line:
+    if not isinstance(value, dict):
+        return Line(number, problem="It is not a JSON object.")
+    return Line(number, {key.strip().lower(): each for key, each in value.items()})
