@@ -138,7 +138,7 @@ def _passage(text: str, pieces: list[Piece], position: int) -> pb.Passage:
         block = passage.blocks.add(
             kind=piece.kind, start=piece.start, end=piece.end, page=piece.page, code_language=piece.language
         )
-        if piece.header and piece.header[1] <= piece.start:
+        if piece.header:
             block.table_header.CopyFrom(_quote(text, piece.header, pb.BLOCK_KIND_TABLE, piece.page))
     return passage
 

@@ -421,7 +421,7 @@ class Block(_message.Message):
     """The language of a code block, such as "python". May be empty."""
     @_builtins.property
     def table_header(self) -> Global___Quote:
-        """The header row of a table whose rows began in an earlier block."""
+        """The table's header row, which lies in this block or an earlier one. Unset if it has none."""
 
     def __init__(
         self,
