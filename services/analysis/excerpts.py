@@ -58,7 +58,7 @@ def excerpts(reading: Reading, *, brief: bool, enough_words: int) -> Iterator[Ex
 def _grown(reading: Reading, position: int, enough_words: int, *, brief: bool) -> Iterator[Excerpt]:
     units = reading.units
     first = last = position
-    while position - first < _MOST_LOOKING_BACK and _needs_previous(units, first):
+    while position - first < _MOST_LOOKING_BACK and needs_previous(units, first):
         first -= 1
     while _can_go_on(units, first, last, enough_words) and (
         not brief or (last == position and _is_slight(units[last]))
@@ -84,7 +84,7 @@ def _is_slight(unit: Unit) -> bool:
     return count_words(unit.text) < _SLIGHT_WORDS and not any(character.isdigit() for character in unit.text)
 
 
-def _needs_previous(units: list[Unit], index: int) -> bool:
+def needs_previous(units: list[Unit], index: int) -> bool:
     if index == 0 or not prose.points_back(units[index].text):
         return False
     previous = units[index - 1]

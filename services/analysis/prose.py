@@ -33,7 +33,7 @@ _POINTS_BACK = _any_of(
     r"^(?:additionally|furthermore|moreover|alternatively|conversely|consequently|nevertheless|nonetheless)\b",
     r"^(?:there|first|second|secondly|third|next|finally|still),|^(?:on the other hand|doing so|suppose)\b",
     r"^as (?:a result|such|shown|previously|mentioned|noted|an alternative|an example)\b",
-    r"^(?:for (?:example|instance)|in (?:addition|particular|contrast|other words|either|both|turn))\b",
+    r"^(?:for (?:example|instance)|in (?:addition|particular|contrast|other words|either|both|turn|that))\b",
     r"^the (?:latter|former|same|other|reason|result|first|second|usual|corresponding|most \w+ is)\b",
     r"^(?:to do (?:so|that)|if (?:so|not|it|they|that|either)|when it|note that (?:it|they))\b",
     rf"^(?:\S+ ){{1,7}}(?:such(?! as| that)|these|this(?! (?:{_DEFINED_THING})))\b",

@@ -87,9 +87,8 @@ class Reading:
             cut.code_language = block.code_language
             quotes.append(self._in_context(cut, block.kind or pb.BLOCK_KIND_PARAGRAPH))
         header = self._in_context(block.table_header, block.kind) if block.table_header.text else None
-        if block.kind == pb.BLOCK_KIND_TABLE and header is None and len(quotes) > 1:
-            header = quotes.pop(0)
-        return [Unit(quote, shown, index, header) for quote in quotes if (shown := quote_text(quote))]
+        below_header = [quote for quote in quotes if header is None or quote.start >= header.end]
+        return [Unit(quote, shown, index, header) for quote in below_header if (shown := quote_text(quote))]
 
     def _in_context(self, cut: pb.Quote, kind: pb.BlockKind.ValueType) -> pb.Quote:
         return pb.Quote(

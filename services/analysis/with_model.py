@@ -2,9 +2,9 @@
 
 import asyncio
 from collections.abc import Sequence
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from citewell import v1 as pb
 from citewell.llm import ModelSession, as_data, estimate_tokens, load_prompt
@@ -13,6 +13,7 @@ from citewell.text.language import detect_language, language_name
 from citewell.text.terms import terms
 
 from .brief import Brief
+from .excerpts import needs_previous
 from .findings import Picked, make_finding, quotes_of
 from .units import Reading
 
@@ -24,20 +25,25 @@ _MOST_SENTENCES = 8
 _LONGEST_TEXT = 300
 
 
+def _at_most(items: int) -> object:
+    """A server that decodes by grammar then stops a small model that would go on for ever. More is no error."""
+    return Field(json_schema_extra={"maxItems": items})
+
+
 class PickedFinding(BaseModel):
-    sentences: list[int]
+    sentences: Annotated[list[int], _at_most(_MOST_SENTENCES)]
     claim: str = ""
-    agreeing: list[int] = []
-    contradicting: list[int] = []
+    agreeing: Annotated[list[int], _at_most(4)] = []
+    contradicting: Annotated[list[int], _at_most(4)] = []
     importance: int = 2
     refutes_question: bool = False
 
 
 class AnalysisReply(BaseModel):
-    findings: list[PickedFinding]
+    findings: Annotated[list[PickedFinding], _at_most(40)]
     coverage: Literal["full", "most", "some", "none"]
-    gaps: list[str] = []
-    queries: list[str] = []
+    gaps: Annotated[list[str], _at_most(2)] = []
+    queries: Annotated[list[str], _at_most(2)] = []
 
 
 async def analyze_with_model(model: ModelSession, brief: Brief) -> pb.AnalyzeResponse:
@@ -117,7 +123,7 @@ def _findings(picks: Sequence[PickedFinding], numbered: Sequence[Picked], brief:
 
     findings: dict[str, pb.Finding] = {}
     for position, pick in enumerate(picks):
-        picked = resolve(pick.sentences)
+        picked = _with_antecedent(resolve(pick.sentences))
         if all(brief.is_known(unit) for _, unit in picked):
             continue
         faithful = Grounds(evidence_text(quotes_of(picked))).gives(pick.claim[:_LONGEST_TEXT])
@@ -133,6 +139,15 @@ def _findings(picks: Sequence[PickedFinding], numbered: Sequence[Picked], brief:
         finding.refutes_premise = pick.refutes_question
         findings.setdefault(finding.id, finding)
     return sorted(findings.values(), key=lambda finding: -finding.relevance)
+
+
+def _with_antecedent(picked: list[Picked]) -> list[Picked]:
+    """ "In that case, …" needs the sentence that names the case."""
+    if not picked:
+        return picked
+    reading, first = picked[0]
+    position = reading.units.index(first)
+    return [(reading, reading.units[position - 1]), *picked] if needs_previous(reading.units, position) else picked
 
 
 def _follow_up(text: str, brief: Brief, coverage: float) -> pb.Query:

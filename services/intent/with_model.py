@@ -72,7 +72,7 @@ def _to_plan(reply: PlanReply, fallback: pb.Plan) -> pb.Plan:
 
 def _add_part(plan: pb.Plan, part: PlannedPart, grounds: Grounds, *, background: bool) -> None:
     searches = [text for text in dict.fromkeys(_cleaned(q, grounds) for q in (part.query, part.native_query)) if text]
-    if not searches:
+    if not searches or any(searches[0] in known.keywords for known in plan.sub_questions):
         return
     say, angle, number = Phrases(plan.language), _ANGLES[part.angle], len(plan.sub_questions) + 1
     question = _whole(part.question, grounds) or searches[-1]

@@ -19,7 +19,7 @@ _WORDS_FOR_ONE_FACT = 50
 _MOST_FINDINGS_FOR_ANSWER = 24
 _MOST_RELATED = 3
 # A writer is more concise than its quotes, so it is given more words than it is to write.
-_QUOTED_WORDS_PER_WRITTEN = 2.2
+_QUOTED_WORDS_PER_WRITTEN = 3.2
 
 
 def arrange(request: pb.ArrangeReportRequest, *, extractive: bool) -> pb.ReportLayout:

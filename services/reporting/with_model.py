@@ -66,6 +66,6 @@ def _task(layout: pb.ReportLayout, brief: pb.SectionBrief, written: Sequence[pb.
         lines += ["<written>", as_data(" ".join(draft.text for draft in written)), "</written>"]
         lines.append("That much of the section is already written. Give only what is still missing after it.")
     in_characters = primary(layout.language) in ("zh", "ja")
-    size = f"{2 * brief.target_words} characters" if in_characters else f"{brief.target_words} words"
+    size = f"{2 * brief.target_words} characters of prose" if in_characters else f"{brief.target_words} words"
     lines.append(f"Write in {language_name(layout.language)}, up to about {size} in all.")
     return "\n".join(lines)

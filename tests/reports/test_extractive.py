@@ -35,6 +35,13 @@ async def test_a_fact_in_a_table_comes_with_its_header(ask):
     assert "Ember" not in report.answer
 
 
+async def test_a_table_without_a_header_lends_no_row_to_another(ask, docs):
+    rows = "<tr><td>snuff</td><td>Puts a wick out.</td></tr><tr><td>kindle</td><td>Lights a torch.</td></tr>"
+    (docs / "api.html").write_text(f"<main><h1>Calls</h1><table>{rows}</table></main>")
+    report = (await ask("Which call lights a torch?")).run.report
+    assert report.answer == "kindle | Lights a torch."
+
+
 async def test_a_chinese_question_gets_a_chinese_report(ask):
     report = (await ask("青石河上的第一座大桥建于哪一年？")).run.report
     assert report.answer.endswith("河上的第一座大桥建于1957年，由省交通厅修建。")

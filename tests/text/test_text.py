@@ -27,6 +27,10 @@ def test_ascii_text_has_the_same_terms_beside_other_text(text):
     assert [*terms(text), "锣"] == terms(f"{text} 锣")
 
 
+def test_a_dotted_name_ends_no_sentence():
+    assert len(split_sentences("Using asyncio.Event is fine. So is `pg_class`.`reltuples` here.")) == 2
+
+
 def test_code_abbreviations_and_wrapped_lines_end_no_sentence():
     text = "Call `a.b(). Now` e.g. here.\nIt\nworks. (Mostly anyway.) Good. 好。是的。"
     assert split_sentences(text) == [

@@ -15,6 +15,8 @@ def sentence_spans(text: str) -> list[tuple[int, int]]:
     masked = _CODE_SPAN.sub(lambda span: "X" + "x" * (len(span[0]) - 1), text)
     masked = re.sub(r"\s", " ", masked)
     found = (boundary["start_index"] for boundary in sentencex.get_sentence_boundaries("en", masked))
+    # A stop with no space after it is inside a name, as in asyncio.Event.
+    found = (start for start in found if not (masked[start - 1 : start] == "." and masked[start : start + 1].isascii()))
     starts = sorted({0, *found, *(aside.end() for aside in _END_OF_ASIDE.finditer(masked))})
     spans = []
     for start, end in zip(starts, [*starts[1:], len(text)], strict=True):
