@@ -28,7 +28,7 @@ M = TypeVar("M", bound=Message)
 # DBOS's own version is a hash of the code, with which every upgrade would strand the runs in flight.
 _APPLICATION_VERSION = "1"
 # A change to the order of steps takes a new name; the old workflow stays until its runs have drained.
-_WORKFLOW_NAME = "research-1"
+_WORKFLOW_NAMES = {pb.MODE_REPORT: "research-2", pb.MODE_ANSWER: "answer-1"}
 _CODES = {code.value[0]: code for code in grpc.StatusCode}
 
 
@@ -43,8 +43,11 @@ class Workflows:
     """Launches DBOS on the running event loop. `execute(tenant, run_id)` is the workflow; a run's id is its id."""
 
     def __init__(self, settings: Settings, executor: str, execute: Callable[[str, str], Awaitable[None]]) -> None:
-        async def research(tenant: str, run_id: str) -> None:
-            await execute(tenant, run_id)
+        def register(name: str) -> Callable[[str, str], Coroutine[Any, Any, None]]:
+            async def workflow(tenant: str, run_id: str) -> None:
+                await execute(tenant, run_id)
+
+            return DBOS.workflow(name=name)(workflow)
 
         # With a handler of ours in place, DBOS adds none that prints.
         logging.getLogger("dbos").handlers = [logging.NullHandler()]
@@ -66,16 +69,16 @@ class Workflows:
             config["dbos_system_schema"] = "gateway_workflows"
         DBOS(config=config)
         try:
-            self._workflow = DBOS.workflow(name=_WORKFLOW_NAME)(research)
+            self._workflows = {mode: register(name) for mode, name in _WORKFLOW_NAMES.items()}
             DBOS.launch()
         except BaseException:
             DBOS.destroy(destroy_registry=True)
             raise
 
-    async def start(self, tenant: str, run_id: str) -> None:
+    async def start(self, tenant: str, run_id: str, mode: pb.Mode.ValueType) -> None:
         """Does nothing if the run has a workflow."""
         with SetWorkflowID(run_id):
-            await DBOS.start_workflow_async(self._workflow, tenant, run_id)
+            await DBOS.start_workflow_async(self._workflows[mode or pb.MODE_REPORT], tenant, run_id)
 
     async def standing(self, run_id: str) -> tuple[Standing, str]:
         """Where a run's workflow stands, and which executor had it last."""

@@ -30,6 +30,12 @@ def progress(stage: pb.Stage.ValueType, number: int, max_rounds: int) -> Keyed:
     return f"progress/{number}/{stage}", event
 
 
+def hop_progress(prefix: str, stage: pb.Stage.ValueType, hop: int, most: int) -> Keyed:
+    event = _event(pb.EVENT_KIND_PROGRESS, f"{_STAGE_TEXTS[stage]} (hop {hop} of at most {most})")
+    event.progress.CopyFrom(pb.Progress(stage=stage, round=1, max_rounds=most))
+    return f"progress/{prefix}hop-{hop}/{stage}", event
+
+
 def planned(plan: pb.Plan) -> Keyed:
     questions = " | ".join(sub_question.question for sub_question in plan.sub_questions)
     event = _event(pb.EVENT_KIND_PLAN, f"Planned {_count(len(plan.sub_questions), 'sub-question')}: {questions}")
@@ -71,6 +77,17 @@ def analysed(number: int, sub_question: pb.SubQuestion, analysis: pb.AnalyzeResp
     event = _event(pb.EVENT_KIND_THINK, f'Read for "{one_line(sub_question.question, 200)}": {outcome}')
     event.thought.CopyFrom(pb.Thought(round=number, coverage=coverage, new_findings=added))
     return f"analysed/{number}/{sub_question.id}", event
+
+
+def judged(step: str, hop: int, judgement: pb.FindAnswerResponse) -> Keyed:
+    """It leaves the guess out, which may yet be withheld."""
+    chain = judgement.answer.chain
+    titles = " → ".join(one_line(title, 80) for link in chain for title in link.quotes[0].context[:1])
+    text = f"Hop {hop}: " + (f"the best chain is {titles}" if chain else "no passage bears on the question")
+    event = _event(pb.EVENT_KIND_THINK, f"{text}; {_count(len(judgement.leads), 'lead')}" if judgement.leads else text)
+    coverage = pb.Coverage(score=judgement.answer.signals.coverage)
+    event.thought.CopyFrom(pb.Thought(round=1, coverage=coverage, new_findings=len(chain)))
+    return step, event
 
 
 def round_ended(record: pb.Round) -> Keyed:

@@ -171,7 +171,9 @@ class Executor:
         standing, executor = await workflows.standing(head.run_id)
         if standing is Standing.MISSING:
             # Its gateway died between storing the run and starting the workflow.
-            await workflows.start(head.tenant, head.run_id)
+            with acting_for(head.tenant):
+                run = await self._store.run(head.run_id)
+            await workflows.start(head.tenant, head.run_id, run.request.mode)
         elif standing is Standing.CLAIMED and not await self._is_alive(executor):
             logger.info("Taking over the runs of gateway %s, which has stopped", executor)
             await workflows.take_over(executor)

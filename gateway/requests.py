@@ -28,8 +28,10 @@ def checked_run_request(sent: pb.RunRequest) -> pb.RunRequest:
         report_format=sent.report_format or pb.REPORT_FORMAT_TECHNICAL,
         language=limits.checked_language(sent.language),
         model_profile=_checked_id(sent.model_profile, "model_profile"),
+        mode=sent.mode or pb.MODE_REPORT,
     )
     _check_known(request.report_format, pb.ReportFormat.values(), "report_format")
+    _check_known(request.mode, pb.Mode.values(), "mode")
     _check_dates(request.scope)
     request.DiscardUnknownFields()
     if request.ByteSize() > LARGEST_REQUEST_BYTES:

@@ -1,14 +1,14 @@
 """What a run knows so far, and what it would ask each service next. Pure: the same replies give the same requests."""
 
 import math
-import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from citewell import v1 as pb
 
+from .answering import Hopped, with_chain_first
+from .found import Found, for_readers, normalised
 from .ranking import choose, fuse
 
 _WORDS_PER_FINDING = 75
@@ -32,11 +32,9 @@ class Research:
         self.plan = pb.Plan()
         self.round = 1
         self.assessment = pb.AssessResponse()
-        self._results: list[pb.QueryResult] = []
-        self._passages: dict[str, pb.Passage] = {}
-        self._found: dict[str, pb.Source] = {}
-        self._term_counts: dict[str, tuple[int, int]] = {}
-        self._passage_count = 0
+        self._found = Found()
+        self._hopped = Hopped()
+        self._chain_leads = False
         self._kept: dict[str, pb.Source] = {}
         self._grades = pb.GradeSourcesResponse()
         self._read: dict[str, set[str]] = defaultdict(set)
@@ -66,26 +64,23 @@ class Research:
         return self._search(self._untried()[: self.request.limits.queries_per_round], share_of_pages=0.5)
 
     def add_search(self, request: pb.SearchRequest, found: pb.SearchResponse) -> None:
-        self._tried.update(_normalised(query.query) for query in (*request.queries, *request.private_queries))
-        self._results += found.results
-        self._passages.update((passage.id, passage) for passage in found.passages)
-        self._found.update((source.id, source) for source in found.sources)
-        # On the web each search counts in other pages; the largest sample of a term is the best.
-        sample = found.statistics.passage_count
-        self._passage_count = max(self._passage_count, sample)
-        for term, count in found.statistics.passages_with_term.items():
-            if sample > self._term_counts.get(term, (0, 0))[1]:
-                self._term_counts[term] = count, sample
+        self._tried.update(normalised(query.query) for query in (*request.queries, *request.private_queries))
+        self._found.add(found)
+
+    def add_hops(self, found: Found, hopped: Hopped) -> None:
+        """`found` holds what this had found before the hops too."""
+        self._found, self._hopped = found, hopped
+        self._tried.update(normalised(result.query.query) for result in found.results)
 
     @property
     def has_sources(self) -> bool:
-        return bool(self._found)
+        return bool(self._found.sources)
 
     def grade_request(self, sources: Iterable[pb.Source] | None = None) -> pb.GradeSourcesRequest:
         """For the sources given, or else for all that were found."""
         return pb.GradeSourcesRequest(
             options=self.options,
-            sources=[self._found[id_] for id_ in self._search_order()] if sources is None else sources,
+            sources=[self._found.sources[id_] for id_ in self._search_order()] if sources is None else sources,
             plan=self.plan,
             minimum_tier=self.request.limits.minimum_tier,
             own_sources_only=not self.request.scope.web,
@@ -95,9 +90,11 @@ class Research:
         """The admitted sources that get one of the run's places, as search returned them."""
         ids = {source.id for source in admitted}
         order = [id_ for id_ in self._search_order() if id_ in ids]
-        newest = map(self._sources_of, self._results[self._results_before_round :])
-        chosen = choose(order, _cited(self._findings), newest, self.request.limits.max_sources)
-        return [self._found[id_] for id_ in chosen]
+        newest = map(self._found.sources_of, self._found.results[self._results_before_round :])
+        places = self.request.limits.max_sources
+        staying = _cited(self._findings) or ids.intersection(self._hopped.best_sources[:places])
+        chosen = choose(order, staying, newest, places)
+        return [self._found.sources[id_] for id_ in chosen]
 
     def add_grades(self, grades: pb.GradeSourcesResponse) -> None:
         cited = _cited(self._findings)
@@ -116,11 +113,13 @@ class Research:
         known = {finding.id for finding in request.known_findings}
         self._findings += [finding for finding in analysis.findings if finding.id not in known]
         self._coverage[sub_question_id] = analysis.coverage
+        if not analysis.usage.model_calls:
+            self._add_chain(request.sub_question)
         private = any(source.knowledge_base for source in request.sources)
         for suggested in analysis.follow_up_queries:
             query = pb.Query(sub_question_id=sub_question_id, priority=_LOWEST_PRIORITY)
             query.MergeFrom(suggested)
-            if key := _normalised(query.query):
+            if key := normalised(query.query):
                 self._follow_ups.setdefault(key, _FollowUp(query, private))
 
     def assess_request(self) -> pb.AssessRequest:
@@ -141,14 +140,13 @@ class Research:
     def end_round(self, assessment: pb.AssessResponse) -> pb.Round:
         """The record of the round."""
         self.assessment = assessment
-        results = self._results[self._results_before_round :]
-        hit_ids = dict.fromkeys(hit.passage_id for result in results for hit in result.hits)
+        results = self._found.results[self._results_before_round :]
         return pb.Round(
             number=self.round,
             results=results,
-            passages=[_place_of(self._passages[id_]) for id_ in hit_ids],
+            passages=self._found.places(results),
             sources=self.sources(),
-            rejected_sources=map(_for_readers, self._grades.rejected),
+            rejected_sources=map(for_readers, self._grades.rejected),
             gate=self._grades.gate,
             findings=self._findings[self._findings_before_round :],
             coverage=self._coverage.values(),
@@ -162,7 +160,7 @@ class Research:
         if not go_on or self.round >= self.request.limits.max_rounds or not self._untried():
             return False
         self.round += 1
-        self._results_before_round, self._findings_before_round = len(self._results), len(self._findings)
+        self._results_before_round, self._findings_before_round = len(self._found.results), len(self._findings)
         return True
 
     def arrange_request(self, warnings: Iterable[pb.Warning]) -> pb.ArrangeReportRequest:
@@ -174,7 +172,7 @@ class Research:
             coverage=self._coverage.values(),
             assessment=self.assessment,
             gate=self._grades.gate,
-            queries=[result.query for result in self._results],
+            queries=[result.query for result in self._found.results],
             run_warnings=warnings,
             report_format=self.request.report_format,
             target_words=self.request.limits.target_words,
@@ -188,7 +186,21 @@ class Research:
             for quote in _quotes(finding):
                 relevance[quote.source_id] = max(relevance[quote.source_id], finding.relevance)
         kept = [id_ for id_ in self._search_order() if id_ in self._kept]
-        return [_for_readers(self._kept[id_]) for id_ in sorted(kept, key=lambda id_: -relevance[id_])]
+        if not self._chain_leads:
+            kept.sort(key=lambda id_: -relevance[id_])
+        return [for_readers(self._kept[id_]) for id_ in kept]
+
+    def _add_chain(self, part: pb.SubQuestion) -> None:
+        """Without a language model, analysis sees one passage at a time and one language; the hops saw further."""
+        if not self._hopped.order or part != self.plan.sub_questions[0]:
+            return
+        self._chain_leads |= self.plan.kind == pb.QUESTION_KIND_FACT or not self._findings
+        chain = self._hopped.finding(part.id)
+        if self._chain_leads and chain and _cited([chain]) <= self._kept.keys():
+            if self.round == 1:
+                self._findings = with_chain_first(chain, self._findings)
+            if self._coverage[part.id].score < self._hopped.coverage:
+                self._coverage[part.id] = pb.Coverage(sub_question_id=part.id, score=self._hopped.coverage)
 
     def _search(self, queries: Sequence[_FollowUp], share_of_pages: float) -> pb.SearchRequest:
         return pb.SearchRequest(
@@ -211,11 +223,13 @@ class Research:
         return sorted((each for key, each in self._follow_ups.items() if key not in self._tried), key=urgency)
 
     def _analysis_request(self, sub_question: pb.SubQuestion) -> pb.AnalyzeRequest:
-        own = [result for result in self._results if result.query.sub_question_id == sub_question.id]
-        shared = [result for result in self._results if not result.query.sub_question_id]
+        own = [result for result in self._found.results if result.query.sub_question_id == sub_question.id]
+        shared = [result for result in self._found.results if not result.query.sub_question_id]
         # A plan may have more sub-questions than a round has queries.
-        hit_ids = dict.fromkeys([*_best_hits(own or self._results), *_best_hits(shared)])
-        unread = (self._passages[id_] for id_ in hit_ids if id_ not in self._read[sub_question.id])
+        hit_ids = dict.fromkeys(
+            [*self._hopped.passage_ids, *_best_hits(own or self._found.results), *_best_hits(shared)]
+        )
+        unread = (self._found.passages[id_] for id_ in hit_ids if id_ not in self._read[sub_question.id])
         passages = [passage for passage in unread if passage.source_id in self._kept]
         known = [finding for finding in self._findings if finding.sub_question_id == sub_question.id]
         source_ids = {passage.source_id for passage in passages} | _cited(known)
@@ -226,21 +240,13 @@ class Research:
             sub_question=sub_question,
             passages=passages,
             sources=[source for id_, source in self._kept.items() if id_ in source_ids],
-            statistics=self._statistics(),
+            statistics=self._found.statistics(),
             known_findings=known,
             max_findings=min(max(wanted, _FEWEST_FINDINGS), _MOST_FINDINGS),
         )
 
-    def _statistics(self) -> pb.TermStatistics | None:
-        total = self._passage_count
-        counts = {term: round(count * total / sample) for term, (count, sample) in self._term_counts.items()}
-        return pb.TermStatistics(passage_count=total, passages_with_term=counts) if total else None
-
     def _search_order(self) -> list[str]:
-        return fuse(map(self._sources_of, self._results))
-
-    def _sources_of(self, result: pb.QueryResult) -> list[str]:
-        return list(dict.fromkeys(self._passages[hit.passage_id].source_id for hit in result.hits))
+        return list(dict.fromkeys([*self._hopped.order, *self._found.source_order()]))
 
 
 def _best_hits(results: Iterable[pb.QueryResult]) -> list[str]:
@@ -253,27 +259,3 @@ def _quotes(finding: pb.Finding) -> Iterator[pb.Quote]:
 
 def _cited(findings: Iterable[pb.Finding]) -> set[str]:
     return {quote.source_id for finding in findings for quote in _quotes(finding)}
-
-
-def _normalised(query: str) -> str:
-    """Without letter case and punctuation; "+" and "#" tell C, C++ and C# apart."""
-    return " ".join(re.findall(r"[\w+#]+", unicodedata.normalize("NFKC", query).casefold()))
-
-
-def _place_of(passage: pb.Passage) -> pb.Passage:
-    return pb.Passage(
-        id=passage.id,
-        source_id=passage.source_id,
-        start=passage.start,
-        end=passage.end,
-        headings=passage.headings,
-        anchor=passage.anchor,
-    )
-
-
-def _for_readers(source: pb.Source) -> pb.Source:
-    """Without its fingerprint, which only grading needs."""
-    copy = pb.Source()
-    copy.CopyFrom(source)
-    copy.signals.ClearField("fingerprint")
-    return copy

@@ -110,7 +110,7 @@ class ResearchServicer:
         head = await self._store.create(run, request_hash, self._executor.id, first)
         if head is None:
             return None
-        await workflows.start(head.tenant, run.id)
+        await workflows.start(head.tenant, run.id, request.mode)
         return run.id
 
     async def _events(self, run_id: str, seen: int) -> AsyncGenerator[pb.Event, None]:

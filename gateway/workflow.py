@@ -3,14 +3,16 @@
 import asyncio
 
 from citewell import v1 as pb
-from citewell.errors import CitewellError
 from citewell.interceptor import public_error
 from citewell.usage import Meter
 
 from . import events
+from .answering import Hopped, Hops, Hunt, needs_hops, without_model
+from .answering.workflow import answer
 from .entries import Entry
 from .journal import Journal, side_by_side
 from .research import Research
+from .searching import search_step
 from .sections import write_sections
 from .services import Services
 from .store import Store
@@ -22,7 +24,10 @@ async def research(run: pb.ResearchRun, services: Services, store: Store, execut
     journal = Journal(run.id, services, store, executor)
     async with journal.open():
         try:
-            report = await _Workflow(Research(run.id, run.request), journal).run()
+            if run.request.mode == pb.MODE_ANSWER:
+                report = await answer(run, journal)
+            else:
+                report = await _Workflow(Research(run.id, run.request), journal).run()
         except Exception as error:
             journal.note(Entry([events.failed(public_error(error, f"run {run.id}"))]))
         else:
@@ -55,6 +60,19 @@ class _Workflow:
         planned, found = await side_by_side(planning, self._search_step("question/search", search, may_fail=True))
         self._state.plan = planned.plan
         self._state.add_search(search, found)
+        if needs_hops(planned, found):
+            await self._hop(found)
+
+    async def _hop(self, found: pb.SearchResponse) -> None:
+        """Follows names as answer mode does, but with no model: one that is set up reads the passages later."""
+        state = self._state
+        hunt = Hunt(without_model(state.options), state.request, state.request.question)
+        hunt.set_plan(state.plan)
+        hunt.found.add(found)
+        hops = Hops(self._journal, hunt, "question/")
+        await hops.follow()
+        assessment = await hops.assess()
+        state.add_hops(hunt.found, Hopped.of(hunt, assessment))
 
     async def _search(self) -> None:
         self._begin(pb.STAGE_SEARCH, self._state.round)
@@ -64,20 +82,7 @@ class _Workflow:
             self._state.add_search(request, found)
 
     def _search_step(self, name: str, request: pb.SearchRequest, may_fail: bool) -> asyncio.Task[pb.SearchResponse]:
-        """With `may_fail`, a search that failed everywhere is a warning: the run has, or may get, other sources."""
-
-        async def search() -> pb.SearchResponse:
-            try:
-                return await self._journal.call(pb.STAGE_SEARCH, self._services.search.Search, request)
-            except CitewellError as error:
-                if error.reason != "SEARCH_FAILED" or not may_fail:
-                    raise
-                return pb.SearchResponse(
-                    warnings=[pb.Warning(reason=error.reason, message=error.message, subject=name)]
-                )
-
-        number = self._state.round
-        return self._journal.step(name, pb.STAGE_SEARCH, search, lambda found: events.searched(name, number, found))
+        return search_step(self._journal, name, self._state.round, request, may_fail=may_fail)
 
     async def _grade(self) -> None:
         self._begin(pb.STAGE_VALIDATION, self._state.round)
@@ -136,7 +141,7 @@ class _Workflow:
             pb.STAGE_REPORTING,
             lambda: self._journal.call(pb.STAGE_REPORTING, self._services.reporting.ArrangeReport, request),
         )
-        composer = Composer(arranged.layout, self._state.sources())
+        composer = Composer(arranged.layout, self._state.sources(), self._state.assessment.findings)
         await write_sections(self._journal, self._state.options, arranged.layout, composer)
         return composer.report(self._state.assessment.confidence, self._state.assessment.answered)
 

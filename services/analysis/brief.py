@@ -22,7 +22,7 @@ class Brief:
             raise InvalidArgument("The sub-question is empty.", field="sub_question.question")
         self.sources = {source.id: source for source in request.sources}
         for passage in request.passages:
-            _check_passage(passage, self.sources)
+            check_passage(passage, self.sources)
         self.readings = [Reading(p, self.sources[p.source_id], rank) for rank, p in enumerate(request.passages)]
         self.known = list(request.known_findings)
         self.max_findings = request.max_findings if request.max_findings > 0 else _DEFAULT_MAX_FINDINGS
@@ -46,7 +46,7 @@ class Brief:
         return pb.TermStatistics(passage_count=len(self.readings), passages_with_term=wanted)
 
 
-def _check_passage(passage: pb.Passage, sources: dict[str, pb.Source]) -> None:
+def check_passage(passage: pb.Passage, sources: dict[str, pb.Source]) -> None:
     if passage.source_id not in sources:
         raise InvalidArgument(f"The source of passage '{passage.id}' is not in the request.", field="sources")
     inside = all(passage.start <= block.start <= block.end <= passage.end for block in passage.blocks)

@@ -5,11 +5,14 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 
 from citewell import v1 as pb
+from citewell.errors import FailedPrecondition
 from citewell.llm import Models, ModelUnavailable, Role, open_models
+from citewell.local_models import LocalModelSettings
 from citewell.serving import Binding, Context
 from citewell.settings import Settings
 from citewell.usage import Meter
 
+from .answering import Case, SmallModels, answer_locally, answer_with_model
 from .brief import Brief
 from .local import analyze_locally
 from .with_model import analyze_with_model
@@ -18,6 +21,7 @@ from .with_model import analyze_with_model
 class AnalysisServicer:
     def __init__(self, models: Models) -> None:
         self._models = models
+        self._local_models = LocalModelSettings.load()
 
     async def Analyze(self, request: pb.AnalyzeRequest, context: Context) -> pb.AnalyzeResponse:
         meter = Meter()
@@ -33,6 +37,26 @@ class AnalysisServicer:
             reply.warnings.append(failure.warning("analysis"))
         reply.usage.CopyFrom(meter.usage(model.usage) if model else meter.usage())
         return reply
+
+    async def FindAnswer(self, request: pb.FindAnswerRequest, context: Context) -> pb.FindAnswerResponse:
+        meter = Meter()
+        case = await asyncio.to_thread(Case, request)
+        model = self._models.session(Role.ANALYSIS, request.options)
+        try:
+            reply = await (answer_with_model(model, case) if model else self._answer_locally(case))
+        except ModelUnavailable as failure:
+            reply = await self._answer_locally(case)
+            reply.warnings.append(failure.warning("answering"))
+        reply.usage.CopyFrom(meter.usage(model.usage) if model else meter.usage())
+        return reply
+
+    async def _answer_locally(self, case: Case) -> pb.FindAnswerResponse:
+        try:
+            return await asyncio.to_thread(answer_locally, case, SmallModels(self._local_models))
+        except FailedPrecondition as damaged:
+            reply = await asyncio.to_thread(answer_locally, case, None)
+            reply.warnings.add(reason=damaged.reason, message=damaged.message, subject="answering")
+            return reply
 
 
 @asynccontextmanager

@@ -15,6 +15,7 @@ from citewell.usage import Meter
 from .arrangement import arrange
 from .extractive import draft_extractively
 from .repair import repair
+from .short_answer import arrange_short_answer
 from .with_model import draft_with_model
 
 
@@ -25,6 +26,8 @@ class ReportingServicer:
     async def ArrangeReport(self, request: pb.ArrangeReportRequest, context: Context) -> pb.ArrangeReportResponse:
         meter = Meter()
         checked_question(request.plan.question)
+        if request.HasField("answer"):
+            return pb.ArrangeReportResponse(layout=arrange_short_answer(request), usage=meter.usage())
         extractive = self._models.session(Role.WRITING, request.options) is None
         layout = await asyncio.to_thread(arrange, request, extractive=extractive)
         return pb.ArrangeReportResponse(layout=layout, usage=meter.usage())

@@ -7,16 +7,19 @@ from citewell import v1 as pb
 from citewell.database import Database
 
 from ..fulltext.indexes import TextIndexes
-from ..fulltext.ranking import Corpus, Shard
+from ..fulltext.ranking import Corpus, Shard, keywords
 from ..store import contents, snapshots
 from ..store.bases import Base
 from ..web import Page
-from .candidates import Candidate, Place, Scores, distinct, spread
+from .candidates import Candidate, Place, Scores, best_first, distinct, spread
 from .fusion import Neighbours, fuse
 from .pages import WebShard
 
 # The fewest passages that each shard offers for a query, so that a small `limit` does not change which come first.
 _LEAST_DEPTH = 60
+_FOREIGN_SHARE = 0.35
+_MOST_NAMES, _LONGEST_NAME = 12, 200
+_NAME_DEPTH, _HITS_OF_A_NAME = 6, 2
 
 
 def depth_for(limit: int) -> int:
@@ -29,6 +32,10 @@ class Finder:
         shards = [Shard(indexes.searcher(base), base.passage_count) for base in bases]
         self.web = WebShard(pages, len(bases)) if pages else None
         self.corpus = Corpus([*shards, self.web.index] if self.web else shards)
+
+    def is_foreign(self, query: pb.Query) -> bool:
+        """Whether the bases lack most of its words, as they do those of another language."""
+        return self.corpus.known_share(query, len(self._bases)) < _FOREIGN_SHARE
 
     def find(
         self, queries: Sequence[pb.Query], public: int, limit: int, neighbours: Mapping[int, Neighbours]
@@ -43,6 +50,22 @@ class Finder:
             distinct(Candidate(score, *loaded[place]) for place, score in ranking if place in loaded)
             for ranking in rankings
         ]
+
+    def find_names(self, query: pb.Query, *, with_web: bool) -> list[Candidate]:
+        """The passages most about each of the query's names, and those that join it to the query's other words."""
+        shards = range(len(self._bases) + bool(self.web and with_web))
+        names = [name[:_LONGEST_NAME] for name in query.names[:_MOST_NAMES]]
+        others = keywords(query)
+        for name in names:
+            others = others.replace(name, " ")
+        places = [
+            place
+            for name in names
+            for words in (name, f"{name} {others}")
+            for place, _ in best_first(self._matches(pb.Query(query=words), shards, _NAME_DEPTH))[:_HITS_OF_A_NAME]
+        ]
+        loaded = self._load(places)
+        return [Candidate(1.0, *loaded[place]) for place in places if place in loaded]
 
     def _score(self, query: pb.Query, web_position: int | None, depth: int, neighbours: Neighbours | None) -> Scores:
         local = self._matches(query, range(len(self._bases)), depth)

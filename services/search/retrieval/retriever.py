@@ -1,22 +1,25 @@
 """The stages of retrieval in their order: words and meaning, then a second look at the best."""
 
 import asyncio
+from collections import defaultdict
 from collections.abc import Callable, Sequence
+from contextlib import aclosing
 from dataclasses import dataclass
 
 from pydantic import Field
 
 from citewell import v1 as pb
 from citewell.database import Database
-from citewell.errors import CitewellError
+from citewell.errors import CitewellError, FailedPrecondition
 from citewell.local_models import RERANKER, LocalModelSettings, is_ready
 
 from ..fulltext.indexes import TextIndexes
-from ..store.bases import Base
+from ..store.bases import Base, current
 from ..store.snapshots import Snapshot
 from ..vectors.semantic import Semantic
+from ..vectors.workers import compute_now
 from ..web import Page
-from .candidates import Candidate
+from .candidates import Candidate, distinct
 from .finder import Finder, depth_for
 from .rerank import SHORTLIST, rerank
 
@@ -26,6 +29,9 @@ _FILTERED_DEPTH = 300
 
 class RetrievalSettings(LocalModelSettings):
     rerank_budget_s: float = Field(default=1.5, ge=0, description="CPU time that one search may spend on reranking.")
+    vectors_on_demand: int = Field(
+        default=5000, ge=0, description="Most passages that a search in another language waits to have embedded."
+    )
 
 
 @dataclass
@@ -43,6 +49,7 @@ class Retriever:
         self, database: Database, indexes: TextIndexes, semantic: Semantic, settings: RetrievalSettings
     ) -> None:
         self._database, self._indexes, self._semantic, self._settings = database, indexes, semantic, settings
+        self._computing: dict[int, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     async def retrieve(
         self,
@@ -58,7 +65,9 @@ class Retriever:
     ) -> Retrieval:
         """Only the first `public` queries are put to the pages. `admits` is asked about each source's URI."""
         wanted = _FILTERED_DEPTH if admits else max(limit, SHORTLIST if reranking else 0)
-        neighbours, warnings = await self._semantic.neighbours(bases, queries, depth_for(wanted))
+        bases, warnings = await self._with_vectors_if_foreign(question, bases)
+        neighbours, lacking = await self._semantic.neighbours(bases, queries, depth_for(wanted))
+        warnings += lacking
 
         def rank() -> Retrieval:
             finder = Finder(self._database, self._indexes, bases, pages)
@@ -68,11 +77,43 @@ class Retriever:
             warnings.extend(self._rerank(queries, rankings) if reranking else ())
             texts = [question, *(text for query in queries for text in (query.query, query.keywords))]
             snapshots = finder.web.snapshots if finder.web else {}
-            return Retrieval(
-                [found[:limit] for found in rankings], snapshots, finder.corpus.statistics(texts), warnings
-            )
+            rankings = [
+                _followed_by(found[:limit], finder.find_names(query, with_web=at < public), admits)
+                for at, (query, found) in enumerate(zip(queries, rankings, strict=True))
+            ]
+            return Retrieval(rankings, snapshots, finder.corpus.statistics(texts), warnings)
 
         return await asyncio.to_thread(rank)
+
+    async def _with_vectors_if_foreign(
+        self, question: str, bases: Sequence[Base]
+    ) -> tuple[Sequence[Base], list[pb.Warning]]:
+        """Words cannot find a question in another language, so it is worth waiting for a small base's vectors."""
+        if not question.strip() or not any(map(self._semantic.can_add_vectors, bases)):
+            return bases, []
+        query = pb.Query(query=question)
+        if not await asyncio.to_thread(lambda: Finder(self._database, self._indexes, bases, ()).is_foreign(query)):
+            return bases, []
+        ready, warnings = [], []
+        for base in bases:
+            try:
+                ready.append(await self._complete(base))
+            except CitewellError as error:
+                ready.append(base)
+                message = f"'{base.name}' lacks most of the question's words, and some of its vectors. {error.message}"
+                warnings.append(pb.Warning(reason="VECTORS_UNAVAILABLE", message=message, subject=base.name))
+        return ready, warnings
+
+    async def _complete(self, base: Base) -> Base:
+        if not self._semantic.can_add_vectors(base):
+            return base
+        if base.passage_count - base.vector_count > self._settings.vectors_on_demand:
+            raise FailedPrecondition("It is too large to compute them now; `citewell kb add` does.")
+        # Searches that come together share the work: the later ones find it done.
+        async with self._computing[base.id]:
+            base = await self._database.read(lambda connection: current(connection, base))
+            async with aclosing(compute_now(self._semantic, base)) as progress:
+                return [each async for each in progress][-1]
 
     def _rerank(self, queries: Sequence[pb.Query], rankings: Sequence[list[Candidate]]) -> list[pb.Warning]:
         if self._settings.rerank_budget_s and is_ready(RERANKER, self._settings):
@@ -81,3 +122,10 @@ class Retriever:
             except CitewellError as error:
                 return [pb.Warning(reason=error.reason, message=error.message, subject=RERANKER.repository)]
         return []
+
+
+def _followed_by(own: list[Candidate], named: list[Candidate], admits: Callable[[str], bool] | None) -> list[Candidate]:
+    """A query's own hits, then those of its names, which share the last one's score."""
+    score = own[-1].score if own else 1.0
+    admitted = (one for one in named if admits is None or admits(one.source.uri))
+    return distinct([*own, *(Candidate(score, one.passage, one.source) for one in admitted)])

@@ -32,6 +32,12 @@ class Semantic:
         """None if the base has no model yet and the server has none to give it."""
         return self._embedders.named(base.embedding_model) if base.embedding_model else self._embedders.default()
 
+    def can_add_vectors(self, base: Base) -> bool:
+        try:
+            return base.vector_count < base.passage_count and self.embedder_for(base) is not None
+        except CitewellError:
+            return False
+
     async def advance(self, base: Base, embedder: Embedder, worker: int, threads: Executor) -> Base:
         """Adds the next batch of vectors, and returns the base as it then is."""
         store = await self._open_store()

@@ -13,6 +13,7 @@ from citewell.cli import terminal
 # Each module has `add_arguments(parser)` and `run(arguments) -> int`. Only the one in use is imported.
 COMMANDS = {
     "ask": ("citewell.cli.ask", "research a question and print the report"),
+    "batch": ("citewell.cli.batch", "research each question of a file and print the runs as JSON"),
     "runs": ("citewell.cli.runs", "list, show, watch, cancel or export runs"),
     "kb": ("citewell.cli.kb", "add to, list or remove knowledge bases"),
     "read": ("citewell.services.search.read_command", "print a file or a page as search sees it"),

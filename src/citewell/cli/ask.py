@@ -3,9 +3,12 @@
 import argparse
 import asyncio
 import uuid
+from collections.abc import Sequence
 from datetime import UTC, date, datetime, time
 from functools import partial
 from pathlib import Path
+
+import grpc
 
 from citewell import limits
 from citewell import v1 as pb
@@ -16,6 +19,7 @@ from citewell.cli.follow import Follower, require_success
 from citewell.errors import InvalidArgument
 
 _DEPTHS = {"quick": pb.DEPTH_QUICK, "standard": pb.DEPTH_STANDARD, "deep": pb.DEPTH_DEEP}
+_MODES = {"report": pb.MODE_REPORT, "answer": pb.MODE_ANSWER}
 _FORMATS = {"technical": pb.REPORT_FORMAT_TECHNICAL, "academic": pb.REPORT_FORMAT_ACADEMIC}
 _LIMITS = {
     "max_rounds": "the most rounds of search, 1 to 10",
@@ -35,7 +39,14 @@ _LISTS = {
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     text = terminal.text_argument
     parser.add_argument("question", metavar="QUESTION", type=text, help="in any language; put it in quotes")
+    add_research_arguments(parser)
+    parser.add_argument("-o", "--output", metavar="FILE", type=_path, help="save the report (.md) or the run (.json)")
+    parser.add_argument("--json", action="store_true", help="print the run as JSON instead of the report")
 
+
+def add_research_arguments(parser: argparse.ArgumentParser) -> None:
+    """Those that `batch` has too."""
+    text = terminal.text_argument
     where = parser.add_argument_group("where to look (all but --web and the dates may be repeated)")
     where.add_argument("--docs", metavar="PATH", type=_path, action="append", default=[], help="a file or a folder")
     for flag, (metavar, summary) in _LISTS.items():
@@ -47,6 +58,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     where.add_argument("--until", metavar="YYYY-MM-DD", type=_day, help="leave out web sources dated after this day")
 
     how = parser.add_argument_group("how to research")
+    how.add_argument("--mode", type=str.lower, choices=_MODES, default="report", help="a report, or a short answer")
     how.add_argument("--depth", type=str.lower, choices=_DEPTHS, default="standard", help="default: standard")
     for name, summary in _LIMITS.items():
         how.add_argument(f"--{name.replace('_', '-')}", metavar="N", type=_count, help=summary)
@@ -56,17 +68,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     how.add_argument("--conversation", metavar="ID", type=text, help="groups runs for `runs list`")
     how.add_argument("--request-id", metavar="ID", type=text, help="asking again with this id joins the same run")
 
-    parser.add_argument("-o", "--output", metavar="FILE", type=_path, help="save the report (.md) or the run (.json)")
-    parser.add_argument("--json", action="store_true", help="print the run as JSON instead of the report")
     parser.add_argument("-q", "--quiet", action="store_true", help="show warnings and errors, but no progress")
     add_server_argument(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
+    question = limits.checked_question(arguments.question)
     request = build_request(arguments)
-    for path in arguments.docs:
-        if not path.exists():
-            raise InvalidArgument(f"There is no file or folder {path}.")
+    request.question = question
     if arguments.output:
         output.check_output(arguments.output)
     with Display(quiet=arguments.quiet, stream_report=not (arguments.json or arguments.output)) as display:
@@ -80,9 +89,12 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def build_request(arguments: argparse.Namespace) -> pb.RunRequest:
-    """Checks what can be checked here, so that a slip is not found only after a folder has been indexed."""
+    """All but the question. It is checked here, so that a slip is not found only after a folder has been indexed."""
+    for path in arguments.docs:
+        if not path.exists():
+            raise InvalidArgument(f"There is no file or folder {path}.")
     request = pb.RunRequest(
-        question=limits.checked_question(arguments.question),
+        mode=_MODES[arguments.mode],
         request_id=arguments.request_id or str(uuid.uuid4()),
         conversation_id=arguments.conversation,
         depth=_DEPTHS[arguments.depth],
@@ -119,13 +131,18 @@ def _scope(arguments: argparse.Namespace) -> pb.Scope:
 
 async def _ask(arguments: argparse.Namespace, request: pb.RunRequest, display: Display) -> pb.ResearchRun:
     async with connect(arguments) as channel:
-        for path in arguments.docs:
-            from citewell.upload import sync_documents
-
-            base = await sync_documents(channel, path, on_progress=partial(display.show_upload, str(path)))
-            if base not in request.scope.knowledge_bases:
-                request.scope.knowledge_bases.append(base)
+        await upload_documents(channel, arguments.docs, request.scope, display)
         return await Follower(channel, request, display.show_event, display.show_break).follow_or_cancel()
+
+
+async def upload_documents(channel: grpc.aio.Channel, paths: Sequence[Path], scope: pb.Scope, display: Display) -> None:
+    """Adds each path's knowledge base to the scope."""
+    for path in paths:
+        from citewell.upload import sync_documents
+
+        base = await sync_documents(channel, path, on_progress=partial(display.show_upload, str(path)))
+        if base not in scope.knowledge_bases:
+            scope.knowledge_bases.append(base)
 
 
 def _path(word: str) -> Path:

@@ -19,13 +19,15 @@ _LARGEST_WEIGHT = 63
 
 
 def bert_graph(weights: Weights, config: Mapping[str, Any], head: str) -> onnx.ModelProto:
-    if config.get("model_type") != "bert" or config.get("hidden_act", "gelu") != "gelu":
+    family = config.get("model_type")
+    if family not in ("bert", "roberta") or config.get("hidden_act", "gelu") != "gelu":
         raise ValueError("it is not a plain BERT model")
-    graph = _Graph({name.removeprefix("bert."): value for name, value in weights.items()}, config)
+    graph = _Graph({name.removeprefix(f"{family}."): value for name, value in weights.items()}, config)
     hidden = graph.embeddings()
     for layer in range(config["num_hidden_layers"]):
         hidden = graph.layer(hidden, f"encoder.layer.{layer}")
-    return graph.finish(graph.mean(hidden) if head == "mean" else graph.classifier(hidden))
+    heads = {"mean": graph.mean, "classifier": graph.classifier, "span": graph.span}
+    return graph.finish(heads[head](hidden))
 
 
 class _Graph:
@@ -39,7 +41,10 @@ class _Graph:
         words = self._op("Cast", self._op("Gather", table, "ids"), to=TensorProto.FLOAT)
         words = self._op("Mul", words, self._op("Gather", scales, "ids"))
         length = self._op("Shape", "ids", start=1)
-        positions = self._op("Slice", self._weight("embeddings.position_embeddings.weight"), np.array([0]), length)
+        # RoBERTa counts positions from after its padding token.
+        first = self._config["pad_token_id"] + 1 if self._config["model_type"] == "roberta" else 0
+        places = self._weight("embeddings.position_embeddings.weight")[first:]
+        positions = self._op("Slice", places, np.array([0]), length)
         types = self._op("Gather", self._weight("embeddings.token_type_embeddings.weight"), "types")
         return self._normed_sum(self._op("Add", words, positions), types, "embeddings")
 
@@ -58,6 +63,10 @@ class _Graph:
     def classifier(self, hidden: str) -> str:
         value = self._op("Gather", hidden, np.array(0), axis=1)
         return self._exact_linear(self._op("Tanh", self._exact_linear(value, "pooler.dense")), "classifier")
+
+    def span(self, hidden: str) -> str:
+        logits = self._op("MatMul", hidden, self._weight("qa_outputs.weight").T)
+        return self._op("Add", logits, self._weight("qa_outputs.bias"))
 
     def finish(self, result: str) -> onnx.ModelProto:
         inputs = [helper.make_tensor_value_info(name, TensorProto.INT64, [1, "length"]) for name in ("ids", "types")]

@@ -25,8 +25,9 @@ class LocalModel:
     repository: str
     # A commit, so that every replica computes the same vectors.
     revision: str
-    # "mean" gives a text's vector; "classifier" gives the logits of a text or a pair.
-    head: Literal["mean", "classifier"]
+    # "mean" gives a text's vector; "classifier" gives the logits of a text or a pair;
+    # "span" gives each token's logits for starting and for ending an answer.
+    head: Literal["mean", "classifier", "span"]
     max_tokens: int
 
     @property
@@ -57,6 +58,7 @@ EMBEDDERS = {
 RERANKER = LocalModel(
     "reranking", "cross-encoder/ms-marco-MiniLM-L6-v2", "233902d25c440f23af6f7d6e94d2946bac0bee0a", "classifier", 256
 )
+READER = LocalModel("answering", "deepset/tinyroberta-squad2", "12b287c9df677e28b07f0a023850dba68c997dbf", "span", 448)
 # Its logits are for entailment, neither, and contradiction.
 ENTAILMENT = LocalModel(
     "entailment",
@@ -81,7 +83,7 @@ class LocalModelSettings(EnvironmentSettings):
     @property
     def wanted(self) -> list[LocalModel]:
         """What `citewell models pull` fetches."""
-        return [EMBEDDERS[self.local_embedder], RERANKER]
+        return [EMBEDDERS[self.local_embedder], RERANKER, READER]
 
 
 @functools.cache

@@ -3,18 +3,27 @@
 import functools
 import threading
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
-from tokenizers import Tokenizer
+from tokenizers import Encoding, Tokenizer
 
 from citewell.errors import FailedPrecondition
 
 from .catalog import LocalModel
 
 _LONGEST_TEXT = 4000
+_LONGEST_SPAN_TOKENS, _MOST_SPANS = 24, 24
 _loading = threading.Lock()
+
+
+class Spans(NamedTuple):
+    # (start, end, logit) of the likeliest answers, in code points of the text, the best first.
+    spans: list[tuple[int, int, float]]
+    # The logit of there being none.
+    no_answer: float
 
 
 class Runner:
@@ -31,7 +40,23 @@ class Runner:
 
     def run(self, text: str, pair: str | None = None) -> NDArray[np.float32]:
         """A unit vector or logits, as the model's head has it."""
-        encoded = self._tokenizer.encode(text[:_LONGEST_TEXT], pair and pair[:_LONGEST_TEXT])
+        return self._infer(self._tokenizer.encode(text[:_LONGEST_TEXT], pair and pair[:_LONGEST_TEXT]))
+
+    def spans(self, question: str, text: str) -> Spans:
+        """Where a model with a "span" head finds the answer. A span never cuts a word."""
+        encoded = self._tokenizer.encode(question[:_LONGEST_TEXT], text[:_LONGEST_TEXT])
+        starts, ends = self._infer(encoded).T
+        words, offsets = encoded.word_ids, encoded.offsets
+        inside = np.array([sequence == 1 for sequence in encoded.sequence_ids])
+        breaks = np.array([one != other for one, other in zip([None, *words], [*words, None], strict=True)])
+        allowed = np.outer(inside & breaks[:-1], inside & breaks[1:])
+        firsts, lasts = np.nonzero(np.tril(np.triu(allowed), _LONGEST_SPAN_TOKENS - 1))
+        logits = starts[firsts] + ends[lasts]
+        best = np.argsort(-logits, kind="stable")[:_MOST_SPANS]
+        spans = [(offsets[firsts[at]][0], offsets[lasts[at]][1], float(logits[at])) for at in best]
+        return Spans(spans, float(starts[0] + ends[0]))
+
+    def _infer(self, encoded: Encoding) -> NDArray[np.float32]:
         inputs = {"ids": np.array([encoded.ids], np.int64), "types": np.array([encoded.type_ids], np.int64)}
         result: NDArray[np.float32] = self._session.run(None, inputs)[0][0]
         return result

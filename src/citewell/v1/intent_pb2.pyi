@@ -395,6 +395,7 @@ class Query(_message.Message):
     KEYWORDS_FIELD_NUMBER: _builtins.int
     CUES_FIELD_NUMBER: _builtins.int
     PREFER_OFFICIAL_FIELD_NUMBER: _builtins.int
+    NAMES_FIELD_NUMBER: _builtins.int
     query: _builtins.str
     """What a person would type into a search engine."""
     purpose: _builtins.str
@@ -415,6 +416,12 @@ class Query(_message.Message):
     def cues(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Words that raise a passage which already matches the keywords, such as "recommended"."""
 
+    @_builtins.property
+    def names(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Names to look up beside the query; the first 12 count. The best few passages for each follow
+        the query's own hits, and do not count towards their limit. No provider is given them.
+        """
+
     def __init__(
         self,
         *,
@@ -427,10 +434,11 @@ class Query(_message.Message):
         keywords: _builtins.str = ...,
         cues: _abc.Iterable[_builtins.str] | None = ...,
         prefer_official: _builtins.bool = ...,
+        names: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["angle", b"angle", "cues", b"cues", "keywords", b"keywords", "language", b"language", "prefer_official", b"prefer_official", "priority", b"priority", "purpose", b"purpose", "query", b"query", "sub_question_id", b"sub_question_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["angle", b"angle", "cues", b"cues", "keywords", b"keywords", "language", b"language", "names", b"names", "prefer_official", b"prefer_official", "priority", b"priority", "purpose", b"purpose", "query", b"query", "sub_question_id", b"sub_question_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -1,0 +1,32 @@
+"""The way from a question to its short answer. Changing the order of the steps needs a new name in durable.py."""
+
+from citewell import v1 as pb
+
+from .. import events
+from ..entries import Entry
+from ..journal import Journal
+from ..sections import write_sections
+from ..writing import Composer
+from .hops import Hops
+from .hunt import Hunt, without_model
+
+
+async def answer(run: pb.ResearchRun, journal: Journal) -> pb.Report:
+    options = pb.CallOptions(run_id=run.id, model_profile=run.request.model_profile)
+    hunt = Hunt(options, run.request, run.request.question)
+    assessment = await Hops(journal, hunt).answer()
+    record = hunt.record(assessment)
+    journal.note(Entry([events.round_ended(record), events.progress(pb.STAGE_REPORTING, 0, 1)], rounds=[record]))
+
+    request = hunt.arrange_request(assessment, await journal.warnings())
+    arranged: pb.ArrangeReportResponse = await journal.step(
+        "arrange",
+        pb.STAGE_REPORTING,
+        lambda: journal.call(pb.STAGE_REPORTING, journal.services.reporting.ArrangeReport, request),
+    )
+    composer = Composer(arranged.layout, hunt.sources(), assessment.findings)
+    # The chain is quoted as it stands, so no model writes it.
+    await write_sections(journal, without_model(options), arranged.layout, composer)
+    report = composer.report(assessment.confidence, assessment.answered and bool(hunt.answer.text))
+    report.answer = hunt.answer.text if report.answered else ""
+    return report

@@ -1,0 +1,8 @@
+"""Finds the chain of passages that answers a question of fact, and its short answer."""
+
+from .case import Case
+from .local import answer_locally
+from .small_models import SmallModels
+from .with_model import answer_with_model
+
+__all__ = ["Case", "SmallModels", "answer_locally", "answer_with_model"]
