@@ -8,6 +8,7 @@ from collections.abc import Collection
 from citewell import limits
 from citewell import v1 as pb
 from citewell.errors import InvalidArgument
+from citewell.output_schema import read_schema
 
 from .store import Position
 
@@ -33,6 +34,10 @@ def checked_run_request(sent: pb.RunRequest) -> pb.RunRequest:
     _check_known(request.report_format, pb.ReportFormat.values(), "report_format")
     _check_known(request.mode, pb.Mode.values(), "mode")
     _check_dates(request.scope)
+    if sent.HasField("output_schema"):
+        read_schema(sent.output_schema)
+        request.output_schema.CopyFrom(sent.output_schema)
+        request.mode = pb.MODE_ANSWER
     request.DiscardUnknownFields()
     if request.ByteSize() > LARGEST_REQUEST_BYTES:
         raise InvalidArgument(f"The request is larger than {LARGEST_REQUEST_BYTES // 1024} KB.", field="scope")

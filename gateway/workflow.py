@@ -10,6 +10,7 @@ from . import events
 from .answering import Hopped, Hops, Hunt, needs_hops, without_model
 from .answering.workflow import answer
 from .entries import Entry
+from .fields.workflow import fill_schema
 from .journal import Journal, side_by_side
 from .research import Research
 from .searching import search_step
@@ -24,7 +25,9 @@ async def research(run: pb.ResearchRun, services: Services, store: Store, execut
     journal = Journal(run.id, services, store, executor)
     async with journal.open():
         try:
-            if run.request.mode == pb.MODE_ANSWER:
+            if run.request.HasField("output_schema"):
+                report = await fill_schema(run, journal)
+            elif run.request.mode == pb.MODE_ANSWER:
                 report = await answer(run, journal)
             else:
                 report = await _Workflow(Research(run.id, run.request), journal).run()

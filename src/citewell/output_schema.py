@@ -14,6 +14,8 @@ from citewell.errors import InvalidArgument, one_line
 LARGEST_SCHEMA_BYTES = 64 * 1024
 MOST_QUESTIONS = 100
 DEEPEST = 5
+# A gRPC message nests 100 deep at most, a level of JSON takes three, and a run wraps its request.
+DEEPEST_JSON = 28
 MOST_OPTIONS = 300
 LONGEST_TEXT = 1000
 MOST_ITEMS = 50
@@ -59,7 +61,14 @@ def read_schema(schema: Struct) -> Node:
         root = MessageToDict(schema)
     except ValueError:
         raise _refusal("", "it holds a number that JSON cannot") from None
+    if _nesting(root) > DEEPEST_JSON:
+        raise _refusal("", f"its JSON is nested more than {DEEPEST_JSON} deep")
     return _Reader(root).read(root, "", depth=0, copies=1)
+
+
+def _nesting(value: object) -> int:
+    inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else None
+    return 0 if inner is None else 1 + max(map(_nesting, inner), default=0)
 
 
 def child_pointer(pointer: str, name: str | int) -> str:

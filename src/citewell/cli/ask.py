@@ -12,7 +12,7 @@ import grpc
 
 from citewell import limits
 from citewell import v1 as pb
-from citewell.cli import output, terminal
+from citewell.cli import output, schema, terminal
 from citewell.cli.connection import add_server_argument, connect
 from citewell.cli.display import Display
 from citewell.cli.follow import Follower, require_success
@@ -59,6 +59,7 @@ def add_research_arguments(parser: argparse.ArgumentParser) -> None:
 
     how = parser.add_argument_group("how to research")
     how.add_argument("--mode", type=str.lower, choices=_MODES, default="report", help="a report, or a short answer")
+    how.add_argument("--schema", metavar="FILE", type=_path, help="a JSON Schema to fill, in place of a report")
     how.add_argument("--depth", type=str.lower, choices=_DEPTHS, default="standard", help="default: standard")
     for name, summary in _LIMITS.items():
         how.add_argument(f"--{name.replace('_', '-')}", metavar="N", type=_count, help=summary)
@@ -78,13 +79,16 @@ def run(arguments: argparse.Namespace) -> int:
     request.question = question
     if arguments.output:
         output.check_output(arguments.output)
-    with Display(quiet=arguments.quiet, stream_report=not (arguments.json or arguments.output)) as display:
+    prints_result = not (arguments.json or arguments.output)
+    with Display(quiet=arguments.quiet, stream_report=prints_result and not arguments.schema) as display:
         result = asyncio.run(_ask(arguments, request, display))
     if arguments.output and result.state == pb.RUN_STATE_SUCCEEDED:
         output.save(result, arguments.output)
     if arguments.json:
         output.print_json(result)
     require_success(result)
+    if prints_result and arguments.schema:
+        schema.print_output(result.report)
     return 0
 
 
@@ -103,6 +107,7 @@ def build_request(arguments: argparse.Namespace) -> pb.RunRequest:
         report_format=_FORMATS[arguments.format],
         language=limits.checked_language(arguments.language or ""),
         model_profile=arguments.model_profile,
+        output_schema=schema.load_schema(arguments.schema) if arguments.schema else None,
     )
     try:
         limits.resolve_limits(request.depth, request.limits)

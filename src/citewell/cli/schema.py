@@ -11,12 +11,10 @@ from google.protobuf.struct_pb2 import Struct
 from citewell import v1 as pb
 from citewell.cli import output, terminal
 from citewell.errors import InvalidArgument, one_line
-from citewell.output_schema import read_schema
+from citewell.output_schema import DEEPEST_JSON, read_schema
 
 # Far above the limit on a schema itself, so that indentation and UTF-16 never count against it.
 _LARGEST_FILE_BYTES = 2**20
-# A gRPC message nests 100 deep at most, and a level of JSON takes three.
-_DEEPEST_MESSAGE = 90
 
 
 def load_schema(path: Path) -> Struct:
@@ -32,7 +30,7 @@ def load_schema(path: Path) -> Struct:
         content = json.loads(data, object_pairs_hook=_without_repeats, parse_int=float)
         if not isinstance(content, dict):
             raise ValueError("it does not hold an object")
-        schema = ParseDict(content, Struct(), max_recursion_depth=_DEEPEST_MESSAGE // 3)
+        schema = ParseDict(content, Struct(), max_recursion_depth=DEEPEST_JSON + 2)
     except UnicodeError:
         raise InvalidArgument(f"{path} is not valid Unicode; save it as UTF-8.") from None
     except (RecursionError, ParseError):

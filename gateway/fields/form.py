@@ -1,0 +1,137 @@
+"""Fills a schema from the answers so far, and tells which questions are still open. Pure."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from citewell import v1 as pb
+from citewell.output_schema import Node, Scalar, child_pointer
+
+from .values import coerce, options_in, split_list
+from .wording import Wording, asks_for_a_year, identity_of, label_of
+
+_MOST_OPTIONS_TO_OFFER = 20
+
+
+@dataclass(frozen=True)
+class Leaf:
+    pointer: str
+    question: str
+    value: Scalar | None
+    # What the value rests on: the research that named its subject, if any, then its own.
+    basis: tuple[pb.FieldResearch, ...] = ()
+    # An answer that is no value of the field's type.
+    misfit: str = ""
+
+
+@dataclass(frozen=True)
+class _Place:
+    pointer: str
+    label: str
+    # What the field is a property of.
+    subject: str
+    basis: tuple[pb.FieldResearch, ...] = field(default=())
+
+
+class Form:
+    """Some questions can be worded only when another is answered, so a schema is filled in waves."""
+
+    def __init__(self, schema: Node, wording: Wording, research: Mapping[str, pb.FieldResearch]) -> None:
+        self._wording, self._research = wording, research
+        self.leaves: list[Leaf] = []
+        self.open_questions: list[str] = []
+        self.output = self._fill(schema, _Place("", "", wording.subject))
+
+    def _fill(self, node: Node, place: _Place) -> Any:
+        if node.properties:
+            return self._object(node, place)
+        return self._array(node, node.items, place) if node.items else self._scalar(node, place).value
+
+    def _object(self, node: Node, place: _Place) -> dict[str, Any]:
+        identity = identity_of(node, any_string=False)
+        if identity is None or not (place.pointer or self._wording.asks_for_a_fact):
+            subject = self._wording.of(place.label, place.subject) if place.pointer else place.subject
+            return self._properties(node, replace(place, subject=subject))
+        asked = replace(node.properties[identity], description=node.description)
+        name = self._scalar(asked, replace(place, pointer=child_pointer(place.pointer, identity)))
+        return self._named(node, place, identity, name)
+
+    def _named(self, node: Node, place: _Place, identity: str, name: Leaf) -> dict[str, Any]:
+        """The other properties are asked about the name, and stay null without one."""
+        others = replace(node, properties={key: child for key, child in node.properties.items() if key != identity})
+        if name.value is None:
+            return {identity: None, **self._nulls(others, place.pointer, name.question)}
+        return {
+            identity: name.value,
+            **self._properties(others, _Place(place.pointer, "", str(name.value), name.basis)),
+        }
+
+    def _properties(self, node: Node, place: _Place) -> dict[str, Any]:
+        return {
+            name: self._fill(
+                child, replace(place, pointer=child_pointer(place.pointer, name), label=label_of(name, child))
+            )
+            for name, child in node.properties.items()
+        }
+
+    def _nulls(self, node: Node, pointer: str, question: str) -> Any:
+        if node.type == "object":
+            return {
+                key: self._nulls(child, child_pointer(pointer, key), question) for key, child in node.properties.items()
+            }
+        self.leaves.append(Leaf(pointer, question, None))
+        return None
+
+    def _scalar(self, node: Node, place: _Place) -> Leaf:
+        question = self._question(node, place)
+        answer, basis = self._answer(question, place)
+        value = coerce(answer, node, is_year=asks_for_a_year(place.label, node)) if answer else None
+        by_model = answer and basis[-1].round.answer.signals.method == pb.ANSWER_METHOD_LANGUAGE_MODEL
+        # A model can tell which option the sources mean, where they use other words.
+        if value is None and by_model and 0 < len(node.options) <= _MOST_OPTIONS_TO_OFFER:
+            question = self._wording.choice(place.label, node, place.subject)
+            choice, basis = self._answer(question, place)
+            value = coerce(choice, node) if choice else None
+        self.leaves.append(Leaf(place.pointer, question, value, basis, answer if value is None else ""))
+        return self.leaves[-1]
+
+    def _array(self, node: Node, items: Node, place: _Place) -> list[Any] | None:
+        question = self._question(node, place)
+        answer, basis = self._answer(question, place)
+        identity = identity_of(items, any_string=True)
+        values = _values(answer, items.properties[identity] if identity else items, place.label)[: node.most_items]
+        if len(values) < max(1, node.bounds.get("minItems", 0)):
+            self.leaves.append(Leaf(place.pointer, question, None, basis, answer))
+            return None
+        filled: list[Any] = []
+        for index, value in enumerate(values):
+            pointer = child_pointer(place.pointer, index)
+            leaf = Leaf(child_pointer(pointer, identity) if identity else pointer, question, value, basis)
+            self.leaves.append(leaf)
+            filled.append(self._named(items, replace(place, pointer=pointer), identity, leaf) if identity else value)
+        return filled
+
+    def _question(self, node: Node, place: _Place) -> str:
+        at_the_top = place.subject == self._wording.subject
+        if at_the_top and self._wording.is_the_run_s_own(place.label):
+            return self._wording.question
+        return self._wording.ask(place.label, node, place.subject)
+
+    def _answer(self, question: str, place: _Place) -> tuple[str, tuple[pb.FieldResearch, ...]]:
+        """Empty if it is withheld, or not yet researched."""
+        if (found := self._research.get(question)) is None:
+            if question not in self.open_questions:
+                self.open_questions.append(question)
+            return "", ()
+        guess = found.round.answer
+        # Where no rule decides a yes or a no, the guess is only the likelier of the two.
+        by_default = guess.signals.type == pb.ANSWER_TYPE_YES_NO and not guess.signals.well_formed
+        given = found.assessment.answered and guess.chain and not by_default and not guess.false_premise
+        return guess.text if given else "", (*place.basis, found)
+
+
+def _values(answer: str, items: Node, label: str) -> list[Scalar]:
+    if items.options and items.type == "string":
+        return options_in(answer, items)
+    coerced = (coerce(piece, items, is_year=asks_for_a_year(label, items)) for piece in split_list(answer))
+    return list(dict.fromkeys(value for value in coerced if value is not None))

@@ -1,0 +1,121 @@
+"""The report of a filled schema: each value, followed by the quotes that it rests on."""
+
+import json
+import math
+from collections.abc import Iterator, Sequence
+from statistics import fmean
+
+from google.protobuf.json_format import ParseDict
+
+from citewell import v1 as pb
+from citewell.errors import one_line
+from citewell.phrases import Phrases
+from citewell.text.markup import quote_text
+
+from ..ranking import fuse
+from ..writing import Checked, Composer
+from ..writing.checked import place
+from .form import Form, Leaf
+
+_ANSWER, _LIMITS = "answer", "limits"
+_LONGEST_LINE = 300
+_PARTS = ("score", "coverage", "evidence_quality", "credibility", "cross_validation")
+_NOTE = pb.Check(verdict=pb.VERDICT_NO_CLAIM, method=pb.CHECK_METHOD_RECORD, support=1)
+_VERBATIM = pb.Check(verdict=pb.VERDICT_SUPPORTED, method=pb.CHECK_METHOD_VERBATIM, support=1)
+
+
+class FieldReport:
+    def __init__(self, plan: pb.Plan, form: Form, research: Sequence[pb.FieldResearch]) -> None:
+        self._say = Phrases(plan.language)
+        filled = [leaf for leaf in form.leaves if leaf.value is not None]
+        rated = [finding for found in research for finding in found.assessment.findings]
+        composer = Composer(self._layout(plan), _sources(research), rated)
+        self.pieces = composer.start()
+        for section, lines in ((_ANSWER, self._values(filled)), (_LIMITS, self._gaps(form.leaves))):
+            self.pieces += [piece for line in lines for piece in composer.add(section, line)]
+            self.pieces += composer.end_section(section)
+        self.pieces += composer.finish()
+
+        confidences = [self._confidence(leaf) for leaf in form.leaves]
+        self.report = composer.report(self._overall(confidences, len(filled)), bool(filled))
+        self.report.answer = "; ".join(map(_stated, filled))
+        ParseDict(form.output, self.report.output)
+        ids = {(each.source_id, each.start, each.end): each.id for each in self.report.citations}
+        for leaf, confidence in zip(form.leaves, confidences, strict=True):
+            self.report.fields.add(
+                pointer=leaf.pointer,
+                question=leaf.question,
+                answered=leaf.value is not None,
+                citation_ids=[ids[place(quote)] for quote in _quotes(leaf)],
+                confidence=confidence,
+            )
+
+    def _layout(self, plan: pb.Plan) -> pb.ReportLayout:
+        sections = [
+            pb.SectionBrief(id=id_, heading=self._say(f"heading.{id_}"), role=role)
+            for id_, role in ((_ANSWER, pb.SECTION_ROLE_ANSWER), (_LIMITS, pb.SECTION_ROLE_LIMITS))
+        ]
+        title = one_line(plan.question, _LONGEST_LINE)
+        return pb.ReportLayout(question=plan.question, title=title, language=plan.language, sections=sections)
+
+    def _values(self, filled: Sequence[Leaf]) -> Iterator[Checked]:
+        if not filled:
+            yield _note(self._say("note.unanswered"), pb.LAYOUT_PARAGRAPH)
+        for leaf in filled:
+            yield _note(_stated(leaf), pb.LAYOUT_RUN_IN_HEADING)
+            yield from map(_quoted, _quotes(leaf))
+            for quote in (quote for link in leaf.basis[-1].round.answer.chain for quote in link.contradicting):
+                yield _note(self._say("why.disputed"), pb.LAYOUT_INLINE)
+                yield _quoted(quote)
+
+    def _gaps(self, leaves: Sequence[Leaf]) -> Iterator[Checked]:
+        for leaf in leaves:
+            if leaf.value is None:
+                yield _note(f"{_name(leaf)}{self._why_null(leaf)}", pb.LAYOUT_LIST_ITEM)
+
+    def _why_null(self, leaf: Leaf) -> str:
+        return self._say("field.mismatch", answer=leaf.misfit) if leaf.misfit else self._say("field.missing")
+
+    def _confidence(self, leaf: Leaf) -> pb.Confidence:
+        """No weights were fitted on questions that code worded, so it is never called calibrated."""
+        if leaf.value is None:
+            return pb.Confidence(reason=self._why_null(leaf))
+        confidence = pb.Confidence()
+        confidence.CopyFrom(leaf.basis[-1].assessment.confidence)
+        confidence.score = round(math.prod(found.assessment.confidence.score for found in leaf.basis), 4)
+        if confidence.calibrated:
+            confidence.calibrated, confidence.reason = False, self._say("why.estimate")
+        return confidence
+
+    def _overall(self, confidences: Sequence[pb.Confidence], filled: int) -> pb.Confidence:
+        overall = pb.Confidence(reason=self._say("field.overall", filled=filled, fields=len(confidences)))
+        for part in _PARTS:
+            setattr(overall, part, round(fmean(getattr(each, part) for each in confidences), 4))
+        return overall
+
+
+def _sources(research: Sequence[pb.FieldResearch]) -> list[pb.Source]:
+    sources = {source.id: source for found in research for source in found.round.sources}
+    return [sources[id_] for id_ in fuse([source.id for source in found.round.sources] for found in research)]
+
+
+def _quotes(leaf: Leaf) -> list[pb.Quote]:
+    links = [link for found in leaf.basis for link in found.round.answer.chain] if leaf.value is not None else []
+    return list({place(quote): quote for link in links for quote in link.quotes}.values())
+
+
+def _name(leaf: Leaf) -> str:
+    return f"{one_line(leaf.pointer[1:], _LONGEST_LINE)}: " if leaf.pointer else ""
+
+
+def _stated(leaf: Leaf) -> str:
+    return _name(leaf) + (leaf.value if isinstance(leaf.value, str) else json.dumps(leaf.value))
+
+
+def _note(text: str, layout: pb.Layout.ValueType) -> Checked:
+    return Checked(pb.Draft(text=text, layout=layout), _NOTE)
+
+
+def _quoted(quote: pb.Quote) -> Checked:
+    layout = pb.LAYOUT_CODE if quote.kind == pb.BLOCK_KIND_CODE else pb.LAYOUT_INLINE
+    return Checked(pb.Draft(text=quote_text(quote), layout=layout, quotes=[quote]), _VERBATIM)

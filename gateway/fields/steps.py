@@ -1,0 +1,56 @@
+"""The research for one field, as one durable step."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+
+from citewell import v1 as pb
+from citewell.usage import Meter
+
+from .. import events
+from ..answering import Hops, Hunt
+from ..entries import Entry
+from ..journal import Journal, R
+
+
+def field_step(journal: Journal, hunt: Hunt, number: int, slots: asyncio.Semaphore) -> asyncio.Task[pb.FieldResearch]:
+    """Branches of several steps each would swap their results on replay, so all the hops of a field are one step."""
+    name = f"field-{number}"
+
+    async def research() -> pb.FieldResearch:
+        async with slots:
+            meter, inner = Meter(), _WithinAStep(journal)
+            assessment = await Hops(inner, hunt, f"{name}/").answer()
+            record = hunt.record(assessment)
+            record.number = number
+            usage = meter.usage(*inner.costs)
+            return pb.FieldResearch(round=record, assessment=assessment, usage=usage, warnings=inner.heard)
+
+    return journal.step(name, pb.STAGE_ANALYSIS, research)
+
+
+class _WithinAStep(Journal):
+    """Tells the run's watchers what happens, but leaves the record of steps to the one that it runs in."""
+
+    def __init__(self, outer: Journal) -> None:
+        self.services, self._outer = outer.services, outer
+        self.costs: list[pb.Usage] = []
+        self.heard: list[pb.Warning] = []
+
+    def step(
+        self,
+        name: str,
+        stage: pb.Stage.ValueType,
+        work: Callable[[], Awaitable[R]],
+        tell: Callable[[R], Sequence[events.Keyed]] = lambda _: (),
+    ) -> asyncio.Task[R]:
+        async def finish() -> R:
+            reply = await work()
+            self.costs.append(reply.usage)
+            self.heard += reply.warnings
+            self.note(Entry(list(tell(reply))))
+            return reply
+
+        return asyncio.create_task(finish())
+
+    def note(self, entry: Entry) -> None:
+        self._outer.note(entry)

@@ -1,0 +1,66 @@
+"""The way from a schema to its output. Changing the order of the steps needs a new name in durable.py."""
+
+import asyncio
+from collections.abc import Sequence
+
+from citewell import v1 as pb
+from citewell.limits import LONGEST_QUESTION
+from citewell.output_schema import read_schema
+from citewell.text.language import detect_language
+
+from .. import events
+from ..answering import Hunt, without_model
+from ..entries import Entry
+from ..journal import Journal, side_by_side
+from .form import Form
+from .report import FieldReport
+from .steps import field_step
+from .wording import Wording
+
+_FIELDS_AT_ONCE = 4
+
+
+async def fill_schema(run: pb.ResearchRun, journal: Journal) -> pb.Report:
+    options = pb.CallOptions(run_id=run.id, model_profile=run.request.model_profile)
+    plan = await _plan(run.request, without_model(options), journal)
+    schema, wording = read_schema(run.request.output_schema), Wording(plan, detect_language(run.request.question))
+    journal.note(Entry([events.planned(_with_parts(plan, Form(schema, wording, {}).open_questions))]))
+    research: dict[str, pb.FieldResearch] = {}
+    slots = asyncio.Semaphore(_FIELDS_AT_ONCE)
+    while (form := Form(schema, wording, research)).open_questions:
+        steps = [
+            field_step(journal, Hunt(options, run.request, question[:LONGEST_QUESTION]), number, slots)
+            for number, question in enumerate(form.open_questions, len(research) + 1)
+        ]
+        for question, found in zip(form.open_questions, await side_by_side(*steps), strict=True):
+            research[question] = found
+            journal.note(Entry([events.round_ended(found.round)], rounds=[found.round]))
+    written = FieldReport(plan, form, list(research.values()))
+    pieces = [events.answer(number, piece.text, piece.part) for number, piece in enumerate(written.pieces)]
+    journal.note(Entry([events.progress(pb.STAGE_REPORTING, 0, 1), *pieces]))
+    return written.report
+
+
+async def _plan(request: pb.RunRequest, options: pb.CallOptions, journal: Journal) -> pb.Plan:
+    """The schema says what to ask, so only the question's subject, kind and language are wanted."""
+    journal.note(Entry([events.progress(pb.STAGE_INTENT, 0, 1)]))
+    planning = pb.PlanResearchRequest(options=options, question=request.question, language=request.language)
+    planned: pb.PlanResearchResponse = await journal.step(
+        "plan", pb.STAGE_INTENT, lambda: journal.call(pb.STAGE_INTENT, journal.services.intent.PlanResearch, planning)
+    )
+    return planned.plan
+
+
+def _with_parts(plan: pb.Plan, questions: Sequence[str]) -> pb.Plan:
+    return pb.Plan(
+        question=plan.question,
+        language=plan.language,
+        domain=plan.domain,
+        kind=pb.QUESTION_KIND_FACT,
+        strategy=pb.STRATEGY_LOOKUP,
+        subject=plan.subject,
+        sub_questions=[
+            pb.SubQuestion(id=f"q{number}", question=question, angle=pb.ANGLE_DIRECT)
+            for number, question in enumerate(questions, 1)
+        ],
+    )
