@@ -81,13 +81,14 @@ _IN_TEXT = {
     ],
 }
 _IN_HEADING = {
-    pb.ANGLE_BEST_PRACTICE: "best practice|tips|guideline|recommend|advice|developing|tuning|建议|最佳|技巧",
+    pb.ANGLE_BEST_PRACTICE: "best practice|tips|guideline|recommend|advice|建议|最佳|技巧",
     pb.ANGLE_TROUBLESHOOTING: "pitfall|caveat|troubleshoot|limitation|problem|detect|mistake|restriction|问题|注意",
     pb.ANGLE_HOW_TO: "example|how ?to|tutorial|usage|using|getting started|quick ?start|recipe|示例|用法|教程",
     pb.ANGLE_DEFINITION: "introduction|overview|glossary|what is|concept|basics|description|简介|概述",
     pb.ANGLE_LATEST: "highlights|summary|new features|亮点|新特性",
     pb.ANGLE_COMPARISON: r"compar|versus|\bvs\b|difference|对比|区别",
 }
+_GUIDE = re.compile("developing|tuning|guide|howto|cookbook|指南", re.IGNORECASE)
 _HISTORY = re.compile(r"what.s new|change ?log|release notes?|\brelease \d|/release-\d|更新日志", re.IGNORECASE)
 
 # What a kind of question asks with, and what its answer holds.
@@ -121,6 +122,8 @@ def angle_fit(excerpt: Excerpt, angle: pb.Angle.ValueType, question: str) -> flo
     if angle in _IN_HEADING:
         places = ((0.5, reading.topic), (0.3, " ".join([reading.title, *reading.headings])))
         strengths.append(max(weight * bool(re.search(_IN_HEADING[angle], text, re.I)) for weight, text in places))
+    if angle == pb.ANGLE_BEST_PRACTICE and _GUIDE.search(reading.title):
+        strengths.append(0.3)
     if excerpt.seed.quote.kind == pb.BLOCK_KIND_NOTE and angle in (pb.ANGLE_BEST_PRACTICE, pb.ANGLE_TROUBLESHOOTING):
         strengths.append(0.35)
     if excerpt.has_code and angle == pb.ANGLE_HOW_TO:

@@ -25,6 +25,7 @@ _FIT_AS_BACKGROUND = 0.5
 _ON_TOPIC_BESIDE_THE_BEST = 0.85
 _WORTH_OF_THE_BEST = 0.58
 _WORTH_FOR_ONE_FACT = 0.7
+_WORTH_AS_INTRODUCTION = 0.7
 _LEAST_SCORE_AS_BACKGROUND = 0.3
 _GOOD_FORM = 0.8
 _REPEAT = 0.6
@@ -74,6 +75,8 @@ def _pick(candidates: list[Scored], brief: Brief) -> list[Scored]:
         if brief.wants_one_fact
         else _WORTH_OF_THE_BEST * fmean(leading or [0])
     )
+    if brief.part.background and brief.part.angle == pb.ANGLE_DEFINITION:
+        least = _WORTH_AS_INTRODUCTION * max(leading or [0])
     on_topic = _ON_TOPIC_BESIDE_THE_BEST * min((candidate.on_topic for candidate in candidates[:2]), default=0)
     pool = [candidate for candidate in candidates if candidate.score >= least and candidate.on_topic >= on_topic]
     most = min(brief.max_findings, _MOST_FOR_ONE_FACT) if brief.wants_one_fact else brief.max_findings

@@ -31,7 +31,7 @@ _POINTS_BACK = _any_of(
     r"^(?:this|these|those|that|they|their|its|he|she|his|her|such|both|another|here)\b",
     r"^(?:however|but|and|or|also|thus|hence|so|then|therefore|otherwise|instead|similarly|likewise|again|now)\b",
     r"^(?:additionally|furthermore|moreover|alternatively|conversely|consequently|nevertheless|nonetheless)\b",
-    r"^(?:there|first|second|secondly|third|next|finally|still),|^(?:on the other hand|doing so|suppose)\b",
+    r"^(?:there|first|second|secondly|third|next|finally|still|essentially),|^(?:on the other hand|doing so|suppose)\b",
     r"^as (?:a result|such|shown|previously|mentioned|noted|an alternative|an example)\b",
     r"^(?:for (?:example|instance)|in (?:addition|particular|contrast|other words|either|both|turn|that))\b",
     r"^the (?:latter|former|same|other|reason|result|first|second|usual|corresponding|most \w+ is)\b",

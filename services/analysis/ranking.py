@@ -29,7 +29,9 @@ _PER_HEADING = 0.82
 _OPENING_CHARACTERS = 10_000
 _WORDS_FOR_A_POINT, _WORDS_FOR_AN_EXPLANATION = 28, 55
 # Text for those who extend a thing, where the question is how to use it.
-_FOR_IMPLEMENTERS = re.compile(r"\b(?:extending|subclass|internals|to implement|custom|third-part)", re.IGNORECASE)
+_FOR_IMPLEMENTERS = re.compile(
+    r"\b(?:extending|subclass|internals|to implement|custom|third-part|low-level)", re.IGNORECASE
+)
 # Advice and warnings stand anywhere on a page; an explanation starts at the top of its section.
 FOUND_ANYWHERE = (pb.ANGLE_BEST_PRACTICE, pb.ANGLE_TROUBLESHOOTING)
 
@@ -125,16 +127,20 @@ def _generality(excerpt: Excerpt, part: pb.SubQuestion, place: Place) -> float:
     generality = 1 - (0.08 if anywhere else 0.35) * depth / (depth + 4)
     if excerpt.reading.term and not place.names_the_term:
         generality *= 0.85 if anywhere and not part.background else 0.7
+    if anywhere and excerpt.reading.term and not place.keywords.share(terms(excerpt.reading.topic)):
+        generality *= 0.85
     if part.angle == pb.ANGLE_DEFINITION and not place.names_the_term:
         generality *= (_PER_HEADING**0.5) ** len(excerpt.reading.subheadings)
     if part.angle == pb.ANGLE_COMPARISON:
         generality *= _PER_HEADING ** len(excerpt.reading.subheadings)
+    if anywhere and excerpt.seed is not excerpt.units[0]:
+        generality *= 0.88
     if excerpt.starts_mid_block:
         generality *= 0.95 if anywhere else 0.85
     if part.angle == pb.ANGLE_LATEST:
         # Release notes open with what matters most.
         generality *= 0.6 + 0.4 / (1 + excerpt.reading.passage.start / _OPENING_CHARACTERS)
-    about = f"{excerpt.reading.title} {excerpt.reading.topic} {excerpt.seed.text}"
+    about = f"{excerpt.reading.title} {excerpt.reading.topic} {excerpt.units[0].text} {excerpt.seed.text}"
     if _FOR_IMPLEMENTERS.search(about) and not _FOR_IMPLEMENTERS.search(part.question):
         generality *= 0.7
     identifiers = [span for span in CODE_SPAN.finditer(excerpt.seed.text) if not place.keywords.share(terms(span[2]))]

@@ -10,7 +10,7 @@ from citewell.text.grounding import Grounds, evidence_text
 from citewell.text.terms import count_words
 
 from . import notes
-from .selection import distinct, in_reading_order, lead_findings, within_words
+from .selection import by_topic, distinct, in_reading_order, lead_findings, within_words
 
 _LONGEST_TITLE = 200
 _ANSWER_SHARE = 0.17
@@ -68,6 +68,7 @@ def _body(plan: pb.Plan, findings: Sequence[pb.Finding], words: int, *, extracti
     weights = [
         _weight([parts[i] for i in section.sub_question_ids if i in parts], plan, extractive) for section, _ in filled
     ]
+    ordered = by_topic if plan.kind == pb.QUESTION_KIND_BEST_PRACTICE else in_reading_order
     briefs = []
     for (section, held), weight in zip(filled, weights, strict=True):
         # What only stands beside the answer does not grow to fill the room that the answer leaves.
@@ -80,7 +81,7 @@ def _body(plan: pb.Plan, findings: Sequence[pb.Finding], words: int, *, extracti
                 heading=_grounded_heading(section.heading, chosen, plan),
                 role=pb.SECTION_ROLE_BODY,
                 purpose=" ".join(parts[i].question for i in section.sub_question_ids if i in parts),
-                findings=in_reading_order(chosen) if extractive else chosen,
+                findings=ordered(chosen) if extractive else chosen,
                 target_words=round(min(share, available)),
             )
         )

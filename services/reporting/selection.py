@@ -95,10 +95,15 @@ def lead_findings(findings: Sequence[pb.Finding], plan: pb.Plan, words: int) -> 
 
 
 def _main_points(advice: Sequence[pb.Finding]) -> list[pb.Finding]:
-    """The best advice that needs no code, each piece on a topic of its own while there are topics left."""
+    """The best advice that needs no code, and no more than half of it."""
     in_prose = [f for f in advice if all(quote.kind != pb.BLOCK_KIND_CODE for quote in f.quotes)] or advice
-    first_on_topic = {finding.topic: finding for finding in reversed(in_prose)}.values()
-    return sorted(first_on_topic, key=lambda finding: -finding.relevance)[: min(_MAIN_POINTS, (len(advice) + 1) // 2)]
+    return by_topic(in_prose[: min(_MAIN_POINTS, (len(advice) + 1) // 2)])
+
+
+def by_topic(findings: Sequence[pb.Finding]) -> list[pb.Finding]:
+    """Topic by topic, the most relevant topic first. Separate pieces of advice build on nothing."""
+    order = {topic: n for n, topic in enumerate(dict.fromkeys(finding.topic for finding in findings))}
+    return sorted(in_reading_order(findings), key=lambda finding: order[finding.topic])
 
 
 def in_reading_order(findings: Sequence[pb.Finding]) -> list[pb.Finding]:

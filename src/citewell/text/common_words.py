@@ -23,6 +23,6 @@ COMMON_TERMS = frozenset(
 HEADING_TERMS = frozenset(
     terms(
         """notes description examples introduction overview usage synopsis parameters basics summary glossary module
-        howto guide tutorial reference chapter 概述 简介 说明 示例"""
+        howto guide tutorial reference chapter preface 概述 简介 说明 示例"""
     )
 )
