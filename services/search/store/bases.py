@@ -102,7 +102,9 @@ def _unknown(name: str) -> NotFound:
 
 def save(connection: sql.Connection, base: Base) -> None:
     """Writes back a base that was read with `lock`."""
-    connection.execute(bases.update().filter_by(id=base.id), asdict(base))
+    # Setting the key, even to itself, makes SQLite walk every row that refers to it.
+    values = {name: value for name, value in asdict(base).items() if name != "id"}
+    connection.execute(bases.update().filter_by(id=base.id), values)
 
 
 def page(connection: sql.Connection, after: str, limit: int) -> list[Base]:
