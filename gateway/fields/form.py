@@ -1,16 +1,22 @@
 """Fills a schema from the answers so far, and tells which questions are still open. Pure."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from citewell import v1 as pb
 from citewell.output_schema import Node, Scalar, child_pointer
+from citewell.text.grounding import evidence_text
+from citewell.text.terms import terms
 
 from .values import coerce, options_in, split_list
 from .wording import Wording, asks_for_a_year, identity_of, label_of
 
-_MOST_OPTIONS_TO_OFFER = 20
+_MOST_OPTIONS_TO_TRY = 8
+# Words that begin alike count as one: "founder" and "founded".
+_SAME_START = 5
+# In logits. The reader prefers its answer to giving none by about 50 to 1.
+_SURE_READING = 4
 
 
 @dataclass(frozen=True)
@@ -30,7 +36,7 @@ class _Place:
     label: str
     # What the field is a property of.
     subject: str
-    basis: tuple[pb.FieldResearch, ...] = field(default=())
+    basis: tuple[pb.FieldResearch, ...] = ()
 
 
 class Form:
@@ -87,13 +93,21 @@ class Form:
         answer, basis = self._answer(question, place)
         value = coerce(answer, node, is_year=asks_for_a_year(place.label, node)) if answer else None
         by_model = answer and basis[-1].round.answer.signals.method == pb.ANSWER_METHOD_LANGUAGE_MODEL
-        # A model can tell which option the sources mean, where they use other words.
-        if value is None and by_model and 0 < len(node.options) <= _MOST_OPTIONS_TO_OFFER:
-            question = self._wording.choice(place.label, node, place.subject)
-            choice, basis = self._answer(question, place)
-            value = coerce(choice, node) if choice else None
-        self.leaves.append(Leaf(place.pointer, question, value, basis, answer if value is None else ""))
-        return self.leaves[-1]
+        leaf = Leaf(place.pointer, question, value, basis, answer if value is None else "")
+        if value is None and by_model and len(node.options) <= _MOST_OPTIONS_TO_TRY:
+            leaf = self._only_option(node, place) or leaf
+        self.leaves.append(leaf)
+        return leaf
+
+    def _only_option(self, node: Node, place: _Place) -> Leaf | None:
+        """A model can tell which option the sources mean, where they use other words."""
+        affirmed = []
+        for option in node.options:
+            question = self._wording.whether(place.label, option, place.subject)
+            answer, basis = self._answer(question, place)
+            if coerce(answer, Node("boolean")):
+                affirmed.append(Leaf(place.pointer, question, option, basis))
+        return affirmed[0] if len(affirmed) == 1 else None
 
     def _array(self, node: Node, items: Node, place: _Place) -> list[Any] | None:
         question = self._question(node, place)
@@ -124,10 +138,27 @@ class Form:
                 self.open_questions.append(question)
             return "", ()
         guess = found.round.answer
-        # Where no rule decides a yes or a no, the guess is only the likelier of the two.
-        by_default = guess.signals.type == pb.ANSWER_TYPE_YES_NO and not guess.signals.well_formed
-        given = found.assessment.answered and guess.chain and not by_default and not guess.false_premise
+        own = question == self._wording.question
+        given = found.assessment.answered and _is_decided(guess) and (own or _is_to_the_point(guess, question, place))
         return guess.text if given else "", (*place.basis, found)
+
+
+def _is_decided(guess: pb.ShortAnswer) -> bool:
+    """Where no rule decides a yes or a no, the guess is only the likelier of the two."""
+    by_default = guess.signals.type == pb.ANSWER_TYPE_YES_NO and not guess.signals.well_formed
+    return bool(guess.chain) and not by_default and not guess.false_premise
+
+
+def _is_to_the_point(guess: pb.ShortAnswer, question: str, place: _Place) -> bool:
+    """A field's question is mostly its subject, so any sentence on the subject covers it well."""
+    if guess.signals.method == pb.ANSWER_METHOD_LANGUAGE_MODEL or guess.signals.reader_margin >= _SURE_READING:
+        return True
+    asked = _starts(question) - _starts(place.subject)
+    return not asked or bool(asked & _starts(evidence_text(quote for link in guess.chain for quote in link.quotes)))
+
+
+def _starts(text: str) -> set[str]:
+    return {term[:_SAME_START] for term in terms(text)}
 
 
 def _values(answer: str, items: Node, label: str) -> list[Scalar]:

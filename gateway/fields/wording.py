@@ -3,7 +3,7 @@
 import re
 
 from citewell import v1 as pb
-from citewell.output_schema import Node
+from citewell.output_schema import Node, Scalar
 from citewell.phrases import Phrases
 from citewell.text.terms import STOP_WORDS, terms
 
@@ -22,6 +22,7 @@ _PARTICIPLE = re.compile(r"(?P<verb>\w{2,}ed|born|built|made|written|sold|begun)
 _PERSON = re.compile(
     r"(?:^| )(?:\w*(?:found|direct|auth|creat|invent|writ|own|lead|produc|compos)[eo]rs?|ceo|president)$"
 )
+_LONGEST_ACRONYM = 3
 _IDENTITIES = ("name", "full name", "title")
 _ANSWERS = ("", "answer", "result", "value")
 
@@ -29,7 +30,9 @@ _ANSWERS = ("", "answer", "result", "value")
 def label_of(name: str, node: Node) -> str:
     """In plain words: "foundedYear" and "founded_year" give "founded year"."""
     words = _NAME_PART.findall(name)
-    plain = " ".join(word if word[:2].isupper() and not name.isupper() else word.lower() for word in words)
+    # Capitals are kept for an acronym, but not for a name that is all in capitals.
+    shouted = name.isupper() and len(name) > _LONGEST_ACRONYM
+    plain = " ".join(word if word[:2].isupper() and not shouted else word.lower() for word in words)
     # Schema generators make a title of the name, or give the name of a class.
     return node.title if node.title and not node.properties and terms(node.title) != terms(plain) else plain
 
@@ -63,10 +66,8 @@ class Wording:
     def of(self, label: str, subject: str) -> str:
         return self._say("field.of", name=label, subject=subject)
 
-    def choice(self, label: str, node: Node, subject: str) -> str:
-        *first, last = map(str, node.options)
-        options = self._say("field.or", first=self._say.listed(first), last=last) if first else last
-        return self._say("field.choice", name=label, subject=subject, options=options)
+    def whether(self, label: str, option: Scalar, subject: str) -> str:
+        return self._say("field.whether", name=label or self._say("heading.answer"), subject=subject, option=option)
 
     def ask(self, label: str, node: Node, subject: str) -> str:
         described = _first_sentence(node.description)
