@@ -71,6 +71,7 @@ def test_a_schema_as_pydantic_writes_it_is_understood():
         (having(a=TEXT) | {"required": ["b"]}, "'required'"),
         ({"name": "string"}, "'name' is not supported"),
         (nested(6), "5 levels"),
+        ({"default": nested(14)}, "nested more than 28"),
         (having(**{f"f{n}": TEXT for n in range(101)}), "100 fields"),
         ({"items": having(a=TEXT, b=TEXT, c=TEXT), "maxItems": 40}, "100 fields"),
         (having(a={"description": "x" * 1001}), "1,000 characters"),

@@ -1,0 +1,150 @@
+"""Whole runs with an output schema."""
+
+import asyncio
+import json
+import re
+
+import grpc
+import pytest
+from google.protobuf.json_format import MessageToDict
+
+from citewell import v1 as pb
+from tests.gateway.helpers import assert_whole_stream, gateway_in_process, start_run
+from tests.gateway.scripted_services import ScriptedServices, scripted_services
+from tests.reports.invariants import assert_checkable
+from tests.support.scripted_model import ScriptedModel
+from tests.support.suite import Server, gateway_at, run_command, suite_in_process
+
+PAGES = {
+    "Brightwater Mills": "Brightwater Mills is a paper maker. Brightwater Mills was founded in 1921 by Edith Varga. "
+    "Brightwater Mills has 1,200 employees. Its plants are Northgate and Sallow Creek. Its shares are not traded.",
+    "Edith Varga": "Edith Varga was an engineer. Edith Varga was born on 4 March 1880 in Szeged.",
+    "Northgate": "Northgate is a paper plant. Northgate was opened in 1950.",
+    "Canteen": "The canteen opens at eight. Soup is served on Mondays.",
+}
+QUESTION = "Tell me about Brightwater Mills"
+TEXT, INTEGER = {"type": "string"}, {"type": "integer"}
+
+
+def having(**properties):
+    return {"type": "object", "properties": properties}
+
+
+@pytest.fixture
+def docs(tmp_path):
+    (tmp_path / "docs").mkdir()
+    for title, text in PAGES.items():
+        (tmp_path / "docs" / f"{title}.md").write_text(f"# {title}\n\n{text}\n")
+    return tmp_path / "docs"
+
+
+async def fill(docs, schema):
+    async with suite_in_process() as gateway:
+        result = await gateway.ask(QUESTION, docs=docs, output_schema=schema)
+        await assert_checkable(gateway, result)
+    assert_whole_stream(result)
+    return result.run.report
+
+
+def quotes(report, pointer):
+    [field] = [field for field in report.fields if field.pointer == pointer]
+    return " ".join(citation.quote for citation in report.citations if citation.id in field.citation_ids)
+
+
+async def test_fields_are_filled_without_a_model_and_null_where_nothing_supports_them(docs):
+    report = await fill(docs, having(founded=INTEGER, employees=INTEGER, **{"stock/ticker": TEXT}))
+    assert MessageToDict(report.output) == {"founded": 1921, "employees": 1200, "stock/ticker": None}
+    assert "1921" in quotes(report, "/founded") and "1,200" in quotes(report, "/employees")
+    employees, _, ticker = report.fields
+    assert (ticker.pointer, ticker.answered, ticker.citation_ids) == ("/stock~1ticker", False, [])
+    assert ticker.confidence.score == 0 < report.confidence.score < 1 and employees.confidence.score > 0
+    assert report.answered and "ticker: The sources do not give this." in report.markdown
+
+
+def reader(facts):
+    """A model that knows, for some questions, which sentence answers and with what words."""
+
+    def script(request):
+        question = re.search("<question>(.*)</question>", request.user)[1]
+        words, answer = facts.get(question, ("no such words", ""))
+        numbers = re.findall(rf"\[(\d+)\] [^\n]*{words}", request.user)[:1]
+        return {"sentences": list(map(int, numbers)), "answer": answer, "certainty": "proven" if numbers else "open"}
+
+    return script
+
+
+async def test_with_a_model_objects_and_arrays_are_filled_and_nothing_is_invented(docs, monkeypatch):
+    schema = having(
+        founder=having(name=TEXT, born={"type": "string", "format": "date"}),
+        auditor=having(name=TEXT, born=INTEGER),
+        plants={"type": "array", "items": having(name=TEXT, opened=INTEGER)},
+        is_listed={"type": "boolean"},
+        sector={"enum": ["forestry", "software"]},
+        employees={"type": "integer", "maximum": 100},
+        revenue=INTEGER,
+    )
+    facts = {
+        "Who is the founder of Brightwater Mills?": ("founded in", "Edith Varga"),
+        "When was Edith Varga born?": ("born on", "4 March 1880"),
+        "What are the plants of Brightwater Mills?": ("plants are", "Northgate and Sallow Creek"),
+        "When was Northgate opened?": ("opened in", "1950"),
+        "Is Brightwater Mills listed?": ("not traded", "no"),
+        "What is the sector of Brightwater Mills?": ("paper maker", "paper maker"),
+        "Is the sector of Brightwater Mills forestry?": ("paper maker", "yes"),
+        "How many employees does Brightwater Mills have?": ("1,200", "1,200"),
+        "What is the revenue of Brightwater Mills?": ("1,200", "9 million"),
+    }
+    with ScriptedModel(reader(facts)) as model:
+        model.configure(monkeypatch)
+        report = await fill(docs, schema)
+    assert MessageToDict(report.output) == {
+        "founder": {"name": "Edith Varga", "born": "1880-03-04"},
+        "auditor": {"name": None, "born": None},
+        "plants": [{"name": "Northgate", "opened": 1950}, {"name": "Sallow Creek", "opened": None}],
+        "is_listed": False,
+        "sector": "forestry",
+        "employees": None,
+        "revenue": None,
+    }
+    fields = {field.pointer: field for field in report.fields}
+    assert "founded in" in quotes(report, "/founder/born") and "born on" in quotes(report, "/founder/born")
+    assert fields["/founder/born"].confidence.score < fields["/founder/name"].confidence.score
+    assert "“1,200”" in fields["/employees"].confidence.reason and not fields["/plants/1/opened"].answered
+
+
+async def test_the_command_prints_the_output_and_the_gateway_refuses_a_bad_schema(docs, tmp_path):
+    (tmp_path / "schema.json").write_text(json.dumps(having(founded=INTEGER, mascot=TEXT)))
+    async with suite_in_process() as gateway:
+        options = ("--docs", docs, "--schema", tmp_path / "schema.json", "--server", gateway.address)
+        result = await run_command("ask", QUESTION, *options)
+        with pytest.raises(grpc.aio.AioRpcError, match="'pattern' is not supported") as raised:
+            await gateway.ask(QUESTION, docs=docs, output_schema={"pattern": "a"})
+    assert (result.returncode, result.stdout) == (0, '{\n  "founded": 1921,\n  "mascot": null\n}\n')
+    assert raised.value.code() == grpc.StatusCode.INVALID_ARGUMENT
+
+
+async def test_fields_run_side_by_side_and_a_crash_repeats_only_the_unfinished_one(monkeypatch):
+    async def find_answer(self, request, context):
+        word = request.question.split()[3]
+        await self._pass(f"field/{word}", request)
+        passage = request.passages[0]
+        link = pb.Finding(quotes=[pb.Quote(source_id=passage.source_id, text=passage.text, end=passage.end)])
+        answer = pb.ShortAnswer(text=word.upper(), chain=[link], signals={"method": pb.ANSWER_METHOD_LANGUAGE_MODEL})
+        return pb.FindAnswerResponse(answer=answer, source_ids=[passage.source_id])
+
+    monkeypatch.setattr(ScriptedServices, "FindAnswer", find_answer, raising=False)
+    async with scripted_services(monkeypatch) as services:
+        first = services.hold("field/colour")
+        with Server("gateway") as server:
+            async with gateway_at(await server.started()) as gateway:
+                run_id = await start_run(gateway, output_schema=having(colour=TEXT, diet=TEXT))
+                await first.reached.wait()
+                while "field-2" not in [step.step for step in (await gateway.get(run_id)).usage.steps]:
+                    await asyncio.sleep(0.01)
+        await first.abandoned.wait()
+        first.released.set()
+        async with gateway_in_process() as gateway:
+            result = await gateway.watch(run_id)
+    assert_whole_stream(result)
+    assert MessageToDict(result.run.report.output) == {"colour": "COLOUR", "diet": "DIET"}
+    assert (services.calls["field/colour"], services.calls["field/diet"]) == (2, 1)
