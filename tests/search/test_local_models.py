@@ -76,7 +76,7 @@ def reference(weights, ids, types):
 def test_pulled_graphs_compute_what_bert_does(published, capsys):
     assert not is_ready(RERANKER, LocalModelSettings.load())
     assert main(["models", "pull"]) == 0
-    assert capsys.readouterr().out.count("ready") == 2
+    assert capsys.readouterr().out.count("ready") == len(LocalModelSettings.load().wanted)
     assert is_ready(RERANKER, LocalModelSettings.load())
     assert not is_ready(RERANKER, LocalModelSettings.load(local_models="OFF"))
     mean = reference(published, [1, 3, 5, 2], [0] * 4)[0].mean(0)

@@ -13,7 +13,7 @@ from onnx import TensorProto, helper, numpy_helper
 
 Weights = Mapping[str, NDArray[Any]]
 
-_RUNTIME = "com.microsoft"
+RUNTIME = "com.microsoft"
 # Seven bits: with eight, the sums overflow on processors that lack VNNI.
 _LARGEST_WEIGHT = 63
 
@@ -22,7 +22,7 @@ def bert_graph(weights: Weights, config: Mapping[str, Any], head: str) -> onnx.M
     family = config.get("model_type")
     if family not in ("bert", "roberta") or config.get("hidden_act", "gelu") != "gelu":
         raise ValueError("it is not a plain BERT model")
-    graph = _Graph({name.removeprefix(f"{family}."): value for name, value in weights.items()}, config)
+    graph = Graph({name.removeprefix(f"{family}."): value for name, value in weights.items()}, config)
     hidden = graph.embeddings()
     for layer in range(config["num_hidden_layers"]):
         hidden = graph.layer(hidden, f"encoder.layer.{layer}")
@@ -30,14 +30,14 @@ def bert_graph(weights: Weights, config: Mapping[str, Any], head: str) -> onnx.M
     return graph.finish(heads[head](hidden))
 
 
-class _Graph:
+class Graph:
     def __init__(self, weights: Weights, config: Mapping[str, Any]) -> None:
         self._weights, self._config = weights, config
         self._nodes: list[onnx.NodeProto] = []
         self._constants: list[TensorProto] = []
 
     def embeddings(self) -> str:
-        table, scales = _quantized(self._weight("embeddings.word_embeddings.weight"), 127)
+        table, scales = quantized(self._weight("embeddings.word_embeddings.weight"), 127)
         words = self._op("Cast", self._op("Gather", table, "ids"), to=TensorProto.FLOAT)
         words = self._op("Mul", words, self._op("Gather", scales, "ids"))
         length = self._op("Shape", "ids", start=1)
@@ -51,10 +51,10 @@ class _Graph:
     def layer(self, hidden: str, name: str) -> str:
         parts = [self._linear(hidden, f"{name}.attention.self.{part}") for part in ("query", "key", "value")]
         heads = self._config["num_attention_heads"]
-        attended = self._op("MultiHeadAttention", *parts, domain=_RUNTIME, num_heads=heads)
+        attended = self._op("MultiHeadAttention", *parts, domain=RUNTIME, num_heads=heads)
         attended = self._linear(attended, f"{name}.attention.output.dense")
         hidden = self._normed_sum(hidden, attended, f"{name}.attention.output")
-        inner = self._op("Gelu", self._linear(hidden, f"{name}.intermediate.dense"), domain=_RUNTIME)
+        inner = self._op("Gelu", self._linear(hidden, f"{name}.intermediate.dense"), domain=RUNTIME)
         return self._normed_sum(hidden, self._linear(inner, f"{name}.output.dense"), f"{name}.output")
 
     def mean(self, hidden: str) -> str:
@@ -72,13 +72,13 @@ class _Graph:
         inputs = [helper.make_tensor_value_info(name, TensorProto.INT64, [1, "length"]) for name in ("ids", "types")]
         output = helper.make_tensor_value_info(result, TensorProto.FLOAT, None)
         graph = helper.make_graph(self._nodes, "bert", inputs, [output], self._constants)
-        versions = [helper.make_opsetid("", 17), helper.make_opsetid(_RUNTIME, 1)]
+        versions = [helper.make_opsetid("", 17), helper.make_opsetid(RUNTIME, 1)]
         return helper.make_model(graph, opset_imports=versions, ir_version=8)
 
     def _linear(self, value: str, name: str) -> str:
-        matrix, scales = _quantized(self._weight(f"{name}.weight"), _LARGEST_WEIGHT)
+        matrix, scales = quantized(self._weight(f"{name}.weight"), _LARGEST_WEIGHT)
         inputs = (matrix.T, scales.ravel(), np.zeros(len(scales), np.int8), self._weight(f"{name}.bias"))
-        return self._op("DynamicQuantizeMatMul", value, *inputs, domain=_RUNTIME)
+        return self._op("DynamicQuantizeMatMul", value, *inputs, domain=RUNTIME)
 
     def _exact_linear(self, value: str, name: str) -> str:
         return self._op("Gemm", value, self._weight(f"{name}.weight"), self._weight(f"{name}.bias"), transB=1)
@@ -102,7 +102,7 @@ class _Graph:
         return str(self._constants[-1].name)
 
 
-def _quantized(matrix: NDArray[np.float32], largest: int) -> tuple[NDArray[np.int8], NDArray[np.float32]]:
+def quantized(matrix: NDArray[np.float32], largest: int) -> tuple[NDArray[np.int8], NDArray[np.float32]]:
     """Whole numbers, and the scale of each row."""
     scales = np.maximum(np.abs(matrix).max(axis=1, keepdims=True), 1e-12) / largest
     return np.rint(matrix / scales).astype(np.int8), scales.astype(np.float32)

@@ -59,11 +59,15 @@ RERANKER = LocalModel(
     "reranking", "cross-encoder/ms-marco-MiniLM-L6-v2", "233902d25c440f23af6f7d6e94d2946bac0bee0a", "classifier", 256
 )
 READER = LocalModel("answering", "deepset/tinyroberta-squad2", "12b287c9df677e28b07f0a023850dba68c997dbf", "span", 448)
-# Its logits are for entailment, neither, and contradiction.
+# Its logits are for contradiction, entailment and neither.
 ENTAILMENT = LocalModel(
+    "entailment", "cross-encoder/nli-deberta-v3-xsmall", "a150876415327c80daeff35ca6f68f5ed8cf5c24", "classifier", 448
+)
+# Three times as slow, and it errs in other places. Its logits are for entailment and for anything else.
+SECOND_ENTAILMENT = LocalModel(
     "entailment",
-    "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli",
-    "6f5cf0a2b59cabb106aca4c287eed12e357e90eb",
+    "MoritzLaurer/deberta-v3-base-zeroshot-v2.0",
+    "8e7e5af5983a0ddb1a5b45a38b129ab69e2258e8",
     "classifier",
     448,
 )
@@ -83,7 +87,7 @@ class LocalModelSettings(EnvironmentSettings):
     @property
     def wanted(self) -> list[LocalModel]:
         """What `citewell models pull` fetches."""
-        return [EMBEDDERS[self.local_embedder], RERANKER, READER]
+        return [EMBEDDERS[self.local_embedder], RERANKER, READER, ENTAILMENT, SECOND_ENTAILMENT]
 
 
 @functools.cache

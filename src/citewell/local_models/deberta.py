@@ -13,7 +13,7 @@ import onnx
 from numpy.typing import NDArray
 from onnx import TensorProto
 
-from .bert import _RUNTIME, Weights, _Graph, _quantized
+from .bert import RUNTIME, Graph, Weights, quantized
 
 _VARIANT = {"share_att_key": True, "position_biased_input": False, "norm_rel_ebd": "layer_norm", "hidden_act": "gelu"}
 _BLOCK = 64
@@ -29,7 +29,7 @@ def deberta_graph(weights: Weights, config: Mapping[str, Any]) -> onnx.ModelProt
     return graph.finish(graph.classifier(hidden))
 
 
-class _DebertaGraph(_Graph):
+class _DebertaGraph(Graph):
     def __init__(self, weights: Weights, config: Mapping[str, Any]) -> None:
         super().__init__(weights, config)
         self._heads = config["num_attention_heads"]
@@ -38,7 +38,7 @@ class _DebertaGraph(_Graph):
         self._mirrored_buckets = self._op("Transpose", self._buckets, perm=[0, 1, 3, 2])
 
     def embeddings(self) -> str:
-        table, scales = _quantized(self._weight("embeddings.word_embeddings.weight"), 127)
+        table, scales = quantized(self._weight("embeddings.word_embeddings.weight"), 127)
         words = self._op("Cast", self._op("Gather", table, "ids"), to=TensorProto.FLOAT)
         words = self._op("Mul", words, self._op("Gather", scales, "ids"))
         scale, bias = self._weight("embeddings.LayerNorm.weight"), self._weight("embeddings.LayerNorm.bias")
@@ -50,15 +50,15 @@ class _DebertaGraph(_Graph):
         to_query = self._by_distance(query, names[1], self._buckets)
         to_key = self._op("Transpose", self._by_distance(key, names[0], self._mirrored_buckets), perm=[0, 1, 3, 2])
         inputs = (query, key, value, "", "", self._op("Add", to_query, to_key))
-        attended = self._op("MultiHeadAttention", *inputs, domain=_RUNTIME, num_heads=self._heads, scale=self._scale)
+        attended = self._op("MultiHeadAttention", *inputs, domain=RUNTIME, num_heads=self._heads, scale=self._scale)
         attended = self._linear(attended, f"{name}.attention.output.dense")
         hidden = self._normed_sum(hidden, attended, f"{name}.attention.output")
-        inner = self._op("Gelu", self._linear(hidden, f"{name}.intermediate.dense"), domain=_RUNTIME)
+        inner = self._op("Gelu", self._linear(hidden, f"{name}.intermediate.dense"), domain=RUNTIME)
         return self._normed_sum(hidden, self._linear(inner, f"{name}.output.dense"), f"{name}.output")
 
     def classifier(self, hidden: str) -> str:
         value = self._exact_linear(self._op("Gather", hidden, np.array(0), axis=1), "pooler.dense")
-        return self._exact_linear(self._op("Gelu", value, domain=_RUNTIME), "classifier")
+        return self._exact_linear(self._op("Gelu", value, domain=RUNTIME), "classifier")
 
     def _buckets_in_use(self) -> tuple[str, str, str]:
         """The range of distance buckets that this length needs, and each pair's bucket within that range."""
@@ -85,22 +85,13 @@ class _DebertaGraph(_Graph):
 
     def _linear(self, value: str, name: str) -> str:
         """In blocks, each with a scale of its own: this model's few huge activations would drown the rest."""
-        import os
-
-        mode = os.environ.get("QMODE", "block")
-        if mode == "exact":
-            return self._op(
-                "Add", self._op("MatMul", value, self._weight(f"{name}.weight").T.copy()), self._weight(f"{name}.bias")
-            )
-        if mode == "dyn":
-            return super()._linear(value, name)
         weight = self._weight(f"{name}.weight")
         outputs, inputs = weight.shape
-        blocks, scales = _quantized(weight.reshape(-1, _BLOCK), 127)
+        blocks, scales = quantized(weight.reshape(-1, _BLOCK), 127)
         unsigned = (blocks.astype(np.int16) + 128).astype(np.uint8).reshape(outputs, -1, _BLOCK)
         operands = (value, unsigned, scales.reshape(outputs, -1), "", "", self._weight(f"{name}.bias"))
         shape = {"K": inputs, "N": outputs, "bits": 8, "block_size": _BLOCK}
-        return self._op("MatMulNBits", *operands, domain=_RUNTIME, accuracy_level=4, **shape)
+        return self._op("MatMulNBits", *operands, domain=RUNTIME, accuracy_level=4, **shape)
 
 
 def _bucket_table(buckets: int, longest: int) -> NDArray[np.int64]:

@@ -12,6 +12,7 @@ from citewell.errors import FailedPrecondition, Unavailable
 
 from .bert import bert_graph
 from .catalog import LocalModel
+from .deberta import deberta_graph
 
 _FILES = ("config.json", "tokenizer.json", "model.safetensors")
 
@@ -30,7 +31,9 @@ def pull(model: LocalModel) -> None:
 def convert(model: LocalModel, source: Path) -> None:
     """Builds the model's folder from one that holds its published files."""
     config = json.loads((source / "config.json").read_bytes())
-    graph = bert_graph(load_file(source / "model.safetensors"), config, model.head)
+    weights = load_file(source / "model.safetensors")
+    is_deberta = config.get("model_type") == "deberta-v2"
+    graph = deberta_graph(weights, config) if is_deberta else bert_graph(weights, config, model.head)
     model.folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=model.folder) as draft:
         shutil.copyfile(source / "tokenizer.json", Path(draft, "tokenizer.json"))
