@@ -14,6 +14,7 @@ from citewell.cli import terminal
 COMMANDS = {
     "ask": ("citewell.cli.ask", "research a question and print the report"),
     "batch": ("citewell.cli.batch", "research each question of a file and print the runs as JSON"),
+    "verify": ("citewell.cli.verify", "check each claim of a file against its evidence, or a search"),
     "runs": ("citewell.cli.runs", "list, show, watch, cancel or export runs"),
     "kb": ("citewell.cli.kb", "add to, list or remove knowledge bases"),
     "read": ("citewell.services.search.read_command", "print a file or a page as search sees it"),
