@@ -16,6 +16,7 @@ from .entries import Entry
 from .executor import Executor
 from .services import Services, patiently
 from .store import Store
+from .verification import verify
 
 T = TypeVar("T")
 
@@ -80,7 +81,7 @@ class ResearchServicer:
         return pb.GetRoundResponse(round=record)
 
     async def Verify(self, request: pb.VerifyRequest, context: Context) -> pb.VerifyResponse:
-        raise InvalidArgument("This version cannot verify free text.")
+        return await verify(self._services, request)
 
     async def _accept(self, request: pb.RunRequest) -> str:
         """The id of the run that answers the request: a new one, or the one that its request id made."""

@@ -9,17 +9,18 @@ from citewell import v1 as pb
 from citewell.errors import InvalidArgument
 from citewell.limits import MOST_CLAIMS
 from citewell.llm import Models, Role, open_models
+from citewell.local_models import LocalModelSettings
 from citewell.serving import Binding, Context
 from citewell.settings import Settings
 from citewell.usage import Meter
 
-from .checking import check_claims
+from .checking import Entailment, check_claims, verify_statements
 from .grading import Grader
 
 
 class ValidationServicer:
-    def __init__(self, grader: Grader, models: Models) -> None:
-        self._grader, self._models = grader, models
+    def __init__(self, grader: Grader, models: Models, local: LocalModelSettings) -> None:
+        self._grader, self._models, self._local = grader, models, local
 
     async def GradeSources(self, request: pb.GradeSourcesRequest, context: Context) -> pb.GradeSourcesResponse:
         meter = Meter()
@@ -34,17 +35,21 @@ class ValidationServicer:
                 f"{len(request.claims)} claims are too many; the limit is {MOST_CLAIMS}.", field="claims"
             )
         model = self._models.session(Role.CHECKING, request.options)
-        reply = await check_claims(request, model)
+        reply = await check_claims(request, model, Entailment(self._local))
         reply.usage.CopyFrom(meter.usage(model.usage) if model else meter.usage())
         return reply
 
     async def VerifyStatements(
         self, request: pb.VerifyStatementsRequest, context: Context
     ) -> pb.VerifyStatementsResponse:
-        raise InvalidArgument("This version cannot verify free text.")
+        meter = Meter()
+        model = self._models.session(Role.CHECKING, request.options)
+        reply = await verify_statements(request, model, Entailment(self._local))
+        reply.usage.CopyFrom(meter.usage(model.usage) if model else meter.usage())
+        return reply
 
 
 @asynccontextmanager
 async def open_service(settings: Settings) -> AsyncIterator[Sequence[Binding]]:
     async with open_models() as models:
-        yield [Binding("ValidationService", ValidationServicer(Grader(), models))]
+        yield [Binding("ValidationService", ValidationServicer(Grader(), models, LocalModelSettings.load()))]

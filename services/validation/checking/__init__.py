@@ -1,5 +1,7 @@
-"""Checks claims against their quotes: code first, then a model for what code cannot settle."""
+"""Checks statements against evidence: code first, then a model for what code cannot settle."""
 
 from .checker import check_claims
+from .entailment import Entailment
+from .verifier import verify_statements
 
-__all__ = ["check_claims"]
+__all__ = ["Entailment", "check_claims", "verify_statements"]

@@ -1,42 +1,62 @@
 """Has a language model judge the paraphrases that code cannot settle."""
 
 import asyncio
+import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, field_validator
 
 from citewell import v1 as pb
 from citewell.llm import ModelSession, as_data, estimate_tokens, load_prompt
 from citewell.text.markup import quote_text
 
-from .rules import result
-
 _VERDICTS = {
     "stated": (pb.VERDICT_SUPPORTED, 0.95),
     "follows": (pb.VERDICT_SUPPORTED, 0.8),
-    "partial": (pb.VERDICT_PARTIAL, 0.5),
+    "partial": (pb.VERDICT_PARTIAL, 0.4),
     "unsupported": (pb.VERDICT_UNSUPPORTED, 0.1),
     "contradicted": (pb.VERDICT_CONTRADICTED, 0.0),
 }
 _MOST_PER_CALL = 20
-_TOKENS_PER_VERDICT = 60
+_TOKENS_PER_VERDICT = 70
 
 
 class Judgement(BaseModel):
     sentence: int
     verdict: Literal["stated", "follows", "partial", "unsupported", "contradicted"]
+    quote: str = ""
     problem: str = ""
+
+    @field_validator("quote", mode="before")
+    @classmethod
+    def _as_text(cls, number: object) -> str:
+        return str(number)
 
 
 class JudgeReply(BaseModel):
     judgements: list[Judgement]
 
 
-async def judge(model: ModelSession, claims: Sequence[pb.Claim]) -> list[pb.ClaimResult | None]:
-    """A result for each claim; None where the model gave no verdict."""
-    system = load_prompt(__package__, "judge")
-    room = model.room(system, _reply_tokens(_MOST_PER_CALL))
+@dataclass(frozen=True)
+class Ruling:
+    verdict: pb.Verdict.ValueType
+    support: float
+    problem: str
+    inferred: bool
+    # Among the claim's own quotes, if the model named one of them.
+    quote_index: int | None
+
+
+def room_for_quotes(model: ModelSession) -> int:
+    """In tokens."""
+    return model.room(load_prompt(__package__, "judge"), _reply_tokens(_MOST_PER_CALL))
+
+
+async def judge(model: ModelSession, claims: Sequence[pb.Claim]) -> list[Ruling | None]:
+    """A ruling on each claim; None where the model gave no verdict."""
+    system, room = load_prompt(__package__, "judge"), room_for_quotes(model)
     batches: list[list[pb.Claim]] = [[]]
     for claim in claims:
         grown = [*batches[-1], claim]
@@ -51,22 +71,31 @@ async def judge(model: ModelSession, claims: Sequence[pb.Claim]) -> list[pb.Clai
             call.cancel()
 
 
-async def _judge_batch(model: ModelSession, system: str, claims: Sequence[pb.Claim]) -> list[pb.ClaimResult | None]:
+async def _judge_batch(model: ModelSession, system: str, claims: Sequence[pb.Claim]) -> list[Ruling | None]:
     reply = await model.ask(system, _prompt(claims), into=JudgeReply, max_tokens=_reply_tokens(len(claims)))
     by_number = {judgement.sentence: judgement for judgement in reply.judgements}
-    return [_to_result(claim, by_number[n]) if n in by_number else None for n, claim in enumerate(claims, 1)]
+    numbers = _numbered_quotes(claims)
+    return [_ruling(claim, by_number[n], numbers) if n in by_number else None for n, claim in enumerate(claims, 1)]
 
 
 def _reply_tokens(claims: int) -> int:
     return 50 + _TOKENS_PER_VERDICT * claims
 
 
+def _shown(quote: pb.Quote) -> tuple[str, str]:
+    return " > ".join(quote.context), quote_text(quote)
+
+
+def _numbered_quotes(claims: Sequence[pb.Claim]) -> dict[tuple[str, str], int]:
+    distinct = dict.fromkeys(_shown(quote) for claim in claims for quote in claim.quotes)
+    return {shown: number for number, shown in enumerate(distinct, 1)}
+
+
 def _prompt(claims: Sequence[pb.Claim]) -> str:
-    numbers: dict[tuple[str, str], int] = {}
+    numbers = _numbered_quotes(claims)
     sentences = []
     for position, claim in enumerate(claims):
-        keys = [(" > ".join(quote.context), quote_text(quote)) for quote in claim.quotes]
-        cited = ", ".join(f"Q{numbers.setdefault(key, len(numbers) + 1)}" for key in dict.fromkeys(keys))
+        cited = ", ".join(f"Q{numbers[shown]}" for shown in dict.fromkeys(map(_shown, claim.quotes)))
         line = f"{position + 1}. (cites {cited}) {as_data(claim.text)}"
         if claim.preceding_text and (position == 0 or claims[position - 1].text != claim.preceding_text):
             line += f"\n   follows on: {as_data(' '.join(claim.preceding_text.split())[-200:])}"
@@ -80,9 +109,9 @@ def _prompt(claims: Sequence[pb.Claim]) -> str:
     return "<quotes>\n{}\n</quotes>\n<sentences>\n{}\n</sentences>".format("\n".join(quotes), "\n".join(sentences))
 
 
-def _to_result(claim: pb.Claim, judgement: Judgement) -> pb.ClaimResult:
+def _ruling(claim: pb.Claim, judgement: Judgement, numbers: dict[tuple[str, str], int]) -> Ruling:
     verdict, support = _VERDICTS[judgement.verdict]
-    objection = "" if verdict == pb.VERDICT_SUPPORTED else judgement.problem[:300] or "The quotes do not bear it out."
-    outcome = result(claim, verdict, pb.CHECK_METHOD_MODEL, support, objection)
-    outcome.inferred = outcome.inferred or judgement.verdict == "follows"
-    return outcome
+    problem = "" if verdict == pb.VERDICT_SUPPORTED else judgement.problem[:300] or "The quotes do not bear it out."
+    own = {str(numbers[_shown(quote)]): index for index, quote in enumerate(claim.quotes)}
+    named = (own[number] for number in re.findall(r"\d+", judgement.quote) if number in own)
+    return Ruling(verdict, support, problem, judgement.verdict == "follows", next(named, None))

@@ -4,14 +4,13 @@ import re
 from collections.abc import Iterable
 
 from citewell import v1 as pb
-from citewell.text.common_words import COMMON_TERMS
 from citewell.text.figures import find_figures
 from citewell.text.grounding import Grounds, evidence_text
-from citewell.text.language import detect_language
 from citewell.text.markup import quote_text, table_cells
 from citewell.text.negation import is_negated
 from citewell.text.terms import count_words, terms
 
+from .evidence import bare
 from .formulas import derives
 
 _LONGEST_LABEL_WORDS = 30
@@ -25,7 +24,6 @@ _DISCOURSE = frozenset(
         characters=True,
     )
 )
-_SAME_WORDING = 0.85
 _PARTLY_SAME_WORDING = 0.5
 
 
@@ -61,38 +59,17 @@ def settle(claim: pb.Claim, question: str) -> pb.ClaimResult | None:
     return None if claim.quotes else _unsupported(claim, "It cites no evidence.")
 
 
-def weigh_wording(claim: pb.Claim) -> pb.ClaimResult:
-    """The verdict on a paraphrase when no model can judge it. It errs towards no."""
-    shown = [quote_text(quote) for quote in claim.quotes]
-    if detect_language(claim.text) not in map(detect_language, shown):
-        return result(claim, pb.VERDICT_UNVERIFIABLE, pb.CHECK_METHOD_RULES, 0.5, "It is in another language.")
-    said = set(terms(claim.text, parts=False))
-    said = (said - COMMON_TERMS) or said
-    overlap = len(said.intersection(terms(evidence_text(claim.quotes)))) / max(1, len(said))
-    closest = max(shown, key=lambda text: len(said.intersection(terms(text))))
-    if overlap < _PARTLY_SAME_WORDING:
-        return result(claim, pb.VERDICT_UNSUPPORTED, pb.CHECK_METHOD_RULES, overlap, "The quotes say something else.")
-    if is_negated(claim.text) != is_negated(closest):
-        objection = "One of it and its quote is negated, and the other is not."
-        return result(claim, pb.VERDICT_CONTRADICTED, pb.CHECK_METHOD_RULES, 1 - overlap, objection)
-    given = Grounds(evidence_text(claim.quotes)).values
-    recounted = any(f.value != "1" and (f.value, False) not in given for f in find_figures(claim.text) if f.loose)
-    if overlap < _SAME_WORDING or recounted:
-        return result(claim, pb.VERDICT_PARTIAL, pb.CHECK_METHOD_RULES, 0.7 * overlap, "It says more than the quotes.")
-    return result(claim, pb.VERDICT_SUPPORTED, pb.CHECK_METHOD_RULES, 0.9 * overlap)
-
-
 def _verbatim(claim: pb.Claim) -> pb.ClaimResult | None:
     """Only a whole quote counts: a part of one may have lost its "not" or its "if"."""
-    said = _bare(claim.text)
-    if not said or not any(said in map(_bare, _readings(quote)) for quote in claim.quotes):
+    said = bare(claim.text)
+    if not said or not any(said in map(bare, _readings(quote)) for quote in claim.quotes):
         return None
     outcome = result(claim, pb.VERDICT_SUPPORTED, pb.CHECK_METHOD_VERBATIM, 1)
-    own_source = {quote.source_id for quote in claim.quotes if said in map(_bare, _readings(quote))}
+    own_source = {quote.source_id for quote in claim.quotes if said in map(bare, _readings(quote))}
     outcome.quote_indexes[:] = [
         index
         for index, quote in enumerate(claim.quotes)
-        if said in map(_bare, _readings(quote))
+        if said in map(bare, _readings(quote))
         or quote.kind in (pb.BLOCK_KIND_TERM, pb.BLOCK_KIND_TABLE)
         or (quote.source_id not in own_source and _shares_most_words(claim.text, quote))
     ]
@@ -103,10 +80,6 @@ def _readings(quote: pb.Quote) -> Iterable[str]:
     if quote.kind == pb.BLOCK_KIND_TABLE:
         return (" | ".join(table_cells(row, quote.markup)) for row in quote.text.splitlines())
     return (quote_text(quote),)
-
-
-def _bare(text: str) -> str:
-    return " ".join(text.replace("`", "").split()).rstrip(".:。：")
 
 
 def _shares_most_words(text: str, quote: pb.Quote) -> bool:

@@ -114,7 +114,12 @@ def _as_json(reply: pb.VerifyResponse) -> dict[str, Any]:
         {"text": each.text, "start": each.start, "end": each.end, **_verification(each.verification)}
         for each in reply.sentences
     ]
-    return {**_verification(reply.whole), "sentences": sentences, "sources": [*reply.sources], "warnings": [*reply.warnings]}
+    return {
+        **_verification(reply.whole),
+        "sentences": sentences,
+        "sources": [*reply.sources],
+        "warnings": [*reply.warnings],
+    }
 
 
 def _verification(found: pb.Verification) -> dict[str, Any]:
@@ -129,7 +134,13 @@ def _verification(found: pb.Verification) -> dict[str, Any]:
 
 
 def _quote(quote: pb.Quote) -> dict[str, Any]:
-    return {"text": quote.text, "source_id": quote.source_id, "start": quote.start, "end": quote.end, "page": quote.page}
+    return {
+        "text": quote.text,
+        "source_id": quote.source_id,
+        "start": quote.start,
+        "end": quote.end,
+        "page": quote.page,
+    }
 
 
 class _Printer:

@@ -70,7 +70,12 @@ def given_values(text: str) -> set[tuple[str, bool]]:
         values |= {(_digits_value(before or after, None), True) for before, after in unit_elsewhere}
     values |= {(value.rsplit(".", 1)[0], False) for value, _ in values if value.count(".") > 1}
     values |= {(str(_IMPLIED[word]), False) for word in re.findall(r"[a-z]+", text.lower()) if word in _IMPLIED}
-    return values
+    # "The 1990s" are "20世纪90年代", and a season is "1904–05".
+    implied = [n for century, decade in re.findall(r"\b(1\d|20)(\d0)s", text) for n in (int(century) + 1, int(decade))]
+    implied += [(int(c) - 1) * 100 + int(d) for c, d in re.findall(r"(?<!\d)(\d\d)世纪(\d0)年代", text)]
+    seasons = re.findall(r"(?<![\d-])(1\d|20)(\d\d)[-–/](\1)?(\d\d)(?![-/\d])", text)
+    implied += [int(n) for c, first, _, last in seasons if last > first for n in (c + last, last)]
+    return values | {(str(number), False) for number in implied}
 
 
 def _figure(match: re.Match[str], value: str, loose: bool = False) -> Figure:

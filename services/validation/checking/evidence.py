@@ -1,0 +1,172 @@
+"""Cuts evidence into sentences, and picks the few that bear on a statement."""
+
+import heapq
+import math
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from citewell import v1 as pb
+from citewell.text.common_words import COMMON_TERMS
+from citewell.text.figures import find_figures
+from citewell.text.free_text import cut_at_spaces, free_sentence_spans
+from citewell.text.language import detect_language
+from citewell.text.markup import plain_text
+from citewell.text.terms import terms
+
+from .words import Word, read_words
+
+_LONGEST_EXCERPT = 1000
+_CANDIDATES = 40
+_COMMON_TERM_WEIGHT = 0.4
+# What a term is still worth once a chosen sentence has it.
+_REPEAT_WEIGHT = 0.3
+_REFERS_BACK = re.compile(r"\W{0,3}(?:(?:He|She|It|They|His|Her|Its|Their|This|These|That)\b|[他她它其该这此])")
+# After a space or a full stop, or at the end, so that `items[0]` keeps its index.
+_CITATION_MARK = re.compile(
+    r"(?: |(?<=[.,;:\]”\"\u3000-\u9fff]))\[\d{1,3}\]|\[\d{1,3}\](?=(?:\[\d{1,3}\]){0,9}[.。]?$)"
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Excerpt:
+    """One sentence or table row of a span of evidence."""
+
+    span: pb.Quote
+    # The span's place among the evidence, and the sentence's offsets in the span.
+    place: tuple[int, int, int]
+    verbatim: str
+    # False for a piece of a very long sentence.
+    whole: bool
+    context: tuple[str, ...]
+    language: str
+    previous: "Excerpt | None" = field(repr=False)
+
+    @cached_property
+    def text(self) -> str:
+        return readable(self.verbatim, self.span.markup)
+
+    @cached_property
+    def terms(self) -> frozenset[str]:
+        return key_terms(self.text)
+
+    @cached_property
+    def words(self) -> list[Word]:
+        return read_words(self.text)
+
+    def quote(self) -> pb.Quote:
+        span, (_, start, end) = self.span, self.place
+        return pb.Quote(
+            source_id=span.source_id,
+            text=self.verbatim,
+            start=span.start + start,
+            end=span.start + end,
+            page=span.page,
+            kind=span.kind,
+            code_language=span.code_language,
+            context=span.context,
+            anchor=span.anchor,
+            markup=span.markup,
+        )
+
+
+def cut(span: pb.Quote, index: int) -> list[Excerpt]:
+    text, context, language = span.text, tuple(span.context), detect_language(span.text)
+    excerpts: list[Excerpt] = []
+    for sentence in free_sentence_spans(text):
+        for start, end in cut_at_spaces(text, *sentence, _LONGEST_EXCERPT):
+            whole, previous = (start, end) == sentence, excerpts[-1] if excerpts else None
+            excerpts.append(Excerpt(span, (index, start, end), text[start:end], whole, context, language, previous))
+    return excerpts
+
+
+def readable(text: str, markup: pb.Markup.ValueType) -> str:
+    """On one line, without markup or citation marks."""
+    return _CITATION_MARK.sub("", plain_text(text, markup)).strip()
+
+
+def bare(text: str) -> str:
+    """Two texts are the same words if these are equal."""
+    return " ".join(text.replace("`", "").split()).rstrip(".:。：")
+
+
+def key_terms(text: str) -> frozenset[str]:
+    """Stems, and figures by their value, so that they match however they are written."""
+    words = (term for term in terms(text) if not term[0].isdigit())
+    return frozenset([*words, *(f"#{figure.value}" for figure in find_figures(text) if not figure.loose)])
+
+
+def as_text(excerpts: Iterable[Excerpt]) -> str:
+    """In reading order, each run under the title and headings that it stands under."""
+    parts: list[str] = []
+    above: tuple[str, ...] = ()
+    for excerpt in sorted(excerpts, key=lambda excerpt: excerpt.place):
+        if excerpt.context and excerpt.context != above:
+            parts.append(f"{', '.join(excerpt.context)[:200]}:")
+        parts.append(excerpt.text)
+        above = excerpt.context
+    return "\n".join(parts)
+
+
+class Shortlist:
+    """The evidence as one statement sees it."""
+
+    def __init__(self, statement: str, excerpts: Sequence[Excerpt]) -> None:
+        self.excerpts, self.terms = excerpts, key_terms(statement)
+        contexts = {context: self.terms & key_terms(" ".join(context)) for context in {e.context for e in excerpts}}
+        self._shared = {excerpt: (self.terms & excerpt.terms) | contexts[excerpt.context] for excerpt in excerpts}
+        counts = Counter(term for shared in self._shared.values() for term in shared)
+        self._weights = {term: importance(term) * math.log(2 + len(excerpts) / n) for term, n in counts.items()}
+        # The first has the most of the statement; each next one adds the most to those before it.
+        self.ranked = self._rank()
+
+    def window(self, length: int) -> list[Excerpt]:
+        """The best sentences that fit in so many characters, with those that tell what they refer to."""
+        referred = (
+            each
+            for excerpt in self.ranked
+            for each in (excerpt, excerpt.previous if _REFERS_BACK.match(excerpt.text) else None)
+            if each
+        )
+        chosen: list[Excerpt] = []
+        for excerpt in dict.fromkeys([*referred, *self.excerpts[: length // 20]]):
+            if len(excerpt.text) <= length or not chosen:
+                chosen.append(excerpt)
+                length -= len(excerpt.text)
+        return chosen
+
+    def contributing(self) -> list[Excerpt]:
+        """The best sentences, less those that add no term to the better ones."""
+        seen: set[str] = set()
+        adding = []
+        for excerpt in self.ranked:
+            if self._shared[excerpt] - seen:
+                adding.append(excerpt)
+                seen |= self._shared[excerpt]
+        return adding
+
+    def coverage(self, excerpts: Iterable[Excerpt]) -> float:
+        """The share of the statement's terms that these sentences have."""
+        found = {term for excerpt in excerpts for term in self._shared.get(excerpt, ())}
+        return math.fsum(map(importance, found)) / math.fsum(map(importance, self.terms)) if found else 0.0
+
+    def _rank(self) -> list[Excerpt]:
+        weights = dict(self._weights)
+
+        def merit(excerpt: Excerpt) -> float:
+            # Of two sentences that have the same terms, the shorter is more to the point.
+            return math.fsum(weights[term] for term in self._shared[excerpt]) / (len(excerpt.terms) + 20) ** 0.1
+
+        candidates = heapq.nlargest(_CANDIDATES, (e for e in self.excerpts if self._shared[e]), key=merit)
+        ranked = []
+        while candidates:
+            ranked.append(max(candidates, key=merit))
+            candidates.remove(ranked[-1])
+            weights |= {term: _REPEAT_WEIGHT * self._weights[term] for term in self._shared[ranked[-1]]}
+        return ranked
+
+
+def importance(term: str) -> float:
+    return _COMMON_TERM_WEIGHT if term in COMMON_TERMS else 1.0
