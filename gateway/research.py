@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from citewell import v1 as pb
+from citewell.privacy import is_private
 
 from .answering import Hopped, with_chain_first
 from .found import Found, for_readers, normalised
@@ -109,13 +110,13 @@ class Research:
 
     def add_analysis(self, request: pb.AnalyzeRequest, analysis: pb.AnalyzeResponse) -> None:
         sub_question_id = request.sub_question.id
-        self._read[sub_question_id].update(passage.id for passage in request.passages)
+        self._read[sub_question_id] |= {passage.id for passage in request.passages} - set(analysis.unread_passage_ids)
         known = {finding.id for finding in request.known_findings}
         self._findings += [finding for finding in analysis.findings if finding.id not in known]
         self._coverage[sub_question_id] = analysis.coverage
         if not analysis.usage.model_calls:
             self._add_chain(request.sub_question)
-        private = any(source.knowledge_base for source in request.sources)
+        private = any(map(is_private, request.sources))
         for suggested in analysis.follow_up_queries:
             query = pb.Query(sub_question_id=sub_question_id, priority=_LOWEST_PRIORITY)
             query.MergeFrom(suggested)
@@ -223,12 +224,13 @@ class Research:
         return sorted((each for key, each in self._follow_ups.items() if key not in self._tried), key=urgency)
 
     def _analysis_request(self, sub_question: pb.SubQuestion) -> pb.AnalyzeRequest:
-        own = [result for result in self._found.results if result.query.sub_question_id == sub_question.id]
-        shared = [result for result in self._found.results if not result.query.sub_question_id]
-        # A plan may have more sub-questions than a round has queries.
-        hit_ids = dict.fromkeys(
-            [*self._hopped.passage_ids, *_best_hits(own or self._found.results), *_best_hits(shared)]
-        )
+        results = self._found.results[self._results_before_round :]
+        own = [result for result in results if result.query.sub_question_id == sub_question.id]
+        shared = [result for result in results if not result.query.sub_question_id]
+        if not own and self.round == 1:
+            # A plan may have more sub-questions than a round has queries.
+            own = results
+        hit_ids = dict.fromkeys([*self._hopped.passage_ids, *_best_hits(own), *_best_hits(shared)])
         unread = (self._found.passages[id_] for id_ in hit_ids if id_ not in self._read[sub_question.id])
         passages = [passage for passage in unread if passage.source_id in self._kept]
         known = [finding for finding in self._findings if finding.sub_question_id == sub_question.id]

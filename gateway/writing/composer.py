@@ -135,7 +135,8 @@ class Composer:
         return self._citations[place(quote)].id
 
     def _render(self, sentence: pb.Sentence, draft: pb.Draft) -> str:
-        cited = markdown.marks([self._sources[quote.source_id].reference_number for quote in draft.quotes])
+        places = [(self._sources[quote.source_id].reference_number, quote.page) for quote in draft.quotes]
+        cited = markdown.marks(places, self._phrases)
         # Code needs no lead-in of ours when the sentence before it names the same source.
         introduced = sentence.layout == pb.LAYOUT_CODE and cited in self._previous_marks
         text = markdown.separator(self._previous, sentence, in_list=self._in_list)

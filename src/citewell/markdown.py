@@ -1,7 +1,8 @@
 """Renders the parts of a report as Markdown. Text from users, pages and models stays text."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable
+from itertools import groupby
 from urllib.parse import quote
 
 from citewell import v1 as pb
@@ -39,8 +40,13 @@ def heading(level: int, text: str) -> str:
     return f"{'#' * level} {escape(text)}"
 
 
-def marks(reference_numbers: Sequence[int]) -> str:
-    return "".join(f"[{number}]" for number in sorted(set(reference_numbers)))
+def marks(cited: Iterable[tuple[int, int]], phrases: Phrases) -> str:
+    """For (reference number, page or 0) pairs: "[1][2]", or "[1] (p. 5) [2]"."""
+    parts = []
+    for number, places in groupby(sorted(set(cited)), key=lambda place: place[0]):
+        pages = phrases.listed([str(page) for _, page in places if page])
+        parts.append(f"[{number}] ({phrases('reference.page', pages=pages)}) " if pages else f"[{number}]")
+    return "".join(parts).rstrip()
 
 
 def separator(previous: pb.Sentence | None, sentence: pb.Sentence, *, in_list: bool) -> str:

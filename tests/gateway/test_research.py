@@ -96,6 +96,16 @@ def test_a_sub_question_reads_its_own_hits_first_and_nothing_twice():
     assert list(request.known_findings) == [finding("c")] and request.max_findings == 16
 
 
+def test_a_passage_that_did_not_fit_is_read_when_a_follow_up_finds_it():
+    state = first_round("abc", "abc", "abc")
+    grade(state)
+    unread = {"unread_passage_ids": ["b", "c"]}
+    analyse(state, q1=unread | {"follow_up_queries": [{"query": "more"}]}, q2=unread)
+    search(state, next_round(state), "ac")
+    grade(state)
+    assert analyse(state) == {"q1": "c"}
+
+
 def test_every_sub_question_is_analysed_in_the_first_round_even_with_nothing_to_read():
     state = first_round("", "", "")
     grade(state)
@@ -125,6 +135,15 @@ def test_a_follow_up_from_an_analysis_that_saw_private_text_is_private():
     grade(state)
     assert analyse(state, q1={"follow_up_queries": [{"query": "from a known finding"}]}) == {"q1": "c"}
     assert not next_round(state).queries
+
+
+def test_a_page_that_only_the_caller_named_is_private_too():
+    state = first_round("a", "a", "a")
+    grade(state)
+    request = state.analysis_requests()[0]
+    request.sources[0].providers.append("url")
+    state.add_analysis(request, pb.AnalyzeResponse(follow_up_queries=[{"query": "secret"}]))
+    assert [query.query for query in next_round(state).private_queries] == ["secret"]
 
 
 def test_research_ends_at_the_round_limit_whatever_the_assessment_says():

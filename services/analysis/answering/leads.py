@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from citewell import v1 as pb
+from citewell.privacy import is_private
 from citewell.text.language import detect_language
 from citewell.text.terms import terms
 
@@ -50,7 +51,7 @@ def _leads_from(case: Case, chain: Chain, chance: float) -> Iterator[pb.Lead]:
     rest = question.words_beyond({term for link in chain for term in link.terms})
     rest = rest if len(rest) > 1 else question.words_beyond({term for link in chain for term in link.label_terms})
     asked = " ".join(rest[:_MOST_WORDS])
-    private = any(link.source.knowledge_base for link in chain)
+    private = any(is_private(link.source) for link in chain)
     names = _names_to_follow(case, last)
     if question.language != "en" and last.language == question.language:
         # Not every script marks its names, so the whole sentence is followed.

@@ -9,6 +9,7 @@ from pydantic import BaseModel
 
 from citewell import v1 as pb
 from citewell.llm import ModelSession, as_data, estimate_tokens, load_prompt
+from citewell.privacy import is_private
 from citewell.text.grounding import Grounds, evidence_text
 from citewell.text.language import language_name
 from citewell.text.terms import is_unspaced, terms
@@ -133,7 +134,7 @@ def _words(text: str) -> str:
 
 def _leads(case: Case, queries: Sequence[str]) -> list[pb.Lead]:
     """A model that has seen private text may put it in any words, so only the question's own are safe."""
-    saw_private = any(source.knowledge_base for source in case.sources.values())
+    saw_private = any(map(is_private, case.sources.values()))
     asked = set(_words(case.whole_question).split())
     return [
         make_lead(

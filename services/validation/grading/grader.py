@@ -7,6 +7,7 @@ from datetime import date
 
 from citewell import v1 as pb
 from citewell.errors import InvalidArgument
+from citewell.privacy import is_private
 
 from .address import Address, SiteTable, parse_address
 from .copies import copy_groups
@@ -15,6 +16,7 @@ from .settings import GradingSettings
 from .tiers import Scale
 
 _DEFAULT_MINIMUM_TIER = 3
+_MOST_REJECTIONS_NAMED = 5
 _SOURCES_REQUIRED = 5
 _STRONG_SOURCES_REQUIRED = 3
 _WEAKEST_STRONG_TIER = 2
@@ -49,8 +51,20 @@ class Grader:
             graded.tier = grade.tier
             graded.tier_reasons[:] = grade.reasons
             graded.copy_group = sources[group].id or f"sources[{group}]"
+        response.warnings.extend(_rejections(response, request.minimum_tier or _DEFAULT_MINIMUM_TIER))
         response.gate.CopyFrom(_gate(response.admitted, applies=not request.own_sources_only))
         return response
+
+
+def _rejections(response: pb.GradeSourcesResponse, minimum_tier: int) -> list[pb.Warning]:
+    """Turning a forum away is routine. The caller should hear of it if it was their own source, or nothing is left."""
+    missed = [source for source in response.rejected if is_private(source) or not response.admitted]
+    warnings = []
+    for source in missed[:_MOST_REJECTIONS_NAMED]:
+        below = f"It is in tier {source.tier}, and minimum_tier is {minimum_tier}."
+        message = f"{source.uri} was not used. {below if source.tier > minimum_tier else source.tier_reasons[0]}"
+        warnings.append(pb.Warning(reason="SOURCE_REJECTED", message=message, subject=source.uri))
+    return warnings
 
 
 def _check(request: pb.GradeSourcesRequest) -> None:

@@ -127,6 +127,7 @@ class AnalyzeResponse(_message.Message):
     FOLLOW_UP_QUERIES_FIELD_NUMBER: _builtins.int
     USAGE_FIELD_NUMBER: _builtins.int
     WARNINGS_FIELD_NUMBER: _builtins.int
+    UNREAD_PASSAGE_IDS_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def findings(self) -> _containers.RepeatedCompositeFieldContainer[_evidence_pb2.Finding]:
         """New findings, the most relevant first."""
@@ -147,6 +148,10 @@ class AnalyzeResponse(_message.Message):
     def warnings(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Warning]:
         """What went wrong without stopping it."""
 
+    @_builtins.property
+    def unread_passage_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Passages that did not fit in the model's prompt. Send one again if a later query finds it."""
+
     def __init__(
         self,
         *,
@@ -155,10 +160,11 @@ class AnalyzeResponse(_message.Message):
         follow_up_queries: _abc.Iterable[_intent_pb2.Query] | None = ...,
         usage: _common_pb2.Usage | None = ...,
         warnings: _abc.Iterable[_common_pb2.Warning] | None = ...,
+        unread_passage_ids: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["coverage", b"coverage", "usage", b"usage"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["coverage", b"coverage", "findings", b"findings", "follow_up_queries", b"follow_up_queries", "usage", b"usage", "warnings", b"warnings"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["coverage", b"coverage", "findings", b"findings", "follow_up_queries", b"follow_up_queries", "unread_passage_ids", b"unread_passage_ids", "usage", b"usage", "warnings", b"warnings"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

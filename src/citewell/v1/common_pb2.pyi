@@ -51,7 +51,7 @@ class CallOptions(_message.Message):
     """What a caller tells a service beside the work itself.
 
     The tenant travels in the `citewell-tenant` metadata entry ("default" when absent), and the time
-    allowed is the call's gRPC deadline.
+    allowed is the call's gRPC deadline. Only the six services read that entry; the gateway ignores it.
     """
 
     DESCRIPTOR: _descriptor.Descriptor

@@ -40,7 +40,9 @@ class Scope(_message.Message):
     web: _builtins.bool
     """Whether to search the web. Unset means yes, unless a knowledge base or a URL is named."""
     share_private_queries: _builtins.bool
-    """Whether queries drawn from a knowledge base's text may go to the web. By default they never do."""
+    """Whether queries drawn from a knowledge base or from `urls` may go to the web. By default they
+    never do.
+    """
     @_builtins.property
     def knowledge_bases(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The knowledge bases to search, by name; at most 50."""
