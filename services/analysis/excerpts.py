@@ -50,6 +50,8 @@ def excerpts(reading: Reading, *, brief: bool, enough_words: int) -> Iterator[Ex
             yield Excerpt(reading, seed, (seed,), 0.85 if brief else 0.5)
         elif seed.is_prose and prose.is_sentence(seed.text):
             yield from _grown(reading, position, enough_words, brief=brief)
+        elif seed.is_prose and prose.is_statement(seed.text) and not seed.text[0].islower():
+            yield Excerpt(reading, seed, (seed,), _form(reading, [seed]) * (1 if brief else 0.85))
         elif seed.is_prose and brief:
             # "Notice period: 30 days" is no sentence, but it may be the fact that was asked for.
             yield Excerpt(reading, seed, (seed,), 0.55)

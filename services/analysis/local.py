@@ -32,7 +32,7 @@ _REPEAT = 0.6
 # Each excerpt taken from under a heading makes the next from there worth this much.
 _SAME_TOPIC_WORTH = 0.88
 _CANDIDATES = 300
-_ENOUGH_TO_EXPLAIN = 0.7
+_ENOUGH_FOR_A_TASK = 0.7
 _RELATED_ONLY = 0.3
 _FULL_COVERAGE = 0.8
 _MOST_FOR_ONE_FACT = 4
@@ -129,12 +129,19 @@ def _coverage(picked: list[Scored], brief: Brief) -> pb.Coverage:
     score = 0.0
     if strongest:
         depth = 1 if brief.wants_one_fact else 0.85 + 0.05 * len(strongest)
-        enough = _ON_TOPIC if brief.wants_one_fact else _ENOUGH_TO_EXPLAIN
+        # "Reset a password" less one word is another task; "addresses that it refuses" may only be put otherwise.
+        is_task = brief.plan.kind in (pb.QUESTION_KIND_IMPLEMENTATION, pb.QUESTION_KIND_BEST_PRACTICE)
+        enough = _ENOUGH_FOR_A_TASK if is_task else _ON_TOPIC
         strength = min(1.0, max(0.0, (fmean(strongest) - enough) / (0.97 - enough)))
         score = ANSWERED_COVERAGE + (1 - ANSWERED_COVERAGE) * strength * depth
         score = score if strongest[0] >= enough else _RELATED_ONLY
     coverage = pb.Coverage(sub_question_id=brief.part.id, score=round(score, 4))
-    if score < _FULL_COVERAGE and not brief.part.background and (missing := _missing_words(picked, brief)):
+    if (
+        score < _FULL_COVERAGE
+        and brief.readings
+        and not brief.part.background
+        and (missing := _missing_words(picked, brief))
+    ):
         words = brief.say.listed([brief.say("mark.quoted", text=word) for word in missing[:5]])
         coverage.gaps.append(brief.say("gap.words", words=words))
     return coverage
@@ -162,7 +169,8 @@ def _follow_ups(picked: list[Scored], brief: Brief) -> list[pb.Query]:
     keywords = brief.keywords[0]
     searches = []
     if missing := _missing_words(picked, brief):
-        rarest = max(keywords.weights, key=lambda term: keywords.weights[term])
+        found = keywords.weights.keys() - set(terms(" ".join(missing)))
+        rarest = max(sorted(found), key=lambda term: keywords.weights[term], default="")
         searches.append((" ".join(dict.fromkeys([*keywords.words_for({rarest, *keywords.names}), *missing])), "gap"))
     topics = dict.fromkeys(choice.excerpt.reading.topic.partition("(")[0].replace("`", "") for choice in picked)
     new_topics = [topic for topic in topics if set(terms(topic)) - set(keywords.weights) - COMMON_TERMS]

@@ -3,7 +3,7 @@
 import re
 
 from citewell.text.markup import CODE_SPAN
-from citewell.text.terms import count_words
+from citewell.text.terms import STOP_WORDS, count_words
 
 _ENDING = re.compile(r"""[.!。！:：；][)"'”’」』）]*(?:\[\d+\])*$""")
 
@@ -52,6 +52,12 @@ def is_sentence(text: str) -> bool:
         return False
     words = count_words(CODE_SPAN.sub("x", text))
     return _FEWEST_WORDS <= words <= _MOST_WORDS and count_words(CODE_SPAN.sub("", text)) * 2 >= words
+
+
+def is_statement(text: str) -> bool:
+    """A sentence but for its stop, as on a slide. Small words tell it from a heading or a menu."""
+    small_words = sum(word in STOP_WORDS for word in text.lower().split()) + 2 * bool(re.search("[的是了，为在]", text))
+    return not _ENDING.search(text) and not text.endswith(("?", "？")) and small_words >= 2 and is_sentence(f"{text}.")
 
 
 def is_version_note(text: str) -> bool:

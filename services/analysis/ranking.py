@@ -109,6 +109,8 @@ def _score(excerpt: Excerpt, part: pb.SubQuestion, place: Place, prior: float, *
     in_order = len(pairs.intersection(pairwise(terms(seed.text, parts=False)))) / len(pairs) if pairs else 0
     if one_fact:
         focus = 0.6 + 0.15 * own_words + 0.1 * in_order + 0.15 * place.devotion
+        # A document gives its own figures first, and those of its parts and appendices later.
+        focus *= 0.92 + 0.08 / (1 + seed.quote.start / _OPENING_CHARACTERS)
     else:
         about = max(place.devotion, 0.35 * place.density + 0.15 * own_words + 0.2 * in_order)
         if part.angle in FOUND_ANYWHERE:

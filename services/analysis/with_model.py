@@ -60,8 +60,10 @@ async def analyze_with_model(model: ModelSession, brief: Brief) -> pb.AnalyzeRes
     grounds = Grounds(f"{brief.plan.question}\n{brief.part.question}\n{evidence_text(quotes_of(numbered))}")
     gaps = [" ".join(gap.split()) for gap in reply.gaps[:2] if len(gap) <= _LONGEST_TEXT and grounds.gives(gap)]
     queries = [grounds.without_inventions(query[:_LONGEST_TEXT]) for query in reply.queries[:2]]
+    read = {reading for reading, _ in numbered}
     return pb.AnalyzeResponse(
         findings=findings,
+        unread_passage_ids=[reading.passage.id for reading in brief.readings if reading not in read],
         coverage=pb.Coverage(
             sub_question_id=brief.part.id,
             score=score,

@@ -67,6 +67,7 @@ _ASKING = _any_of(
     r"^what is the (?:\w+ )?way to\b|^(?:what|which) (?!(?:is|are|was|were|do|does|did|can|should)\b)",
     r"^(?:how|what|why|when|where|who)(?:'s| (?:is|are|was|were|do|does|did|can|could|should|would|to))\b"
     r"(?: (?:i|we|you|one)\b)?",
+    r"\b(?:does|do|did)(?: the)?\b(?! not)",
     r"\bwork(?=\W*$| in\b)|请问|请|什么是|是什么|有哪些|有什么|如何|怎么样|怎么|怎样|为什么|为何|介绍一下|一下|[吗呢]",
 )
 _LOOSE_ENDS = _any_of(r"^(?:\s|(?:the|some|an?|for|of|in|on|with|about|when)\b|关于|的)+|[\s?？。.!！,，的]{1,20}$")

@@ -136,6 +136,10 @@ class Record:
             yield self._say("note.skipped", names=unread)
         if failed := self._named(("PROVIDER_FAILED",)):
             yield self._say("note.provider_failed", names=failed)
+        if rejected := self._named(("SOURCE_REJECTED",)):
+            yield self._say("note.rejected", names=rejected)
+        if "RESULTS_FILTERED" in self._reasons:
+            yield self._say("note.filtered")
         if "MODEL_FALLBACK" in self._reasons:
             yield self._say("note.fallback")
         if "NO_WEB_PROVIDER" in self._reasons:

@@ -25,7 +25,7 @@ async def plan(question, **fields):
         ("How do I rotate a TLS certificate?", "en", HOW, "rotate a TLS certificate"),
         ("What is a bloom filter?", "en", CONCEPT, "bloom filter"),
         ("How does the with statement work?", "en", CONCEPT, "`with` statement"),
-        ("Which isolation levels does MySQL offer?", "en", CONCEPT, "isolation levels does MySQL offer"),
+        ("Which isolation levels does MySQL offer?", "en", CONCEPT, "isolation levels MySQL offer"),
         ("What is the default port of Redis?", "en", FACT, "default port of Redis"),
         ("Who founded the Bauhaus?", "en", FACT, "Who founded the Bauhaus"),
         ("Python asyncio最佳实践", "zh", ADVICE, "Python asyncio"),

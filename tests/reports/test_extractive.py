@@ -1,6 +1,7 @@
 """Reports with no language model."""
 
 import pytest
+from pptx import Presentation
 
 from citewell import v1 as pb
 
@@ -40,6 +41,23 @@ async def test_a_table_without_a_header_lends_no_row_to_another(ask, docs):
     (docs / "api.html").write_text(f"<main><h1>Calls</h1><table>{rows}</table></main>")
     report = (await ask("Which call lights a torch?")).run.report
     assert report.answer == "kindle | Lights a torch."
+
+
+async def test_a_slides_bullet_is_quoted_with_its_page(ask, docs):
+    deck = Presentation()
+    for title, point in (("Heron", "Launch in spring"), ("Risks", "The main risk for Heron is a delay in shipping")):
+        slide = deck.slides.add_slide(deck.slide_layouts[1])
+        slide.shapes.title.text, slide.placeholders[1].text = title, point
+    deck.save(docs / "deck.pptx")
+    report = (await ask("What is the main risk for Heron?")).run.report
+    assert "The main risk for Heron is a delay in shipping [1] (p. 2)" in report.markdown
+
+
+async def test_a_source_below_the_minimum_tier_is_named(ask):
+    run = (await ask(ADVICE, limits={"minimum_tier": 1})).run
+    assert not run.report.answered
+    assert "It is in tier 2, and minimum_tier is 1." in run.warnings[0].message
+    assert "Found but not used" in run.report.markdown and "lanterns.md" in run.report.markdown
 
 
 async def test_a_chinese_question_gets_a_chinese_report(ask):
