@@ -15,6 +15,7 @@ from .rows import Row, table
 from .runner import models_in_use, open_suite
 from .sampling import HELD_OUT, TUNING, Sample, part_of
 from .sets import SETS
+from .support import measure_support
 
 
 async def evaluate(arguments: argparse.Namespace) -> tuple[list[Record], list[Row]]:
@@ -22,15 +23,18 @@ async def evaluate(arguments: argparse.Namespace) -> tuple[list[Record], list[Ro
         saved = records.load(arguments.load)
         return [r for r in saved if r.set in arguments.sets and part_of(r.question.id) == arguments.part], []
     options.require_data(arguments.data, arguments.sets)
+    sample = Sample(arguments.part, arguments.size)
     async with open_suite(arguments.state) as channel:
         with options.saving(arguments.save) as saved:
-            runs = await options.run_questions(channel, arguments, Sample(arguments.part, arguments.size), saved)
-        return runs, []
+            runs = await options.run_questions(channel, arguments, sample, saved)
+        if options.SUPPORT not in arguments.sets:
+            return runs, []
+        return runs, await measure_support(channel, arguments.data, sample)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.evaluation", description=__doc__)
-    options.add_arguments(parser, [*SETS])
+    options.add_arguments(parser, [*SETS, options.SUPPORT])
     parser.add_argument("--part", choices=(HELD_OUT, TUNING), default=HELD_OUT, help="default: %(default)s")
     parser.add_argument("--mode", choices=("answer", "report"), default="answer", help="default: %(default)s")
     parser.add_argument("--gold", choices=("in", "removed", "both"), default="both", help="default: both")

@@ -35,6 +35,18 @@ async def collect(arguments: argparse.Namespace) -> list[Record]:
     return found
 
 
+def examples_of(runs: Sequence[Record]) -> list[Example]:
+    """Of the tuning part. A question that was answered by the same method with and without models counts once."""
+    examples = {}
+    for run in runs:
+        example = Example.of(run)
+        # Words cannot cross languages, so such a run says nothing of how well they work.
+        hopeless = SETS[run.set].translation and example.method == pb.ANSWER_METHOD_WORDS
+        if part_of(run.question.id) == TUNING and not hopeless:
+            examples[run.set, run.question.id, run.gold_removed, example.method] = example
+    return list(examples.values())
+
+
 def left_out_rows(examples: Sequence[Example]) -> Iterator[Row]:
     """How each set fares under weights that were fitted on the others alone."""
     for name, about in SETS.items():
@@ -65,7 +77,7 @@ def main() -> None:
     arguments = parser.parse_args()
     try:
         runs = records.load(arguments.load) if arguments.load else asyncio.run(collect(arguments))
-        examples = [Example.of(run) for run in runs if run.set in arguments.sets and part_of(run.question.id) == TUNING]
+        examples = examples_of([run for run in runs if run.set in arguments.sets])
         if not (fitted := fit_all(examples)):
             sys.exit("There are too few runs of the tuning part to fit anything; the weights are unchanged.")
         arguments.output.write_text(as_toml(fitted), encoding="utf-8")

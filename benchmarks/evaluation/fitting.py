@@ -16,7 +16,9 @@ from .records import Record
 # The pull of each standardised weight towards 0, counted in examples.
 _PENALTY = 4.0
 _NEWTON_STEPS = 25
-_FEWEST_EXAMPLES = 40
+_FEWEST_EXAMPLES = 30
+# More of every other factor is better. 0 allows either sign.
+_SIGNS = {"names_missing": -1, "links": 0, "closed_question": 0}
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,7 @@ class Example:
     def of(cls, record: Record) -> "Example":
         guess = record.last_round.answer
         factors = factors_of(guess.signals) if guess.text else {}
-        right = scoring.f1(guess.text, record.question.answers) >= scoring.RIGHT_FROM_F1
+        right = scoring.is_right(guess.text, record.question.answers)
         return cls(record.set, guess.signals.method, factors, not record.gold_removed, right)
 
 
@@ -81,8 +83,18 @@ def _threshold(present: Logistic, examples: Sequence[Example]) -> float:
 
 
 def _logistic(examples: Sequence[Example], labels: Sequence[bool]) -> Logistic:
+    """A weight whose sign goes against sense has learnt a quirk of the data, so its factor is left out."""
     counts = Counter(name for each in examples for name in each.factors)
     names = [name for name, count in counts.items() if 2 * count > len(examples)]
+    while True:
+        model = _unconstrained(examples, labels, names)
+        perverse = [name for name, weight in model.weights.items() if weight * _SIGNS.get(name, 1) < 0]
+        if not perverse:
+            return model
+        names = [name for name in names if name not in perverse]
+
+
+def _unconstrained(examples: Sequence[Example], labels: Sequence[bool], names: Sequence[str]) -> Logistic:
     values = np.array([[each.factors.get(name, np.nan) for name in names] for each in examples], dtype=float)
     means, spreads = np.nanmean(values, axis=0), np.nanstd(values, axis=0)
     scales = np.where(spreads > 1e-9, spreads, 1)

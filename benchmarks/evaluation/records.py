@@ -39,10 +39,7 @@ class Record:
 
     @property
     def right(self) -> bool:
-        """A report opens with whole sentences, so it is enough that they hold the answer."""
-        if self.run.request.mode == pb.MODE_ANSWER:
-            return self.f1 >= scoring.RIGHT_FROM_F1
-        return scoring.contains(self.run.report.answer, self.question.answers)
+        return scoring.is_right(self.run.report.answer, self.question.answers)
 
     def as_line(self) -> str:
         line = {

@@ -44,7 +44,8 @@ class Runner:
         self._mode = pb.Mode.Value(f"MODE_{mode.upper()}")
         self._bases: dict[tuple[str, int | None], str] = {}
         self._warm: set[str] = set()
-        vectors = "every set" if all_vectors else "across languages only"
+        self._local_models = LocalModelSettings.load().local_models
+        vectors = "every set" if all_vectors else "across languages only" if self._local_models else "none"
         self._configuration = f"mode: {mode}; {models_in_use()}; vectors: {vectors}"
 
     async def ask(self, data: Data, question: Question, gold_removed: bool) -> Record:
@@ -76,7 +77,7 @@ class Runner:
     async def _base(self, data: Data, without_fold: int | None) -> str:
         """A corpus is filed under its hash, so it is indexed once for all evaluations that share the state."""
         if (data.name, without_fold) not in self._bases:
-            vectors = self._all_vectors or bool(data.set.translation)
+            vectors = self._all_vectors or (self._local_models and bool(data.set.translation))
             corpus = data.corpus(without_fold).encode()
             folder = f"{hashlib.sha256(corpus).hexdigest()[:12]}{'-vectors' if vectors else ''}"
             path = self._state / "corpora" / folder / "corpus.jsonl"

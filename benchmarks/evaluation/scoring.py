@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-RIGHT_FROM_F1 = 0.5
+_RIGHT_FROM_F1 = 0.5
 BINS = 10
 _TOKEN = re.compile(r"[\u3400-\u9fff]|[^\s\u3400-\u9fff]+")
 _ARTICLES = {"a", "an", "the"}
@@ -24,6 +24,21 @@ def tokens(text: str) -> list[str]:
 def f1(answer: str, golds: Sequence[str]) -> float:
     """Against the gold answer that suits it best."""
     return max(_f1(tokens(answer), tokens(gold)) for gold in golds)
+
+
+def is_right(answer: str, golds: Sequence[str]) -> bool:
+    """It holds a gold answer, or shares half its words with one. A wrong number is wrong whatever its unit."""
+    given = tokens(answer)
+    if all(tokens(gold) in _YES_OR_NO for gold in golds):
+        return f1(answer, golds) == 1
+    return contains(answer, golds) or any(
+        _f1(given, gold) >= _RIGHT_FROM_F1 and not _differ_in_number(given, gold) for gold in map(tokens, golds)
+    )
+
+
+def _differ_in_number(given: list[str], gold: list[str]) -> bool:
+    ours, theirs = (set(re.findall(r"\d+", " ".join(side))) for side in (given, gold))
+    return bool(ours - theirs) and bool(theirs - ours)
 
 
 def contains(text: str, golds: Sequence[str]) -> bool:

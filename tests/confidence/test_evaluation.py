@@ -31,6 +31,21 @@ def test_f1_is_the_data_sets_own(answer, golds, f1):
     assert scoring.f1(answer, golds) == pytest.approx(f1)
 
 
+@pytest.mark.parametrize(
+    ("answer", "gold", "right"),
+    [
+        ("Stanley", "Stanley Hall", True),
+        ("The defense gave up just 308 points.", "308", True),
+        ("1990年", "1985年", False),
+        ("1985", "March 1985", True),
+        ("There is no river.", "no", False),
+        ("", "Paris", False),
+    ],
+)
+def test_what_counts_as_a_right_answer(answer, gold, right):
+    assert scoring.is_right(answer, [gold]) == right
+
+
 def test_calibration_error_is_the_weighted_gap_of_each_bin():
     scored = [(0.95, True), (0.95, False), (0.25, True), (0.25, False), (0.25, False), (0.25, False)]
     assert scoring.calibration_error(scored) == pytest.approx(0.45 * 2 / 6)
