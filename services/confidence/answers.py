@@ -19,10 +19,10 @@ def judge_answer(
         return by_formula, covered and guessed
     confidence = pb.Confidence()
     confidence.CopyFrom(by_formula)
-    # The weights were fitted on documents of one tier that agree, and on questions with true premises.
+    # The weights were fitted on documents of one tier that agree, and on people's questions with true premises.
     on_the_web = any(not source.knowledge_base for source in request.sources)
     disputed = any(finding.contradicting for finding in request.findings)
-    confidence.calibrated = not (on_the_web or disputed or answer.false_premise)
+    confidence.calibrated = not (on_the_web or disputed or answer.false_premise or request.generated_question)
     if not guessed:
         confidence.score, confidence.reason = 0, say("why.nothing")
         return confidence, False

@@ -106,6 +106,7 @@ class AssessRequest(_message.Message):
     DEPTH_FIELD_NUMBER: _builtins.int
     LIMITS_FIELD_NUMBER: _builtins.int
     ANSWER_FIELD_NUMBER: _builtins.int
+    GENERATED_QUESTION_FIELD_NUMBER: _builtins.int
     round: _builtins.int
     """The round just ended, from 1."""
     new_findings: _builtins.int
@@ -114,6 +115,10 @@ class AssessRequest(_message.Message):
     """How many queries are at hand for another round."""
     depth: _common_pb2.Depth.ValueType
     """The depth, which gives the limits that are unset."""
+    generated_question: _builtins.bool
+    """Whether code worded the question, as for a field of a schema. The weights were fitted on
+    questions that people wrote, so the score is then not called calibrated.
+    """
     @_builtins.property
     def options(self) -> _common_pb2.CallOptions:
         """Model profile and budget."""
@@ -161,10 +166,11 @@ class AssessRequest(_message.Message):
         depth: _common_pb2.Depth.ValueType = ...,
         limits: _common_pb2.Limits | None = ...,
         answer: _answer_pb2.ShortAnswer | None = ...,
+        generated_question: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "gate", b"gate", "limits", b"limits", "options", b"options", "plan", b"plan"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "coverage", b"coverage", "depth", b"depth", "findings", b"findings", "gate", b"gate", "limits", b"limits", "new_findings", b"new_findings", "options", b"options", "plan", b"plan", "round", b"round", "sources", b"sources", "untried_queries", b"untried_queries"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "coverage", b"coverage", "depth", b"depth", "findings", b"findings", "gate", b"gate", "generated_question", b"generated_question", "limits", b"limits", "new_findings", b"new_findings", "options", b"options", "plan", b"plan", "round", b"round", "sources", b"sources", "untried_queries", b"untried_queries"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
