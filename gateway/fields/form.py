@@ -6,17 +6,12 @@ from typing import Any
 
 from citewell import v1 as pb
 from citewell.output_schema import Node, Scalar, child_pointer
-from citewell.text.grounding import evidence_text
-from citewell.text.terms import terms
 
+from .doubts import is_decided, is_to_the_point, spelling_in
 from .values import coerce, options_in, split_list
 from .wording import Wording, asks_for_a_year, identity_of, label_of
 
 _MOST_OPTIONS_TO_TRY = 8
-# Words that begin alike count as one: "founder" and "founded".
-_SAME_START = 5
-# In logits. The reader prefers its answer to giving none by about 50 to 1.
-_SURE_READING = 4
 
 
 @dataclass(frozen=True)
@@ -55,16 +50,27 @@ class Form:
 
     def _object(self, node: Node, place: _Place) -> dict[str, Any]:
         identity = identity_of(node, any_string=False)
-        if identity is None or not (place.pointer or self._wording.asks_for_a_fact):
+        if identity is None:
             subject = self._wording.of(place.label, place.subject) if place.pointer else place.subject
             return self._properties(node, replace(place, subject=subject))
         asked = replace(node.properties[identity], description=node.description)
-        name = self._scalar(asked, replace(place, pointer=child_pointer(place.pointer, identity)))
-        return self._named(node, place, identity, name)
+        at = replace(place, pointer=child_pointer(place.pointer, identity))
+        if place.pointer or self._wording.asks_for_a_fact:
+            return self._named(node, place, identity, self._scalar(asked, at))
+        return {identity: self._own_name(asked, at).value, **self._properties(_without(node, identity), place)}
+
+    def _own_name(self, node: Node, place: _Place) -> Leaf:
+        """The name of the run's subject is in its question already, and counts if the sources use it."""
+        question = self._wording.ask("name", Node("string"), place.subject)
+        answer, basis = self._answer(question, place)
+        if basis and basis[-1].assessment.answered:
+            answer = spelling_in(basis[-1].round.answer, place.subject) or answer
+        self.leaves.append(Leaf(place.pointer, question, coerce(answer, node) if answer else None, basis))
+        return self.leaves[-1]
 
     def _named(self, node: Node, place: _Place, identity: str, name: Leaf) -> dict[str, Any]:
         """The other properties are asked about the name, and stay null without one."""
-        others = replace(node, properties={key: child for key, child in node.properties.items() if key != identity})
+        others = _without(node, identity)
         if name.value is None:
             return {identity: None, **self._nulls(others, place.pointer, name.question)}
         return {
@@ -113,7 +119,10 @@ class Form:
         question = self._question(node, place)
         answer, basis = self._answer(question, place)
         identity = identity_of(items, any_string=True)
-        values = _values(answer, items.properties[identity] if identity else items, place.label)[: node.most_items]
+        # "Pride and Prejudice" is one item, as the title of a source shows.
+        titled = any(source.title == answer for found in basis for source in found.round.sources)
+        pieces = [answer] if titled else split_list(answer)
+        values = _values(pieces, items.properties[identity] if identity else items, place.label)[: node.most_items]
         if len(values) < max(1, node.bounds.get("minItems", 0)):
             self.leaves.append(Leaf(place.pointer, question, None, basis, answer))
             return None
@@ -139,30 +148,18 @@ class Form:
             return "", ()
         guess = found.round.answer
         own = question == self._wording.question
-        given = found.assessment.answered and _is_decided(guess) and (own or _is_to_the_point(guess, question, place))
+        given = (
+            found.assessment.answered and is_decided(guess) and (own or is_to_the_point(guess, question, place.subject))
+        )
         return guess.text if given else "", (*place.basis, found)
 
 
-def _is_decided(guess: pb.ShortAnswer) -> bool:
-    """Where no rule decides a yes or a no, the guess is only the likelier of the two."""
-    by_default = guess.signals.type == pb.ANSWER_TYPE_YES_NO and not guess.signals.well_formed
-    return bool(guess.chain) and not by_default and not guess.false_premise
+def _without(node: Node, name: str) -> Node:
+    return replace(node, properties={key: child for key, child in node.properties.items() if key != name})
 
 
-def _is_to_the_point(guess: pb.ShortAnswer, question: str, place: _Place) -> bool:
-    """A field's question is mostly its subject, so any sentence on the subject covers it well."""
-    if guess.signals.method == pb.ANSWER_METHOD_LANGUAGE_MODEL or guess.signals.reader_margin >= _SURE_READING:
-        return True
-    asked = _starts(question) - _starts(place.subject)
-    return not asked or bool(asked & _starts(evidence_text(quote for link in guess.chain for quote in link.quotes)))
-
-
-def _starts(text: str) -> set[str]:
-    return {term[:_SAME_START] for term in terms(text)}
-
-
-def _values(answer: str, items: Node, label: str) -> list[Scalar]:
+def _values(pieces: list[str], items: Node, label: str) -> list[Scalar]:
     if items.options and items.type == "string":
-        return options_in(answer, items)
-    coerced = (coerce(piece, items, is_year=asks_for_a_year(label, items)) for piece in split_list(answer))
+        return options_in(", ".join(pieces), items)
+    coerced = (coerce(piece, items, is_year=asks_for_a_year(label, items)) for piece in pieces)
     return list(dict.fromkeys(value for value in coerced if value is not None))

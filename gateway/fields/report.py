@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 from statistics import fmean
 
 from google.protobuf.json_format import ParseDict
@@ -61,9 +62,11 @@ class FieldReport:
     def _values(self, filled: Sequence[Leaf]) -> Iterator[Checked]:
         if not filled:
             yield _note(self._say("note.unanswered"), pb.LAYOUT_PARAGRAPH)
-        for leaf in filled:
-            yield _note(_stated(leaf), pb.LAYOUT_RUN_IN_HEADING)
-            yield from map(_quoted, _quotes(leaf))
+        # The items of an array share their quotes.
+        for _, group in groupby(filled, key=lambda leaf: leaf.question):
+            leaf, *others = group
+            yield _note("; ".join(map(_stated, (leaf, *others))), pb.LAYOUT_RUN_IN_HEADING)
+            yield from map(_quoted, _quotes(leaf, *others))
             for quote in (quote for link in leaf.basis[-1].round.answer.chain for quote in link.contradicting):
                 yield _note(self._say("why.disputed"), pb.LAYOUT_INLINE)
                 yield _quoted(quote)
@@ -77,14 +80,11 @@ class FieldReport:
         return self._say("field.mismatch", answer=leaf.misfit) if leaf.misfit else self._say("field.missing")
 
     def _confidence(self, leaf: Leaf) -> pb.Confidence:
-        """No weights were fitted on questions that code worded, so it is never called calibrated."""
         if leaf.value is None:
             return pb.Confidence(reason=self._why_null(leaf))
         confidence = pb.Confidence()
         confidence.CopyFrom(leaf.basis[-1].assessment.confidence)
         confidence.score = round(math.prod(found.assessment.confidence.score for found in leaf.basis), 4)
-        if confidence.calibrated:
-            confidence.calibrated, confidence.reason = False, self._say("why.estimate")
         return confidence
 
     def _overall(self, confidences: Sequence[pb.Confidence], filled: int) -> pb.Confidence:
@@ -99,9 +99,10 @@ def _sources(research: Sequence[pb.FieldResearch]) -> list[pb.Source]:
     return [sources[id_] for id_ in fuse([source.id for source in found.round.sources] for found in research)]
 
 
-def _quotes(leaf: Leaf) -> list[pb.Quote]:
-    links = [link for found in leaf.basis for link in found.round.answer.chain] if leaf.value is not None else []
-    return list({place(quote): quote for link in links for quote in link.quotes}.values())
+def _quotes(*leaves: Leaf) -> list[pb.Quote]:
+    research = [found for leaf in leaves if leaf.value is not None for found in leaf.basis]
+    quotes = (quote for found in research for link in found.round.answer.chain for quote in link.quotes)
+    return list({place(quote): quote for quote in quotes}.values())
 
 
 def _name(leaf: Leaf) -> str:

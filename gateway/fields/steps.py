@@ -12,6 +12,13 @@ from ..entries import Entry
 from ..journal import Journal, R
 
 
+class FieldHunt(Hunt):
+    def assess_request(self) -> pb.AssessRequest:
+        request = super().assess_request()
+        request.generated_question = True
+        return request
+
+
 def field_step(journal: Journal, hunt: Hunt, number: int, slots: asyncio.Semaphore) -> asyncio.Task[pb.FieldResearch]:
     """Branches of several steps each would swap their results on replay, so all the hops of a field are one step."""
     name = f"field-{number}"

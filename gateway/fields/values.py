@@ -42,6 +42,7 @@ _LIST_BREAK = re.compile(
     r"[,;] (?:and )?|[，；、]"
 )
 _LAST_BREAK = re.compile(r" and |(?<=..)(?:以及|(?<![共昭])和|与)(?=..)")
+_IN_QUOTES = re.compile('["“《]([^"“”《》]+?),?["”》]')
 _WORD = re.compile(rf"[{UNSPACED}]|[^\W_{UNSPACED}]+[+#]*")
 _BOUNDS: dict[str, Callable[[float, float], bool]] = {
     "minimum": operator.ge,
@@ -93,6 +94,7 @@ def _only(values: list[Scalar]) -> Scalar | None:
 
 
 def _string(answer: str, node: Node) -> Scalar | None:
+    answer = match[1] if (match := _IN_QUOTES.fullmatch(answer)) else answer
     value: Scalar | None = answer
     if node.format == "date":
         value = _only([day.isoformat() for day in _dates(answer)])

@@ -9,12 +9,12 @@ from citewell.output_schema import read_schema
 from citewell.text.language import detect_language
 
 from .. import events
-from ..answering import Hunt, without_model
+from ..answering import without_model
 from ..entries import Entry
 from ..journal import Journal, side_by_side
 from .form import Form
 from .report import FieldReport
-from .steps import field_step
+from .steps import FieldHunt, field_step
 from .wording import Wording
 
 _FIELDS_AT_ONCE = 4
@@ -29,7 +29,7 @@ async def fill_schema(run: pb.ResearchRun, journal: Journal) -> pb.Report:
     slots = asyncio.Semaphore(_FIELDS_AT_ONCE)
     while (form := Form(schema, wording, research)).open_questions:
         steps = [
-            field_step(journal, Hunt(options, run.request, question[:LONGEST_QUESTION]), number, slots)
+            field_step(journal, FieldHunt(options, run.request, question[:LONGEST_QUESTION]), number, slots)
             for number, question in enumerate(form.open_questions, len(research) + 1)
         ]
         for question, found in zip(form.open_questions, await side_by_side(*steps), strict=True):
