@@ -8,7 +8,7 @@ import numpy as np
 
 from citewell import v1 as pb
 from citewell.services.confidence.factors import factors_of
-from citewell.services.confidence.fits import Fit, Fits, Logistic
+from citewell.services.confidence.fits import Fit, Fits, Logistic, reader_refuses
 
 from . import scoring
 from .records import Record
@@ -68,13 +68,18 @@ def _fit(examples: Sequence[Example]) -> Fit:
     guessed = [each for each in examples if each.factors]
     present = _logistic(guessed, [each.gold_in for each in guessed])
     threshold = _threshold(present, examples)
-    given = [each for each in guessed if present.chance(each.factors) >= threshold]
+    given = [each for each in examples if _standing(present, each) >= threshold]
     return Fit(present, threshold, _logistic(given, [each.right for each in given]))
+
+
+def _standing(present: Logistic, example: Example) -> float:
+    """Below every threshold if the answer is withheld in any case."""
+    return present.chance(example.factors) if example.factors and not reader_refuses(example.factors) else -1
 
 
 def _threshold(present: Logistic, examples: Sequence[Example]) -> float:
     """Where answering with the gold passages and abstaining without them are equally likely."""
-    chances = [(present.chance(each.factors) if each.factors else -1, each.gold_in) for each in examples]
+    chances = [(_standing(present, each), each.gold_in) for each in examples]
     with_gold, without = (
         np.array([chance for chance, gold_in in chances if gold_in == kind]) for kind in (True, False)
     )

@@ -9,6 +9,7 @@ from importlib.resources import files
 from citewell import v1 as pb
 
 WEIGHTS_FILE = "weights.toml"
+_REFUSING_MARGIN = -12
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,12 @@ class Fit:
     right: Logistic
 
     def answers(self, factors: Mapping[str, float]) -> bool:
-        return self.present.chance(factors) >= self.threshold
+        return not reader_refuses(factors) and self.present.chance(factors) >= self.threshold
+
+
+def reader_refuses(factors: Mapping[str, float]) -> bool:
+    """The fit learns from missing passages. This catches a passage that is on the subject, but silent on the point."""
+    return factors.get("reader_margin", 0) < _REFUSING_MARGIN
 
 
 Fits = Mapping[pb.AnswerMethod.ValueType, Fit]

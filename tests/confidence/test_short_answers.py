@@ -49,6 +49,11 @@ async def test_a_strong_chain_is_answered_and_a_weak_one_withheld(method):
     assert (weak.answered, weak.confidence.score) == (False, 0) and "withheld" in weak.confidence.reason
 
 
+async def test_a_passage_on_the_subject_in_which_the_reader_finds_nothing_is_no_answer():
+    signals = STRONG | FITTED[pb.ANSWER_METHOD_READER][0] | {"reader_margin": -15}
+    assert not (await assess(signals, pb.ANSWER_METHOD_READER)).answered
+
+
 async def test_no_guess_is_no_answer_whatever_the_signals():
     reply = await assess(STRONG, text="")
     assert (reply.answered, reply.confidence.score) == (False, 0)
