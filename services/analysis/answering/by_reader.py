@@ -11,7 +11,7 @@ from ..units import Unit
 from .by_words import sentence_fits
 from .case import Case
 from .chains import Chain, softmax
-from .forms import YEAR, has_form
+from .forms import YEAR, has_form, spans_of
 from .guess import Guess, repeats_the_question
 from .question import Form
 from .small_models import SmallModels
@@ -20,8 +20,9 @@ _CONTEXT_CHARACTERS = 1400
 _MOST_CHAINS = 2
 # A second chain is read only if it has this share of the first one's chance.
 _RIVAL = 0.15
-_REPEAT_PENALTY, _FORM_PENALTY = 6.0, 4.0
+_REPEAT_PENALTY, _FORM_PENALTY = 10.0, 8.0
 _MARGIN_SCALE = 4.0
+_MOST_WORDS_OF_A_NUMBER = 5
 _PAIRS = {'"': '"', "“": "”", "(": ")"}
 
 
@@ -38,8 +39,8 @@ def guess_by_reader(case: Case, chains: Sequence[tuple[Chain, float]], models: S
     form = case.question.form
     votes: dict[str, float] = defaultdict(float)
     best: dict[str, tuple[float, Chain, Span]] = {}
-    for chain, chance in chains[:_MOST_CHAINS]:
-        spans = read(case, case.question.text, chain, models) if chance >= _RIVAL * chains[0][1] else []
+    for chain, shown, chance in _readings(chains):
+        spans = read(case, case.question.text, shown, models)
         scores = [
             span.margin
             - _REPEAT_PENALTY * repeats_the_question(case, span.text)
@@ -55,13 +56,28 @@ def guess_by_reader(case: Case, chains: Sequence[tuple[Chain, float]], models: S
         return Guess(chain=chains[0][0] if chains else ())
     winner = max(votes, key=votes.__getitem__)
     _, chain, span = best[winner]
-    years = YEAR.findall(span.text) if form is Form.YEAR else []
     signals = pb.AnswerSignals(
         reader_margin=span.margin,
         reader_probability=votes[winner] / (sum(votes.values()) or 1),
         well_formed=has_form(form, span.text) and not repeats_the_question(case, span.text),
     )
-    return Guess(years[0] if len(years) == 1 else span.text, chain, [span.unit], signals)
+    return Guess(_narrowed(form, span.text), chain, [span.unit], signals)
+
+
+def _readings(chains: Sequence[tuple[Chain, float]]) -> list[tuple[Chain, Chain, float]]:
+    """(chain, what of it is read, weight). Shown a whole chain, the reader tends to stop at the bridging name."""
+    readings = [(chain, chain, chance) for chain, chance in chains[:_MOST_CHAINS] if chance >= _RIVAL * chains[0][1]]
+    return readings + [(chain, chain[-1:], chance) for chain, chance in chains[:1] if len(chain) > 1]
+
+
+def _narrowed(form: Form, text: str) -> str:
+    """The year or the number itself, where the reader gave more."""
+    if form is Form.YEAR and len(years := YEAR.findall(text)) == 1:
+        return str(years[0])
+    if form is Form.NUMBER and len(text.split()) > _MOST_WORDS_OF_A_NUMBER:
+        numbers = [text[start:end] for start, end in spans_of(form, text) if not YEAR.fullmatch(text[start:end])]
+        return numbers[0] if len(numbers) == 1 else text
+    return text
 
 
 def read(case: Case, question: str, chain: Chain, models: SmallModels) -> list[Span]:

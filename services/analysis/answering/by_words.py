@@ -19,7 +19,8 @@ _CHINESE_ASKING = re.compile(
     "什么(?:时候|时间|地方|样的?|名字)?|哪(?:里|儿|些|[一两三几]?[个位种家部座所条国年]?)|谁|多少|怎么?样的?|如何|何[时地处人种]?|几"
 )
 _CLAUSE = re.compile(r"[^，。；：！？,;:]+")
-_COPULA = re.compile("^(?:就?是|为|有|于|在|了|叫做?|作)+|(?:等|所|的)$")
+_ASIDE = re.compile(r"[（(][^（()）]{0,100}[)）]")
+_COPULA = re.compile("^(?:就?是|为|有|于|在|了|由|叫做?|作)+|(?:等|所|的)$")
 
 
 def guess_by_words(case: Case, chain: Chain) -> Guess:
@@ -46,35 +47,35 @@ def candidates(case: Case, unit: Unit) -> Iterator[tuple[str, float, bool]]:
     """What in a sentence could be the answer, with its merit and whether it has the form asked for."""
     question, text = case.question, unit.text
     unspaced = question.language == "zh" and re.search(f"[{UNSPACED}]", text) is not None
+    subject = unit.quote.context[0].partition(" (")[0] if unit.quote.context else question.text
     typed = question.form in (Form.YEAR, Form.DATE, Form.NUMBER)
     for start, end in spans_of(question.form, text) if typed or not unspaced else ():
         if not repeats_the_question(case, text[start:end]) and text[start:end] not in question.text:
             nearby = set(terms(f"{text[max(0, start - _NEARBY) : start]} {text[end : end + _NEARBY // 2]}"))
             yield text[start:end], 1 + question.share(nearby), question.form is not Form.ANY
-    if unspaced and (aligned := _aligned(question, text)):
+    if unspaced and (aligned := _aligned(question, text, subject)):
         yield aligned, 0.5 if typed else 1, not typed
     elif len(text) <= _LONGEST_ANSWER:
         yield text, 0.3 if typed else 0.6, False
 
 
-def _aligned(question: Question, sentence: str) -> str:
+def _aligned(question: Question, sentence: str, subject: str) -> str:
     """Chinese asks in the order in which it answers: the answer stands where the asking word does."""
     asking = _CHINESE_ASKING.search(question.text)
     if asking is None:
         return ""
     before, after = question.text[: asking.start()], question.text[asking.end() :].rstrip("？?。")
-    clauses = list(_CLAUSE.finditer(sentence))
+    start = _end_of_last_match(before.replace(subject, " "), sentence)
+    if start is None and subject in before:
+        start = _end_of_last_match(before, sentence)
+    rest = _ASIDE.sub("", sentence[start or 0 :])
+    clauses = [clause for clause in _CLAUSE.findall(rest) if len(_COPULA.sub("", clause)) > 1]
     if not clauses:
         return ""
-    start = _end_of_last_match(before, sentence)
-    if start is None:
-        clause = max(clauses, key=lambda clause: question.share(set(terms(clause[0]))))
-        start = clause.start()
-    else:
-        clause = next((clause for clause in clauses if clause.end() > start + 1), clauses[-1])
-    piece = sentence[max(start, clause.start()) : clause.end()]
+    following = set(terms(after))
+    piece = max(clauses if start is None else clauses[:2], key=lambda clause: len(following & set(terms(clause))))
     stops = [at for size in range(len(after) - 1) if (at := piece.find(after[size : size + 2], 2)) > 0]
-    answer = _COPULA.sub("", piece[: min(stops[1:] or stops, default=len(piece))]).strip()
+    answer = _COPULA.sub("", piece[: min(stops[1:] or stops, default=len(piece))]).strip(" 》」”")
     return "" if answer in question.text else answer[:_LONGEST_ANSWER]
 
 

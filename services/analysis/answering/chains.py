@@ -60,13 +60,19 @@ def _search(clues: Sequence[Clue], links: Links, weights: Weights) -> Chains:
         longer: list[tuple[Chain, float]] = []
         for chain, chance in beam:
             rest = [clue for clue in clues if clue not in chain] if len(chain) < _MOST_LINKS else []
-            scores = [weights.next.score(links.next(chain, clue)) for clue in rest]
+            measured = [links.next(chain, clue) for clue in rest]
+            scores = [weights.next.score(each) for each in measured]
             ending = softmax([weights.end.score(links.end(chain)), *scores])[0]
-            chains.complete.append((chain, chance * ending))
-            chains.open.append((chain, chance * max(1 - ending, _LEAST_GOING_ON)))
-            for clue, share in zip(rest, softmax(scores), strict=True):
-                presence[clue] += chance * max(1 - ending, _LEAST_GOING_ON) * share
-                longer.append(((*chain, clue), chance * (1 - ending) * share))
+            going_on = chance * max(1 - ending, _LEAST_GOING_ON)
+            chains.open.append((chain, going_on))
+            whole = chance
+            for clue, each, share in zip(rest, measured, softmax(scores), strict=True):
+                presence[clue] += going_on * share
+                # A passage that only has more of the question's words may be relevant, but it is no link.
+                if each.is_tied:
+                    longer.append(((*chain, clue), chance * (1 - ending) * share))
+                    whole -= longer[-1][1]
+            chains.complete.append((chain, whole))
         beam = _likeliest(longer)
     ranked = sorted(clues, key=lambda clue: -presence[clue])
     return Chains(_likeliest(chains.complete), _likeliest(chains.open), ranked)

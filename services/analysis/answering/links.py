@@ -10,6 +10,7 @@ from .case import Case, Clue
 # What the reranker is taken to say of a passage that it has not seen.
 _UNSEEN_RELEVANCE = -4.0
 _LOGIT_SCALE = 10
+_TIED = 0.3
 
 
 class First(NamedTuple):
@@ -42,6 +43,10 @@ class Next(NamedTuple):
     # The rarest name that it shares with the chain, and not with the question.
     shared_name: float
     same_subject: float
+
+    @property
+    def is_tied(self) -> bool:
+        return bool(self.same_subject) or max(self.named, self.led_to, self.leads_back, self.shared_name) >= _TIED
 
     def score(self, measured: "Next") -> float:
         return _dot(self, measured)

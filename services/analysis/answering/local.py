@@ -13,7 +13,7 @@ from .leads import find_leads
 from .links import Links
 from .small_models import SmallModels
 
-_COMPLETE_COVERAGE = 0.9
+_COMPLETE_COVERAGE = 0.95
 _SURE_MARGIN = 3.0
 _CHAIN_CHARACTERS = 900
 

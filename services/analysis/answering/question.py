@@ -35,7 +35,7 @@ _FORMS = {
     r"|\b(?:what|which) (?:city|town|country|county|state|company|university|person|river)\b",
 }
 _AUXILIARY = r"(?:is|are|was|were|do|does|did|can|could|has|have|had|will|would|should|must)\b"
-_OPENS_WITH_VERB = re.compile(rf"(?:^|[.?] ){_AUXILIARY}[^?]*\??$", re.IGNORECASE)
+_OPENS_WITH_VERB = re.compile(rf"(?:^|[.?] (?=[A-Z]))(?i:{_AUXILIARY})[^?]*\??$")
 _ASKS_FOR_MORE = re.compile(r"^\w+ you\b|\b(?:what|how)\b|\b(?:which|whom?|where|when)(?: \w+){0,2}\W*$", re.IGNORECASE)
 _CHINESE_YES_NO = re.compile("吗[？?]?$|是否|是不是|有没有|能不能|能否")
 _CHOOSES = re.compile(rf"^{_AUXILIARY}|\b(?:which|who|whose)\b|[,:] [^,]+,? or ", re.IGNORECASE)
