@@ -128,7 +128,9 @@ class Record:
             yield say("note.old")
         if not gate.applies:
             yield say("note.own_sources")
-        if self._extractive and self._used:
+        if self._extractive and not self._request.assessment.answered:
+            yield say("note.by_words")
+        elif self._extractive and self._used:
             yield say("note.extractive")
 
     def _failures(self) -> Iterator[str]:
