@@ -35,6 +35,8 @@ class _DocumentChangeEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Docume
     """It replaced another version."""
     DOCUMENT_CHANGE_UNCHANGED: _DocumentChange.ValueType  # 3
     """The same version was already there."""
+    DOCUMENT_CHANGE_REMOVED: _DocumentChange.ValueType  # 4
+    """A crawl found that its page is gone, and deleted it."""
 
 class DocumentChange(_DocumentChange, metaclass=_DocumentChangeEnumTypeWrapper):
     """What storing a document did."""
@@ -47,6 +49,8 @@ DOCUMENT_CHANGE_UPDATED: DocumentChange.ValueType  # 2
 """It replaced another version."""
 DOCUMENT_CHANGE_UNCHANGED: DocumentChange.ValueType  # 3
 """The same version was already there."""
+DOCUMENT_CHANGE_REMOVED: DocumentChange.ValueType  # 4
+"""A crawl found that its page is gone, and deleted it."""
 Global___DocumentChange: _TypeAlias = DocumentChange  # noqa: Y015
 
 @_typing.final
@@ -126,18 +130,24 @@ class KnowledgeDocument(_message.Message):
     PROBLEM_FIELD_NUMBER: _builtins.int
     WARNINGS_FIELD_NUMBER: _builtins.int
     UPDATE_TIME_FIELD_NUMBER: _builtins.int
+    RETRIES_LEFT_FIELD_NUMBER: _builtins.int
     uri: _builtins.str
     """Where it came from. Unique in its knowledge base."""
     title: _builtins.str
     """Its own title, or else its file name."""
     sha256: _builtins.str
     """SHA-256 of the bytes uploaded, or of a crawled page's text, in lower-case hex. A client that
-    finds its file's hash here need not send the file. Empty if the file was not received.
+    finds its file's hash here need not send the file, unless `retries_left` is above 0. Empty if
+    the file was not received.
     """
     passage_count: _builtins.int
     """The passages that it is cut into."""
     problem: _builtins.str
     """Why it could not be read, in a line that names it. Empty if it was read."""
+    retries_left: _builtins.int
+    """How many more times the same bytes will be read if they are sent again. Above 0 only after a
+    parser's timeout or crash, which may be the machine's fault.
+    """
     @_builtins.property
     def warnings(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Warning]:
         """The parts of it that were skipped."""
@@ -156,10 +166,11 @@ class KnowledgeDocument(_message.Message):
         problem: _builtins.str = ...,
         warnings: _abc.Iterable[_common_pb2.Warning] | None = ...,
         update_time: _timestamp_pb2.Timestamp | None = ...,
+        retries_left: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["update_time", b"update_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["passage_count", b"passage_count", "problem", b"problem", "sha256", b"sha256", "title", b"title", "update_time", b"update_time", "uri", b"uri", "warnings", b"warnings"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["passage_count", b"passage_count", "problem", b"problem", "retries_left", b"retries_left", "sha256", b"sha256", "title", b"title", "update_time", b"update_time", "uri", b"uri", "warnings", b"warnings"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -574,11 +585,11 @@ class CrawlSiteResponse(_message.Message):
     """What storing it did."""
     @_builtins.property
     def document(self) -> Global___KnowledgeDocument:
-        """The page. Unset if it was skipped."""
+        """The page; only its URI if it was removed. Unset if it was skipped."""
 
     @_builtins.property
     def warning(self) -> _common_pb2.Warning:
-        """Which page was skipped, and why. Unset if it was stored."""
+        """Which page was skipped or removed, and why. Unset if it was stored."""
 
     def __init__(
         self,

@@ -153,7 +153,8 @@ class KnowledgeServiceServicer:
 
     def CrawlSite(self, request, context):
         """Adds the pages of a site at and below a URL, nearest first, and answers once for each page
-        stored or skipped. Crawling again replaces the pages that changed, and deletes none.
+        stored or skipped. Crawling again replaces the pages that changed, and deletes the base's
+        documents in that part of the site whose URL now answers 404 or 410.
 
         INVALID_ARGUMENT: the URL is malformed, or a limit is out of range.
         FAILED_PRECONDITION: the first page cannot be fetched.

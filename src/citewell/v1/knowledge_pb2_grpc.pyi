@@ -67,7 +67,8 @@ class KnowledgeServiceStub:
     """
     CrawlSite: _grpc.UnaryStreamMultiCallable[_knowledge_pb2.CrawlSiteRequest, _knowledge_pb2.CrawlSiteResponse]
     """Adds the pages of a site at and below a URL, nearest first, and answers once for each page
-    stored or skipped. Crawling again replaces the pages that changed, and deletes none.
+    stored or skipped. Crawling again replaces the pages that changed, and deletes the base's
+    documents in that part of the site whose URL now answers 404 or 410.
 
     INVALID_ARGUMENT: the URL is malformed, or a limit is out of range.
     FAILED_PRECONDITION: the first page cannot be fetched.
@@ -129,7 +130,8 @@ class KnowledgeServiceAsyncStub(KnowledgeServiceStub):
     """
     CrawlSite: _aio.UnaryStreamMultiCallable[_knowledge_pb2.CrawlSiteRequest, _knowledge_pb2.CrawlSiteResponse]  # type: ignore[assignment]
     """Adds the pages of a site at and below a URL, nearest first, and answers once for each page
-    stored or skipped. Crawling again replaces the pages that changed, and deletes none.
+    stored or skipped. Crawling again replaces the pages that changed, and deletes the base's
+    documents in that part of the site whose URL now answers 404 or 410.
 
     INVALID_ARGUMENT: the URL is malformed, or a limit is out of range.
     FAILED_PRECONDITION: the first page cannot be fetched.
@@ -230,7 +232,8 @@ class KnowledgeServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_knowledge_pb2.CrawlSiteResponse], _abc.AsyncIterator[_knowledge_pb2.CrawlSiteResponse]]:
         """Adds the pages of a site at and below a URL, nearest first, and answers once for each page
-        stored or skipped. Crawling again replaces the pages that changed, and deletes none.
+        stored or skipped. Crawling again replaces the pages that changed, and deletes the base's
+        documents in that part of the site whose URL now answers 404 or 410.
 
         INVALID_ARGUMENT: the URL is malformed, or a limit is out of range.
         FAILED_PRECONDITION: the first page cannot be fetched.
