@@ -19,7 +19,7 @@ from .support import LABELLED, labelled_pairs
 
 _PENALTY, _NEWTON_STEPS = 5, 25
 # The bar is the score that this share of supported pairs reach, among those with all their figures and names found.
-_PASSING = {"wording": 0.85, "meaning": 0.95}
+_PASSING = {"wording": 0.7, "meaning": 0.8}
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,8 @@ Acme bought Borealis in March 2021 for $40 million. The new pipeline, built by M
 Output rose from 80 to 125 tonnes. The cache is not shared between workers. Jonas Berg has led the board since 2019.
 Customers get a full refund if they cancel within 14 days. The additive may cause headaches in children.
 The firm has 1,234,567 users and three factories. The cat chased the dog. Oslo and Bergen have offices.
-The patent was sold by Zenith. The older boiler was replaced by the turbine."""
+The patent was sold by Zenith. The older boiler was replaced by the turbine.
+The tank is kept at 5 degrees. The lookup returns nothing when the key is missing."""
 CHINESE = (
     "华光公司于2019年收购了远景集团。新铁路全长120公里，由王建国主持设计。该药物不能用于儿童。"
     "如果用户在七天内取消订单，平台将全额退款。去年公司的产量增加了百分之十五。大桥位于武汉市区。"
@@ -55,6 +56,10 @@ SPOILED = [
     ("Borealis bought Acme in March 2021.", CONTRADICTED, "other way round"),
     ("The dog chased the cat.", CONTRADICTED, "other way round"),
     ("The older boiler replaced the turbine.", CONTRADICTED, "other way round"),
+    ("Acme was bought by Borealis.", CONTRADICTED, "other way round"),
+    ("The tank is kept at -5 degrees.", CONTRADICTED, "“-5”"),
+    ("The new pipeline, built by Maria Keller, is 120,000 m long.", PARTIAL, "figure “120,000”"),
+    ("The lookup returns nothing.", PARTIAL, "when the key is missing"),
     ("Customers get a full refund.", PARTIAL, "if they cancel within 14 days"),
     ("The additive causes headaches in children.", PARTIAL, "“may”"),
     ("Acme bought Borealis in March 2021 for $40 million, and hired 300 people.", PARTIAL, "300"),

@@ -2,21 +2,21 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 from citewell import v1 as pb
 from citewell.text.language import language_name
+from citewell.text.negation import is_negated
 
-from .case import Assessment, Case
-from .differences import Difference
+from .case import Case
 from .entailment import Entailment
+from .outcomes import Assessment, Difference
 from .signals import Meaning, read_meaning, weigh
 
 UNVERIFIABLE_SUPPORT = 0.25
-# The most that a statement with an objection of each kind can get.
-_CEILINGS = {pb.VERDICT_CONTRADICTED: 0.1, pb.VERDICT_UNSUPPORTED: 0.45, pb.VERDICT_PARTIAL: 0.49}
-_PARTIAL_FROM, _SAME_SUBJECT_COVERAGE = 0.3, 0.5
+_PARTIAL_FROM, _PARTIAL_COVERAGE, _SAME_SUBJECT_COVERAGE = 0.3, 0.5, 0.6
 # In log odds.
-_OVERRULES, _CONTRADICTS = 2.0, 2.0
+_OVERRULES, _OVERRULES_IF_NEGATED, _CONTRADICTS = 0.0, 4.0, 2.0
 _RULED_LANGUAGES = ("en", "zh")
 
 
@@ -55,7 +55,7 @@ def _absences(case: Case) -> Iterator[Difference]:
         (absent.figures, "give the figure", True),
         (absent.names, "mention", True),
         (absent.counts, "give", False),
-        (absent.name_parts, "have all of the name", False),
+        (absent.name_parts, "have", False),
     ):
         if lacking:
             yield Difference(pb.VERDICT_PARTIAL, f"The evidence does not {what} “{lacking[0]}”.", case.nearest, certain)
@@ -63,25 +63,32 @@ def _absences(case: Case) -> Iterator[Difference]:
 
 def _objections(case: Case, meaning: Meaning | None, found: list[Difference]) -> Iterator[Difference]:
     """The weightiest first."""
-    overruled = meaning is not None and meaning.entailed >= _OVERRULES
+    # The models easily overlook a "not" in a long sentence.
+    enough = _OVERRULES_IF_NEGATED if is_negated(case.text) else _OVERRULES
+    overruled = meaning is not None and meaning.entailed >= enough
     standing = [each for each in found if each.certain or not overruled]
-    yield from (each for each in standing if each.verdict == pb.VERDICT_CONTRADICTED and each.certain)
+    for each in sorted(standing, key=lambda each: not each.certain):
+        if each.verdict == pb.VERDICT_CONTRADICTED and (each.certain or not meaning or meaning.contradicted > 0):
+            yield each
     if meaning and meaning.contradicted >= _CONTRADICTS and meaning.second < 0:
-        yield from (each for each in standing if each.verdict == pb.VERDICT_CONTRADICTED)
-        if case.coverage >= _SAME_SUBJECT_COVERAGE and not (case.absences.names or case.absences.figures):
+        # The model also cries contradiction at a sentence that is merely about something else.
+        same_subject = case.shortlist.coverage(case.shortlist.ranked[:1]) >= _SAME_SUBJECT_COVERAGE
+        if same_subject and not (case.absences.names or case.absences.figures):
             yield Difference(pb.VERDICT_CONTRADICTED, "The evidence says otherwise.", case.nearest, False)
-    yield from (each for each in standing if each.verdict == pb.VERDICT_CONTRADICTED)
-    yield from sorted(standing, key=lambda each: not each.certain)
+    for each in sorted(standing, key=lambda each: not each.certain):
+        yield replace(each, verdict=pb.VERDICT_PARTIAL)
     if meaning is None and (reworded := case.comparison.reworded()):
         yield reworded
 
 
 def _objected(case: Case, objection: Difference, support: float, method: pb.CheckMethod.ValueType) -> Assessment:
-    verdict = objection.verdict
-    if verdict == pb.VERDICT_PARTIAL and case.coverage < _SAME_SUBJECT_COVERAGE:
-        verdict = pb.VERDICT_UNSUPPORTED
-    ceiling = _CEILINGS[verdict if objection.certain else pb.VERDICT_PARTIAL]
-    return Assessment(verdict, support * ceiling, method, objection.reason, objection.excerpt)
+    if objection.verdict == pb.VERDICT_CONTRADICTED:
+        verdict, support = objection.verdict, support * (0.1 if objection.certain else 0.45)
+    else:
+        verdict = pb.VERDICT_PARTIAL if case.coverage >= _PARTIAL_COVERAGE else pb.VERDICT_UNSUPPORTED
+        # Below the bar, and still in the order of its support.
+        support = min(support, 0.39 + support / 10)
+    return Assessment(verdict, support, method, objection.reason, objection.excerpt)
 
 
 def _weighed(case: Case, support: float, method: pb.CheckMethod.ValueType) -> Assessment:
@@ -89,7 +96,7 @@ def _weighed(case: Case, support: float, method: pb.CheckMethod.ValueType) -> As
     if support >= 0.5:
         reason = "The evidence bears it out." if by_meaning else "The evidence has most of its words, and no conflict."
         return Assessment(pb.VERDICT_SUPPORTED, support, method, reason, case.nearest)
-    if support >= _PARTIAL_FROM and case.coverage >= _SAME_SUBJECT_COVERAGE:
+    if support >= _PARTIAL_FROM and case.coverage >= _PARTIAL_COVERAGE:
         return Assessment(pb.VERDICT_PARTIAL, support, method, "It says more than the evidence.", case.nearest)
     return Assessment(pb.VERDICT_UNSUPPORTED, support, method, "The evidence does not say this.", case.nearest)
 

@@ -1,7 +1,7 @@
 """One statement laid beside its evidence: what every way of checking starts from."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 from citewell import v1 as pb
@@ -10,22 +10,15 @@ from citewell.text.language import detect_language
 from .absences import Absences, find_absences
 from .differences import Comparison
 from .evidence import Excerpt, Shortlist, as_text, bare, readable
+from .outcomes import Assessment
 from .words import SMALL, read_words
 
 # In characters: how much of the evidence may give a figure or a name.
 _NEIGHBOURHOOD = 3000
 _COMPARED_SENTENCES = 6
+_TELLING_LENGTH = 80
 _SAME_LANGUAGE_COVERAGE = 0.6
 _IN_LATIN_LETTERS = {"en", "de", "fr", "es", "pt", "it", "nl"}
-
-
-@dataclass(frozen=True)
-class Assessment:
-    verdict: pb.Verdict.ValueType
-    support: float
-    method: pb.CheckMethod.ValueType
-    reason: str
-    excerpt: Excerpt | None
 
 
 class Case:
@@ -65,14 +58,17 @@ class Case:
         own = detect_language(self.text)
         if self.nearest is None or self.coverage < _SAME_LANGUAGE_COVERAGE:
             return own
-        return self.nearest.language if {own, self.nearest.language} <= _IN_LATIN_LETTERS else own
+        return self._nearest_language if {own, self._nearest_language} <= _IN_LATIN_LETTERS else own
+
+    @cached_property
+    def _nearest_language(self) -> str:
+        if self.nearest is None:
+            return ""
+        return detect_language(self.nearest.text) if len(self.nearest.text) > _TELLING_LENGTH else self.nearest.language
 
     @property
     def meets_own_language(self) -> bool:
-        nearest = (
-            {detect_language(self.nearest.text)} if self.nearest and self.coverage >= _SAME_LANGUAGE_COVERAGE else ()
-        )
-        return self.language in self._languages or self.language in nearest
+        return self.language in (*self._languages, self._nearest_language)
 
     @property
     def meets_other_language(self) -> bool:

@@ -25,7 +25,7 @@ async def check_claims(
     if model and unsettled:
         try:
             for index, ruling in zip(unsettled, await judge(model, [claims[i] for i in unsettled]), strict=True):
-                results[index] = ruling and _as_ruled(claims[index], ruling)
+                results[index] = _as_ruled(claims[index], ruling) if ruling else None
         except ModelUnavailable as failure:
             reply.warnings.append(failure.warning("checking"))
     for claim, outcome in zip(claims, results, strict=True):

@@ -9,24 +9,17 @@ from citewell import v1 as pb
 from citewell.text.negation import is_negated
 
 from .evidence import Excerpt, key_terms
-from .vocabulary import ANY_CONDITION, CONDITION, JOINING, NEGATIVE
-from .words import FIGURE, HEDGE, MONTH, NAME, NO, OPENING, ORDINAL, PLAIN, SMALL, UNIT, WEEKDAY, YEAR, Word
+from .outcomes import Difference
+from .roles import swapped
+from .vocabulary import ANY_CONDITION, CONDITION, NEGATIVE
+from .words import FIGURE, HEDGE, MONTH, NAME, NO, OPENING, OPPOSITE, ORDINAL, PLAIN, SMALL, UNIT, WEEKDAY, YEAR, Word
 
 # Agreement is counted in words on either side of a place: 1 for a content word, half for a small one.
 _REACH = 4
 _LIKELY, _CERTAIN = 2.5, 4.0
-_LONGEST_ROLE, _LONGEST_RELATION = 6, 12
+_LONGEST_SUBSTITUTION = 12
 _SAME_SENTENCE, _NEAR_COPY = 0.7, 0.7
 _SPECIFIC = (FIGURE, YEAR, MONTH, WEEKDAY, NAME)
-
-
-@dataclass(frozen=True)
-class Difference:
-    verdict: pb.Verdict.ValueType
-    reason: str
-    excerpt: Excerpt | None
-    # A model that finds the statement entailed may overrule one that is not certain.
-    certain: bool
 
 
 @dataclass(frozen=True)
@@ -52,10 +45,11 @@ class Comparison:
         if not self._nearest:
             return []
         return [
-            *self._swapped(),
+            *swapped(self._text, self._words, self._nearest),
             *self._replaced(),
             *self._edited(),
-            *self._negated(),
+            *self._negation_added(),
+            *self._negation_dropped(),
             *self._unconditional(),
             *self._unhedged(),
         ]
@@ -73,6 +67,9 @@ class Comparison:
         for own, theirs in self._substitutions():
             new, old = ([word for word in run if word.kind in _SPECIFIC] for run in (own, theirs))
             shared = any(word.matches(other) for word in new for other in old)
+            # "2 km" may well be "2,000 m".
+            if own[-1].kind == theirs[-1].kind == UNIT:
+                continue
             if new and old and not shared and max(len(own), len(theirs)) <= 3 and not self._is_listed(new[0], old[0]):
                 yield Difference(pb.VERDICT_CONTRADICTED, self._instead(own, theirs), self._nearest[0], True)
 
@@ -86,7 +83,12 @@ class Comparison:
         steps = matcher.get_opcodes()
         if sum(end - start for step, start, end, _, _ in steps if step == "equal") >= _NEAR_COPY * len(self._words):
             for step, start, end, first, last in steps:
-                if step == "replace" and max(end - start, last - first) <= _LONGEST_RELATION:
+                # A sentence may go on beyond either end of the statement.
+                if start == 0:
+                    first = max(first, last - end)
+                elif end == len(self._words):
+                    last = min(last, first + end - start)
+                if step == "replace" and max(end - start, last - first) <= _LONGEST_SUBSTITUTION:
                     yield self._words[start:end], theirs[first:last]
 
     def _own(self, run: Sequence[Word]) -> str:
@@ -105,7 +107,13 @@ class Comparison:
             same = max((place.agreement for place in places if place.word.matches(word)), default=0)
             rivals = [place for place in places if not place.word.matches(word) and not self._lists(place, word)]
             rival = max(rivals, key=lambda place: place.agreement, default=None)
-            if rival is None or rival.agreement < same + 1.5:
+            if rival is None:
+                continue
+            if rival.agreement < same + 1.5:
+                # Opposites need no common context, if the evidence has only the other one.
+                only_other = word.kind.startswith(OPPOSITE) and len(rivals) == len(places)
+                if only_other and rival.excerpt is self._nearest[0]:
+                    yield Difference(pb.VERDICT_PARTIAL, self._instead([word], [rival.word]), rival.excerpt, False)
                 continue
             # A unit belongs to its figure, so the figure alone is context enough.
             by_figure = word.kind == UNIT and not same
@@ -121,7 +129,7 @@ class Comparison:
                 if other.matches(word) or _same_kind(word, other):
                     left = _agree(self._words, index - 1, excerpt.words, at - 1, -1)
                     right = _agree(self._words, index + 1, excerpt.words, at + 1, 1)
-                    if word.kind != UNIT or _figure_beside(self._words, index) == _figure_beside(excerpt.words, at):
+                    if _comparable(self._words, index, excerpt.words, at):
                         yield _Place(excerpt, other, left, right)
 
     @staticmethod
@@ -137,24 +145,25 @@ class Comparison:
                     break
         return False
 
-    def _negated(self) -> Iterator[Difference]:
-        own = [at for at, word in enumerate(self._words) if word.kind == NO]
-        for at in own:
+    def _negation_added(self) -> Iterator[Difference]:
+        for at in (at for at, word in enumerate(self._words) if word.kind == NO):
             if found := self._without(self._words, at, [(e, e.words) for e in self._nearest]):
                 agreement, excerpt = found
-                certain = agreement >= _LIKELY and not NEGATIVE.search(excerpt.text)
                 reason = "It is negated, and the evidence is not."
-                yield Difference(pb.VERDICT_CONTRADICTED, reason, excerpt, certain or agreement >= _CERTAIN)
+                yield Difference(pb.VERDICT_CONTRADICTED, reason, excerpt, agreement >= _CERTAIN)
+            elif (denied := _denied(self._words, at)) and not any(denied & _all_denied(e.words) for e in self._nearest):
+                yield Difference(
+                    pb.VERDICT_PARTIAL, "The evidence does not deny what it denies.", self._nearest[0], False
+                )
+
+    def _negation_dropped(self) -> Iterator[Difference]:
         closest = self._nearest[0]
-        if own and not any(is_negated(e.text) or NEGATIVE.search(e.text) for e in self._nearest[:2]):
-            yield Difference(pb.VERDICT_PARTIAL, "It is negated, and the nearest evidence is not.", closest, False)
+        negative = is_negated(self._text) or NEGATIVE.search(self._text)
         for at in (at for at, word in enumerate(closest.words) if word.kind == NO):
-            if found := self._without(closest.words, at, [(closest, self._words)]):
-                certain = found[0] >= _CERTAIN or (found[0] >= _LIKELY and not own and not NEGATIVE.search(self._text))
-                if certain or not (own or NEGATIVE.search(self._text)):
-                    yield Difference(
-                        pb.VERDICT_CONTRADICTED, "The evidence is negated, and it is not.", closest, certain
-                    )
+            agreement, _ = self._without(closest.words, at, [(closest, self._words)]) or (0, None)
+            if agreement >= _CERTAIN or (agreement and not negative):
+                reason = "The evidence is negated, and it is not."
+                yield Difference(pb.VERDICT_CONTRADICTED, reason, closest, agreement >= _CERTAIN)
 
     @staticmethod
     def _without(
@@ -176,33 +185,6 @@ class Comparison:
                     plain.append((agreement, excerpt))
         best = max(plain, key=lambda found: found[0], default=None)
         return best if best and best[0] >= 1 and best[0] > max(negated) + 1 else None
-
-    def _swapped(self) -> Iterator[Difference]:
-        """It has "A beat B" where the evidence has "B beat A", or "A was beaten by B"."""
-        words, keys = self._words, [word.key for word in self._words]
-        lines = {excerpt: _line([word.key for word in excerpt.words]) for excerpt in self._nearest}
-        everything = " ".join(lines.values())
-        for start in range(1, len(keys)):
-            for end in range(start + 1, min(start + _LONGEST_RELATION, len(keys) - 1) + 1):
-                relation = keys[start:end]
-                if _line(relation) not in everything:
-                    break
-                if JOINING.issuperset(relation) or {relation[0], relation[-1]} <= {",", "and", "or", "和"}:
-                    continue
-                for first, second in _roles(words, start, end):
-                    a, b = keys[first:start], keys[end:second]
-                    if a == b or _line([*a, *relation, *b]) in everything:
-                        continue
-                    forms = [
-                        [*b, *relation, *a],
-                        *([*a, be, *relation, "by", *b] for be in ("was", "were", "is", "are")),
-                    ]
-                    if excerpt := next((e for e in lines if any(_line(form) in lines[e] for form in forms)), None):
-                        one = self._text[words[first].start : words[start - 1].end]
-                        other = self._text[words[end].start : words[second - 1].end]
-                        reason = f"The evidence has “{one}” and “{other}” the other way round."
-                        yield Difference(pb.VERDICT_CONTRADICTED, reason, excerpt, True)
-                        return
 
     def _unconditional(self) -> Iterator[Difference]:
         closest = self._nearest[0]
@@ -252,9 +234,25 @@ def _same_kind(word: Word, other: Word) -> bool:
     return kinds in ({NAME, OPENING}, {FIGURE, ORDINAL}) or (len(kinds) == 1 and word.kind != OPENING)
 
 
+def _comparable(own: Sequence[Word], index: int, theirs: Sequence[Word], at: int) -> bool:
+    """Units are compared only if their figures are the same, and figures only if their units do not differ."""
+    if own[index].kind == UNIT:
+        return _figure_beside(own, index) == _figure_beside(theirs, at)
+    return len({word.key for word in (*own[index + 1 : index + 2], *theirs[at + 1 : at + 2]) if word.kind == UNIT}) < 2
+
+
 def _figure_beside(words: Sequence[Word], at: int) -> str:
     """The figure that a unit follows, or that a currency sign precedes."""
     return next((word.key for word in words[max(0, at - 1) : at + 2] if word.key.startswith("#")), "")
+
+
+def _denied(words: Sequence[Word], at: int) -> set[str]:
+    """The first few content words after a negation."""
+    return {word.key for word in [word for word in words[at + 1 : at + 8] if word.is_content][:3]}
+
+
+def _all_denied(words: Sequence[Word]) -> set[str]:
+    return {key for at, word in enumerate(words) if word.kind == NO for key in _denied(words, at)}
 
 
 def _clause_before(words: Sequence[Word], at: int) -> Iterator[Word]:
@@ -262,19 +260,3 @@ def _clause_before(words: Sequence[Word], at: int) -> Iterator[Word]:
         if word.key in (",", "but"):
             return
         yield word
-
-
-def _roles(words: Sequence[Word], start: int, end: int) -> Iterator[tuple[int, int]]:
-    """Where the runs of content words that touch a relation may begin and end."""
-    for first in range(start - 1, max(-1, start - 1 - _LONGEST_ROLE), -1):
-        if not words[first].is_content:
-            return
-        for second in range(end + 1, min(end + _LONGEST_ROLE, len(words)) + 1):
-            if not words[second - 1].is_content:
-                break
-            if min(sum(word.weight for word in run) for run in (words[first:start], words[end:second])) >= 1:
-                yield first, second
-
-
-def _line(keys: Sequence[str]) -> str:
-    return f"|{'|'.join(keys)}|"

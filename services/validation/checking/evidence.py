@@ -157,7 +157,7 @@ class Shortlist:
 
         def merit(excerpt: Excerpt) -> float:
             # Of two sentences that have the same terms, the shorter is more to the point.
-            return math.fsum(weights[term] for term in self._shared[excerpt]) / (len(excerpt.terms) + 20) ** 0.1
+            return math.fsum(weights[term] for term in self._shared[excerpt]) / math.pow(len(excerpt.terms) + 20, 0.1)
 
         candidates = heapq.nlargest(_CANDIDATES, (e for e in self.excerpts if self._shared[e]), key=merit)
         ranked = []

@@ -33,7 +33,7 @@ def read_meaning(case: Case, entailment: Entailment) -> Meaning:
     wide, narrow = (as_text(case.shortlist.window(length)) for length in (_WIDE, _NARROW))
     on_wide = entailment.first_opinion(wide, case.text)
     on_narrow = on_wide if narrow == wide else entailment.first_opinion(narrow, case.text)
-    return Meaning(on_wide[0], on_narrow[0], entailment.second_opinion(wide, case.text), max(on_wide[1], on_narrow[1]))
+    return Meaning(on_wide[0], on_narrow[0], entailment.second_opinion(wide, case.text), min(on_wide[1], on_narrow[1]))
 
 
 def signals(case: Case, meaning: Meaning | None) -> dict[str, float]:

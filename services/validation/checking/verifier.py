@@ -9,10 +9,11 @@ from citewell.errors import InvalidArgument
 from citewell.llm import ModelSession, ModelUnavailable, estimate_tokens
 
 from .assessment import UNVERIFIABLE_SUPPORT, assess, invented
-from .case import Assessment, Case
+from .case import Case
 from .entailment import Entailment
 from .evidence import Excerpt, as_text, cut
 from .judge import Ruling, judge, room_for_quotes
+from .outcomes import Assessment
 
 # In characters. Words cannot pick the sentences of another language, so the judge then reads far more.
 _JUDGED_WINDOW, _TRANSLATED_WINDOW = 2500, 16_000
@@ -65,7 +66,7 @@ async def _judged(model: ModelSession, cases: Sequence[tuple[pb.Statement, Case]
     ]
     rulings = await judge(model, claims)
     return [
-        ruling and _as_ruled(case, window, ruling)
+        _as_ruled(case, window, ruling) if ruling else None
         for (_, case), window, ruling in zip(cases, windows, rulings, strict=True)
     ]
 

@@ -62,7 +62,7 @@ NEGATIVE = re.compile(
 )
 CONDITION = re.compile(
     r"(?<!even )(?<!as )\b(?:if|unless|only (?:when|after|while|for|in|with|on)|provided that|as long as|except|"
-    r"assuming|on condition|subject to)\b|^when(?:ever)?\b(?=[^,]{1,100}\b(?:is|are|has|have)\b)"
+    r"assuming|on condition|subject to)\b|\bwhen(?:ever)?\b(?=[^,]{1,60}\b(?:is|are)\b)"
     r"|如果|假如|倘若|若(?!干)|除非|只有(?=.{1,40}才)|只要|仅当|仅在|一旦",
     re.IGNORECASE,
 )

@@ -13,12 +13,15 @@ from .vocabulary import BASE_FORMS, CURRENCIES, HEDGES, MONTHS, OPPOSITES, ORDIN
 FIGURE, YEAR, ORDINAL, MONTH, WEEKDAY, UNIT, NAME = "figure", "year", "ordinal", "month", "day", "unit", "name"
 # OPENING is a capitalised first word, which may or may not be a name.
 NO, HEDGE, OPENING, PLAIN, SMALL = "no", "hedge", "opening", "plain", "small"
+# Each pair of opposites is a kind of its own, whose name starts with this.
+OPPOSITE = "opposite"
 
 _HAN_WORDS = sorted((word for word in (*UNITS, *OPPOSITES, *HEDGES) if is_unspaced(word)), key=len, reverse=True)
 _TOKEN = re.compile(
     rf"(?:[A-Z]\.){{2,5}}|[ap]\.m\.|{'|'.join(_HAN_WORDS)}|[{UNSPACED}]|°?[^\W{UNSPACED}]+|[,，、;；:：()（）$€£℃℉]"
 )
 _SKIPPED = frozenset({"a", "an", "the", "s", "do", "does", "did", "的", "了"})
+_MINUS = re.compile(rf"(?:[a-z] |[(=:{UNSPACED}]|^)[-−]$")
 _CONTRACTED = re.compile(r"\b(?:can(?=not\b)|(ca|wo|[a-z]{2,6})(?=n['’]t\b))", re.IGNORECASE)
 
 
@@ -67,7 +70,8 @@ def _figure(text: str, figure: Figure) -> Word:
     kind = YEAR if re.fullmatch(r"1\d{3}|20\d\d", written) else FIGURE
     if figure.loose and figure.value == "1":
         kind = SMALL
-    return Word(kind, f"#{figure.value}{'%' if figure.percent else ''}", figure.start, end)
+    sign = "-" if _MINUS.search(text[max(0, figure.start - 3) : figure.start]) else ""
+    return Word(kind, f"#{sign}{figure.value}{'%' if figure.percent else ''}", figure.start - len(sign), end)
 
 
 def _read_between(text: str, start: int, end: int, words: list[Word]) -> None:
@@ -99,7 +103,7 @@ def _kind_and_key(written: str, before: Word | None, opens: bool) -> tuple[str, 
     if odd_shape or (written[0].isupper() and not opens and lower not in STOP_WORDS):
         return NAME, stem(written)
     if group := OPPOSITES.get(lower):
-        return f"opposite{(group + 1) // 2}", f"side{group}"
+        return f"{OPPOSITE}{(group + 1) // 2}", f"side{group}"
     if lower in HEDGES:
         return HEDGE, HEDGE
     if lower in STOP_WORDS:

@@ -8,6 +8,7 @@ from citewell.text.sentences import sentence_spans
 
 _BULLET = re.compile(r"\s*(?:[-*+•>]|#{1,6}|\d{1,3}[.)]|\d{1,3}、)(?:\s+|(?<=、))")
 _LINE = re.compile(r"[^\r\n\u2028\u2029]+")
+_STOP_BEFORE_DIGIT = re.compile(r"[。！？](?=\d)")
 _SHORTEST_WRAPPED_LINE, _LONGEST_WRAPPED_LINE = 55, 120
 _LONGEST_PARAGRAPH = 20_000
 # "Brown v. Board", "No. 5", "Yahoo! was": what follows these is no new sentence.
@@ -19,7 +20,7 @@ def free_sentence_spans(text: str) -> list[tuple[int, int]]:
     spans: list[tuple[int, int]] = []
     for first, last in _paragraphs(text):
         opening = len(spans)
-        for start, end in ((first + a, first + b) for a, b in sentence_spans(text[first:last])):
+        for start, end in _sentences(text, first, last):
             if len(spans) > opening and _goes_on(text[spans[-1][0] : spans[-1][1]][-20:], text[start:end]):
                 start = spans.pop()[0]
             spans.append((start, end))
@@ -34,6 +35,13 @@ def cut_at_spaces(text: str, start: int, end: int, longest: int) -> Iterator[tup
         yield start, cut
         start = cut
     yield start, end
+
+
+def _sentences(text: str, first: int, last: int) -> Iterator[tuple[int, int]]:
+    """The splitter takes a digit after a Chinese full stop for a footnote's mark."""
+    cuts = [stop.end() for stop in _STOP_BEFORE_DIGIT.finditer(text, first, last)]
+    for start, end in pairwise([first, *cuts, last]):
+        yield from ((start + a, start + b) for a, b in sentence_spans(text[start:end]))
 
 
 def _paragraphs(text: str) -> Iterator[tuple[int, int]]:
