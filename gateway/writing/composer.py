@@ -94,6 +94,7 @@ class Composer:
             citation_ids=dict.fromkeys(self._cite(quote, part) for quote in draft.quotes),
             check=checked.check,
             layout=self._layout(draft),
+            step=draft.step,
             cells=draft.cells,
             code_language=draft.code_language,
             formulas=draft.formulas,

@@ -101,6 +101,7 @@ def _passed(draft: pb.Draft, result: pb.ClaimResult, remedy: pb.Remedy.ValueType
         quotes=[draft.quotes[index] for index in result.quote_indexes],
         inference=result.inferred,
         formulas=draft.formulas,
+        step=draft.step,
         cells=draft.cells,
         code_language=draft.code_language,
     )

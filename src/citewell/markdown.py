@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from itertools import groupby
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 from citewell import v1 as pb
 from citewell.phrases import Phrases
@@ -15,6 +15,7 @@ INFERENCE_MARK = "†"
 _SPECIAL = re.compile(r"[\\`*\[\]<|]|~(?=~)|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)|#(?=#*$)")
 _BLOCK_OPENER = re.compile(r"^(\d{1,9})(?=[.)](?:\s|$))|^(?=[#>+=~-])")
 _ENDS_UNSPACED = re.compile(f"[{UNSPACED}。！？：；”）]$")
+_ESCAPED_LETTERS = re.compile("(?:%[89A-F][0-9A-F])+")
 _PARTIAL = {
     pb.EXTENT_SNIPPET: "reference.excerpt",
     pb.EXTENT_ABSTRACT: "reference.abstract",
@@ -54,13 +55,9 @@ def separator(previous: pb.Sentence | None, sentence: pb.Sentence, *, in_list: b
     if previous is None:
         return "\n\n"
     if sentence.layout == pb.LAYOUT_INLINE:
-        return (
-            ""
-            if _ENDS_UNSPACED.search(previous.text)
-            and not previous.citation_ids
-            and previous.layout != pb.LAYOUT_RUN_IN_HEADING
-            else " "
-        )
+        if previous.layout == pb.LAYOUT_RUN_IN_HEADING:
+            return " — "
+        return "" if _ENDS_UNSPACED.search(previous.text) and not previous.citation_ids else " "
     same_list = sentence.layout == pb.LAYOUT_LIST_ITEM and in_list
     same_table = sentence.layout == pb.LAYOUT_TABLE_ROW and previous.layout in _ROWS
     return "\n" if same_list or same_table else "\n\n"
@@ -78,9 +75,10 @@ def sentence_text(sentence: pb.Sentence, cited: str, phrases: Phrases) -> str:
     if sentence.layout == pb.LAYOUT_SUBHEADING:
         return heading(3, sentence.text)
     if sentence.layout == pb.LAYOUT_RUN_IN_HEADING:
-        return f"**{escape(sentence.text)}** —"
+        return f"**{escape(sentence.text)}**"
     gap = "" if not cited or _ENDS_UNSPACED.search(sentence.text) else " "
-    return f"{'- ' if sentence.layout == pb.LAYOUT_LIST_ITEM else ''}{escape(sentence.text)}{gap}{cited}"
+    bullet = "" if sentence.layout != pb.LAYOUT_LIST_ITEM else f"{sentence.step}. " if sentence.step else "- "
+    return f"{bullet}{escape(sentence.text)}{gap}{cited}"
 
 
 def standing(source: pb.Source, phrases: Phrases) -> str:
@@ -103,7 +101,14 @@ def reference(source: pb.Source, phrases: Phrases) -> str:
 def _address(uri: str) -> str:
     if not re.match(r"(?:https?|file)://", uri):
         return escape(uri)
-    return "<" + "".join(c if c.isprintable() and c not in ' <>`"\\[]' else quote(c) for c in uri) + ">"
+    readable = _ESCAPED_LETTERS.sub(lambda run: _decoded(run[0]), uri)
+    return "<" + "".join(c if c.isprintable() and c not in ' <>`"\\[]' else quote(c) for c in readable) + ">"
+
+
+def _decoded(escapes: str) -> str:
+    """A Chinese file name is for people to read; escapes of anything but letters stay."""
+    letters = unquote(escapes)
+    return letters if letters.isalpha() else escapes
 
 
 def _code_block(code: str, language: str) -> str:

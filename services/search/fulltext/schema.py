@@ -11,7 +11,7 @@ from citewell.text.terms import terms
 from ..store.contents import StoredPassage
 
 # Part of each index's folder name. Raise it when this file or `terms` changes, and the indexes are built anew.
-VERSION = 3
+VERSION = 4
 
 # BM25 favours short texts. Without a floor, a one-line passage would win on its title alone.
 _SHORTEST = 30

@@ -457,6 +457,7 @@ class Quote(_message.Message):
     CONTEXT_FIELD_NUMBER: _builtins.int
     ANCHOR_FIELD_NUMBER: _builtins.int
     MARKUP_FIELD_NUMBER: _builtins.int
+    STEP_FIELD_NUMBER: _builtins.int
     source_id: _builtins.str
     """The source it is cut from."""
     text: _builtins.str
@@ -475,6 +476,8 @@ class Quote(_message.Message):
     """The fragment that leads to it in the original page, without "#". May be empty."""
     markup: Global___Markup.ValueType
     """The inline markup that the text uses."""
+    step: _builtins.int
+    """The number of the step that it opens, in a numbered list. Otherwise 0."""
     @_builtins.property
     def context(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The source's title, then the headings above the quote. They tell what "it" means in the quote."""
@@ -492,10 +495,11 @@ class Quote(_message.Message):
         context: _abc.Iterable[_builtins.str] | None = ...,
         anchor: _builtins.str = ...,
         markup: Global___Markup.ValueType = ...,
+        step: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["anchor", b"anchor", "code_language", b"code_language", "context", b"context", "end", b"end", "kind", b"kind", "markup", b"markup", "page", b"page", "source_id", b"source_id", "start", b"start", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["anchor", b"anchor", "code_language", b"code_language", "context", b"context", "end", b"end", "kind", b"kind", "markup", b"markup", "page", b"page", "source_id", b"source_id", "start", b"start", "step", b"step", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -358,6 +358,7 @@ class Sentence(_message.Message):
     CODE_LANGUAGE_FIELD_NUMBER: _builtins.int
     FORMULAS_FIELD_NUMBER: _builtins.int
     CONFIDENCE_FIELD_NUMBER: _builtins.int
+    STEP_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Unique in the report."""
     text: _builtins.str
@@ -368,6 +369,8 @@ class Sentence(_message.Message):
     """How it is set on the page."""
     code_language: _builtins.str
     """The language of a code block. May be empty."""
+    step: _builtins.int
+    """The number of a list item that is a step of a procedure. Otherwise 0."""
     @_builtins.property
     def citation_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The quotes it rests on. Empty only for a connective."""
@@ -408,10 +411,11 @@ class Sentence(_message.Message):
         code_language: _builtins.str = ...,
         formulas: _abc.Iterable[_builtins.str] | None = ...,
         confidence: _confidence_pb2.Confidence | None = ...,
+        step: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["check", b"check", "confidence", b"confidence"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cells", b"cells", "check", b"check", "citation_ids", b"citation_ids", "code_language", b"code_language", "confidence", b"confidence", "formulas", b"formulas", "id", b"id", "kind", b"kind", "layout", b"layout", "premise_ids", b"premise_ids", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cells", b"cells", "check", b"check", "citation_ids", b"citation_ids", "code_language", b"code_language", "confidence", b"confidence", "formulas", b"formulas", "id", b"id", "kind", b"kind", "layout", b"layout", "premise_ids", b"premise_ids", "step", b"step", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -256,6 +256,7 @@ class Draft(_message.Message):
     FORMULAS_FIELD_NUMBER: _builtins.int
     CELLS_FIELD_NUMBER: _builtins.int
     CODE_LANGUAGE_FIELD_NUMBER: _builtins.int
+    STEP_FIELD_NUMBER: _builtins.int
     text: _builtins.str
     """Plain text without marks; `backticks` enclose code."""
     layout: _report_pb2.Layout.ValueType
@@ -264,6 +265,8 @@ class Draft(_message.Message):
     """Whether the writer offers it as a conclusion."""
     code_language: _builtins.str
     """The language of a code block. May be empty."""
+    step: _builtins.int
+    """The number of a list item that is a step of a procedure. Otherwise 0."""
     @_builtins.property
     def quotes(self) -> _containers.RepeatedCompositeFieldContainer[_evidence_pb2.Quote]:
         """The quotes of the findings that it cites. A finding that the writer made up adds none."""
@@ -286,10 +289,11 @@ class Draft(_message.Message):
         formulas: _abc.Iterable[_builtins.str] | None = ...,
         cells: _abc.Iterable[_builtins.str] | None = ...,
         code_language: _builtins.str = ...,
+        step: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cells", b"cells", "code_language", b"code_language", "formulas", b"formulas", "inference", b"inference", "layout", b"layout", "quotes", b"quotes", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cells", b"cells", "code_language", b"code_language", "formulas", b"formulas", "inference", b"inference", "layout", b"layout", "quotes", b"quotes", "step", b"step", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
