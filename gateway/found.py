@@ -4,6 +4,7 @@ import re
 import unicodedata
 
 from citewell import v1 as pb
+from citewell.privacy import GIVEN_URL
 
 from .ranking import fuse
 
@@ -19,7 +20,10 @@ class Found:
     def add(self, reply: pb.SearchResponse) -> None:
         self.results += reply.results
         self.passages.update((passage.id, passage) for passage in reply.passages)
-        self.sources.update((source.id, source) for source in reply.sources)
+        for source in reply.sources:
+            # A page that is read again by its address stays one that a provider returned.
+            if source.id not in self.sources or list(source.providers) != [GIVEN_URL]:
+                self.sources[source.id] = source
         # On the web each search counts in other pages; the largest sample of a term is the best.
         sample = reply.statistics.passage_count
         self._passage_count = max(self._passage_count, sample)

@@ -176,7 +176,8 @@ class Hunt:
     def _search_for(self, leads: list[pb.Lead]) -> pb.SearchRequest:
         request = self._search(_PASSAGES_FOR_A_LEAD, _PAGES_FOR_A_LEAD * len(leads))
         for lead in leads:
-            (request.private_queries if lead.private else request.queries).append(lead.query)
+            # With the web off no query leaves, and the pages that the caller named are searched too.
+            (request.private_queries if lead.private and request.scope.web else request.queries).append(lead.query)
         return request
 
     def _page_search(self, lead: pb.Lead) -> pb.SearchRequest:

@@ -17,6 +17,10 @@ def arrange_short_answer(request: pb.ArrangeReportRequest) -> pb.ReportLayout:
     answered = request.assessment.answered and bool(guess.text)
     related = by_model or guess.signals.coverage >= _RELATED_COVERAGE
     chain = list(guess.chain) if answered or related else []
+    if answered and not by_model and not guess.signals.names_missing:
+        # Beside an answer, the words that its quotes lack are mostly synonyms.
+        for coverage in request.coverage:
+            coverage.ClearField("gaps")
     record = Record(request, chain, extractive=False)
     answer = pb.SectionBrief(id="answer", heading=say("heading.answer"), role=pb.SECTION_ROLE_ANSWER)
     answer.notes.extend(record.opening(chain[-1:] if by_model else sorted(chain, key=lambda f: not f.contradicting)))

@@ -25,6 +25,7 @@ def published(tmp_path, monkeypatch):
     """The weights of a tiny model, which the hub's client is made to hand out under any name."""
     random = np.random.default_rng(0)
     shapes = {"pooler.dense": (WIDTH, WIDTH), "classifier": (1, WIDTH), "embeddings.LayerNorm": (WIDTH,)}
+    shapes["qa_outputs"] = (2, WIDTH)
     for name, rows in (("word", len(WORDS)), ("position", 256), ("token_type", 2)):
         shapes[f"embeddings.{name}_embeddings"] = (rows, WIDTH)
     for name in ("attention.self.query", "attention.self.key", "attention.self.value", "attention.output.dense"):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from citewell import v1 as pb
+from citewell.text.common_words import COMMON_TERMS
 from citewell.text.terms import UNSPACED, terms
 
 from ..units import Unit
@@ -13,7 +14,7 @@ from .forms import spans_of
 from .guess import Guess, repeats_the_question
 from .question import Form, Question
 
-_NEARBY = 40
+_NEARBY, _NEARBY_UNSPACED = 40, 6
 _LONGEST_ANSWER = 200
 _CHINESE_ASKING = re.compile(
     "什么(?:时候|时间|地方|样的?|名字)?|哪(?:里|儿|些|[一两三几]?[个位种家部座所条国年]?)|谁|多少|怎么?样的?|如何|何[时地处人种]?|几"
@@ -25,6 +26,9 @@ _COPULA = re.compile("^(?:就?是|为|有|于|在|了|由|叫做?|作)+|(?:等|�
 
 def guess_by_words(case: Case, chain: Chain) -> Guess:
     best, guess = 0.0, Guess(chain=chain)
+    asked = case.question.terms - COMMON_TERMS.union(*(name.terms for name in case.question.names))
+    if asked and not any(asked & clue.terms for clue in chain):
+        return guess  # The passages name the subject, but say nothing of what is asked about it.
     for unit, fit in sentence_fits(case.question, chain).items():
         for text, merit, well_formed in candidates(case, unit):
             if fit * merit > best:
@@ -51,7 +55,8 @@ def candidates(case: Case, unit: Unit) -> Iterator[tuple[str, float, bool]]:
     typed = question.form in (Form.YEAR, Form.DATE, Form.NUMBER)
     for start, end in spans_of(question.form, text) if typed or not unspaced else ():
         if not repeats_the_question(case, text[start:end]) and text[start:end] not in question.text:
-            nearby = set(terms(f"{text[max(0, start - _NEARBY) : start]} {text[end : end + _NEARBY // 2]}"))
+            reach = _NEARBY_UNSPACED if unspaced else _NEARBY
+            nearby = set(terms(text[max(0, start - reach) : end + reach // 2]))
             yield text[start:end], 1 + question.share(nearby), question.form is not Form.ANY
     if unspaced and (aligned := _aligned(question, text, subject)):
         yield aligned, 0.5 if typed else 1, not typed

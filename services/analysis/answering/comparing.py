@@ -51,6 +51,8 @@ def choose(case: Case, sides: Chain, models: SmallModels | None) -> Guess:
     if models and shares[0] == shares[1]:
         rest = question.text.replace(question.options[0], "").replace(question.options[1], "")
         shares = [models.relevance(rest, " ".join(unit.text for unit in units)) for units in texts]
+    if shares[0] == shares[1]:
+        return Guess(chain=tuple(dict.fromkeys(sides)))
     grounds = [max(units, key=lambda unit: question.share(_said(wanted, [unit]))) for units in texts]
     return _guess(question.options[shares.index(max(shares))], sides, grounds, decided=decided)
 
