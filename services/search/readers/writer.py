@@ -40,10 +40,11 @@ class Writer:
         if text := tidy(text):
             self.outline.add(kind, *self._write(text), page=self.page)
 
-    def item(self, text: str, depth: int = 0) -> None:
+    def item(self, text: str, depth: int = 0, number: int = 0) -> None:
         if text := tidy(text):
-            start, end = self._write(text, before="  " * min(depth, 8) + "- ", in_list=True)
-            self.outline.add(pb.BLOCK_KIND_LIST_ITEM, start, end, outer=(start - 2, end), page=self.page)
+            bullet = f"{number}. " if number else "- "
+            start, end = self._write(text, before="  " * min(depth, 8) + bullet, in_list=True)
+            self.outline.add(pb.BLOCK_KIND_LIST_ITEM, start, end, outer=(start - len(bullet), end), page=self.page)
 
     def open_term(self, text: str, anchor: str = "") -> None:
         self.outline.open_term(*self._write(tidy(text)), anchor)

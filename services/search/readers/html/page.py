@@ -42,14 +42,28 @@ def read_html(data: bytes, charset: str, url: str) -> Document:
     return document
 
 
+def _number(item: Item, numbers: dict[Element, int]) -> int:
+    """An item's number in an <ol>, else 0. `numbers` holds those of the lists met so far."""
+    entry = item.element if item.element.tag == "li" else next(item.element.iterancestors("li"), None)
+    listing = None if entry is None else entry.getparent()
+    if entry is None or listing is None or listing.tag != "ol":
+        return 0
+    if entry not in numbers:
+        start = listing.get("start", "")
+        first = int(start) if start.isascii() and start.isdigit() and len(start) < 7 else 1
+        numbers.update((li, number) for number, li in enumerate(listing.iterchildren("li"), first))
+    return numbers[entry]
+
+
 def _write(items: list[Item]) -> Writer:
     writer = Writer()
+    numbers: dict[Element, int] = {}
     for item in items:
         match item.role:
             case "heading":
                 writer.heading(item.level, item.text, item.anchor)
             case "item":
-                writer.item(item.text, item.level)
+                writer.item(item.text, item.level, _number(item, numbers))
             case "code":
                 writer.code(item.text, item.language)
             case "table":

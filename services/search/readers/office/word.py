@@ -27,7 +27,9 @@ def read_docx(data: bytes) -> Document:
         if body is None:
             raise damaged("it is no .docx file")
         styles = package.related("styles", main)
-        reader = _Reader(package.xml(styles).findall("{*}style") if styles else [])
+        numbering = package.related("numbering", main)
+        numbered = _numbered_levels(package.xml(numbering)) if numbering else set()
+        reader = _Reader(package.xml(styles).findall("{*}style") if styles else [], numbered)
         reader.body(body)
         for kind in ("footnotes", "endnotes"):
             for note in package.xml(part) if (part := package.related(kind, main)) else []:
@@ -35,8 +37,24 @@ def read_docx(data: bytes) -> Document:
         return package.document(reader.writer, reader.title)
 
 
+def _numbered_levels(numbering: Element) -> set[tuple[str | None, str | None]]:
+    """(list id, level) of the lists that count 1, 2, 3."""
+    levels = {
+        _attribute(kind, "abstractNumId"): [
+            _attribute(level, "ilvl") for level in kind.findall("{*}lvl")[:9] if _value(level, "numFmt") == "decimal"
+        ]
+        for kind in numbering.findall("{*}abstractNum")
+    }
+    lists = numbering.findall("{*}num")
+    return {
+        (_attribute(one, "numId"), level) for one in lists for level in levels.get(_value(one, "abstractNumId"), ())
+    }
+
+
 class _Reader:
-    def __init__(self, styles: list[Element]) -> None:
+    def __init__(self, styles: list[Element], numbered: set[tuple[str | None, str | None]]) -> None:
+        self._numbered = numbered
+        self._counts: dict[str | None, dict[int, int]] = {}
         self.writer = Writer()
         self.title = ""
         self._styles = {_attribute(style, "styleId"): style for style in styles}
@@ -56,6 +74,12 @@ class _Reader:
                 if next(box.iterancestors("{*}Fallback"), None) is None and enclosing in (None, container):
                     self.body(box)
         self._end_code()
+
+    def _next_number(self, list_id: str | None, depth: int) -> int:
+        """0 for a bullet. An item starts the levels below it afresh."""
+        counts = {level: count for level, count in self._counts.get(list_id, {}).items() if level <= depth}
+        self._counts[list_id] = counts | {depth: counts.get(depth, 0) + 1}
+        return self._counts[list_id][depth] if (list_id, str(depth)) in self._numbered else 0
 
     def _end_code(self) -> None:
         self.writer.code("\n".join(self._code))
@@ -85,8 +109,9 @@ class _Reader:
             self.writer.heading(1, text)
         elif len(text) <= _LONGEST_HEADING and (level := self._level(paragraph, style, text)):
             self.writer.heading(level + bool(self.title), text)
-        elif self._inherited(paragraph, "pPr/numPr/numId") not in (None, "0"):
-            self.writer.item(text, int(self._inherited(paragraph, "pPr/numPr/ilvl") or 0))
+        elif (list_id := self._inherited(paragraph, "pPr/numPr/numId")) not in (None, "0"):
+            depth = int(self._inherited(paragraph, "pPr/numPr/ilvl") or 0)
+            self.writer.item(text, depth, self._next_number(list_id, depth))
         elif bullet := _TYPED_BULLET.match(text):
             self.writer.item(text[bullet.end() :])
         else:
