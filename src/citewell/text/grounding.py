@@ -20,6 +20,7 @@ _LINK = re.compile(
 )
 _WORD = re.compile(rf"(?:(?![{UNSPACED}])\w)+")
 _SENTENCE_OPENING = re.compile(r"(?:^|[.!?:|。！？：—])[\s\"'“‘(]*$")
+_SPELLED_OUT = re.compile(r"\b(?!The )[A-Z][a-z]{1,20}(?: [A-Z][a-z]{1,20}){1,5}")
 # Writers use these as common nouns.
 _EVERYDAY_NAMES = frozenset({"api", "apis", "cpu", "cpus", "id", "ids", "io", "os", "ok", "url", "urls", "faq"})
 
@@ -62,7 +63,9 @@ class Grounds:
     def _stems(self) -> set[str]:
         words = _WORD.findall(self._evidence)
         pieces = [piece for word in words for piece in re.findall(r"[^\W\d_]+", word)]
-        return {*map(stem, words), *map(stem, pieces), *terms(self._evidence)}
+        # "Global Interpreter Lock" gives GIL.
+        initials = ("".join(word[0] for word in name.split()) for name in _SPELLED_OUT.findall(self._evidence))
+        return {*map(stem, words), *map(stem, pieces), *map(stem, initials), *terms(self._evidence)}
 
     @cached_property
     def _links(self) -> set[str]:
