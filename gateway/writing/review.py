@@ -38,8 +38,9 @@ class Review:
 
     async def review(self, drafts: Sequence[pb.Draft], written: Sequence[Checked]) -> list[Checked]:
         """One outcome for each draft."""
-        before = [next((item.draft.text for item in reversed(written) if not item.dropped), "")]
-        before += [draft.text for draft in drafts[:-1]]
+        before = [next((item.draft.text for item in reversed(written) if item.draft.layout in _PROSE), "")]
+        for draft in drafts[:-1]:
+            before.append(draft.text if draft.layout in _PROSE else before[-1])
         results = await self._check(drafts, before)
         outcomes = {i: _passed(drafts[i], result) for i, result in enumerate(results) if _passes(result)}
         repairable = [i for i, d in enumerate(drafts) if i not in outcomes and d.quotes and d.layout in _PROSE]

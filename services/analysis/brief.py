@@ -30,7 +30,8 @@ class Brief:
         self.wants_one_fact = self.plan.kind == pb.QUESTION_KIND_FACT
         wordings = list(self.part.keywords) or [self.part.question]
         statistics = request.statistics if request.statistics.passage_count else self._count_terms(wordings)
-        self.keywords = [Keywords(wording, statistics) for wording in wordings]
+        widespread = set() if self.wants_one_fact else self._in_most_sources()
+        self.keywords = [Keywords(wording, statistics, widespread) for wording in wordings]
         self._known_places = {(q.source_id, q.start) for finding in self.known for q in finding.quotes}
 
     @cached_property
@@ -39,6 +40,11 @@ class Brief:
 
     def is_known(self, unit: Unit) -> bool:
         return (unit.quote.source_id, unit.quote.start) in self._known_places
+
+    def _in_most_sources(self) -> set[str]:
+        held = {(reading.source.id, term) for reading in self.readings for term in reading.terms}
+        enough = max(2, len({reading.source.id for reading in self.readings}) / 2)
+        return {term for term, sources in Counter(term for _, term in held).items() if sources >= enough}
 
     def _count_terms(self, wordings: list[str]) -> pb.TermStatistics:
         counts = Counter(term for reading in self.readings for term in reading.terms)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import takewhile
 
 from citewell import v1 as pb
 from citewell.text.terms import count_words
@@ -13,6 +14,8 @@ _MOST_LOOKING_BACK = 2
 _SLIGHT_WORDS = 14
 _MOST_WORDS = 110
 _MOST_CODE_LINES = 25
+_MOST_IN_A_REPLY = 5
+_IN_A_PROCEDURE = (pb.BLOCK_KIND_LIST_ITEM, pb.BLOCK_KIND_CODE)
 _MOST_TABLE_ROWS = 12
 _MOST_LIST_WORDS = 170
 
@@ -43,18 +46,52 @@ class Excerpt:
 def excerpts(reading: Reading, *, brief: bool, enough_words: int) -> Iterator[Excerpt]:
     """One for each unit that can anchor one. A brief excerpt has no more sentences than it needs."""
     version_notes = {unit.block for unit in reading.units if prose.is_version_note(unit.text)}
+    procedures = {unit: steps for steps in _procedures(reading.units) for unit in steps}
     for position, seed in enumerate(reading.units):
-        if seed.block in version_notes:
-            yield from [Excerpt(reading, seed, (seed,), 0.7)] if brief else []
+        if seed in procedures and not brief:
+            yield Excerpt(reading, seed, procedures[seed], 1)
+        elif seed.is_prose and prose.is_question(seed.text):
+            yield from [Excerpt(reading, seed, (seed, *reply), 1)] if (reply := _reply(reading.units, position)) else []
+        elif brief and seed.quote.kind == pb.BLOCK_KIND_LIST_ITEM and (item := _short_item(reading.units, seed)):
+            yield Excerpt(reading, seed, item, 1)
+        elif seed.block in version_notes:
+            yield from [Excerpt(reading, seed, (seed,), 0.55)] if brief else []
         elif seed.quote.kind == pb.BLOCK_KIND_TABLE:
             yield Excerpt(reading, seed, (seed,), 0.85 if brief else 0.5)
         elif seed.is_prose and prose.is_sentence(seed.text):
             yield from _grown(reading, position, enough_words, brief=brief)
         elif seed.is_prose and prose.is_statement(seed.text) and not seed.text[0].islower():
-            yield Excerpt(reading, seed, (seed,), _form(reading, [seed]) * (1 if brief else 0.85))
+            # "The command is", and then the command.
+            code = [unit for unit in reading.units[position + 1 :][:1] if unit.quote.kind == pb.BLOCK_KIND_CODE]
+            yield Excerpt(reading, seed, (seed, *code), _form(reading, [seed]) * (1 if brief or code else 0.85))
         elif seed.is_prose and brief:
             # "Notice period: 30 days" is no sentence, but it may be the fact that was asked for.
             yield Excerpt(reading, seed, (seed,), 0.55)
+
+
+def _procedures(units: list[Unit]) -> Iterator[tuple[Unit, ...]]:
+    """Numbered lists, with their lead-in, their code and the warning under them. Half a procedure does harm."""
+    for first in (index for index, unit in enumerate(units) if unit.quote.step == 1):
+        end = first + 1
+        while end < len(units) and units[end].quote.kind in _IN_A_PROCEDURE and units[end].quote.step != 1:
+            end += 1
+        if end < len(units) and (units[end].quote.kind == pb.BLOCK_KIND_NOTE or prose.is_warning(units[end].text)):
+            end = max(index for index, unit in enumerate(units) if unit.block == units[end].block) + 1
+        start = first - 1 if first and units[first - 1].is_prose and prose.leads_in(units[first - 1].text) else first
+        yield tuple(units[start:end])
+
+
+def _reply(units: list[Unit], question: int) -> list[Unit]:
+    """What follows a question in an FAQ."""
+    following = units[question + 1 :]
+    reply = list(takewhile(lambda u: u.block == following[0].block and not prose.is_question(u.text), following))
+    return reply[:_MOST_IN_A_REPLY]
+
+
+def _short_item(units: list[Unit], seed: Unit) -> tuple[Unit, ...]:
+    """A short list item is read as one: its first words name what the rest is about."""
+    item = tuple(unit for unit in units if unit.block == seed.block)
+    return item if len(item) > 1 and sum(count_words(unit.text) for unit in item) <= 2 * _SLIGHT_WORDS else ()
 
 
 def _grown(reading: Reading, position: int, enough_words: int, *, brief: bool) -> Iterator[Excerpt]:
@@ -141,7 +178,8 @@ def _form(reading: Reading, sentences: list[Unit]) -> float:
     opening = sentences[0]
     form = 1.0
     if prose.points_back(opening.text):
-        form *= 0.9 if prose.points_to_topic(opening.text) else 0.55
+        under_heading = reading.passage.position == 0 and opening is reading.units[0]
+        form *= 0.9 if under_heading or prose.points_to_topic(opening.text) else 0.55
     if any(_misses_its_page(unit.text) for unit in sentences):
         form *= 0.6
     if any(prose.cites_its_document(unit.text) for unit in sentences):

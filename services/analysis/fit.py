@@ -100,7 +100,8 @@ _EXPECTED = tuple(
             r"\b\d{3,4}\b|\d+ ?[年月日]|\bcentury\b|世纪|\b(?:mon|tues|wednes|thurs|fri|satur|sun)day|\d[:.]\d",
         ),
         (
-            r"\bhow (?:many|much|long|old|often|far|big|large|tall|high)\b|\b(?:max|min)imum\b|多少|几|多[大长高久远]",
+            r"\bhow (?:many|much|long|old|often|far|fast|soon|big|large|tall|high)\b"
+            r"|\b(?:max|min)imum\b|多少|几|多[大长高久远]",
             r"\d|\b(?:one|two|three|four|five|six|seven|eight|nine|ten|twelve|\w+teen|(?:twen|thir|for|fif)ty|hundred)\b"
             "|[两二三四五六七八九十百千万]",
         ),
@@ -126,6 +127,8 @@ def angle_fit(excerpt: Excerpt, angle: pb.Angle.ValueType, question: str) -> flo
         strengths.append(0.3)
     if excerpt.seed.quote.kind == pb.BLOCK_KIND_NOTE and angle in (pb.ANGLE_BEST_PRACTICE, pb.ANGLE_TROUBLESHOOTING):
         strengths.append(0.35)
+    if angle == pb.ANGLE_HOW_TO and any(unit.quote.step for unit in excerpt.units):
+        strengths.append(0.8)
     if excerpt.has_code and angle == pb.ANGLE_HOW_TO:
         strengths.append(0.55)
     doubt = 1.0

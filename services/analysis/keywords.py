@@ -2,18 +2,18 @@
 
 import math
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from itertools import pairwise
 
 from citewell import v1 as pb
-from citewell.text.common_words import COMMON_TERMS
+from citewell.text.common_words import COMMON_TERMS, GENRE_TERMS
 from citewell.text.grounding import find_names
 from citewell.text.terms import UNSPACED, is_unspaced, terms
 
 # Chinese words that ask, and small words, which would otherwise pair up with their neighbours.
 _CHINESE_FILLER = re.compile(
     "什么时候|什么样|为什么|什么|哪一?[个些年里位种家部座所条首届]?|哪儿|多少|怎么样?|怎样|如何|是否|分别|主要|叫做?|一共|总共"
-    "|几[个年月种次]?|多[大长高久远]|何[时地处年人种]|[谁的了是吗呢在被和与由有]"
+    "|几[个年月种次]?|多[大长高久远]|何[时地处年人种]|可以|能否|需要|[谁的了是吗呢在被和与由有]"
 )
 _COMMON_WEIGHT = 0.3
 _FULL_TERMS, _TAIL_WEIGHT = 9, 0.15
@@ -26,7 +26,7 @@ _ABSENT_WEIGHT = 0.8
 
 
 class Keywords:
-    def __init__(self, text: str, statistics: pb.TermStatistics) -> None:
+    def __init__(self, text: str, statistics: pb.TermStatistics, widespread: Set[str] = frozenset()) -> None:
         self.text = text
         spaced = _CHINESE_FILLER.sub(" ", text)
         ordered = terms(spaced, parts=False) or terms(text, parts=False)
@@ -34,11 +34,13 @@ class Keywords:
         self._counts: Mapping[str, int] = statistics.passages_with_term
         self._total = max(1, statistics.passage_count)
         self.in_small_collection = self._total < _SMALL_COLLECTION
+        self._whole_words = set(re.findall(f"[{UNSPACED}]+", spaced))
         straddling = self._straddling_pairs(ordered)
         self.weights = {term: self._weight(term) for term in ordered if term not in straddling}
         self.pairs = set(pairwise(ordered))
         self._ambient = {name for name in self.names if self._counts.get(name, 0) > _AMBIENT_SHARE * self._total}
-        if self._ambient == self.weights.keys() or self.in_small_collection:
+        self._ambient = self.names & widespread if self.in_small_collection else self._ambient
+        if self._ambient >= self.weights.keys() - COMMON_TERMS:
             self._ambient = set()
         for name in self._ambient.intersection(self.weights):
             self.weights[name] *= _COMMON_WEIGHT
@@ -75,8 +77,11 @@ class Keywords:
         # Padding keeps a word that most of a three-page collection holds from weighing nothing.
         rarity = math.log((self._total + 20) / (max(count, 0.002 * self._total) + 1)) + 0.3
         weight = float(rarity**1.3)
+        if (term in GENRE_TERMS and (self.in_small_collection or not count)) or (len(term) == 1 and is_unspaced(term)):
+            return weight * _COMMON_WEIGHT
         if is_unspaced(term):
-            return weight * _PAIR_WEIGHT * (1 if count else 0.5)
+            # An absent pair inside a longer run may only straddle two words; one that stands alone is a word.
+            return weight * (1 if term in self._whole_words else _PAIR_WEIGHT * (1 if count else 0.5))
         if term in self.names:
             return weight * _NAME_WEIGHT
         return weight * (_COMMON_WEIGHT if term in COMMON_TERMS else 1 if count else _ABSENT_WEIGHT)

@@ -31,7 +31,8 @@ _POINTS_BACK = _any_of(
     r"^(?:this|these|those|that|they|their|its|he|she|his|her|such|both|another|here)\b",
     r"^(?:however|but|and|or|also|thus|hence|so|then|therefore|otherwise|instead|similarly|likewise|again|now)\b",
     r"^(?:additionally|furthermore|moreover|alternatively|conversely|consequently|nevertheless|nonetheless)\b",
-    r"^(?:there|first|second|secondly|third|next|finally|still|essentially),|^(?:on the other hand|doing so|suppose)\b",
+    r"^(?:there|first|second|secondly|third|next|finally|still|essentially),",
+    r"^(?:on the other hand|either way|doing so|suppose)\b",
     r"^as (?:a result|such|shown|previously|mentioned|noted|an alternative|an example)\b",
     r"^(?:for (?:example|instance)|in (?:addition|particular|contrast|other words|either|both|turn|that))\b",
     r"^the (?:latter|former|same|other|reason|result|first|second|usual|corresponding|most \w+ is)\b",
@@ -57,7 +58,15 @@ def is_sentence(text: str) -> bool:
 def is_statement(text: str) -> bool:
     """A sentence but for its stop, as on a slide. Small words tell it from a heading or a menu."""
     small_words = sum(word in STOP_WORDS for word in text.lower().split()) + 2 * bool(re.search("[的是了，为在]", text))
-    return not _ENDING.search(text) and not text.endswith(("?", "？")) and small_words >= 2 and is_sentence(f"{text}.")
+    return not _ENDING.search(text) and not is_question(text) and small_words >= 2 and is_sentence(f"{text}.")
+
+
+def is_question(text: str) -> bool:
+    return text.endswith(("?", "？"))
+
+
+def is_warning(text: str) -> bool:
+    return re.match(r"(?:warning|note|caution|important|注意|警告)\s*[:：]", text, re.IGNORECASE) is not None
 
 
 def is_version_note(text: str) -> bool:

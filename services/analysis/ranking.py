@@ -13,6 +13,7 @@ from .excerpts import Excerpt, excerpts
 from .fit import angle_fit, is_history
 from .keywords import Keywords
 from .place import Place
+from .prose import is_question
 from .units import Reading
 
 # How much a question's angle counts beside its words. Advice must be advice; a fact only has to match.
@@ -26,6 +27,7 @@ _ANGLE_WEIGHT = {
 }
 _DIRECT_WEIGHT = 0.3
 _PER_HEADING = 0.82
+_MOST_OF_IT = 0.6
 _OPENING_CHARACTERS = 10_000
 _WORDS_FOR_A_POINT, _WORDS_FOR_AN_EXPLANATION = 28, 55
 # Text for those who extend a thing, where the question is how to use it.
@@ -118,8 +120,19 @@ def _score(excerpt: Excerpt, part: pb.SubQuestion, place: Place, prior: float, *
         if part.angle == pb.ANGLE_COMPARISON:
             about = 0.4 * about + 0.6 * keywords.share(beside) ** 2
         focus = (0.2 + 0.65 * about + 0.1 * own_words + 0.05 * in_order) * _generality(excerpt, part, place)
+        if _takes_up_the_question(excerpt, part, keywords):
+            focus, fit = max(focus, 0.9), max(fit, 0.9)
     score = on_topic**2 * (1 - weight + weight * fit) * focus * excerpt.form * prior
     return Scored(excerpt, on_topic, under_subject, fit, score)
+
+
+def _takes_up_the_question(excerpt: Excerpt, part: pb.SubQuestion, keywords: Keywords) -> bool:
+    """It is the same question, in an FAQ; or, for "How do I cancel…", it starts "To cancel…"."""
+    said = excerpt.seed.text
+    if part.background or keywords.share_in_context(excerpt.seed.terms) < _MOST_OF_IT:
+        return False
+    same_verb = said.startswith("To ") and terms(said, parts=False)[:1] == list(keywords.weights)[:1]
+    return is_question(said) or (same_verb and part.angle == pb.ANGLE_HOW_TO)
 
 
 def _generality(excerpt: Excerpt, part: pb.SubQuestion, place: Place) -> float:

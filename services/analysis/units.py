@@ -12,6 +12,7 @@ from citewell.text.sentences import sentence_spans
 from citewell.text.terms import terms
 
 _SECTION_NUMBER = re.compile(r"^(?:(?:Chapter|Appendix|Part) )?(?:\d+|[A-Z])(?:\.\d+)*\.\s+|^\d+(?:\.\d+)+\s+")
+_STEP_NUMBER = re.compile(r"(?:^|\s)(\d{1,3})[.)、] *$")
 _WHOLE_BLOCKS = (pb.BLOCK_KIND_CODE, pb.BLOCK_KIND_TABLE)
 
 
@@ -86,6 +87,9 @@ class Reading:
             cut = pb.Quote(text=text[start:end], start=block.start + start, end=block.start + end, page=block.page)
             cut.code_language = block.code_language
             quotes.append(self._in_context(cut, block.kind or pb.BLOCK_KIND_PARAGRAPH))
+        if quotes and block.kind == pb.BLOCK_KIND_LIST_ITEM:
+            number = _STEP_NUMBER.search(self.passage.text[: block.start - self.passage.start][-12:])
+            quotes[0].step = int(number[1]) if number else 0
         header = self._in_context(block.table_header, block.kind) if block.table_header.text else None
         below_header = [quote for quote in quotes if header is None or quote.start >= header.end]
         return [Unit(quote, shown, index, header) for quote in below_header if (shown := quote_text(quote))]

@@ -34,12 +34,13 @@ _ANGLE_WORDS = {
 }
 _HOW_TO = _any_of(
     r"^(?:how (?:do|can|should|would|could) (?:i|we|you|one)|how to|(?:show|teach) me how|steps (?:to|for))\b",
-    r"^what is the (?:\w+ )?way to\b|如何|怎么(?!样|回事)|怎样",
+    r"^what is the (?:\w+ )?way to\b|如何|怎么(?!样|回事)|怎样|流程|步骤",
 )
 _SHOULD = _any_of(r"^(?:when|what|which \w+) should (?:i|we|you|one)\b|^should (?:i|we)\b|是否应该|应该注意")
 _FACT = _any_of(
     r"^(?:(?:in|on|at|by|to|from|for|of|during|after|since) )?(?:who|whom|whose|when|where|which)\b",
-    r"^how (?:many|much|long|old|often|far|big|large|tall|high)\b|^(?:is|are|was|were|did|does|do|has|have|had|can)\b",
+    r"^how (?:many|much|long|old|often|far|fast|soon|quickly|big|large|tall|high)\b",
+    r"^(?:is|are|was|were|did|does|do|has|have|had|can)\b",
     r"^what (?:was|were|did)\b|^what is the (?!purpose|role|idea|meaning|point|benefit|advantage|main)",
     r"^what (?!is|are|does|do|happens|makes|causes|can|should)\w+|\w (?:what|which|whom?|how many)\b[^.?]*\?$",
     r"谁|哪|多少|多[大长高久远]|几|何时|何地|何年|什么(?!是)|吗|是否",

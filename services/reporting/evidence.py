@@ -6,6 +6,7 @@ from citewell import v1 as pb
 from citewell.llm import as_data, estimate_tokens
 from citewell.text.grounding import Grounds, evidence_text
 from citewell.text.markup import quote_text
+from citewell.text.terms import count_words
 
 
 class Evidence:
@@ -15,7 +16,7 @@ class Evidence:
         self._items: list[list[pb.Quote]] = []
         self._entries: list[str] = []
         for finding in findings:
-            quotes = [quote for quote in finding.quotes if with_code or quote.kind != pb.BLOCK_KIND_CODE]
+            quotes = list(finding.quotes) if with_code else _without_code(finding.quotes)
             if not any(quote.kind != pb.BLOCK_KIND_TERM for quote in quotes):
                 continue
             number = len(self._items) + 1
@@ -73,6 +74,15 @@ def shown(quotes: Sequence[pb.Quote]) -> str:
             text = f"\n{'Code' if quote.kind == pb.BLOCK_KIND_CODE else 'Table'}:\n{text}\n"
         parts.append(f"{text}:" if quote.kind == pb.BLOCK_KIND_TERM else text)
     return as_data(" ".join(parts).strip())
+
+
+def _without_code(quotes: Sequence[pb.Quote]) -> list[pb.Quote]:
+    """Less the code, and less a few words that only announce it."""
+    return [
+        quote
+        for quote in quotes
+        if quote.kind != pb.BLOCK_KIND_CODE and not (quote.text.endswith(":") and count_words(quote.text) < 6)
+    ]
 
 
 def _entry(number: int, quotes: Sequence[pb.Quote], remark: str) -> str:

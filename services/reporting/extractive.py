@@ -23,13 +23,16 @@ def draft_extractively(layout: pb.ReportLayout, brief: pb.SectionBrief, written:
         if not body or words > 1.5 * brief.target_words > 0:
             continue
         label = _label(finding)
+        if not drafts and not label.text.startswith("`") and not _tells_more(label.text, body[0].text, layout):
+            # A heading "Logging" says nothing to a question on logging, but which page it stands on does.
+            label.text = _shortened("".join(finding.quotes[0].context[:1]))
         # Once one paragraph has a label, one without would seem to go on under it.
         if label.text not in ("", previous_topic) and (drafts or _tells_more(label.text, body[0].text, layout)):
             drafts.append(label)
             body[0].layout = pb.LAYOUT_INLINE if body[0].layout == pb.LAYOUT_PARAGRAPH else body[0].layout
         elif _continues_table(drafts, body):
             del body[0]
-        previous_topic = label.text
+        previous_topic = _label(finding).text
         drafts += body
         words += sum(count_words(draft.text) for draft in body if draft.layout != pb.LAYOUT_CODE)
     return drafts
@@ -38,8 +41,11 @@ def draft_extractively(layout: pb.ReportLayout, brief: pb.SectionBrief, written:
 def _label(finding: pb.Finding) -> pb.Draft:
     first = finding.quotes[0]
     text = _term_label(quote_text(first)) if first.kind == pb.BLOCK_KIND_TERM else finding.topic
-    short = text.partition(" — ")[0] if count_words(text) <= _LONGEST_LABEL_WORDS else ""
-    return pb.Draft(text=short, layout=pb.LAYOUT_RUN_IN_HEADING, quotes=[first])
+    return pb.Draft(text=_shortened(text), layout=pb.LAYOUT_RUN_IN_HEADING, quotes=[first])
+
+
+def _shortened(heading: str) -> str:
+    return heading.partition(" — ")[0] if count_words(heading) <= _LONGEST_LABEL_WORDS else ""
 
 
 def _term_label(term: str) -> str:
@@ -72,15 +78,20 @@ def _body(quotes: Sequence[pb.Quote], finding: pb.Finding) -> Iterator[pb.Draft]
             text, language = quote_text(quote), quote.code_language
             yield pb.Draft(text=text, layout=pb.LAYOUT_CODE, quotes=[quote], code_language=language)
         elif quote.kind not in (pb.BLOCK_KIND_TERM, pb.BLOCK_KIND_TABLE):
-            in_list = in_list or (previous is not None and quote_text(previous).endswith((":", "：")))
+            in_list = (
+                in_list or bool(quote.step) or (previous is not None and quote_text(previous).endswith((":", "：")))
+            )
             layout = _layout(quote, previous, in_list=in_list)
-            yield pb.Draft(text=quote_text(quote), layout=layout, quotes=[quote, *term, *finding.agreeing])
+            cited = [quote, *term, *finding.agreeing]
+            yield pb.Draft(text=quote_text(quote), layout=layout, quotes=cited, step=quote.step)
             previous = quote
     yield from _table(tables)
 
 
 def _layout(quote: pb.Quote, previous: pb.Quote | None, *, in_list: bool) -> pb.Layout.ValueType:
-    if previous is None:
+    if quote.step and in_list:
+        return pb.LAYOUT_LIST_ITEM
+    if previous is None or (in_list and previous.kind == pb.BLOCK_KIND_LIST_ITEM != quote.kind):
         return pb.LAYOUT_PARAGRAPH
     # A line break and a bullet stand between two items; a space or two between the sentences of one.
     new_item = previous.kind != quote.kind or quote.start - previous.end > 2

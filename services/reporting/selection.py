@@ -9,6 +9,7 @@ _SAME_SENTENCE = 0.75
 # A point goes to the section that answers the question before one that gives background.
 _CORE_ADVANTAGE = 1.25
 _WORDS_PER_CODE_LINE = 3
+_CLOSE_TO_THE_TOP, _WORTH_WITH_CODE = 3, 0.8
 _MAIN_POINTS = 4
 _ENOUGH_TO_OPEN = 40
 _WORTH_OF_THE_BEST = 0.9
@@ -89,9 +90,25 @@ def lead_findings(findings: Sequence[pb.Finding], plan: pb.Plan, words: int) -> 
             lead += _main_points(own)
         else:
             strong = [finding for finding in own if finding.relevance >= _WORTH_OF_THE_BEST * own[0].relevance]
+            if plan.kind == pb.QUESTION_KIND_IMPLEMENTATION:
+                strong = _with_an_example(own[0], own[:_CLOSE_TO_THE_TOP]) or strong
             most = 1 if plan.kind == pb.QUESTION_KIND_FACT or length(own[0]) >= _ENOUGH_TO_OPEN else 2
+            if len(rows := [finding for finding in strong if _is_row_beside(finding, own[0])]) > 1:
+                lead += in_reading_order(rows)
+                continue
             lead += in_reading_order(within_words(strong, words / len(answering))[:most])
     return lead
+
+
+def _with_an_example(best: pb.Finding, leading: Sequence[pb.Finding]) -> list[pb.Finding]:
+    """Whoever asks how wants to see it done, so a close second that shows it comes first."""
+    close = (finding for finding in leading if finding.relevance >= _WORTH_WITH_CODE * best.relevance)
+    return [f for f in close if any(q.kind == pb.BLOCK_KIND_CODE or q.step for q in f.quotes)][:1]
+
+
+def _is_row_beside(finding: pb.Finding, best: pb.Finding) -> bool:
+    """Rows of one table that answer equally well are cases of one answer."""
+    return best.quotes[-1].kind == pb.BLOCK_KIND_TABLE and finding.quotes[:-1] == best.quotes[:-1] != []
 
 
 def _main_points(advice: Sequence[pb.Finding]) -> list[pb.Finding]:

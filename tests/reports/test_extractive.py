@@ -60,6 +60,55 @@ async def test_a_source_below_the_minimum_tier_is_named(ask):
     assert "Found but not used" in run.report.markdown and "lanterns.md" in run.report.markdown
 
 
+HANDBOOK = """\
+# Operations
+
+On-call engineers are paid $300 per week.
+
+## Rotating the keys
+
+1. Generate a new key.
+2. Wait a day.
+3. Revoke the old key.
+
+Warning: never revoke the old key first.
+
+## FAQ
+
+**Can I swap a shift?** Yes. Tell your team lead.
+
+## 年假
+
+正式员工每年享有15天带薪年假。
+
+| 项目 | 标准 |
+|---|---|
+| 住宿（一线城市） | 每晚600元 |
+| 住宿（其他城市） | 每晚400元 |
+"""
+
+
+@pytest.mark.parametrize(
+    ("question", "expected"),
+    [
+        (
+            "How do we rotate the keys?",
+            "1. Generate a new key. [1]\n2. Wait a day. [1]\n3. Revoke the old key. [1]\n\n",
+        ),
+        ("How do we rotate the keys?", "never revoke the old key first. [1]\n\n## "),
+        ("Can I swap a shift?", "Can I swap a shift? [1] Yes. [1] Tell your team lead. [1]"),
+        ("How much is on-call pay?", "paid $300 per week. [1]"),
+        ("住宿标准是多少？", "每晚600元 [1] |\n| 住宿（其他城市） | 每晚400元 [1] |"),
+        ("病假有多少天？", "已检索的来源没有回答这个问题。"),
+    ],
+)
+async def test_a_handbook_is_read_as_people_write_it(ask, docs, question, expected):
+    (docs / "运维.md").write_text(HANDBOOK, "utf-8")
+    report = (await ask(question)).run.report
+    assert expected in report.markdown.partition("\n## ")[2].partition("\n## ")[0] + "\n## "
+    assert "/运维.md>" in report.markdown or not report.answered
+
+
 async def test_a_chinese_question_gets_a_chinese_report(ask):
     report = (await ask("青石河上的第一座大桥建于哪一年？")).run.report
     assert report.answer.endswith("河上的第一座大桥建于1957年，由省交通厅修建。")

@@ -27,6 +27,10 @@ def test_ascii_text_has_the_same_terms_beside_other_text(text):
     assert [*terms(text), "锣"] == terms(f"{text} 锣")
 
 
+def test_emphasis_closes_with_the_sentence_that_it_opened():
+    assert split_sentences("**May I?** Yes. *Do.* Go.") == ["**May I?**", "Yes.", "*Do.*", "Go."]
+
+
 def test_a_dotted_name_ends_no_sentence():
     assert len(split_sentences("Using asyncio.Event is fine. So is `pg_class`.`reltuples` here.")) == 2
 
@@ -96,6 +100,10 @@ def test_a_bar_in_code_or_escaped_splits_no_cell():
 )
 def test_figures_are_read_by_value(text, values):
     assert [figure.value for figure in find_figures(text)] == values
+
+
+def test_a_name_that_is_spelled_out_gives_its_initials():
+    assert Grounds("It holds the Global Interpreter Lock.").missing_names("The GIL, not the GPU, is held.") == ["GPU"]
 
 
 @given(prose)

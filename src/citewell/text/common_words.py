@@ -19,6 +19,9 @@ COMMON_TERMS = frozenset(
     )
 )
 
+# What askers call a document, which seldom calls itself so.
+GENRE_TERMS = frozenset(terms("policy rule process procedure guideline regulation fast quickly soon 政策 规定 制度"))
+
 # Headings that any manual has, and that name no topic of their own.
 HEADING_TERMS = frozenset(
     terms(

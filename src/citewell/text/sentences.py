@@ -7,6 +7,8 @@ import sentencex
 _CODE_SPAN = re.compile(r"``[^`]{1,200}``|`[^`]{1,200}`")
 # sentencex runs a sentence in brackets together with the next one.
 _END_OF_ASIDE = re.compile(r"(?<!\betc)(?<!\b[A-Za-z]{2})(?<!\b[A-Za-z])(?<!\bInc)\.\) +(?=[A-Z])")
+_INSIDE_NAME = re.compile(r"(?<=\.)[A-Za-z0-9]")
+_CLOSING_EMPHASIS = re.compile(r"(?<=\S)[*_]{1,3}(?!\S)")
 
 
 def sentence_spans(text: str) -> list[tuple[int, int]]:
@@ -16,7 +18,8 @@ def sentence_spans(text: str) -> list[tuple[int, int]]:
     masked = re.sub(r"\s", " ", masked)
     found = (boundary["start_index"] for boundary in sentencex.get_sentence_boundaries("en", masked))
     # A stop with no space after it is inside a name, as in asyncio.Event.
-    found = (start for start in found if not (masked[start - 1 : start] == "." and masked[start : start + 1].isascii()))
+    found = (start for start in found if not _INSIDE_NAME.match(masked, start))
+    found = (closing.end() if (closing := _CLOSING_EMPHASIS.match(masked, start)) else start for start in found)
     starts = sorted({0, *found, *(aside.end() for aside in _END_OF_ASIDE.finditer(masked))})
     spans = []
     for start, end in zip(starts, [*starts[1:], len(text)], strict=True):

@@ -32,6 +32,15 @@ _KEYWORD_AS_NAME = re.compile(
 )
 _LONGEST_TERM = 64
 
+# Forms that no stemmer can join to their verb. Those that are also other words ("found", "left") are not listed.
+_IRREGULAR = (
+    "pay paid, build built, write wrote written, buy bought, sell sold, send sent, spend spent, keep kept, "
+    "hold held, lose lost, teach taught, choose chose chosen, begin began begun, become became, grow grew grown, "
+    "draw drew drawn, throw threw thrown, break broke broken, freeze froze frozen, hide hidden, run ran, "
+    "fight fought, catch caught, speak spoke spoken, forget forgot forgotten, die died, child children"
+)
+_REGULAR = {form: forms.split()[0] for forms in _IRREGULAR.split(", ") for form in forms.split()[1:]}
+
 _stemmer = Stemmer.Stemmer("english", 0)
 _stemmer_lock = threading.Lock()
 
@@ -70,7 +79,7 @@ def stem(word: str) -> str:
     if not folded.isascii():
         folded = "".join(c for c in unicodedata.normalize("NFKD", folded) if not unicodedata.combining(c))
     with _stemmer_lock:
-        return str(_stemmer.stemWord(folded))
+        return str(_stemmer.stemWord(_REGULAR.get(folded, folded)))
 
 
 @lru_cache(maxsize=100_000)
