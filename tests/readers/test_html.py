@@ -71,5 +71,6 @@ def test_a_page_without_its_text_is_named(page, reason):
 
 
 def test_an_ordered_list_keeps_its_numbers():
-    page = '<main><h1>Keys</h1><ol start="3"><li><p>Make one.</p><ul><li>Any kind.</li></ul></li><li>Use it.</li></ol></main>'
+    steps = "<li><p>Make one.</p><ul><li>Any kind.</li></ul></li><li>Use it.</li>"
+    page = f'<main><h1>Keys</h1><ol start="3">{steps}</ol></main>'
     assert "3. Make one.\n  - Any kind.\n4. Use it." in read("keys.html", page).text
