@@ -303,6 +303,7 @@ from .knowledge_pb2 import DOCUMENT_CHANGE_UNSPECIFIED as DOCUMENT_CHANGE_UNSPEC
 from .knowledge_pb2 import DOCUMENT_CHANGE_ADDED as DOCUMENT_CHANGE_ADDED
 from .knowledge_pb2 import DOCUMENT_CHANGE_UPDATED as DOCUMENT_CHANGE_UPDATED
 from .knowledge_pb2 import DOCUMENT_CHANGE_UNCHANGED as DOCUMENT_CHANGE_UNCHANGED
+from .knowledge_pb2 import DOCUMENT_CHANGE_REMOVED as DOCUMENT_CHANGE_REMOVED
 from .knowledge_pb2_grpc import KnowledgeServiceStub as KnowledgeServiceStub
 from .knowledge_pb2_grpc import KnowledgeServiceServicer as KnowledgeServiceServicer
 from .knowledge_pb2_grpc import add_KnowledgeServiceServicer_to_server as add_KnowledgeServiceServicer_to_server
