@@ -175,3 +175,17 @@ def test_no_prose_is_lost(suffix, recipe):
 @given(st.text())
 def test_any_provider_text_is_a_document(text):
     check_offsets(document_from_text("Title", text))
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-8"])
+def test_a_spreadsheet_saved_as_text_is_a_table(encoding):
+    data = 'Staff\t\r\nName\tCity\r\n张三\t北京\r\nBob\t"Paris,\nFrance"\r\n'.encode(encoding)
+    expected = "Staff\n\n| Name | City |\n| 张三 | 北京 |\n| Bob | Paris, France |"
+    assert read("a.txt", data).text == read("a.tsv", data).text == expected
+
+
+@pytest.mark.parametrize(
+    "text", ["\tOne line.\n\tAnother.\n", "1.\tMix it.\n2.\tBake it.\n", "To:\tAda\nFrom:\tBob\n\nHello.\nIt rains.\n"]
+)
+def test_prose_with_tabs_stays_as_typed(text):
+    assert read("a.txt", text).text == text

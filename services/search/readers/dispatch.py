@@ -13,7 +13,7 @@ from .errors import UnreadableFile, empty
 from .jsonl import read_jsonl
 from .plain import document_from_text
 from .rst import read_rst
-from .sheets import read_csv
+from .sheets import read_csv, read_tabbed
 
 _OFFICE = "application/vnd.openxmlformats-officedocument."
 _FORMAT_OF_TYPE = {
@@ -94,6 +94,6 @@ def _read_text(kind: str, text: str) -> Document:
         return read_csv(text)
     if kind == "rst":
         return read_rst(text)
-    document = document_from_text("", text)
+    document = read_tabbed(text) or document_from_text("", text)
     document.published = stated_date(text)
     return document

@@ -14,6 +14,8 @@ from .errors import damaged
 from .writer import Writer
 
 _SEPARATORS = "\t;,|"
+# What stands before the tab of an indented line or a list's item.
+_INDENT_OR_MARK = re.compile(r"\W?|\(?\w{1,3}[.)]|\[\d+\]")
 
 
 def read_csv(text: str) -> Document:
@@ -29,6 +31,24 @@ def read_csv(text: str) -> Document:
     *rows, last = _rows(f"{text}\n\0", separator)
     if last != ["\0"]:
         raise damaged(f"a quotation mark in row {len(rows) + 1} is never closed")
+    writer = Writer()
+    write_sheet(writer, rows)
+    return writer.document()
+
+
+def read_tabbed(text: str) -> Document | None:
+    """A spreadsheet that was saved as text, as Excel's "Unicode Text" is. None for any other text."""
+    if "\t" not in text:
+        return None
+    csv.field_size_limit(MAX_FILE_BYTES)
+    *rows, last = _rows(f"{text}\n\0", "\t")
+    filled = [row for row in rows if any(cell.strip() for cell in row)]
+    wide = [row for row in filled if sum(not _INDENT_OR_MARK.fullmatch(cell.strip()) for cell in row) > 1]
+    width, _ = max(Counter(map(len, wide)).items(), key=lambda entry: entry[1], default=(0, 0))
+    fitting = sum(len(row) == width for row in filled)
+    # One line, or one in five, may be a title or a note.
+    if last != ["\0"] or len(wide) < max(2, len(filled) // 4) or len(filled) - fitting > max(1, len(filled) // 5):
+        return None
     writer = Writer()
     write_sheet(writer, rows)
     return writer.document()
