@@ -77,3 +77,28 @@ def test_unreadable_files_name_their_cause(name, monkeypatch):
 
 def test_deep_nesting_is_refused():
     assert refusal("a.docx", docx("<sdt>" * 300 + "</sdt>" * 300)) == "FILE_TOO_DEEP"
+
+
+def test_numbers_read_as_their_format_shows_them():
+    cases = [
+        (1234567.891, '"$"#,##0.00', "$1,234,567.89"),
+        (-1234.5, '"$"#,##0.00', "-$1,234.50"),
+        (-1234.5, openpyxl.styles.numbers.BUILTIN_FORMATS[44], "$(1,234.50)"),
+        (0, openpyxl.styles.numbers.BUILTIN_FORMATS[43], "-"),
+        (-3, "0.0;[Red]0.0", "-3.0"),
+        (2.675, r"0.00\ [$€-407]", "2.68 €"),
+        (0.12345, "0.0%", "12.3%"),
+        (2_450_000, '0.0,,"M"', "2.5M"),
+        (12345, "0.00E+00", "1.23E+04"),
+        (5551234, "000-0000", "555-1234"),
+        (1.5, '0.0## "kg"', "1.5 kg"),
+        (0.1 + 0.2, "General", "0.3"),
+        (1.25, "# ?/?", "1.25"),
+        (7, ";;;", "7"),
+        (1500, '[>999]0,"k";0', "1500"),
+    ]
+    book = openpyxl.Workbook()
+    for row, (value, number_format, _) in enumerate(cases, 1):
+        book.active.cell(row, 1, value).number_format = number_format
+    book.active.row_dimensions[2].hidden = True
+    assert read("a.xlsx", saved(book)).text.splitlines()[2:] == [f"| {shown} |" for _, _, shown in cases]

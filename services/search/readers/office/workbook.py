@@ -12,6 +12,7 @@ from ...documents import Reading
 from ..errors import too_large
 from ..sheets import write_sheet
 from ..writer import Writer
+from .numbers import formatted
 from .package import open_package
 
 _MOST_CELLS = 5_000_000
@@ -46,17 +47,11 @@ def read_xlsx(data: bytes) -> Reading:
 
 
 def _shown(value: object, number_format: str | None) -> str:
-    """The value in full, with what its format adds to its meaning: a percent sign, a currency or leading zeros."""
+    """Numbers are as the sheet shows them. Dates are not, because 03/05/24 can be read in three ways."""
     if isinstance(value, bool):
         return str(value).upper()
     if isinstance(value, datetime):
         return value.date().isoformat() if value.time() == time() else value.isoformat(" ", "seconds")
     if not isinstance(value, int | float):
         return str(value)
-    form = (number_format or "").partition(";")[0]
-    if "%" in re.sub(r'"[^"]*"|\\.', "", form):
-        return f"{value * 100:.13g}%"
-    if isinstance(value, int) and re.fullmatch("0{2,30}", form):
-        return str(value).zfill(len(form))
-    currency = re.search("[$€£¥￥₹]", form.replace("[$", "["))
-    return (currency[0] if currency else "") + (str(value) if isinstance(value, int) else f"{value:.15g}")
+    return formatted(value, number_format or "General")
