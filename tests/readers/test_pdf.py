@@ -70,3 +70,15 @@ def test_unreadable_files_name_their_cause():
     assert refusal("a.pdf", pdf(IMAGE)) == "FILE_SCANNED"
     assert refusal("a.pdf", pdf("")[:40]) == "FILE_DAMAGED"
     assert refusal("a.pdf", pdf(*[""] * (MOST_PAGES + 1))) == "FILE_TOO_LARGE"
+
+
+@pytest.mark.parametrize(("font", "shown"), [("Symbol", "Schemas → Tables"), ("Icons", "Schemas Tables")])
+def test_private_characters_of_symbol_fonts_do_not_reach_the_snapshot(font, shown):
+    page = "BT /F 10 Tf 72 650 Td (Click Schemas ) Tj /S 10 Tf (a) Tj /F 10 Tf ( Tables now.) Tj ET"
+    symbols = f"/S<</Type/Font/Subtype/Type1/BaseFont/{font}/ToUnicode 9 0 R>>"
+    table = "1 beginbfchar <61> <F0AE> endbfchar"
+    data = pdf(page).replace(b"/F 3 0 R", f"/F 3 0 R{symbols}".encode())
+    data = data.replace(
+        b"trailer", f"9 0 obj\n<</Length {len(table)}>>stream\n{table}\nendstream\nendobj\ntrailer".encode()
+    )
+    assert read("a.pdf", data).text == f"Click {shown} now."

@@ -13,6 +13,8 @@ from typing import Any, NamedTuple
 import pypdfium2
 import pypdfium2.raw as pdfium
 
+from .symbols import meaning
+
 _BOLD = re.compile(r"bold|black|heavy|demi|-medi|cmbx|sfbx|-bd", re.IGNORECASE)
 _MONO = re.compile(r"mono(?!type)|monl|courier|consol|menlo|cmtt|sftt|typewriter|lettergothic", re.IGNORECASE)
 _THICKEST_RULE = 3
@@ -77,7 +79,7 @@ def read_page(page: Any) -> Drawing:
         if style.turn < 0 or style.size < 2 or not _holds(bounds, box.left, baseline):
             continue
         if not style.white or style.invisible or any(_holds(area, box.left, baseline) for area in backgrounds):
-            glyphs.append(Glyph(text, box.left, box.right, baseline, style, after_space, upright))
+            glyphs.append(Glyph(meaning(text, style.font), box.left, box.right, baseline, style, after_space, upright))
     _mark_fixed_pitch(glyphs)
     return Drawing(glyphs, rules, bounds, has_image)
 

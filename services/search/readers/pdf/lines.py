@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from ..writer import CJK
 from .glyphs import Box, Glyph, Style
+from .symbols import without_private
 
 IS_CJK = re.compile(f"[{CJK}]")
 # A gap of this many times the type's size parts cells or columns, not words.
@@ -79,7 +80,7 @@ def _words(run: list[Glyph], style: Style, baseline: float) -> str:
             parts.append(" ")
         is_raised = glyph.style.size < 0.85 * style.size and glyph.baseline < baseline - 0.2 * style.size
         parts.append(f"\0{glyph.text}" if is_raised and glyph.text in "0123456789-−,*†‡" else glyph.text)
-    text = "".join(parts).strip()
+    text = without_private("".join(parts).strip())
     if "\0" not in text:
         return text
     # Raised digits are a power after a number or a short symbol, and the mark of a footnote anywhere else.
@@ -92,7 +93,7 @@ def _code(glyphs: list[Glyph]) -> str:
     for before, glyph in zip([glyphs[0], *glyphs], glyphs, strict=False):
         spaces = round((glyph.left - before.right) / max(before.right - before.left, 0.4 * before.style.size))
         parts.append(" " * min(max(spaces, glyph.after_space), 80) + glyph.text)
-    return "".join(parts).lstrip()
+    return without_private("".join(parts).lstrip())
 
 
 def join_lines(lines: list[str], vocabulary: frozenset[str] = frozenset()) -> str:

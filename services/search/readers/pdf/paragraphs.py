@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from .lines import IS_CJK, Line
 from .tables import Table
 
-BULLET = re.compile(r"[•◦▪■●○►▶‣·∙\ue000-\uf8ff]\s*|.?\ufffd\s*|[-–*]\s+|(?:\d{1,2}|[a-z])[.)]\s+")
+BULLET = re.compile(r"[•◦▪■●○►▶‣·∙]\s*|.?\ufffd\s*|[-–*]\s+|(?:\d{1,2}|[a-z])[.)]\s+")
 SENTENCE_END = re.compile(r"[.!?:。！？：；][\"'”’)）]?$")
 _LABEL = re.compile(r"\[[^\[\]]{1,12}\] |[（(]?[一二三四五六七八九十\d]{1,3}[、）]")
 _CONTENTS_LINE = re.compile(r"(?:[.·…] ?){5}\s*[\divxlc]{1,5}$")
@@ -56,7 +56,7 @@ def _continues(paragraph: Paragraph, line: Line, leading: float) -> bool:
         return False
     if BULLET.match(line.text) and (not line.text[0].isalnum() or has_ended or BULLET.match(paragraph.lines[0].text)):
         return False
-    if line.text[0] in "□☐☑☒√" or (_LABEL.match(line.text) and (indent < -1 or (has_ended and line.text[0] != "["))):
+    if line.text[0] in "□☐☑☒√✓✗" or (_LABEL.match(line.text) and (indent < -1 or (has_ended and line.text[0] != "["))):
         return False
     if (line.bold, line.mono) != (above.bold, above.mono):
         return runs_on and not line.mono
