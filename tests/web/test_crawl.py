@@ -66,3 +66,19 @@ async def test_a_crawl_that_cannot_start_is_an_error(start_web, site):
         await crawl(web, site, "/nothing")
     with pytest.raises(InvalidArgument, match="port"):
         await crawl(web, site, "x/")
+
+
+@pytest.mark.parametrize(
+    ("title", "field"),
+    [("Sign in", "<input type=password>"), ("Acme", "<input type=PASSWORD>"), ("登录", "<input type=email>")],
+)
+async def test_a_site_that_leads_to_a_sign_in_form_is_said_to_need_a_login(title, field, start_web, site):
+    site.route("/wiki/", redirect("/sso"))
+    site.route(
+        "/sso", fixed(f"<title>{title}</title><main><p>Use your company account.</p><form>{field}</form></main>")
+    )
+    site.route("/open", fixed(f"<title>Hours</title><header>{field}</header><main><p>We open at nine.</p></main>"))
+    web = await start_web()
+    with pytest.raises(FailedPrecondition, match="needs a login"):
+        await crawl(web, site, "/wiki/")
+    assert await crawl(web, site, "/open") == (["/open"], {})

@@ -25,6 +25,12 @@ _CHALLENGE = re.compile(
     r"|are you a robot|unusual traffic from your|^just a moment\.\.\.|人机验证|完成安全验证",
     re.IGNORECASE,
 )
+_SIGN_IN = re.compile(
+    r"\b(?:sign|log)[ -]?(?:in|on)\b|登[录錄入]|anmeld|connexion|iniciar sesión|ログイン", re.IGNORECASE
+)
+_PASSWORD = "//input[translate(@type, 'PASWORD', 'pasword')='password']"
+_USER_NAME = "//input[@type='email' or contains(@autocomplete, 'username')]"
+_NOT_AT_THE_EDGE = "[not(ancestor::nav | ancestor::header | ancestor::aside | ancestor::footer | ancestor::dialog)]"
 
 
 def refuse_walls(root: Element, title: str, main_text: str, *, marked_as_paid: bool) -> None:
@@ -33,6 +39,8 @@ def refuse_walls(root: Element, title: str, main_text: str, *, marked_as_paid: b
     shown = " ".join(text_of(element) for element in select(root, "//p | //h1 | //h2 | //h3"))[:50_000]
     if marked_as_paid or _PAYWALL.search(f"{main_text} {shown}"):
         raise UnreadableFile("the page is behind a paywall or a login", reason="PAGE_PAYWALLED")
+    if _is_sign_in_form(root, title, is_short=len(main_text) <= _SHELL):
+        raise UnreadableFile("the site needs a login, and shows only a sign-in form", reason="PAGE_NEEDS_LOGIN")
     if len(main_text) > _SHELL:
         return
     if _CHALLENGE.search(f"{title} {main_text}"):
@@ -42,3 +50,11 @@ def refuse_walls(root: Element, title: str, main_text: str, *, marked_as_paid: b
     notices = "" if has_prose else " ".join(map(text_of, root.iter("noscript")))
     if is_shell or _NEEDS_SCRIPTS.search(f"{main_text} {notices}"):
         raise UnreadableFile("the page shows its text only with JavaScript", reason="PAGE_NEEDS_JAVASCRIPT")
+
+
+def _is_sign_in_form(root: Element, title: str, *, is_short: bool) -> bool:
+    """Many open pages have a login box at their edge, and some sites ask for the name before the password."""
+    says_so = bool(_SIGN_IN.search(" ".join([title, *map(text_of, select(root, "(//h1)[1]"))])))
+    if select(root, _PASSWORD + _NOT_AT_THE_EDGE):
+        return says_so or (is_short and not select(root, "(//a[@href])[10]"))
+    return says_so and is_short and bool(select(root, _USER_NAME + _NOT_AT_THE_EDGE))
