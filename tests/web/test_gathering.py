@@ -220,3 +220,24 @@ async def test_an_answer_outside_the_domain_filter_still_leads_into_it(start_web
     )
     web = await start_web(serve_providers(api, [answer], "stackexchange"))
     assert uris(await search(web, "KelpDB flush", include_domains=["kelpdb.test"])) == [manual]
+
+
+async def test_filters_that_leave_nothing_are_named_and_are_no_failure(start_web, site, api):
+    old = site.page("/old", "Otters", OTTERS, date="2010-01-01")
+    web, since = await start_web(serve_providers(api, [], searxng=listing(old))), datetime(2020, 1, 1, tzinfo=UTC)
+    for kind, filters in {"date": {"published_after": since}, "domain": {"include_domains": ["zoo.test"]}}.items():
+        for found in (await search(web, **filters), await read(web, old, **filters)):
+            assert (found.pages, found.failed) == ([], False)
+            assert f"{kind} filter" in warned(found, "RESULTS_FILTERED")[""]
+    assert not (await search(web, published_before=since)).warnings
+    assert not warned(await read(web, f"{site.url}/gone", published_after=since), "RESULTS_FILTERED")
+
+
+@pytest.mark.parametrize("prefer_official", [True, False])
+async def test_official_hits_are_read_first_for_a_query_that_prefers_them(prefer_official, start_web, site, api):
+    site.page("/guide", "The official site of KelpDB", "KelpDB flushes its log every second.")
+    fan, maker = (f"{site.named(host)}/guide" for host in ("kelpdb.fans.test", "kelpdb.test"))
+    web = await start_web(serve_providers(api, [], searxng=listing(fan, maker)))
+    query = pb.Query(query="KelpDB flush", prefer_official=prefer_official)
+    found = await web.gather([query], pb.Scope(web=True), question="", domain=pb.DOMAIN_GENERAL, max_pages=1)
+    assert uris(found) == [maker if prefer_official else fan]

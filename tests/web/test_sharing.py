@@ -92,3 +92,12 @@ async def test_a_page_marked_no_store_is_not_cached(start_web, site):
     web, url = await start_web(), site.route("/page", fixed(article("Otters", OTTERS), Cache_Control="no-store"))
     assert uris(await read(web, url)) == uris(await read(web, url)) == [url]
     assert len(site.asked("/page")) == 2
+
+
+async def test_a_cached_robots_refusal_does_not_get_a_host_past_the_allow_list(start_web, site, api):
+    site.route("/robots.txt", fixed("User-agent: *\nDisallow: /", "text/plain"))
+    url = site.page("/otters", "Otters", OTTERS)
+    variables = serve_providers(api, site.documents, "searxng")
+    assert uris(await search(await start_web(variables))) == [url]
+    found = await search(await start_web(variables, fetch_allow_hosts=""))
+    assert not found.pages and "private address" in warned(found, "PAGE_SKIPPED")[url]

@@ -9,6 +9,11 @@ class UnreadableFile(InvalidArgument):
 
     reason = "FILE_UNREADABLE"
 
+    @property
+    def may_pass(self) -> bool:
+        """Whether the fault may be the machine's, and not the file's."""
+        return self.reason in ("PARSER_TIMEOUT", "PARSER_CRASHED")
+
 
 def damaged(cause: str) -> UnreadableFile:
     return UnreadableFile(f"the file is damaged: {cause}", reason="FILE_DAMAGED")

@@ -14,14 +14,14 @@ from citewell.settings import Settings
 
 from ..documents import Reading
 from ..readers import ParserPool
-from .results import Page, WebResults
+from .results import PAGE_GONE, Page, WebResults
 from .scope import checked_scope, checked_url
 from .settings import WebSettings
 
 if TYPE_CHECKING:
     from .engine import Engine
 
-__all__ = ["Page", "Web", "WebResults", "open_web", "read_url"]
+__all__ = ["PAGE_GONE", "Page", "Web", "WebResults", "open_web", "read_url"]
 
 
 class Web:
@@ -48,22 +48,29 @@ class Web:
         question: str,
         domain: pb.Domain.ValueType,
         max_pages: int,
+        run_id: str = "",
     ) -> WebResults:
-        """Asks the providers if `scope.web`, and reads up to `max_pages` hits beside all of `scope.urls`."""
+        """Asks the providers if `scope.web`, and reads up to `max_pages` hits beside all of `scope.urls`.
+
+        The sites of those are asked once in each run, or in each call that belongs to none.
+        """
         checked = checked_scope(scope, self.providers)
         if not (checked.search or checked.urls):
             return WebResults()
-        return await (await self._engine()).gather(queries, checked, question, domain, max_pages)
+        return await (await self._engine()).gather(queries, checked, question, domain, max_pages, run_id)
 
-    async def crawl(self, url: str, *, max_pages: int, max_depth: int) -> AsyncIterator[Page | pb.Warning]:
+    async def crawl(
+        self, url: str, *, max_pages: int, max_depth: int, known: Sequence[str] = ()
+    ) -> AsyncIterator[Page | pb.Warning]:
         """The pages of a site at and below `url`, nearest first, with a warning for each one skipped.
 
+        Each of the `known` URIs there that is gone gets a warning with the reason PAGE_GONE, linked to or not.
         Raises InvalidArgument for a malformed `url`, and FailedPrecondition if that page itself cannot be read.
         """
         url = checked_url(url)
         if max_pages < 1 or max_depth < 0:
             raise InvalidArgument("A crawl needs at least 1 page and a depth of at least 0.")
-        async for found in (await self._engine()).crawl(url, max_pages, max_depth):
+        async for found in (await self._engine()).crawl(url, max_pages, max_depth, known):
             yield found
 
     async def read(self, url: str) -> Reading:

@@ -3,7 +3,7 @@
 import asyncio
 import hashlib
 from collections import deque
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass
 from urllib.parse import unquote, urlsplit
 
@@ -16,7 +16,7 @@ from .http import HttpFailure
 from .jobs import Job
 from .links import may_be_a_page
 from .pages import Outcome, PageReader, skip_warning
-from .results import Page
+from .results import PAGE_GONE, Page
 from .robots import Robots
 from .scope import Domains
 from .stored_page import StoredPage
@@ -49,14 +49,17 @@ class Section:
 
 
 async def first_page(pages: PageReader, url: str) -> StoredPage:
-    outcome = await pages.start(url, Domains(), UP_TO_DATE).result()
+    return _required(url, await pages.start(url, Domains(), UP_TO_DATE).result())
+
+
+def _required(url: str, outcome: Outcome) -> StoredPage:
     if isinstance(outcome, PageSkipped):
         raise FailedPrecondition(f"Cannot read {url[:200]}: {outcome.cause}.", reason="PAGE_SKIPPED")
     return outcome
 
 
 class Crawl:
-    def __init__(self, pages: PageReader, robots: Robots, max_pages: int, max_depth: int) -> None:
+    def __init__(self, pages: PageReader, robots: Robots, max_pages: int, max_depth: int, known: Sequence[str]) -> None:
         self._pages = pages
         self._robots = robots
         self._max_pages = max_pages
@@ -67,9 +70,16 @@ class Crawl:
         self._read = 0
         self._requests = 1
         self._left_out = False
+        # The URIs of earlier crawls, by the URL of their page, until that has been asked for.
+        self._unchecked: dict[str, list[str]] = {}
+        for uri in known:
+            self._unchecked.setdefault(uri.partition("#")[0], []).append(uri)
 
     async def run(self, url: str) -> AsyncIterator[Page | pb.Warning]:
-        start = await first_page(self._pages, url)
+        outcome = await self._pages.start(url, Domains(), UP_TO_DATE).result()
+        for warning in self._gone(url, outcome):
+            yield warning
+        start = _required(url, outcome)
         # "/docs/" often redirects to "/docs/intro/", and the first is what was asked for.
         section = Section.around(url)
         section = Section.around(start.url) if section.refusal(start.url) else section
@@ -89,13 +99,32 @@ class Crawl:
             link, depth, job = running.popleft()
             outcome = await job.result()
             if isinstance(outcome, PageSkipped):
-                yield skip_warning(link, outcome.cause)
+                for warning in self._gone(link, outcome) or [skip_warning(link, outcome.cause)]:
+                    yield warning
                 continue
             for found in self._take(outcome, depth, section):
                 yield found
+        async for warning in self._check_unreached(section, delay):
+            yield warning
         if self._frontier or self._left_out:
             message = f"The crawl of {url[:300]} stopped at its limit, after {self._read:,} pages; the site has more."
             yield pb.Warning(reason="CRAWL_LIMIT", subject=url, message=message)
+
+    async def _check_unreached(self, section: Section, delay: float) -> AsyncIterator[pb.Warning]:
+        """A page that is deleted mostly loses its links too, so the walk does not come by it."""
+        unreached = [url for url in self._unchecked if not section.refusal(url)]
+        for url in unreached[: max(0, self._most_requests - self._requests)]:
+            await asyncio.sleep(delay)
+            for warning in self._gone(url, await self._pages.start(url, section, UP_TO_DATE).result()):
+                yield warning
+
+    def _gone(self, url: str, outcome: Outcome) -> list[pb.Warning]:
+        uris = self._unchecked.pop(url, [])
+        if not (isinstance(outcome, PageSkipped) and outcome.kind == "gone"):
+            return []
+        return [
+            pb.Warning(reason=PAGE_GONE, subject=uri, message=f"Removed {uri[:300]}: {outcome.cause}.") for uri in uris
+        ]
 
     def _has_room(self, running: int) -> bool:
         return self._read + running < self._max_pages and self._requests < self._most_requests
@@ -112,6 +141,7 @@ class Crawl:
 
     def _take(self, stored: StoredPage, depth: int, section: Bounds) -> list[Page | pb.Warning]:
         self._seen.add(page_key(stored.url))
+        self._unchecked.pop(stored.url, None)
         pages = stored.pages()
         if depth < self._max_depth:
             for page in pages:

@@ -32,13 +32,19 @@ class Engine:
         self._askers = {name: Asker(make_provider(name, web), web, self._store, self._http) for name in web.providers}
 
     async def gather(
-        self, queries: Sequence[pb.Query], scope: WebScope, question: str, domain: pb.Domain.ValueType, max_pages: int
+        self,
+        queries: Sequence[pb.Query],
+        scope: WebScope,
+        question: str,
+        domain: pb.Domain.ValueType,
+        max_pages: int,
+        run_id: str,
     ) -> WebResults:
         gathering = Gathering(scope, self._askers, self._pages, self._parsers, self._patience_s)
-        return await gathering.run(queries, question, domain, max_pages)
+        return await gathering.run(queries, question, domain, max_pages, run_id)
 
-    def crawl(self, url: str, max_pages: int, max_depth: int) -> AsyncIterator[Page | pb.Warning]:
-        return Crawl(self._pages, self._fetcher.robots, max_pages, max_depth).run(url)
+    def crawl(self, url: str, max_pages: int, max_depth: int, known: Sequence[str]) -> AsyncIterator[Page | pb.Warning]:
+        return Crawl(self._pages, self._fetcher.robots, max_pages, max_depth, known).run(url)
 
     async def read(self, url: str) -> Reading:
         stored = await first_page(self._pages, url)

@@ -34,11 +34,12 @@ class Effort:
     longest_pause_s: float = math.inf
     # Ask the site even if the cache has a fresh copy or a recent failure.
     revalidate: bool = False
+    # With `revalidate`, the run that need ask only once.
+    run_id: str = ""
 
 
 # A hit has others to take its place; a page that was asked for by name has none.
 FOR_A_HIT = Effort(retries=1, longest_pause_s=2)
-BY_NAME = Effort(retries=2)
 UP_TO_DATE = Effort(retries=2, revalidate=True)
 
 
@@ -58,6 +59,10 @@ class PageSkipped(Exception):
         self.cause, self.kind, self.retry_after = cause, kind, retry_after
 
 
+class OutOfBounds(PageSkipped):
+    """The caller's own filter keeps the page out, so nothing has failed."""
+
+
 @dataclass(frozen=True)
 class Download:
     # The URL asked for, then each that it redirected to.
@@ -68,7 +73,7 @@ class Download:
 def check_bounds(hops: list[str], bounds: Bounds) -> None:
     for number, url in enumerate(hops):
         if refusal := bounds.refusal(url):
-            raise PageSkipped(f"it redirects, and {refusal}" if number else refusal, "refused")
+            raise OutOfBounds(f"it redirects, and {refusal}" if number else refusal, "refused")
 
 
 class Fetcher:
@@ -77,7 +82,7 @@ class Fetcher:
         self._most_bytes = int(settings.fetch_max_mb * 1e6)
         self._http = Http(settings.contact, Guard(settings.fetch_allow_hosts))
         self._hosts = Hosts(settings, store)
-        self.robots = Robots(self._http, store, settings.fetch_timeout_s)
+        self.robots = Robots(self._http, store, settings.fetch_timeout_s, settings.fetch_allow_hosts)
 
     async def fetch(
         self, url: str, bounds: Bounds, progress: Progress, effort: Effort, validators: Validators

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from citewell import v1 as pb
@@ -11,10 +11,10 @@ from citewell.usage import Meter
 
 from ..readers import ParserPool
 from .asking import Asker
-from .fetcher import BY_NAME, FOR_A_HIT, PageSkipped
+from .fetcher import FOR_A_HIT, UP_TO_DATE, OutOfBounds, PageSkipped
 from .hits import Candidate, Listing, fuse, publish_time, stands_alone
 from .jobs import Job, wait_for_bulk, wait_for_processing
-from .links import first_party_links
+from .links import first_party_links, official_first
 from .orders import drop_orders
 from .pages import Outcome, PageReader, skip_warning
 from .provider_text import page_from_provider
@@ -47,13 +47,16 @@ class Gathering:
         self._pages: dict[str, Page] = {}
         self._warnings: list[pb.Warning] = []
         self._fetched = 0
+        # Those that gave no page, and whether a filter of the caller's was the cause.
+        self._unused: dict[Candidate, bool] = {}
 
     async def run(
-        self, queries: Sequence[pb.Query], question: str, domain: pb.Domain.ValueType, max_pages: int
+        self, queries: Sequence[pb.Query], question: str, domain: pb.Domain.ValueType, max_pages: int, run_id: str
     ) -> WebResults:
         meter = Meter()
         named = {page_key(url): Candidate(pb.ProviderHit(uri=url), ["url"]) for url in self._scope.urls}
-        jobs = [self._reader.start(each.hit.uri, self._scope.domains, BY_NAME) for each in named.values()]
+        effort = replace(UP_TO_DATE, run_id=run_id)
+        jobs = [self._reader.start(each.hit.uri, self._scope.domains, effort) for each in named.values()]
         searched = Searched()
         if self._scope.search and queries:
             searched = await self._search_and_read(queries, question, domain, max_pages, named)
@@ -61,7 +64,10 @@ class Gathering:
         for candidate, job in zip(named.values(), jobs, strict=True):
             await job.result()
             await self._take(candidate, job)
-        failed = not (searched.answered or self._pages) and bool(named or searched.warnings)
+        is_filtered = any(self._unused.get(candidate) for candidate in named.values())
+        failed = not (searched.answered or self._pages or is_filtered) and bool(named or searched.warnings)
+        if is_filtered and not (self._pages or hits):
+            self._warn_of_filters("left none of the URLs given that could be read")
         for page in hits.values():
             self._add(page)
         usage = meter.usage(pb.Usage(searches=searched.searches, pages_fetched=self._fetched))
@@ -78,7 +84,8 @@ class Gathering:
         askers = choose(self._askers, self._scope, domain)
         searched = await search(askers, queries, self._scope, max_pages=max_pages, patience_s=self._patience_s)
         waiting: deque[Candidate] = deque()
-        for candidate in fuse([self._admitted(listing) for listing in searched.listings]):
+        found = official_first(fuse([self._admitted(listing) for listing in searched.listings]), queries)
+        for candidate in found:
             if same := named.get(page_key(candidate.hit.uri)):
                 for provider in candidate.providers:
                     same.absorb(provider, candidate.hit)
@@ -87,17 +94,33 @@ class Gathering:
                 waiting.append(candidate)
         if searched.general:
             await self._read(waiting, max_pages)
-            return searched
+        else:
+            asked = " ".join([question, *(query.query for query in queries)])
+            await self._read_with_links(waiting, searched.listings, asked, max_pages, named)
+            message = _NO_WEB_PROVIDER.format(", ".join(asker.provider.name for asker in askers))
+            if searched.answered:
+                self._warnings.append(pb.Warning(reason="NO_WEB_PROVIDER", message=message))
+        if searched.answered and not self._pages and all(self._unused.get(candidate) for candidate in found):
+            # Providers apply the filters too, so there may be no hit left for us to remove.
+            had_hits = any(listing.hits for listing in searched.listings)
+            self._warn_of_filters(
+                "removed every result of a search" if had_hits else "may be why a search found nothing"
+            )
+        return searched
+
+    def _warn_of_filters(self, effect: str) -> None:
+        if filters := self._scope.filters:
+            self._warnings.append(pb.Warning(reason="RESULTS_FILTERED", message=f"The {filters} {effect}."))
+
+    async def _read_with_links(
+        self, waiting: deque[Candidate], listings: Sequence[Listing], asked: str, max_pages: int, named: Iterable[str]
+    ) -> None:
         seen = [*named, *(page_key(candidate.hit.uri) for candidate in waiting)]
         count = await self._read(waiting, max_pages - max_pages // 3)
-        leads = [*self._pages.values(), *await self._filtered_out(searched.listings)]
-        links = first_party_links(leads, " ".join([question, *(query.query for query in queries)]), seen)
+        leads = [*self._pages.values(), *await self._filtered_out(listings)]
+        links = first_party_links(leads, asked, seen)
         links = [link for link in links if not self._scope.domains.refusal(link.hit.uri)]
         await self._read(deque([*links[: max_pages - count], *waiting]), max_pages - count)
-        message = _NO_WEB_PROVIDER.format(", ".join(asker.provider.name for asker in askers))
-        if searched.answered:
-            self._warnings.append(pb.Warning(reason="NO_WEB_PROVIDER", message=message))
-        return searched
 
     def _admitted(self, listing: Listing) -> Listing:
         domains, admits_date = self._scope.domains, self._scope.admits_date
@@ -172,6 +195,8 @@ class Gathering:
         admitted = [page for page in pages if self._scope.admits_date(page.document.published)]
         if pages and not admitted and "url" in candidate.providers:
             self._warnings.append(skip_warning(candidate.hit.uri, _OUT_OF_DATES))
+        if not admitted:
+            self._unused[candidate] = bool(pages) or isinstance(outcome, OutOfBounds)
         return admitted
 
     def _outcome(self, job: Job[Outcome]) -> Outcome:

@@ -1,4 +1,4 @@
-"""Picks the links that lead from hits to first-party pages, for a search without a general web provider."""
+"""Tells first-party pages by their address: among hits, and among the links that lead on from hits."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -9,7 +9,7 @@ from citewell.text.terms import terms
 
 from .hits import Candidate
 from .results import Page
-from .urls import clean_url, page_key, site_of
+from .urls import clean_url, host_of, page_key, site_of
 
 # On these, the path names the project.
 _CODE_HOSTS = ("github.com", "gitlab.com", "codeberg.org")
@@ -26,7 +26,7 @@ def may_be_a_page(url: str) -> bool:
     return not _NOT_A_PAGE.search(urlsplit(url).path)
 
 
-def _first_party_score(url: str, text: str, subject: set[str]) -> int:
+def _is_named_after(url: str, subject: set[str]) -> bool:
     parts = urlsplit(url)
     host = parts.hostname or ""
     # Only the name that an owner registers counts: anyone can put a product's name in front of their own.
@@ -36,11 +36,39 @@ def _first_party_score(url: str, text: str, subject: set[str]) -> int:
         if host in _CODE_HOSTS
         else labels[-3 if host.endswith("readthedocs.io") else -2 : -1]
     )
-    is_named = bool(subject.intersection(terms(" ".join(owner))))
-    shared = len(subject.intersection(terms(f"{text} {unquote(parts.path)}")))
-    if is_named or _OFFICIAL.search(text):
+    return bool(subject.intersection(terms(" ".join(owner))))
+
+
+def _shared_words(url: str, text: str, subject: set[str]) -> int:
+    return len(subject.intersection(terms(f"{text} {unquote(urlsplit(url).path)}")))
+
+
+def _first_party_score(url: str, text: str, subject: set[str]) -> int:
+    shared = _shared_words(url, text, subject)
+    if _is_named_after(url, subject) or _OFFICIAL.search(text):
         return 3 + shared
-    return 1 + shared if shared and _MANUAL_HOST.match(host) else 0
+    return 1 + shared if shared and _MANUAL_HOST.match(host_of(url)) else 0
+
+
+def _is_official(hit: pb.ProviderHit, subject: set[str]) -> bool:
+    """A title that calls its own page official counts for nothing."""
+    is_manual = _MANUAL_HOST.match(host_of(hit.uri)) and _shared_words(hit.uri, hit.title, subject)
+    return bool(is_manual) or _is_named_after(hit.uri, subject)
+
+
+def official_first(candidates: Sequence[Candidate], queries: Sequence[pb.Query]) -> list[Candidate]:
+    """Moves official hits to the front of each query that prefers them. The queries still take turns."""
+    turns: dict[Candidate, int] = {}
+    for position, query in enumerate(queries):
+        subject = set(terms(query.keywords or query.query))
+        order = {
+            each: (not (query.prefer_official and _is_official(each.hit, subject)), each.ranks[position])
+            for each in candidates
+            if position in each.ranks
+        }
+        for turn, candidate in enumerate(sorted(order, key=order.__getitem__)):
+            turns[candidate] = min(turn, turns.get(candidate, turn))
+    return sorted(candidates, key=turns.__getitem__)
 
 
 def first_party_links(pages: Sequence[Page], asked: str, seen: Iterable[str]) -> list[Candidate]:

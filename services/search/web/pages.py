@@ -56,12 +56,14 @@ class PageReader:
         key = cache_key("page", url, self._rules)
         entry = await self._store.get(key)
         known = StoredPage.decode(entry.value) if entry else None
-        if known and not effort.revalidate and time.time() - known.read_at < self._fresh_s:
+        checked_key = cache_key("checked", url, effort.run_id, self._rules)
+        is_trusted = not effort.revalidate or (effort.run_id and await self._store.get(checked_key))
+        if known and is_trusted and time.time() - known.read_at < self._fresh_s:
             check_bounds(known.hops, bounds)
             progress.arrive()
             return known
-        failure_key = cache_key("failure", url, effort.retries, repr(bounds), self._rules)
-        if not effort.revalidate and (failure := await self._store.get(failure_key)):
+        failure_key = cache_key("failure", url, effort.retries, effort.run_id, repr(bounds), self._rules)
+        if (effort.run_id or not effort.revalidate) and (failure := await self._store.get(failure_key)):
             raise PageSkipped(*json.loads(failure.value))
         try:
             validators = {known.url: known.conditions} if known else {}
@@ -79,6 +81,8 @@ class PageReader:
             raise
         if self._fresh_s and "no-store" not in download.reply.headers.get("cache-control", "").lower():
             await self._store.put(key, page.encode(), self._fresh_s + (_KEEP_STALE_S if page.conditions else 0))
+            if effort.run_id:
+                await self._store.put(checked_key, b"", self._fresh_s)
         return page
 
     async def _parse(self, download: Download) -> StoredPage:
@@ -87,7 +91,8 @@ class PageReader:
             content_type = headers.get("content-type", "")
             reading = await self._parsers.read(url, download.reply.body, content_type=content_type, url=url)
         except UnreadableFile as error:
-            raise PageSkipped(error.message.partition(": ")[2].rstrip(".") or error.message) from None
+            cause = error.message.partition(": ")[2].rstrip(".") or error.message
+            raise PageSkipped(cause, "transient" if error.may_pass else "unreadable") from None
         for document in reading.documents:
             reading.warnings += drop_orders(document, url)
         asks = {"If-None-Match": headers.get("etag", ""), "If-Modified-Since": headers.get("last-modified", "")}

@@ -7,6 +7,8 @@ from citewell import v1 as pb
 
 from ..documents import Document
 
+PAGE_GONE = "PAGE_GONE"
+
 
 @dataclass
 class Page:
@@ -33,5 +35,5 @@ class WebResults:
     pages: list[Page] = field(default_factory=list)
     warnings: list[pb.Warning] = field(default_factory=list)
     usage: pb.Usage = field(default_factory=pb.Usage)
-    # Every provider and every address of the scope failed. Finding nothing is not failing.
+    # Every provider and every address of the scope failed. Finding nothing, or filtering all out, is not failing.
     failed: bool = False

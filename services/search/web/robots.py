@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections import OrderedDict
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from protego import Protego
@@ -36,10 +37,11 @@ class Rules:
 
 
 class Robots:
-    def __init__(self, http: Http, store: WebStore, timeout_s: float) -> None:
+    def __init__(self, http: Http, store: WebStore, timeout_s: float, allow_list: Sequence[str]) -> None:
         self._http = http
         self._store = store
         self._timeout_s = timeout_s
+        self._allow_list = allow_list
         self._jobs: Jobs[Rules] = Jobs()
         self._recent: OrderedDict[tuple[str, str], Rules] = OrderedDict()
 
@@ -55,7 +57,8 @@ class Robots:
         return rules
 
     async def _load(self, origin: str) -> Rules:
-        key = cache_key("robots", origin)
+        # Loading it is what first meets the guard, so a copy from under another allow-list must not stand in.
+        key = cache_key("robots", origin, self._allow_list)
         if entry := await self._store.get(key):
             body = entry.value
         else:

@@ -39,6 +39,14 @@ class WebScope:
     after: datetime | None
     before: datetime | None
 
+    @property
+    def filters(self) -> str:
+        """Which are set, in words. Empty if none is."""
+        by_domain, by_date = self.domains.include or self.domains.exclude, self.after or self.before
+        if by_domain and by_date:
+            return "domain and date filters"
+        return "domain filter" if by_domain else "date filter" if by_date else ""
+
     def admits_date(self, published: datetime | None) -> bool:
         if published is None:
             return True
@@ -78,9 +86,10 @@ def _time(scope: pb.Scope, name: str) -> datetime | None:
 def _providers(scope: pb.Scope, available: Sequence[str]) -> tuple[str, ...]:
     names = tuple(dict.fromkeys(map(provider_name, scope.providers)))
     if scope.web and not available:
+        is_named = scope.knowledge_bases or scope.urls
+        other_way = "leave out the web (--web) to search the rest" if is_named else "name documents or URLs instead"
         raise InvalidArgument(
-            "There is nowhere to search: CITEWELL_SEARCH_PROVIDERS is none. "
-            "Name documents, a knowledge base or URLs without the web, or set up a provider.",
+            f"The web cannot be searched: CITEWELL_SEARCH_PROVIDERS is none. Set up a provider, or {other_way}.",
             reason="NO_PROVIDER",
             field="scope.web",
         )
