@@ -1,6 +1,8 @@
 """SearchService."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+
+import sqlalchemy as sql
 
 from citewell import v1 as pb
 from citewell.database import Database
@@ -11,10 +13,10 @@ from citewell.usage import Meter
 
 from .retrieval import reply, scope
 from .retrieval.retriever import Retrieval, Retriever
-from .store import snapshots
+from .store import contents, snapshots
 from .store.bases import Base
 from .web import Web, WebResults
-from .web.scope import checked_scope
+from .web.scope import Domains, checked_scope
 from .web.urls import is_web_url
 
 _MOST_QUERIES = 50
@@ -22,6 +24,20 @@ _DEFAULT_PASSAGES, _MOST_PASSAGES = 40, 200
 _DEFAULT_PAGES = 10
 _LONGEST_SLICE = 900_000
 _LONGEST_RUN_ID = 200
+_WARNINGS_FOR_A_FILE = 3
+
+
+class _PageFilter:
+    """The domain filters hold for a knowledge base's crawled pages too."""
+
+    def __init__(self, domains: Domains) -> None:
+        self._domains = domains
+        self.has_refused = False
+
+    def __call__(self, uri: str) -> bool:
+        is_refused = is_web_url(uri) and bool(self._domains.refusal(uri))
+        self.has_refused |= is_refused
+        return not is_refused
 
 
 class SearchServicer(pb.SearchServiceServicer):
@@ -40,6 +56,7 @@ class SearchServicer(pb.SearchServiceServicer):
         if web.failed and not bases:
             causes = " ".join(warning.message for warning in web.warnings)
             raise FailedPrecondition(f"Every search failed. {causes}", reason="SEARCH_FAILED")
+        admits = self._admits(where)
         found = await self._retriever.retrieve(
             request.question,
             queries,
@@ -47,13 +64,20 @@ class SearchServicer(pb.SearchServiceServicer):
             web.pages,
             public=len(public),
             limit=limit,
-            admits=self._admits(where),
+            admits=admits,
             reranking=not request.skip_reranking,
         )
 
         response = reply.lay_out(queries, await self._keep(request.options.run_id, found))
         response.statistics.CopyFrom(found.statistics)
         response.warnings.extend([*web.warnings, *found.warnings])
+        if admits and admits.has_refused and not response.sources:
+            message = "The domain filter removed every result of a search."
+            response.warnings.add(reason="RESULTS_FILTERED", message=message)
+        if bases and response.sources:
+            response.warnings.extend(
+                await self._database.read(lambda connection: _partial(connection, bases, response.sources))
+            )
         response.usage.CopyFrom(meter.usage(web.usage, pb.Usage(searches=len(queries) if bases else 0)))
         return response
 
@@ -81,12 +105,10 @@ class SearchServicer(pb.SearchServiceServicer):
         self._web.check_scope(where)
         return where, await self._database.read(lambda connection: scope.bases_of(connection, where))
 
-    def _admits(self, where: pb.Scope) -> Callable[[str], bool] | None:
-        """The domain filters hold for a knowledge base's crawled pages too."""
+    def _admits(self, where: pb.Scope) -> _PageFilter | None:
         if not (where.include_domains or where.exclude_domains):
             return None
-        domains = checked_scope(where, self._web.providers).domains
-        return lambda uri: not (is_web_url(uri) and domains.refusal(uri))
+        return _PageFilter(checked_scope(where, self._web.providers).domains)
 
     async def _gather(self, request: pb.SearchRequest, queries: Sequence[pb.Query], where: pb.Scope) -> WebResults:
         if not queries or not (where.web or where.urls):
@@ -94,7 +116,14 @@ class SearchServicer(pb.SearchServiceServicer):
         pages = request.max_pages or _DEFAULT_PAGES
         if request.options.budget.HasField("max_pages"):
             pages = max(0, min(pages, request.options.budget.max_pages))
-        return await self._web.gather(queries, where, question=request.question, domain=request.domain, max_pages=pages)
+        return await self._web.gather(
+            queries,
+            where,
+            question=request.question,
+            domain=request.domain,
+            max_pages=pages,
+            run_id=request.options.run_id,
+        )
 
     async def _keep(self, run_id: str, found: Retrieval) -> reply.Rankings:
         if not any(found.rankings) or not (run_id or found.pages):
@@ -102,6 +131,18 @@ class SearchServicer(pb.SearchServiceServicer):
         return await self._database.write(
             lambda connection: reply.keep_sources(self._database, connection, run_id, found.rankings, found.pages)
         )
+
+
+def _partial(connection: sql.Connection, bases: Sequence[Base], sources: Sequence[pb.Source]) -> list[pb.Warning]:
+    """What was left out of the files that these sources come from."""
+    return [
+        pb.Warning(reason="FILE_PARTIAL", message=warning.message, subject=document.uri)
+        for base in bases
+        for document in contents.partly_read(
+            connection, base, [s.uri for s in sources if s.knowledge_base == base.name]
+        )
+        for warning in document.warnings[:_WARNINGS_FOR_A_FILE]
+    ]
 
 
 def _check(request: pb.SearchRequest) -> None:

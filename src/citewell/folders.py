@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from citewell.errors import InvalidArgument
-from citewell.formats import MAX_FILE_BYTES, SUFFIXES, is_readable
+from citewell.formats import MAX_FILE_BYTES, SAVE_AS, SUFFIXES, is_readable
 
 _SKIPPED_FOLDERS = {"node_modules", "bower_components", "site-packages", "__pycache__", "__macosx", "$recycle.bin"}
 # A folder that holds one of these is a virtual environment or a cache.
@@ -66,13 +66,28 @@ def shown(path: Path | str) -> str:
 def documents_in(root: Path) -> list[LocalFile]:
     """The documents at a resolved path. Raises InvalidArgument if there is none."""
     if root.is_file():
-        found = [LocalFile(root, shown(root.name))] if is_readable(root.name) else []
+        found = [LocalFile(root, shown(root.name), _format_problem(root))] if _is_document(root.name) else []
         lack = "is not of a kind that Citewell reads"
     else:
         found, lack = list(_Walk(root).files()), "holds no file that Citewell reads"
     if not found:
         raise InvalidArgument(f"{shown(root)} {lack}: {' '.join(sorted(SUFFIXES))}", reason="NO_DOCUMENTS")
     return found
+
+
+def _is_document(name: str) -> bool:
+    return is_readable(name) or Path(name).suffix.lower() in SAVE_AS
+
+
+def _format_problem(location: Path) -> str:
+    suffix = location.suffix.lower()
+    return f"Citewell does not read {suffix} files; save it as {SAVE_AS[suffix]}" if suffix in SAVE_AS else ""
+
+
+def _is_converted(location: Path) -> bool:
+    """Whether a copy in a format that is read lies beside it."""
+    suffix = SAVE_AS.get(location.suffix.lower())
+    return suffix is not None and location.with_suffix(suffix).is_file()
 
 
 class _Walk:
@@ -103,8 +118,8 @@ class _Walk:
         try:
             if stat.S_ISDIR(mode):
                 self._enter(location, real)
-            elif stat.S_ISREG(mode) and is_readable(location.name):
-                yield self._file(location)
+            elif stat.S_ISREG(mode) and _is_document(location.name) and not _is_converted(location):
+                yield self._file(location, _format_problem(location))
         except FileNotFoundError:
             pass
         except OSError as error:
@@ -127,7 +142,7 @@ class _Walk:
                 continue
             if entry.is_symlink():
                 self._links.append(folder / entry.name)
-            elif entry.is_dir() or is_readable(entry.name):
+            elif entry.is_dir() or _is_document(entry.name):
                 self._pending.append((folder / entry.name, f"{real.rstrip(os.sep)}{os.sep}{entry.name}"))
 
     def _file(self, location: Path, problem: str = "") -> LocalFile:

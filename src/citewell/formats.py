@@ -15,6 +15,12 @@ FORMAT_OF_SUFFIX = {
     ".xlsx": "xlsx", ".xlsm": "xlsx",
 }  # fmt: skip
 SUFFIXES = frozenset(FORMAT_OF_SUFFIX)
+# Office documents that people expect to be read but that are not, and what to save each as.
+SAVE_AS = {
+    ".doc": ".docx", ".rtf": ".docx", ".odt": ".docx", ".wps": ".docx",
+    ".xls": ".xlsx", ".xlsb": ".xlsx", ".ods": ".xlsx",
+    ".ppt": ".pptx", ".pps": ".pptx", ".odp": ".pptx",
+}  # fmt: skip
 
 
 def format_of(name: str) -> str | None:

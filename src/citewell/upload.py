@@ -167,7 +167,7 @@ def _unchanged(
 ) -> dict[str, pb.KnowledgeDocument]:
     same = {}
     for file in files:
-        if stored := known.get(_uri(file)):
+        if (stored := known.get(_uri(file))) and not stored.retries_left:
             try:
                 unchanged = stored.sha256 == _sha256(file.read())
             except OSError as error:

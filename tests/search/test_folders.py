@@ -5,6 +5,7 @@ import pytest
 
 from citewell import folders, upload
 from citewell.errors import InvalidArgument
+from citewell.services.search.readers import UnreadableFile
 from tests.search.helpers import on_one_loop
 
 
@@ -93,3 +94,38 @@ async def test_a_path_with_nothing_to_read_is_refused_with_the_cause(embedded, t
             await upload.sync_documents(embedded.channel, tmp_path / path)
     name = await upload.sync_documents(embedded.channel, tmp_path / "one.md")
     assert await embedded.find("otters", bases=[name]) == ["one.md"]
+
+
+@on_one_loop
+async def test_old_office_files_are_named_until_they_are_converted(embedded, tmp_path):
+    root = make(tmp_path / "docs", "a.md", "b.DOC", "c.xls", "d.ppt")
+    name = await upload.sync_documents(embedded.channel, root)
+    assert [warning.message for warning in (await embedded.check(knowledge_bases=[name])).warnings] == [
+        "b.DOC: Citewell does not read .doc files; save it as .docx",
+        "c.xls: Citewell does not read .xls files; save it as .xlsx",
+        "d.ppt: Citewell does not read .ppt files; save it as .pptx",
+    ]
+    assert found(make(root, "b.docx")) == ["a.md", "b.docx", "c.xls", "d.ppt"]
+
+
+@on_one_loop
+async def test_a_file_whose_parser_failed_is_tried_on_the_next_two_syncs(
+    embedded, shared_parsers, tmp_path, monkeypatch
+):
+    root, tried, real_read = (
+        make(tmp_path / "docs", "good.md", "slow.md", "crash.md", "bad.pdf"),
+        [],
+        shared_parsers.read,
+    )
+
+    async def read(name, data, **options):
+        tried.append(name)
+        if name == "crash.md" or (name == "slow.md" and tried.count(name) == 1):
+            raise UnreadableFile(f"{name}: failed", reason="PARSER_CRASHED" if name == "crash.md" else "PARSER_TIMEOUT")
+        return await real_read(name, data, **options)
+
+    monkeypatch.setattr(shared_parsers, "read", read)
+    for _ in range(5):
+        name = await upload.sync_documents(embedded.channel, root)
+    assert {file: tried.count(file) for file in tried} == {"good.md": 1, "bad.pdf": 1, "slow.md": 2, "crash.md": 3}
+    assert sorted(await embedded.find("otters", bases=[name])) == ["good.md", "slow.md"]

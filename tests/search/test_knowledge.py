@@ -140,3 +140,13 @@ async def test_writers_and_searches_at_once_leave_one_version_of_each_file(servi
     await asyncio.gather(*map(write, range(3)))
     assert sorted(await service.find("otters")) == ["0.md", "1.md", "2.md", "3.md"]
     assert (await service.base()).passage_count == 4
+
+
+async def test_a_partly_read_file_is_named_only_by_a_search_that_returns_it(service):
+    await service.create(
+        files={"a.jsonl": '{"id": "1", "text": "Seals bark."}\n{oops', "b.md": "Otters swim.", "c.pdf": "?"}
+    )
+    assert [warning.subject for warning in (await service.check(knowledge_bases=["kb"])).warnings] == ["test:///c.pdf"]
+    assert not (await service.search("otters")).warnings
+    (warning,) = (await service.search("seals")).warnings
+    assert (warning.reason, warning.subject) == ("FILE_PARTIAL", "test:///a.jsonl")

@@ -84,3 +84,42 @@ async def test_a_site_is_crawled_into_a_base_and_again_without_changes(service, 
     request.max_pages = 10_001
     async with refused("INVALID_ARGUMENT", "max_pages"):
         await service.knowledge.CrawlSite(request).read()
+
+
+async def test_a_named_page_is_asked_for_once_in_each_run(embedded, site):
+    await embedded.create()
+
+    async def texts(run_id: str) -> list[str]:
+        response = await embedded.search("news", scope={"urls": [f"{site.url}/news"]}, run_id=run_id)
+        return [passage.text for passage in response.passages]
+
+    assert await texts("1") == await texts("1") == []
+    for run_id, text in {"2": OTTERS.strip(), "3": SEALS.strip()}.items():
+        site.route("/news", fixed(article("News", text), ETag=run_id))
+        assert await texts(run_id) == await texts(run_id) == [text]
+    assert [request.headers["If-None-Match"] for request in site.asked("/news")] == [None, None, "2"]
+
+
+async def test_crawling_again_removes_pages_that_are_gone_linked_or_not(service, site):
+    async def crawl(*links: str) -> list[str]:
+        url = site.route("/wild/", fixed(article("Wild", "Animals. " * 40, links=dict.fromkeys(links, "more"))))
+        replies = service.knowledge.CrawlSite(pb.CrawlSiteRequest(knowledge_base="kb", url=url))
+        return [reply.document.uri async for reply in replies if reply.change == pb.DOCUMENT_CHANGE_REMOVED]
+
+    await service.create()
+    site.page("/wild/crabs", "Crabs", "Crabs walk sideways.")
+    assert await crawl("otters", "seals", "crabs") == []
+    filtered = await service.search("noses", scope={"include_domains": ["example.test"]})
+    assert [warning.reason for warning in filtered.warnings] == ["RESULTS_FILTERED"]
+    gone = [site.route("/wild/otters", status(410)), site.route("/wild/seals", status(404))]
+    site.route("/wild/crabs", status(403))
+    assert await crawl("otters") == gone
+    assert (await service.find("noses"), await service.find("sideways")) == ([], ["crabs"])
+
+
+async def test_asking_for_the_web_without_a_provider_says_so(start, monkeypatch):
+    monkeypatch.setenv("CITEWELL_SEARCH_PROVIDERS", "none")
+    client = await start()
+    await client.create()
+    async with refused("INVALID_ARGUMENT", "leave out the web", reason="NO_PROVIDER"):
+        await client.check(knowledge_bases=["kb"], web=True)

@@ -20,7 +20,7 @@ from ..store import bases, contents
 from ..store.bases import Base
 from ..store.contents import Version
 from ..store.snapshots import take_snapshot
-from ..web import Page
+from ..web import PAGE_GONE, Page
 from .uploads import File, is_usable_uri
 
 logger = logging.getLogger(__name__)
@@ -28,6 +28,8 @@ logger = logging.getLogger(__name__)
 Stored = tuple[pb.KnowledgeDocument, pb.DocumentChange.ValueType]
 
 _MOST_WARNINGS = 5
+# How often a file is read again after a fault that may be the machine's.
+_RETRIES = 2
 _INDEX_EVERY_S = 2.0
 # Files that are read ahead of the one being stored. Large files are read ahead less, to bound memory.
 _READ_AHEAD = 8
@@ -88,6 +90,10 @@ class Ingestion:
         return stored
 
     async def _stored_copy(self, file: File) -> pb.KnowledgeDocument | None:
+        old = await self._with_same_bytes(file)
+        return old if old and not old.retries_left else None
+
+    async def _with_same_bytes(self, file: File) -> pb.KnowledgeDocument | None:
         if file.force or file.problem:
             return None
         old = await self._database.read(lambda connection: contents.find_document(connection, self._base, file.uri))
@@ -107,6 +113,9 @@ class Ingestion:
             reading = await self._parsers.read(file.path, bytes(file.data), content_type=file.content_type)
         except UnreadableFile as error:
             document.problem = error.message
+            if error.may_pass:
+                old = await self._with_same_bytes(file)
+                document.retries_left = max(0, old.retries_left - 1) if old else _RETRIES
             return version
         document.warnings.extend(reading.warnings[:_MOST_WARNINGS])
         await asyncio.to_thread(self._fill, version, reading.documents)
@@ -117,6 +126,12 @@ class Ingestion:
         version = Version(document, one_line(unquote(urlsplit(page.uri).path), 200))
         await asyncio.to_thread(self._fill, version, [page.document])
         return await self._store(version)
+
+    async def _remove_page(self, warning: pb.Warning) -> pb.CrawlSiteResponse:
+        uri = warning.subject
+        await self._database.write(lambda connection: contents.delete_documents(connection, self._base, [uri]))
+        document = pb.KnowledgeDocument(uri=uri)
+        return pb.CrawlSiteResponse(document=document, change=pb.DOCUMENT_CHANGE_REMOVED, warning=warning)
 
     def _fill(self, version: Version, documents: Sequence[Document]) -> None:
         now, record = datetime.now(UTC), version.document
@@ -153,7 +168,9 @@ class Ingestion:
     async def add_pages(self, pages: AsyncIterator[Page | pb.Warning]) -> AsyncGenerator[pb.CrawlSiteResponse, None]:
         async with aclosing(pages):  # type: ignore[type-var]
             async for page in pages:
-                if isinstance(page, pb.Warning):
+                if isinstance(page, pb.Warning) and page.reason == PAGE_GONE:
+                    yield await self._remove_page(page)
+                elif isinstance(page, pb.Warning):
                     yield pb.CrawlSiteResponse(warning=page)
                 elif not is_usable_uri(page.uri):
                     message = f"{page.uri[:100]}… was skipped: its address is too long."

@@ -105,10 +105,13 @@ class KnowledgeServicer(pb.KnowledgeServiceServicer):
         depth = _within(
             request.max_depth if request.HasField("max_depth") else _DEFAULT_DEPTH, 0, _MOST_DEPTH, "max_depth"
         )
-        ingestion = self._ingestion(await self._base(request.knowledge_base))
-        async with aclosing(
-            ingestion.add_pages(self._web.crawl(request.url, max_pages=most, max_depth=depth))
-        ) as pages:
+        base = await self._base(request.knowledge_base)
+        known = await self._database.read(lambda connection: contents.web_uris(connection, base))
+        ingestion, found = (
+            self._ingestion(base),
+            self._web.crawl(request.url, max_pages=most, max_depth=depth, known=known),
+        )
+        async with aclosing(ingestion.add_pages(found)) as pages:
             async for response in pages:
                 yield response
         await ingestion.update_index()

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any
 
 import sqlalchemy as sql
@@ -46,7 +47,7 @@ def put(
 ) -> tuple[pb.KnowledgeDocument, pb.DocumentChange.ValueType]:
     base, new = bases.current(connection, base, lock=True), version.document
     old = find_document(connection, base, new.uri)
-    if old and not version.force and (old.sha256, old.problem) == (new.sha256, new.problem):
+    if old and not version.force and _state(old) == _state(new):
         return old, pb.DOCUMENT_CHANGE_UNCHANGED
     snapshots.guard(connection, collecting=old is not None)
     if old:
@@ -61,6 +62,10 @@ def put(
     _count(base, new, 1)
     bases.record_change(connection, base, range(0))
     return new, pb.DOCUMENT_CHANGE_UPDATED if old else pb.DOCUMENT_CHANGE_ADDED
+
+
+def _state(document: pb.KnowledgeDocument) -> tuple[str, str, int]:
+    return document.sha256, document.problem, document.retries_left
 
 
 def _passage_rows(base: Base, version: Version) -> Iterator[dict[str, Any]]:
@@ -120,13 +125,32 @@ def page(connection: sql.Connection, base: Base, prefix: str, after: str, limit:
     return [pb.KnowledgeDocument.FromString(data) for data in found]
 
 
+def web_uris(connection: sql.Connection, base: Base) -> Sequence[str]:
+    is_web = documents.c.uri.startswith("http://") | documents.c.uri.startswith("https://")
+    query = sql.select(documents.c.uri).where(documents.c.base_id == base.id, is_web)
+    return connection.scalars(query.order_by(documents.c.uri)).all()
+
+
 def troubled(connection: sql.Connection, base: Base, limit: int) -> tuple[list[pb.KnowledgeDocument], int]:
-    """The first documents that have a problem or warnings, and how many there are in all."""
-    chosen = (documents.c.base_id == base.id) & (documents.c.troubled == sql.true())
-    first = connection.scalars(sql.select(documents.c.data).where(chosen).order_by(documents.c.uri).limit(limit))
-    found = [pb.KnowledgeDocument.FromString(data) for data in first]
-    total = connection.scalar(sql.select(sql.func.count()).where(chosen)) if len(found) == limit else len(found)
-    return found, total or 0
+    """The first documents that could not be read at all, and how many there are."""
+    with connection.scalars(_select_troubled(base).order_by(documents.c.uri)) as rows:
+        unreadable = (document for document in map(pb.KnowledgeDocument.FromString, rows) if document.problem)
+        return list(islice(unreadable, min(limit, base.unreadable_count))), base.unreadable_count
+
+
+def partly_read(connection: sql.Connection, base: Base, source_uris: Collection[str]) -> list[pb.KnowledgeDocument]:
+    """The documents of these sources that have warnings. A source's URI may add a fragment to its document's."""
+    uris = {uri for source in source_uris for uri in (source, source.partition("#")[0], source.rpartition("#")[0])}
+    query = _select_troubled(base).order_by(documents.c.uri)
+    return [
+        pb.KnowledgeDocument.FromString(data)
+        for batch in batches(sorted(uris))
+        for data in connection.scalars(query.where(documents.c.uri.in_(batch)))
+    ]
+
+
+def _select_troubled(base: Base) -> sql.Select[bytes]:
+    return sql.select(documents.c.data).where(documents.c.base_id == base.id, documents.c.troubled == sql.true())
 
 
 def passages_from(connection: sql.Connection, base: Base, start: int, limit: int) -> list[StoredPassage]:
