@@ -1,6 +1,8 @@
 import asyncio
 import json
 
+import pytest
+
 from citewell.cli import main
 from citewell.settings import Settings
 from citewell.suite import run_server
@@ -34,3 +36,40 @@ async def test_documents_are_added_listed_and_removed(tmp_path, capsys):
         assert "no file or folder" in (await kb("add", "new", tmp_path / "missing", status=2)).err
         assert "bad.docx" in (await kb("add", "new", docs / "bad.docx", status=2)).err
         assert (await kb("list")).out == ""
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["kb", "remove", "a", ""],
+        ["kb", "remove", "a", "https://"],
+        ["kb", "add", "a", ""],
+        ["ask", "Why?", "--docs", ""],
+    ],
+)
+def test_an_empty_path_is_a_usage_error(words, capsys):
+    assert main(words) == 2
+    assert "is empty" in capsys.readouterr().err
+
+
+@on_one_loop
+async def test_a_base_changes_tier_lists_plain_names_and_outlives_its_folder(tmp_path, capsys):
+    async def kb(*words, status=0):
+        assert await asyncio.to_thread(main, ["kb", *map(str, words), "--server", address]) == status
+        return capsys.readouterr()
+
+    file = tmp_path / "docs" / "Q3 计划.jsonl"
+    file.parent.mkdir()
+    file.write_text('{"id": "1", "title": "Plan", "text": "Otters swim."}\n{oops')
+    async with run_server("search", "127.0.0.1:0", Settings.load()) as address:
+        await kb("add", "notes", "--tier", "3", status=1)
+        await kb("add", "notes", "--tier", "1", file.parent)
+        await kb("add", "notes", status=2)
+        await kb("add", "notes", "--tier", "3")
+        assert json.loads((await kb("list", "--json")).out)["tier"] == 3
+        _, row, note = (await kb("list", "notes")).out.splitlines()
+        assert row.endswith(f"{file}  Plan") and note.startswith(f"  ! {file.name}: ")
+        file.unlink()
+        error = (await kb("add", "notes", file.parent, status=2)).err
+        assert "1 document from it remains" in error and f"citewell kb remove notes {file.parent}" in error
+        assert (await kb("remove", "notes", file)).out == "notes: 1 removed\n"

@@ -3,11 +3,15 @@
 import argparse
 import asyncio
 import json
+import os
 import re
+import shlex
+import string
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from urllib.parse import quote
 
 import grpc
 from google.protobuf.json_format import MessageToDict
@@ -15,9 +19,9 @@ from google.protobuf.message import Message
 
 from citewell import folders, upload
 from citewell import v1 as pb
-from citewell.cli import terminal
+from citewell.cli import kb_listing, terminal
 from citewell.cli.connection import add_server_argument, connect
-from citewell.errors import CitewellError, NotFound
+from citewell.errors import CitewellError, InvalidArgument, NotFound
 
 Channel = grpc.aio.Channel
 
@@ -29,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     actions = parser.add_subparsers(dest="action", required=True)
     add = actions.add_parser("add", help="add files, folders or sites; adding again updates what changed")
     add.add_argument("name", type=terminal.text_argument, help="the knowledge base, which is made if it is missing")
-    add.add_argument("sources", nargs="+", metavar="PATH|URL", help="a file, a folder, or a site's first page")
+    _add_sources(add, "a file, a folder, or a site's first page; leave out to change only --tier")
     add.add_argument("--tier", type=int, choices=range(1, 5), help="how far it is trusted: 1 (most) to 4; at first 2")
     add.add_argument("--max-pages", type=int, default=100, metavar="N", help="pages to take of a site (default: 100)")
     add.add_argument("--max-depth", type=int, default=3, metavar="N", help="links to follow in a row (default: 3)")
@@ -40,9 +44,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     listing.add_argument("--json", action="store_true", help="print one JSON object a line")
     remove = actions.add_parser("remove", help="delete a knowledge base, or some of its documents")
     remove.add_argument("name", type=terminal.text_argument, help="the knowledge base")
-    remove.add_argument("sources", nargs="*", metavar="PATH|URL", help="delete only the documents at and below these")
+    _add_sources(remove, "delete only the documents at and below these")
     for action in (add, listing, remove):
         add_server_argument(action)
+
+
+def _add_sources(parser: argparse.ArgumentParser, meaning: str) -> None:
+    # With nargs="*", argparse would refuse paths that follow an option.
+    parser.add_argument(
+        "sources", nargs="+", default=[], type=_source, metavar="PATH|URL", help=meaning
+    ).required = False
+
+
+def _source(word: str) -> str:
+    # An unset shell variable would otherwise mean the whole current folder, or every site.
+    if not word.strip() or re.fullmatch(r"\w+://+", word.strip()):
+        raise argparse.ArgumentTypeError("is empty")
+    return word
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -51,9 +69,11 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 async def _add(arguments: argparse.Namespace) -> None:
+    if not arguments.sources:
+        await _set_tier(arguments)
+        return
     # A mistyped path is found before anything is stored.
-    roots = [folders.resolved(Path(source)) for source in arguments.sources if not _SITE.match(source)]
-    files = {root: folders.documents_in(root) for root in roots}
+    files = dict([await _find_files(arguments, source) for source in arguments.sources if not _SITE.match(source)])
     async with connect(arguments) as channel:
         stub, name = pb.KnowledgeServiceStub(channel), arguments.name
         is_new = await upload.ensure_base(channel, name)
@@ -70,6 +90,45 @@ async def _add(arguments: argparse.Namespace) -> None:
             raise
         if not arguments.no_wait:
             await _wait_for_vectors(channel, name)
+
+
+async def _set_tier(arguments: argparse.Namespace) -> None:
+    if not arguments.tier:
+        raise InvalidArgument("Name a file, a folder or a site to add, or give --tier to change the tier.")
+    async with connect(arguments) as channel:
+        request = pb.UpdateKnowledgeBaseRequest(name=arguments.name, tier=arguments.tier)
+        await pb.KnowledgeServiceStub(channel).UpdateKnowledgeBase(request)
+    terminal.write(f"{arguments.name}: tier {arguments.tier}\n")
+
+
+async def _find_files(arguments: argparse.Namespace, source: str) -> tuple[Path, list[folders.LocalFile]]:
+    try:
+        root = folders.resolved(Path(source))
+        return root, folders.documents_in(root)
+    except InvalidArgument as error:
+        if error.reason in ("NO_DOCUMENTS", "PATH_NOT_FOUND") and (count := await _count_stored(arguments, source)):
+            # The folder may be a drive that is not mounted, so nothing is deleted unasked.
+            remain = "1 document from it remains" if count == 1 else f"{count:,} documents from it remain"
+            command = shlex.join(["citewell", "kb", "remove", arguments.name, folders.shown(source)])
+            terminal.tell(f"Warning: {remain} in '{arguments.name}'. To delete what remains: {command}")
+        raise
+
+
+async def _count_stored(arguments: argparse.Namespace, source: str) -> int:
+    with suppress(CitewellError, grpc.aio.AioRpcError):
+        async with connect(arguments) as channel:
+            return len(await _stored_at(channel, arguments.name, source))
+    return 0
+
+
+async def _stored_at(channel: Channel, name: str, source: str) -> set[str]:
+    """The URIs of the documents at and below a path or URL, as it was typed or as `kb list` shows it."""
+    if "://" in source:
+        uris = {folders.shown(source), quote(folders.shown(source), safe=string.punctuation)}
+    else:
+        path = Path(source).expanduser()
+        uris = {path.absolute().as_uri(), Path(os.path.realpath(path)).as_uri()}
+    return {found for uri in uris for found in await upload.documents_under(channel, name, uri)}
 
 
 async def _add_files(
@@ -91,7 +150,10 @@ async def _add_site(channel: Channel, arguments: argparse.Namespace, url: str) -
     outcome, skipped = upload.Outcome(), []
     with _progress("Crawling") as show:
         async for response in pb.KnowledgeServiceStub(channel).CrawlSite(request):
-            if response.HasField("warning"):
+            if response.change == pb.DOCUMENT_CHANGE_REMOVED:
+                outcome.removed += 1
+                terminal.tell(response.warning.message)
+            elif response.HasField("warning"):
                 skipped.append(response.warning.message)
             else:
                 outcome.record(response.document, response.change)
@@ -141,17 +203,16 @@ async def _list(arguments: argparse.Namespace) -> None:
         items: Sequence[Message]
         if arguments.name is None:
             items = bases = await _all_bases(channel)
-            rows = [("NAME", "TIER", "DOCUMENTS", "PASSAGES", "VECTORS", "NOTES"), *map(_base_row, bases)]
+            lines = kb_listing.of_bases(bases)
         else:
             items = documents = await upload.list_documents(channel, arguments.name)
-            rows = [("PASSAGES", "URI", "TITLE"), *map(_document_row, documents)]
+            lines = kb_listing.of_documents(documents)
     if arguments.json:
         for item in items:
             fields = MessageToDict(item, preserving_proto_field_name=True, always_print_fields_with_no_presence=True)
             terminal.write(terminal.escape_controls(json.dumps(fields, ensure_ascii=False)) + "\n")
     elif items:
-        widths = [min(80, max(map(len, column))) for column in zip(*rows, strict=True)]
-        terminal.write("".join("  ".join(map(str.ljust, row, widths)).rstrip() + "\n" for row in rows))
+        terminal.write("".join(f"{line}\n" for line in lines))
     else:
         terminal.tell("There is nothing yet; see `citewell kb add --help`.")
 
@@ -167,17 +228,6 @@ async def _all_bases(channel: Channel) -> list[pb.KnowledgeBase]:
         request.page_token = page.next_page_token
 
 
-def _base_row(base: pb.KnowledgeBase) -> tuple[str, ...]:
-    notes = [f"{base.unreadable_count:,} unreadable" if base.unreadable_count else "", base.description]
-    counts = (f"{count:,}" for count in (base.tier, base.document_count, base.passage_count, base.vector_count))
-    return base.name, *counts, "; ".join(filter(None, [*notes, base.embedding_model]))
-
-
-def _document_row(document: pb.KnowledgeDocument) -> tuple[str, ...]:
-    notes = [document.problem or document.title, *(warning.message for warning in document.warnings)]
-    return "unreadable" if document.problem else f"{document.passage_count:,}", document.uri, "; ".join(notes)
-
-
 async def _remove(arguments: argparse.Namespace) -> None:
     name = arguments.name
     async with connect(arguments) as channel:
@@ -187,9 +237,8 @@ async def _remove(arguments: argparse.Namespace) -> None:
             return
         uris: set[str] = set()
         for source in arguments.sources:
-            uri = folders.shown(source) if "://" in source else Path(source).expanduser().resolve().as_uri()
-            if not (found := await upload.documents_under(channel, name, uri)):
-                raise NotFound(f"'{name}' has no document at or below {uri}.")
+            if not (found := await _stored_at(channel, name, source)):
+                raise NotFound(f"'{name}' has no document at or below {folders.shown(source)}.")
             uris.update(found)
         terminal.write(f"{name}: {await upload.delete_documents(channel, name, sorted(uris)):,} removed\n")
 
