@@ -47,7 +47,9 @@ def _numbered_levels(numbering: Element) -> set[tuple[str | None, str | None]]:
     }
     lists = numbering.findall("{*}num")
     return {
-        (_attribute(one, "numId"), level) for one in lists for level in levels.get(_value(one, "abstractNumId"), ())
+        (_attribute(one, "numId"), level)
+        for one in lists
+        for level in levels.get(_value(one, "abstractNumId") or "", ())
     }
 
 
