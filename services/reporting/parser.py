@@ -15,6 +15,7 @@ _BULLET = re.compile(r"\s*(?:[-*+•]|\d{1,3}[.)、])\s+(.*)")
 _CODE_MARK = re.compile(r"`?[\[【]code:? ?(\d{1,6})[\]】]`?[.。]?", re.IGNORECASE)
 # Up to the last sentence that has both its stop and its mark.
 _WHOLE_SENTENCES = re.compile(r"(?!\s*\|).*(?:[\]】][.。]|[.。] ?[\[【][^\[\]【】]{1,250}[\]】])")
+_LISTED = (pb.LAYOUT_LIST_ITEM, pb.LAYOUT_TABLE_HEADER, pb.LAYOUT_TABLE_ROW)
 _RULE = re.compile(r"[\s|:*_=-]*$")
 
 
@@ -37,8 +38,8 @@ class DraftParser:
         *lines, self._unfinished_line = (self._unfinished_line + text).split("\n")
         for line in lines:
             self._read(line.rstrip())
-            if not line.strip() and not self._fence and len(self._drafts) >= self._batch:
-                batches.append(self._drafts)
+            if not line.strip() and not self._fence and not self._awaits_list() and len(self._drafts) >= self._batch:
+                batches.append(_with_lead_ins_cited(self._drafts))
                 self._drafts = []
         return batches
 
@@ -46,7 +47,10 @@ class DraftParser:
         if cut_off:
             whole = _WHOLE_SENTENCES.match(self._unfinished_line)
             self._unfinished_line = whole[0] if whole else ""
-        return [draft for batch in (*self.feed("\n\n"), self._drafts) for draft in batch]
+        return [draft for batch in (*self.feed("\n\n"), _with_lead_ins_cited(self._drafts)) for draft in batch]
+
+    def _awaits_list(self) -> bool:
+        return bool(self._drafts) and _leads_in(self._drafts[-1])
 
     def _read(self, line: str) -> None:
         if self._fence:
@@ -116,3 +120,19 @@ class DraftParser:
         self._said.add(draft.text)
         self._drafts.append(draft)
         return True
+
+
+def _leads_in(draft: pb.Draft) -> bool:
+    return draft.layout != pb.LAYOUT_CODE and draft.text.endswith((":", "："))
+
+
+def _with_lead_ins_cited(drafts: list[pb.Draft]) -> list[pb.Draft]:
+    """Writers seldom cite "Dumps have three limits:". What bears it out is the list under it."""
+    lead_in, in_list = None, False
+    for draft in drafts:
+        in_list = draft.layout in _LISTED or (in_list and draft.layout == pb.LAYOUT_INLINE)
+        if in_list and lead_in and draft.layout != pb.LAYOUT_TABLE_HEADER:
+            lead_in.quotes.extend([quote for quote in draft.quotes if quote not in lead_in.quotes])
+        elif not in_list:
+            lead_in = draft if _leads_in(draft) else None
+    return drafts

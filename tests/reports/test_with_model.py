@@ -103,6 +103,15 @@ async def test_no_invented_figure_link_name_or_citation_gets_out(written):
     assert len(result.run.report.dropped) >= 8
 
 
+async def test_a_lead_in_is_checked_against_its_list(written):
+    report = (
+        await written(Script("Two habits keep a lantern well:\n\n- Stay small [1].\n- Close it [2].\n"))
+    ).run.report
+    lead_in, *items = (s for s in report.sentences if s.id in report.sections[1].sentence_ids)
+    assert lead_in.text == "Two habits keep a lantern well:"
+    assert list(lead_in.citation_ids) == [citation for item in items for citation in item.citation_ids]
+
+
 async def test_a_failed_sentence_is_repaired_once(written):
     report = (await written(Script("Stay under 6,000 messages [1].", rewrite="Stay under 5,000 messages."))).run.report
     (repaired,) = (sentence for sentence in report.sentences if sentence.check.remedy)
