@@ -8,7 +8,7 @@ from typing import Any
 
 import grpc
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
-from grpc_reflection.v1alpha import reflection
+from grpc_reflection.v1alpha import reflection, reflection_pb2
 
 from citewell import v1 as pb
 from citewell.calls import MAX_MESSAGE_BYTES
@@ -58,6 +58,18 @@ def _is_loopback(host: str) -> bool:
         return host.lower() == "localhost"
 
 
+def _add_reflection(server: grpc.aio.Server, names: Sequence[str]) -> None:
+    """grpcio has only v1alpha, whose messages are v1's on the wire. With no descriptor of v1, it is not listed."""
+    handler: Any = grpc.stream_stream_rpc_method_handler(
+        reflection.aio.ReflectionServicer([*names, reflection.SERVICE_NAME]).ServerReflectionInfo,
+        reflection_pb2.ServerReflectionRequest.FromString,
+        reflection_pb2.ServerReflectionResponse.SerializeToString,
+    )
+    for service in ("grpc.reflection.v1.ServerReflection", reflection.SERVICE_NAME):
+        methods = grpc.method_handlers_generic_handler(service, {"ServerReflectionInfo": handler})
+        server.add_generic_rpc_handlers([methods])
+
+
 @asynccontextmanager
 async def serve(
     bindings: Sequence[Binding], address: str, settings: Settings, *, trust_tenant: bool = True
@@ -70,7 +82,7 @@ async def serve(
     names = [f"citewell.v1.{binding.service}" for binding in bindings]
     status = health.aio.HealthServicer()
     health_pb2_grpc.add_HealthServicer_to_server(status, server)
-    reflection.enable_server_reflection([*names, health.SERVICE_NAME, reflection.SERVICE_NAME], server)
+    _add_reflection(server, [*names, health.SERVICE_NAME])
     try:
         port = server.add_insecure_port(address)
     except RuntimeError:
