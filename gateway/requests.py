@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import json
+import unicodedata
 from collections.abc import Collection
 
 from citewell import limits
@@ -45,7 +46,14 @@ def checked_run_request(sent: pb.RunRequest) -> pb.RunRequest:
 
 
 def request_hash(request: pb.RunRequest) -> str:
-    return hashlib.sha256(request.SerializeToString(deterministic=True)).hexdigest()
+    """The same for a checked request and for its run's copy, whose scope the search service has settled."""
+    settled = pb.RunRequest()
+    settled.CopyFrom(request)
+    scope = settled.scope
+    names = dict.fromkeys(unicodedata.normalize("NFC", name.strip()).lower() for name in scope.knowledge_bases)
+    scope.knowledge_bases[:] = names
+    scope.web = scope.web if scope.HasField("web") else not (names or scope.urls)
+    return hashlib.sha256(settled.SerializeToString(deterministic=True)).hexdigest()
 
 
 def checked_page(request: pb.ListRunsRequest) -> tuple[int, Position | None]:
