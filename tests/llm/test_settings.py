@@ -5,7 +5,7 @@ import pytest
 
 from citewell import v1 as pb
 from citewell.errors import InvalidArgument
-from citewell.llm import ModelMisconfigured, Role
+from citewell.llm import ModelMisconfigured, Role, unused_endpoints
 from citewell.llm.settings import load_profiles
 from tests.llm.calls import ask
 from tests.support.scripted_model import API_KEY, ScriptedModel
@@ -115,3 +115,34 @@ asyncio.run(main())
 """
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True)
     assert (done.stdout.splitlines(), done.stderr) == (["not loaded", "off the loop"], "")
+
+
+@pytest.mark.parametrize(
+    ("url", "cause"),
+    [
+        ("localhost:11434/v1", "must start with http://"),
+        ("ftp://localhost/v1", "must start with http://"),
+        ("http://localhost/v1?key=1", "after ?"),
+        ("http://local host/v1", "a space"),
+        ("http:///v1", "name a host"),
+        ("http://[::1/v1", "malformed host"),
+        ("http://localhost:114340/v1", "port from 1"),
+    ],
+)
+def test_a_bad_url_is_told_its_own_cause(monkeypatch, url, cause):
+    monkeypatch.setenv("CITEWELL_LLM_BASE_URL", url)
+    with pytest.raises(InvalidArgument) as raised:
+        load_profiles()
+    assert cause in raised.value.message
+
+
+def test_an_endpoint_without_a_model_is_named_to_those_who_would_use_it(monkeypatch):
+    assert unused_endpoints("") == []
+    monkeypatch.setenv("CITEWELL_LLM_API_KEY", "secret")
+    monkeypatch.setenv("CITEWELL_LLM_PROFILES", "fast")
+    monkeypatch.setenv("CITEWELL_LLM_PROFILE_FAST_MODEL", "small")
+    [problem] = unused_endpoints("")
+    assert problem.startswith("CITEWELL_LLM_API_KEY is set but CITEWELL_LLM_MODEL is not")
+    assert unused_endpoints("local") == unused_endpoints("Fast") == unused_endpoints(None) == []
+    monkeypatch.setenv("CITEWELL_EMBEDDING_BASE_URL", "http://127.0.0.1:1/v1")
+    assert "CITEWELL_EMBEDDING_MODEL is not" in unused_endpoints(None)[0]

@@ -10,7 +10,7 @@ async with open_models() as models:
 
 from .embeddings import Embedder
 from .errors import ModelMisconfigured, ModelUnavailable, ReplyCutOff
-from .models import Models, open_models
+from .models import Models, open_models, unused_endpoints
 from .prompts import as_data, estimate_tokens, load_prompt, pack
 from .session import ModelSession
 from .settings import Role
@@ -28,4 +28,5 @@ __all__ = [
     "load_prompt",
     "open_models",
     "pack",
+    "unused_endpoints",
 ]

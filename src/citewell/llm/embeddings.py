@@ -1,6 +1,7 @@
 """Vectors from an OpenAI-compatible /embeddings endpoint."""
 
 import asyncio
+import logging
 from collections.abc import Sequence
 from typing import Self
 
@@ -9,6 +10,8 @@ from pydantic_settings import SettingsConfigDict
 
 from .endpoint import Endpoint, Target
 from .settings import EndpointSettings
+
+_log = logging.getLogger(__name__)
 
 
 class EmbeddingSettings(EndpointSettings):
@@ -40,6 +43,8 @@ class Embedder:
         """None if no embedding model is set."""
         settings = EmbeddingSettings.load()
         if not settings.model:
+            if problem := settings.why_unused():
+                _log.warning("%s", problem)
             return None
         settings.require_destination()
         return cls(settings)

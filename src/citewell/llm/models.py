@@ -10,6 +10,7 @@ from citewell import v1 as pb
 from citewell.errors import InvalidArgument
 
 from .chat import Habits
+from .embeddings import EmbeddingSettings
 from .endpoint import Endpoint
 from .session import ModelSession
 from .settings import DEFAULT_PROFILE, LOCAL_PROFILE, Profile, Role, load_profiles
@@ -38,7 +39,7 @@ class Models:
 
     def session(self, role: Role, options: pb.CallOptions) -> ModelSession | None:
         """None if the step is to be done locally."""
-        name = options.model_profile.strip().lower() or DEFAULT_PROFILE
+        name = _spelled(options.model_profile)
         if name == LOCAL_PROFILE:
             return None
         if name not in self._profiles:
@@ -62,7 +63,8 @@ async def open_models() -> AsyncIterator[Models]:
     profiles = load_profiles()
     loop = asyncio.get_running_loop()
     if loop not in _shared:
-        _warn_if_unused(profiles[DEFAULT_PROFILE])
+        for problem in filter(None, map(Profile.why_unused, profiles.values())):
+            _log.warning("%s", problem)
     shared = _shared.setdefault(loop, _Shared())
     shared.users += 1
     try:
@@ -75,6 +77,11 @@ async def open_models() -> AsyncIterator[Models]:
                 await endpoint.aclose()
 
 
-def _warn_if_unused(profile: Profile) -> None:
-    if profile.model_fields_set & {"base_url", "api_key"} and not any(profile.model_for(role)[0] for role in Role):
-        _log.warning("CITEWELL_LLM_MODEL is not set, so the default profile uses no language model.")
+def unused_endpoints(profile_name: str | None) -> list[str]:
+    """Why each endpoint that is set up has no model: that for embeddings, and the profile's if one is given."""
+    profile = None if profile_name is None else load_profiles().get(_spelled(profile_name))
+    return [problem for each in (profile, EmbeddingSettings.load()) if each and (problem := each.why_unused())]
+
+
+def _spelled(profile_name: str) -> str:
+    return profile_name.strip().lower() or DEFAULT_PROFILE

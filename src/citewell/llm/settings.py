@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from contextlib import suppress
 from enum import StrEnum
 from typing import Annotated, Any, ClassVar
 from urllib.parse import urlsplit
@@ -27,6 +28,28 @@ class Role(StrEnum):
     CHECKING = "checking"
 
 
+def _url_problem(url: str) -> str:
+    example = "as in http://localhost:11434/v1"
+    if not url.lower().startswith(("http://", "https://")):
+        return f"must start with http:// or https://, {example}"
+    if " " in url or not url.isprintable():
+        return "must not hold a space or an invisible character"
+    if re.search("[?#]", url):
+        return f"must not have a part after ? or #, {example}"
+    try:
+        parts = urlsplit(url)
+    except ValueError:
+        return f"has a malformed host; write it {example}"
+    if "@" in parts.netloc:
+        return "must not hold a password; the key has a variable of its own"
+    if not parts.hostname:
+        return f"must name a host, {example}"
+    with suppress(ValueError):
+        if parts.port != 0:
+            return ""
+    return "must have a port from 1 to 65535, or none"
+
+
 class EndpointSettings(EnvironmentSettings):
     """What chat and embedding endpoints have in common."""
 
@@ -43,15 +66,8 @@ class EndpointSettings(EnvironmentSettings):
     @classmethod
     def _api_root(cls, url: str) -> str:
         url = url.strip().rstrip("/").removesuffix("/chat/completions").removesuffix("/embeddings")
-        try:
-            parts = urlsplit(url)
-            usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-        except ValueError:
-            usable = False
-        if not usable or re.search(r"[\s?#]", url) or not url.isprintable():
-            raise ValueError("must be a URL without a query, such as http://localhost:11434/v1")
-        if "@" in parts.netloc:
-            raise ValueError("must not hold a password; the key has a variable of its own")
+        if problem := _url_problem(url):
+            raise ValueError(problem)
         return url
 
     @field_validator("model")
@@ -81,6 +97,17 @@ class EndpointSettings(EnvironmentSettings):
     def variable(self, field: str) -> str:
         """The variable that sets a field, for messages."""
         return f"{self.model_config['env_prefix']}{field.upper()}"
+
+    @property
+    def names_a_model(self) -> bool:
+        return bool(self.model)
+
+    def why_unused(self) -> str:
+        """Empty unless someone has set up the endpoint and forgotten the model."""
+        given = [self.variable(field) for field in ("base_url", "api_key") if field in self.model_fields_set]
+        if self.names_a_model or not given:
+            return ""
+        return f"{given[0]} is set but {self.variable('model')} is not, so that endpoint is not used."
 
     def require_destination(self) -> None:
         """A forgotten URL must not send someone's documents to OpenAI."""
@@ -119,6 +146,10 @@ class Profile(EndpointSettings):
             raise ValueError(f"cannot set {taken[0]}")
         return body
 
+    @property
+    def names_a_model(self) -> bool:
+        return any(self.model_for(role)[0] for role in Role)
+
     def model_for(self, role: Role) -> tuple[str, str]:
         """The model's name, empty if there is none, and the variable that names it."""
         field = f"model_{role}" if getattr(self, f"model_{role}").strip() else "model"
@@ -146,7 +177,7 @@ def load_profiles() -> dict[str, Profile]:
             )
         profiles[name] = _load_named(name, default)
     for profile in profiles.values():
-        if any(profile.model_for(role)[0] for role in Role):
+        if profile.names_a_model:
             profile.require_destination()
     return profiles
 
