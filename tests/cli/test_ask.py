@@ -7,6 +7,7 @@ import signal
 from citewell import errors
 from citewell import v1 as pb
 from tests.gateway.helpers import QUESTION, gateway_in_process
+from tests.support.scripted_model import Reply, ScriptedModel
 from tests.support.suite import free_address, run_command, start_command
 
 
@@ -44,6 +45,7 @@ async def test_every_option_reaches_the_request(server, tmp_path):
         "report_format": "REPORT_FORMAT_ACADEMIC",
         "language": "zh-CN",
         "model_profile": "local",
+        "mode": "MODE_REPORT",
         "limits": {
             "max_rounds": 1,
             "queries_per_round": 7,
@@ -110,7 +112,48 @@ async def test_it_reconnects_when_the_gateway_restarts_in_mid_report(services):
     async with gateway_in_process(address):
         process = await start_command("ask", QUESTION, "--server", address)
         before = await process.stdout.readuntil(b"s1.2")
+    await asyncio.wait_for(process.stderr.readuntil(b"Lost the connection to the gateway; reconnecting.\n"), 30)
     hold.released.set()
     async with gateway_in_process(address) as gateway:
-        after, _ = await process.communicate()
+        after, stderr = await process.communicate()
+        assert stderr.startswith(b"The gateway is back.\n") and stderr.count(b"gateway") == 1
         assert (process.returncode, (before + after).decode()) == (0, (await only_run(gateway)).report.markdown)
+
+
+async def test_sigterm_keeps_the_run_and_says_how_to_go_on(tmp_path, monkeypatch):
+    (tmp_path / "otters.md").write_text("Sea otters hold hands while they sleep.")
+    with ScriptedModel(Reply("", hang=True)) as model:
+        model.configure(monkeypatch)
+        process = await start_command("ask", QUESTION, "--docs", tmp_path / "otters.md")
+        await process.stderr.readuntil(b"Run ")
+        run_id = (await process.stderr.readline()).decode().strip()
+        process.terminate()
+        _, stderr = await process.communicate()
+    advice = f"citewell: Stopped by SIGTERM. The run is kept: `citewell runs watch {run_id}` picks it up."
+    assert (process.returncode, stderr.decode().splitlines()[-1]) == (143, advice)
+
+    monkeypatch.delenv("CITEWELL_LLM_MODEL")
+    watched = await run_command("runs", "watch", run_id[:8], "-q")
+    assert watched.returncode == 0 and "hold hands while they sleep" in watched.stdout
+
+
+async def test_a_forgotten_model_is_named_and_a_failed_run_exits_with_1(tmp_path, monkeypatch):
+    (tmp_path / "otters.md").write_text("Sea otters hold hands while they sleep.")
+    monkeypatch.setenv("CITEWELL_EMBEDDING_BASE_URL", f"http://{free_address()}/v1")
+    result = await run_command("ask", QUESTION, "-q", "--docs", tmp_path / "otters.md", "--model-profile", "nope")
+    warning, error = result.stderr.splitlines()
+    assert warning.startswith("Warning: CITEWELL_EMBEDDING_BASE_URL is set but CITEWELL_EMBEDDING_MODEL is not")
+    assert result.returncode == 1 and error.startswith("citewell: The run failed: There is no model profile 'nope'")
+
+
+async def test_a_failed_search_is_told_once(server, services):
+    failure = errors.FailedPrecondition("Every search failed.", reason="SEARCH_FAILED")
+    services.errors["search/question"], services.errors["search/planned"] = [failure], [failure]
+    failed = await run_command("ask", QUESTION, "-q")
+    assert failed.stderr == "citewell: The run failed: Every search failed.\n"
+    shown = await run_command("runs", "show", (await only_run(server)).id)
+    assert shown.stdout.count("Every search failed.") == 1
+
+    services.errors["search/further"] = [failure]
+    survivor = await run_command("ask", QUESTION, "-q")
+    assert (survivor.returncode, survivor.stderr) == (0, "Warning: Every search failed.\n")

@@ -21,11 +21,11 @@ async def test_stored_runs_are_read_without_resuming_an_interrupted_one(services
     assert newest.split()[:2] == [interrupted_id, "running"] and newest.endswith("Second question?")
     assert oldest.split()[:2] == [done.id, "succeeded"]
 
-    shown = await run_command("runs", "show", done.id)
+    shown = await run_command("runs", "show", done.id[:8].upper())
     assert shown.stdout == done.report.markdown and "model calls: 7" in shown.stderr
 
     folder = tmp_path / "record"
-    assert (await run_command("runs", "export", done.id, folder)).returncode == 0
+    assert (await run_command("runs", "export", done.id[:8], folder)).returncode == 0
     files = {path.relative_to(folder).as_posix(): path.read_text("utf-8") for path in folder.rglob("*.*")}
     assert set(files) == {"run.json", "question.txt", "config.json", "search_queries.json", "final_report.md"} | {
         f"iteration_{number}/{name}.json" for number in (1, 2) for name in ROUND_FILES
@@ -54,9 +54,20 @@ async def test_a_cancelled_run_is_listed_and_watched_as_such(server, services):
     await server.ask(QUESTION)
     services.hold("plan")
     run_id = await start_run(server)
-    assert (await run_command("runs", "cancel", run_id)).stdout == f"Run {run_id} is cancelled.\n"
+    assert (await run_command("runs", "cancel", run_id[:8])).stdout == f"Run {run_id} is cancelled.\n"
     assert (await server.get(run_id)).state == pb.RUN_STATE_CANCELLED
     listed = await run_command("runs", "list", "--state", "cancelled", "--json")
     assert [run["id"] for run in json.loads(listed.stdout)] == [run_id]
     watched = await run_command("runs", "watch", run_id, "-q")
     assert (watched.returncode, watched.stderr) == (1, f"citewell: Run {run_id} was cancelled.\n")
+
+
+async def test_an_ambiguous_or_empty_start_of_an_id_cancels_nothing(server, services):
+    services.hold("plan")
+    ids = [await start_run(server)]
+    assert (await run_command("runs", "cancel", "")).returncode == 1
+    while len({run_id[0] for run_id in ids}) == len(ids):
+        ids.append(await start_run(server))
+    result = await run_command("runs", "cancel", ids[-1][0])
+    assert result.returncode == 2 and f"2 runs start with '{ids[-1][0]}'" in result.stderr
+    assert not (await server.stub.ListRuns(pb.ListRunsRequest(state=pb.RUN_STATE_CANCELLED))).runs

@@ -22,7 +22,7 @@ COMMANDS = {
     "serve": ("citewell.cli.serve", "run the gateway, one service, or all seven"),
 }
 
-FAILURE, WRONG_USAGE, INTERRUPTED = 1, 2, 130
+FAILURE, WRONG_USAGE, INTERRUPTED, TERMINATED = 1, 2, 130, 143
 
 
 class _Parser(argparse.ArgumentParser):

@@ -137,7 +137,8 @@ def _scope(arguments: argparse.Namespace) -> pb.Scope:
 async def _ask(arguments: argparse.Namespace, request: pb.RunRequest, display: Display) -> pb.ResearchRun:
     async with connect(arguments) as channel:
         await upload_documents(channel, arguments.docs, request.scope, display)
-        return await Follower(channel, request, display.show_event, display.show_break).follow_or_cancel()
+        follower = Follower(channel, request, display.show_event, display.show_break, display.show_return)
+        return await follower.follow_or_cancel()
 
 
 async def upload_documents(channel: grpc.aio.Channel, paths: Sequence[Path], scope: pb.Scope, display: Display) -> None:

@@ -10,6 +10,8 @@ from contextlib import asynccontextmanager
 import grpc
 
 from citewell.calls import open_channel
+from citewell.cli import terminal
+from citewell.cli.termination import stopping_on_sigterm
 from citewell.errors import InvalidArgument, Unavailable
 
 _CONNECT_TIMEOUT_S = 3
@@ -29,8 +31,20 @@ def add_server_argument(parser: argparse.ArgumentParser) -> None:
 async def connect(arguments: argparse.Namespace, *, gateway_only: bool = False) -> AsyncIterator[grpc.aio.Channel]:
     """A channel to the gateway. `gateway_only` spares a command that only reads stored runs the six services."""
     server = arguments.server.strip()
-    async with _remote(server) if server else _embedded(gateway_only) as channel:
-        yield channel
+    if not server and not gateway_only:
+        _warn_of_unused_endpoints(arguments)
+    with stopping_on_sigterm(server):
+        async with _remote(server) if server else _embedded(gateway_only) as channel:
+            yield channel
+
+
+def _warn_of_unused_endpoints(arguments: argparse.Namespace) -> None:
+    """The services log this too, but a command's log is a file that nobody is reading."""
+    from citewell.llm import unused_endpoints
+
+    profile = (arguments.model_profile or "") if "model_profile" in arguments else None
+    for problem in unused_endpoints(profile):
+        terminal.tell(f"Warning: {problem}")
 
 
 @asynccontextmanager

@@ -5,9 +5,11 @@ from typing import Self
 
 from citewell import v1 as pb
 from citewell.cli import terminal
+from citewell.cli.wrapping import ReportWriter
 
 _STYLES = {pb.EVENT_KIND_WARNING: "yellow", pb.EVENT_KIND_ROUND: "cyan", pb.EVENT_KIND_FINISHED: "green"}
 _UPLOAD_LINES, _FILES_PER_LINE = 10, 100
+_SEARCH_FAILED = "SEARCH_FAILED"
 
 
 class _PlainLines:
@@ -36,7 +38,7 @@ class _LiveLines(_PlainLines):
             console=self._console,
             transient=True,
             redirect_stdout=False,
-            redirect_stderr=False,
+            redirect_stderr=True,  # So that `terminal.tell` prints above the spinner.
         )
         self._task = self._spinner.add_task("Starting", total=None)
         self._spinner.start()
@@ -59,15 +61,17 @@ class Display:
         # Both streams may share a screen, so lines wait while the report is being printed.
         self._held: list[tuple[str, str]] | None = None
         self._upload_share = 0
-        self._mid_line = False
+        self._report = ReportWriter()
+        # These warnings wait until the run has got past them: if it fails, its error says the same.
+        self._failed_searches: list[str] = []
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_error: object) -> None:
         self._lines.clear_status()
-        if self._mid_line and sys.stdout.isatty():
-            terminal.write("\n")
+        self._report.end_line()
+        self._release_failed_searches()
         if self._held and self._live:
             self._lines.line("", "")
         for text, style in self._held or ():
@@ -80,13 +84,17 @@ class Display:
         self._upload_share = share
 
     def show_event(self, event: pb.Event) -> None:
+        if event.kind in (pb.EVENT_KIND_ROUND, pb.EVENT_KIND_FINISHED):
+            self._release_failed_searches(event.finished.error.reason)
         match event.kind:
             case pb.EVENT_KIND_ANSWER:
                 self._write_report(event.text)
             case pb.EVENT_KIND_PROGRESS:
                 self._status(event.text)
+            case pb.EVENT_KIND_WARNING if event.warning.reason == _SEARCH_FAILED:
+                self._failed_searches.append(event.text)
             case pb.EVENT_KIND_WARNING:
-                self._line(f"Warning: {event.text}", _STYLES[event.kind])
+                self._warn(event.text)
             case pb.EVENT_KIND_FINISHED if event.finished.state != pb.RUN_STATE_SUCCEEDED:
                 pass  # The command's error line says it.
             case _ if not self._quiet:
@@ -94,7 +102,24 @@ class Display:
                 self._line(text, _STYLES.get(event.kind, "dim"))
 
     def show_break(self) -> None:
-        self._status("The gateway is unavailable; reconnecting")
+        self._line_now("Lost the connection to the gateway; reconnecting.", "yellow")
+
+    def show_return(self) -> None:
+        self._line_now("The gateway is back.", "green")
+
+    def _line_now(self, text: str, style: str) -> None:
+        """Even in mid-report, because it explains why the report has stopped."""
+        self._report.end_line()
+        self._lines.line(text, style)
+
+    def _release_failed_searches(self, error_reason: str = "") -> None:
+        if error_reason != _SEARCH_FAILED:
+            for text in self._failed_searches:
+                self._warn(text)
+        self._failed_searches.clear()
+
+    def _warn(self, text: str) -> None:
+        self._line(f"Warning: {text}", _STYLES[pb.EVENT_KIND_WARNING])
 
     def _write_report(self, text: str) -> None:
         if not self._stream_report:
@@ -104,8 +129,7 @@ class Display:
             self._lines.clear_status()
             if self._live:
                 self._lines.line("", "")
-        terminal.write(text)
-        self._mid_line = not text.endswith("\n") if text else self._mid_line
+        self._report.write(text)
 
     def _status(self, text: str) -> None:
         if not self._quiet and self._held is None:

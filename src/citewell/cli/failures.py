@@ -6,7 +6,7 @@ import sys
 import grpc
 
 from citewell import errors
-from citewell.cli import FAILURE, INTERRUPTED, WRONG_USAGE, terminal
+from citewell.cli import FAILURE, INTERRUPTED, TERMINATED, WRONG_USAGE, terminal
 
 logger = logging.getLogger(__name__)
 
@@ -15,6 +15,10 @@ class Interrupted(errors.CitewellError):
     """Ctrl-C, and what became of the work."""
 
     code, reason = grpc.StatusCode.CANCELLED, "INTERRUPTED"
+
+
+class Terminated(Interrupted):
+    """SIGTERM, and how to go on."""
 
 
 def report_failure(error: BaseException) -> int:
@@ -28,7 +32,7 @@ def report_failure(error: BaseException) -> int:
     except OSError:
         terminal.discard(sys.stdout.fileno() if sys.stdout else 1)
     if isinstance(error, Interrupted):
-        return INTERRUPTED
+        return TERMINATED if isinstance(error, Terminated) else INTERRUPTED
     is_usage = isinstance(error, errors.CitewellError) and error.code == grpc.StatusCode.INVALID_ARGUMENT
     return WRONG_USAGE if is_usage else FAILURE
 

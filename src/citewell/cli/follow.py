@@ -9,7 +9,8 @@ import grpc
 
 from citewell import v1 as pb
 from citewell.cli.failures import Interrupted
-from citewell.errors import CitewellError, FailedPrecondition, InvalidArgument, Unavailable, from_rpc_error
+from citewell.cli.termination import sigterm
+from citewell.errors import CitewellError, FailedPrecondition, Unavailable, from_rpc_error
 
 T = TypeVar("T")
 
@@ -31,20 +32,25 @@ class Follower:
         source: pb.RunRequest | str,
         on_event: Callable[[pb.Event], None],
         on_break: Callable[[], None],
+        on_return: Callable[[], None] = lambda: None,
     ) -> None:
         self._stub = pb.ResearchServiceStub(channel)
         self._request = source if isinstance(source, pb.RunRequest) else None
         self.run_id = source if isinstance(source, str) else ""
-        self._on_event, self._on_break = on_event, on_break
+        self._on_event, self._on_break, self._on_return = on_event, on_break, on_return
         self._seen = 0
         self._first_event = asyncio.Event()
         self._broken_since: float | None = None
 
     async def follow(self) -> pb.ResearchRun:
         """The run, once it has ended. Every event is passed on exactly once."""
-        await self._across_breaks(self._read_stream)
-        wanted = pb.GetRunRequest(run_id=self.run_id)
-        return (await self._across_breaks(lambda: self._stub.GetRun(wanted, timeout=CALL_TIMEOUT_S))).run
+        try:
+            await self._across_breaks(self._read_stream)
+            return await self._across_breaks(self._get_run)
+        except asyncio.CancelledError:
+            if sigterm.received and self.run_id:
+                sigterm.kept_runs.append(self.run_id)
+            raise
 
     async def follow_or_cancel(self) -> pb.ResearchRun:
         """As `follow`, but Ctrl-C or a closed output ends the run too."""
@@ -67,7 +73,7 @@ class Follower:
         named = asyncio.create_task(self._first_event.wait())
         await asyncio.wait((named, following), timeout=_CANCEL_TIMEOUT_S, return_when=asyncio.FIRST_COMPLETED)
         named.cancel()
-        if not self.run_id:
+        if not self.run_id or sigterm.received:
             return False
         try:
             reply = await self._stub.Cancel(pb.CancelRequest(run_id=self.run_id), timeout=_CANCEL_TIMEOUT_S)
@@ -82,21 +88,26 @@ class Follower:
         else:
             call = self._stub.Watch(pb.WatchRequest(run_id=self.run_id, after_sequence=self._seen))
         try:
-            if self._broken_since is not None:
-                await self._confirm_recovery()
+            if self._broken_since is not None and self.run_id:
+                # A stream may stay quiet for minutes, so it takes another call to tell that the gateway is back.
+                await self._get_run()
             async for response in call:
                 self.run_id, self._seen = response.event.run_id, response.event.sequence
-                self._broken_since = None
+                self._note_contact()
                 self._first_event.set()
                 self._on_event(response.event)
         finally:
             call.cancel()
 
-    async def _confirm_recovery(self) -> None:
-        """A stream may stay quiet for minutes, so it takes another call to tell that the gateway is back."""
-        if self.run_id:
-            await self._stub.GetRun(pb.GetRunRequest(run_id=self.run_id), timeout=CALL_TIMEOUT_S)
+    async def _get_run(self) -> pb.ResearchRun:
+        reply = await self._stub.GetRun(pb.GetRunRequest(run_id=self.run_id), timeout=CALL_TIMEOUT_S)
+        self._note_contact()
+        return reply.run
+
+    def _note_contact(self) -> None:
+        if self._broken_since is not None:
             self._broken_since = None
+            self._on_return()
 
     async def _across_breaks(self, attempt: Callable[[], Awaitable[T]]) -> T:
         while True:
@@ -117,8 +128,6 @@ class Follower:
 
 def require_success(run: pb.ResearchRun) -> None:
     if run.state == pb.RUN_STATE_FAILED:
-        wrong_usage = run.error.code == grpc.StatusCode.INVALID_ARGUMENT.value[0]
-        kind = InvalidArgument if wrong_usage else CitewellError
-        raise kind(f"The run failed: {run.error.message}", reason=run.error.reason)
+        raise CitewellError(f"The run failed: {run.error.message}", reason=run.error.reason)
     if run.state != pb.RUN_STATE_SUCCEEDED:
         raise FailedPrecondition(f"Run {run.id} was cancelled.")

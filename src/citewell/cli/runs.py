@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+from collections.abc import AsyncIterator
 from datetime import UTC
 from pathlib import Path
 
@@ -13,11 +14,14 @@ from citewell.cli.connection import add_server_argument, connect
 from citewell.cli.display import Display
 from citewell.cli.export import export_run
 from citewell.cli.follow import CALL_TIMEOUT_S, Follower, require_success
+from citewell.cli.wrapping import ReportWriter
 from citewell.errors import InvalidArgument, one_line
 
 _STATES = {name.removeprefix("RUN_STATE_").lower(): state for name, state in pb.RunState.items() if state}
 _STATE_NAMES = {state: name for name, state in _STATES.items()}
 _LONGEST_QUESTION_SHOWN = 60
+_ID_LENGTH, _PAGE_SIZE = 36, 200
+_RUNS_SEARCHED_BY_PREFIX = 10_000
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,7 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         command = commands[name] = actions.add_parser(name, help=summary, description=summary)
         command.set_defaults(work=work)
         if name != "list":
-            command.add_argument("run_id", metavar="RUN", type=terminal.text_argument, help="the run's id")
+            command.add_argument("run_id", metavar="RUN", type=terminal.text_argument, help="its id, or a unique start")
         if name != "export":
             command.add_argument("--json", action="store_true", help="print JSON")
         add_server_argument(command)
@@ -55,15 +59,8 @@ async def _list(arguments: argparse.Namespace) -> None:
     request = pb.ListRunsRequest(
         conversation_id=arguments.conversation, state=_STATES.get(arguments.state, pb.RUN_STATE_UNSPECIFIED)
     )
-    runs: list[pb.ResearchRun] = []
     async with connect(arguments, gateway_only=True) as channel:
-        while not arguments.limit or len(runs) < arguments.limit:
-            request.page_size = min(arguments.limit - len(runs), 200) if arguments.limit else 200
-            page = await pb.ResearchServiceStub(channel).ListRuns(request, timeout=CALL_TIMEOUT_S)
-            runs += page.runs
-            request.page_token = page.next_page_token
-            if not request.page_token:
-                break
+        runs = [run async for run in _newest(channel, request, arguments.limit)]
     if arguments.json:
         output.print_json(runs)
     elif runs:
@@ -71,6 +68,32 @@ async def _list(arguments: argparse.Namespace) -> None:
         terminal.write("".join("{:<36}  {:<9}  {:<16}  {}\n".format(*row) for row in rows))
     else:
         terminal.tell("No runs.")
+
+
+async def _newest(channel: grpc.aio.Channel, request: pb.ListRunsRequest, limit: int) -> AsyncIterator[pb.ResearchRun]:
+    """A limit of 0 is none."""
+    count = 0
+    while not limit or count < limit:
+        request.page_size = min(limit - count, _PAGE_SIZE) if limit else _PAGE_SIZE
+        page = await pb.ResearchServiceStub(channel).ListRuns(request, timeout=CALL_TIMEOUT_S)
+        for run in page.runs:
+            yield run
+        count += len(page.runs)
+        request.page_token = page.next_page_token
+        if not request.page_token:
+            return
+
+
+async def _whole_id(channel: grpc.aio.Channel, typed: str) -> str:
+    """The id that starts so. If none does, what was typed, for the gateway to refuse."""
+    start = typed.strip().lower()
+    if not 0 < len(start) < _ID_LENGTH:
+        return start
+    runs = _newest(channel, pb.ListRunsRequest(), _RUNS_SEARCHED_BY_PREFIX)
+    ids = [run.id async for run in runs if run.id.startswith(start)]
+    if len(ids) > 1:
+        raise InvalidArgument(f"{len(ids):,} runs start with '{start}', such as {ids[0]} and {ids[1]}; type more.")
+    return ids[0] if ids else typed
 
 
 def _row(run: pb.ResearchRun) -> tuple[str, str, str, str]:
@@ -86,20 +109,21 @@ async def _show(arguments: argparse.Namespace) -> None:
     elif run.HasField("report"):
         for line in _summary(run):
             terminal.tell(line)
-        terminal.write(run.report.markdown)
+        ReportWriter().write(run.report.markdown)
     else:
         terminal.write("".join(f"{line}\n" for line in _summary(run)))
 
 
 def _summary(run: pb.ResearchRun) -> list[str]:
     total = run.usage.total
+    warnings = [each for each in run.warnings if not run.HasField("error") or each.reason != run.error.reason]
     return [
         f"Run {run.id}: {_state(run)}",
         f"Question: {one_line(run.request.question, 500)}",
         f"Rounds: {run.rounds}, searches: {total.searches}, pages: {total.pages_fetched},"
         f" model calls: {total.model_calls}, tokens: {total.prompt_tokens + total.completion_tokens:,},"
         f" time: {total.duration.ToTimedelta().total_seconds():.1f} s",
-        *(f"Warning: {one_line(warning.message, 600)}" for warning in run.warnings),
+        *(f"Warning: {one_line(warning.message, 600)}" for warning in warnings),
         *([f"Error: {run.error.message}"] if run.HasField("error") else []),
     ]
 
@@ -107,7 +131,8 @@ def _summary(run: pb.ResearchRun) -> list[str]:
 async def _watch(arguments: argparse.Namespace) -> None:
     with Display(quiet=arguments.quiet, stream_report=not arguments.json) as display:
         async with connect(arguments) as channel:
-            run = await Follower(channel, arguments.run_id, display.show_event, display.show_break).follow()
+            run_id = await _whole_id(channel, arguments.run_id)
+            run = await Follower(channel, run_id, display.show_event, display.show_break, display.show_return).follow()
     if arguments.json:
         output.print_json(run)
     require_success(run)
@@ -115,7 +140,7 @@ async def _watch(arguments: argparse.Namespace) -> None:
 
 async def _cancel(arguments: argparse.Namespace) -> None:
     async with connect(arguments) as channel:
-        request = pb.CancelRequest(run_id=arguments.run_id)
+        request = pb.CancelRequest(run_id=await _whole_id(channel, arguments.run_id))
         run = (await pb.ResearchServiceStub(channel).Cancel(request, timeout=CALL_TIMEOUT_S)).run
     if arguments.json:
         output.print_json(run)
@@ -138,8 +163,9 @@ async def _export(arguments: argparse.Namespace) -> None:
     terminal.write(f"{folder}\n")
 
 
-async def _get(channel: grpc.aio.Channel, run_id: str) -> pb.ResearchRun:
-    return (await pb.ResearchServiceStub(channel).GetRun(pb.GetRunRequest(run_id=run_id), timeout=CALL_TIMEOUT_S)).run
+async def _get(channel: grpc.aio.Channel, typed_id: str) -> pb.ResearchRun:
+    request = pb.GetRunRequest(run_id=await _whole_id(channel, typed_id))
+    return (await pb.ResearchServiceStub(channel).GetRun(request, timeout=CALL_TIMEOUT_S)).run
 
 
 def _state(run: pb.ResearchRun) -> str:
