@@ -12,6 +12,7 @@ from .hunt import Hunt
 
 _BEST_SOURCES = 5
 _SAMPLED_PASSAGES = 5
+_RELATED = 0.3
 
 
 def needs_hops(planned: pb.PlanResearchResponse, found: pb.SearchResponse) -> bool:
@@ -31,8 +32,9 @@ class Hopped:
     order: Sequence[str] = ()
     # The passages of the best chain, even of one too weak to be an answer.
     passage_ids: Sequence[str] = ()
-    # Empty unless it answers the question.
+    # Empty unless it answers the question, or is in another language and so all that the report can quote.
     chain: Sequence[pb.Finding] = ()
+    # 0 unless it answers the question.
     coverage: float = 0
 
     @classmethod
@@ -43,8 +45,9 @@ class Hopped:
             for passage in hunt.found.passages.values()
             if any(q.source_id == passage.source_id and passage.start <= q.start < passage.end for q in quotes)
         ]
-        chain = list(hunt.answer.chain) if assessment.answered else []
-        coverage = max(ANSWERED_COVERAGE, assessment.confidence.coverage)
+        foreign = hunt.answer.signals.method == pb.ANSWER_METHOD_MEANING
+        chain = list(hunt.answer.chain) if assessment.answered or foreign else []
+        coverage = max(ANSWERED_COVERAGE, assessment.confidence.coverage) if assessment.answered else 0
         return cls([source.id for source in hunt.sources()], passage_ids, chain, coverage)
 
     @property
@@ -60,7 +63,7 @@ class Hopped:
             sub_question_id=sub_question_id,
             claim=" ".join(link.claim for link in self.chain),
             quotes=[quote for link in self.chain for quote in link.quotes],
-            relevance=1,
+            relevance=1 if self.coverage else _RELATED,
             independent_sources=1,
             topic=self.chain[0].topic if len(self.chain) == 1 else "",
         )

@@ -27,7 +27,8 @@ class Form(enum.Enum):
 
 _FORMS = {
     Form.YEAR: r"\b(?:what|which) year\b|哪一?年|何年|几几年",
-    Form.NUMBER: r"\bhow (?:many|much|long|old|far|big|large|tall|high)\b|\bwhat (?:is|was) the (?:\S+ )?(?:population|price|cost)\b"
+    Form.NUMBER: r"\bhow (?:many|much|long|old|far|big|large|tall|high)\b"
+    r"|\bwhat (?:is|was) the (?:\S+ )?(?:population|price|cost)\b"
     r"|\bwhat (?:percent|number|amount)|多少|几[^乎]|多[大长高久远重深宽]",
     Form.DATE: r"^when\b|\bwhen\W*$|, when (?:is|was|did|were)\b|\b(?:what|which) (?:date|day|years)\b"
     "|什么时[候间]|何时|哪一?天",
