@@ -112,6 +112,9 @@ class ScriptedServices:
             usage=pb.Usage(model_calls=1, prompt_tokens=10),
         )
 
+    async def FindAnswer(self, request, context):
+        return pb.FindAnswerResponse()
+
     async def Assess(self, request, context):
         await self._pass(f"assess/{request.round}", request)
         action = pb.ACTION_CONTINUE if request.untried_queries else pb.ACTION_FINISH
