@@ -1,6 +1,7 @@
 """Tells whether a sentence can stand in a report, away from its page."""
 
 import re
+from functools import lru_cache
 
 from citewell.text.markup import CODE_SPAN
 from citewell.text.terms import STOP_WORDS, count_words
@@ -47,6 +48,7 @@ _FEWEST_WORDS = 4
 _MOST_WORDS = 110
 
 
+@lru_cache(maxsize=256)
 def is_sentence(text: str) -> bool:
     """False for a fragment, a question, a pointer to elsewhere, or a run of names."""
     if not _ENDING.search(text) or _HOUSEKEEPING.search(text) or text.count("(") != text.count(")"):

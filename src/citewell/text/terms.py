@@ -25,6 +25,7 @@ _TOKEN = re.compile(rf"[{UNSPACED}]+|`[a-z]{{2,7}}`|\d+(?:\.\d+)+|{_LETTER}+(?:_
 # The same tokens, found several times as fast.
 _ASCII_TOKEN = re.compile(_TOKEN.pattern.partition("|")[2].replace(_LETTER, "[A-Za-z0-9]"), re.ASCII)
 _UNSPACED_START = re.compile(f"[{UNSPACED}]")
+_FROM_FIRST_LETTER = re.compile(r"[^\W_]\S*")
 _IDENTIFIER_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _CAMEL_CASE = re.compile(r"[a-z][A-Z][a-z]|[A-Z]{2}[A-Z][a-z]{2}")
 _KEYWORD_AS_NAME = re.compile(
@@ -98,6 +99,5 @@ def _word_terms(token: str) -> tuple[str, ...]:
 
 def count_words(text: str) -> int:
     """Length in words, where two characters of a script without spaces count as one."""
-    unspaced = len(_UNSPACED_START.findall(text))
-    spaced = sum(any(c.isalnum() for c in word) for word in _UNSPACED_START.sub(" ", text).split())
-    return spaced + (unspaced + 1) // 2
+    spaced, unspaced = (text, 0) if text.isascii() else _UNSPACED_START.subn(" ", text)
+    return len(_FROM_FIRST_LETTER.findall(spaced)) + (unspaced + 1) // 2
