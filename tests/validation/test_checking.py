@@ -113,3 +113,20 @@ async def test_a_failing_judge_leaves_the_verdict_to_the_wording(judge, monkeypa
     monkeypatch.setenv("CITEWELL_LLM_ATTEMPTS", "1")
     reply = await check(claim(text, quote="Note that the cache is not shared between the workers."))
     assert (reply.results[0].check.verdict, reply.warnings[0].reason) == (verdict, "MODEL_FALLBACK")
+
+
+async def test_with_no_judge_a_report_gets_the_whole_local_check():
+    reply = await check(
+        claim("In 2021 the Orwell plant raised output to 120 tonnes."),
+        claim("The Orwell plant raised output from 120 to 80 tonnes."),
+        claim("The Orwell plant raised output to 120 pounds."),
+        claim("The writer is blocked.", quote="The writer is blocked if the disk is full."),
+        claim("It has about 500 users.", quote="It has 512 users."),
+    )
+    assert [result.check.verdict for result in reply.results] == [
+        pb.VERDICT_SUPPORTED,
+        pb.VERDICT_CONTRADICTED,
+        pb.VERDICT_CONTRADICTED,
+        pb.VERDICT_PARTIAL,
+        pb.VERDICT_UNSUPPORTED,
+    ]

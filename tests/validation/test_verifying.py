@@ -132,6 +132,11 @@ async def test_the_deciding_sentence_is_found_in_long_evidence():
     assert found.quote.text.endswith("The new pipeline is\r\nexactly 120 km long.")
 
 
+async def test_a_sentence_too_repetitive_to_compare_does_not_pass():
+    (found,) = (await verify(["水不是" * 600], ("水不是" * 300 + "。") * 6)).verifications
+    assert (found.verdict, found.reason) == (PARTIAL, "It is too long or repetitive to compare.")
+
+
 async def test_without_models_it_says_that_only_wording_was_compared():
     reply = await verify(["Acme bought Borealis in 2021.", "The cat chased the dog."], ENGLISH)
     assert [each.method for each in reply.verifications] == [pb.CHECK_METHOD_RULES, pb.CHECK_METHOD_VERBATIM]

@@ -1,7 +1,8 @@
 """Lays a statement beside the nearest sentences of the evidence, and finds where it departs from them."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
@@ -18,6 +19,8 @@ from .words import FIGURE, HEDGE, MONTH, NAME, NO, OPENING, OPPOSITE, ORDINAL, P
 _REACH = 4
 _LIKELY, _CERTAIN = 2.5, 4.0
 _LONGEST_SUBSTITUTION = 12
+# Far above any real sentence.
+_MOST_PAIRS = 20_000
 _SAME_SENTENCE, _NEAR_COPY = 0.7, 0.7
 _SPECIFIC = (FIGURE, YEAR, MONTH, WEEKDAY, NAME)
 
@@ -44,6 +47,8 @@ class Comparison:
     def differences(self) -> list[Difference]:
         if not self._nearest:
             return []
+        if self._pairs() > _MOST_PAIRS:
+            return [Difference(pb.VERDICT_PARTIAL, "It is too long or repetitive to compare.", self._nearest[0], True)]
         return [
             *swapped(self._text, self._words, self._nearest),
             *self._replaced(),
@@ -53,6 +58,15 @@ class Comparison:
             *self._unconditional(),
             *self._unhedged(),
         ]
+
+    def _pairs(self) -> int:
+        """How many pairs of words the rules would lay side by side."""
+
+        def classes(words: Iterable[Word]) -> Counter[str]:
+            return Counter(word.key if word.kind in (PLAIN, SMALL) else word.kind for word in words)
+
+        theirs = classes(word for excerpt in self._nearest for word in excerpt.words)
+        return sum(count * theirs[name] for name, count in classes(self._words).items())
 
     def reworded(self) -> Difference | None:
         """Ordinary words in the place of others. They may be synonyms, or a name that no capital gives away."""
