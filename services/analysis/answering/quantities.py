@@ -20,6 +20,12 @@ _IN_AMOUNT = re.compile(
 )
 _DEATH = re.compile(r"\b(?:died?|death)\b|去世|逝世", re.IGNORECASE)
 _UNIT_CHARACTERS = 30
+_UNITS = frozenset(
+    terms(
+        "m metres meters km kilometres kilometers cm mm feet ft miles square acres hectares kg tonnes pounds "
+        "seconds minutes hours days weeks months years MB GB TB 米 公里 千米 公斤 平方 公顷 分钟 小时 天"
+    )
+)
 
 Valued = tuple[float, Unit]
 
@@ -56,7 +62,7 @@ def _amounts(wanted: set[str], sides: Sequence[Sequence[Unit]]) -> list[Valued |
     measures = [_measures(units) for units in sides]
     shared = [term for term in measures[0] if term in measures[1]]
     named = [term for term in shared if term in wanted]
-    units = [term for term in shared if measures[0][term][0] == measures[1][term][0] == 0]
+    units = [term for term in shared if term in _UNITS and measures[0][term][0] == measures[1][term][0] == 0]
     term = next(iter(named or units), None)
     return [side[term][1] for side in measures] if term else []
 

@@ -2,6 +2,7 @@
 
 import enum
 import re
+from collections.abc import Set
 from itertools import pairwise
 
 from citewell import v1 as pb
@@ -73,7 +74,7 @@ class Question:
         """How much of the question's meaning these terms hold, 0 to 1."""
         return sum(weight for term, weight in self.keywords.weights.items() if term in held) / self._total_weight
 
-    def words_beyond(self, held: set[str]) -> list[str]:
+    def words_beyond(self, held: Set[str]) -> list[str]:
         """The asker's own words for what these terms leave open."""
         return self.keywords.words_for(self.terms - held)
 
