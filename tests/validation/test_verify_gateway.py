@@ -89,7 +89,7 @@ async def test_bad_requests_are_refused_by_field(gateway):
 async def test_the_command_prints_a_line_for_each_line_and_names_the_bad_ones(command):
     rows = [
         json.dumps({"id": "a", "Claim": "The plant opened in 1998.", "evidence": EVIDENCE}),
-        "",
+        "# A comment",
         '{"claim": "cut off',
         json.dumps({"claim": "The Orwell plant opened in 1989.", "evidence": ["Half: \ud83d", EVIDENCE]}),
         json.dumps({"claim": "It works.", "evidence": ""}),

@@ -137,6 +137,11 @@ async def test_a_sentence_too_repetitive_to_compare_does_not_pass():
     assert (found.verdict, found.reason) == (PARTIAL, "It is too long or repetitive to compare.")
 
 
+async def test_an_accent_is_the_same_however_it_is_encoded():
+    (found,) = (await verify(["It was built by Jose\u0301 Nun\u0303ez."], "It was built by José Nuñez.")).verifications
+    assert found.method == pb.CHECK_METHOD_VERBATIM
+
+
 async def test_without_models_it_says_that_only_wording_was_compared():
     reply = await verify(["Acme bought Borealis in 2021.", "The cat chased the dog."], ENGLISH)
     assert [each.method for each in reply.verifications] == [pb.CHECK_METHOD_RULES, pb.CHECK_METHOD_VERBATIM]

@@ -3,6 +3,7 @@
 import heapq
 import math
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -84,7 +85,7 @@ def cut(span: pb.Quote, index: int) -> list[Excerpt]:
 
 def readable(text: str, markup: pb.Markup.ValueType) -> str:
     """On one line, without markup or citation marks."""
-    return _CITATION_MARK.sub("", plain_text(text, markup)).strip()
+    return _CITATION_MARK.sub("", plain_text(unicodedata.normalize("NFC", text), markup)).strip()
 
 
 def bare(text: str) -> str:

@@ -10,6 +10,9 @@ from typing import Any
 from citewell.errors import InvalidArgument
 from citewell.formats import MAX_FILE_BYTES
 
+# Comments, and the fence around text that was copied from a chat.
+_NOT_DATA = ("#", "//", "```")
+
 
 @dataclass(frozen=True)
 class Line:
@@ -27,7 +30,7 @@ def read_lines(name: str) -> list[Line]:
         whole = json.loads(text, strict=False)
         return [_line(number, value) for number, value in enumerate(whole if isinstance(whole, list) else [whole], 1)]
     rows = (row.strip().lstrip("\ufeff") for row in text.split("\n"))
-    return [_parse(number, row) for number, row in enumerate(rows, 1) if row]
+    return [_parse(number, row) for number, row in enumerate(rows, 1) if row and not row.startswith(_NOT_DATA)]
 
 
 def _read_text(name: str) -> str:

@@ -117,7 +117,7 @@ def _as_json(reply: pb.VerifyResponse) -> dict[str, Any]:
     return {
         **_verification(reply.whole),
         "sentences": sentences,
-        "sources": [*reply.sources],
+        "sources": [{"id": s.id, "uri": s.uri, "title": s.title, "tier": s.tier} for s in reply.sources],
         "warnings": [*reply.warnings],
     }
 
