@@ -15,6 +15,10 @@ async def test_stored_runs_are_read_without_resuming_an_interrupted_one(services
         hold = services.hold("plan")
         interrupted_id = await start_run(gateway, "Second\nquestion?")
         await hold.reached.wait()
+        # The event that sets the state is stored while the first step already runs.
+        async for response in gateway.stub.Watch(pb.WatchRequest(run_id=interrupted_id)):
+            if response.event.kind == pb.EVENT_KIND_PROGRESS:
+                break
 
     header, newest, oldest = (await run_command("runs", "list")).stdout.splitlines()
     assert header.split() == ["ID", "STATE", "STARTED", "QUESTION"]

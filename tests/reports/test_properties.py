@@ -3,6 +3,7 @@
 import asyncio
 import json
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -70,6 +71,8 @@ def script_for(writing, picks):
     return script
 
 
+# The servers draw random ids on their own thread, which hypothesis takes for a strategy's doing.
+@pytest.mark.filterwarnings("ignore:Do not use the `random` module")
 async def test_every_quote_is_verbatim_and_every_mark_resolves(tmp_path, monkeypatch):
     loop, cited = asyncio.get_running_loop(), []
 
