@@ -18,7 +18,7 @@ _PENALTY = 4.0
 _NEWTON_STEPS = 25
 _FEWEST_EXAMPLES = 30
 # More of every other factor is better. 0 allows either sign.
-_SIGNS = {"names_missing": -1, "links": 0, "closed_question": 0}
+_SIGNS = {"names_missing": -1, "names_untitled": -1, "links": 0, "closed_question": 0}
 
 
 @dataclass(frozen=True)
@@ -31,13 +31,16 @@ class Example:
     factors: dict[str, float]
     gold_in: bool
     right: bool
+    # The corpus has the gold passages, but search missed some.
+    overlooked: bool = False
 
     @classmethod
     def of(cls, record: Record) -> "Example":
         guess = record.last_round.answer
         factors = factors_of(guess.signals) if guess.text else {}
         right = scoring.is_right(guess.text, record.question.answers)
-        return cls(record.set, guess.signals.method, factors, not record.gold_removed, right)
+        gold_in = not record.gold_removed
+        return cls(record.set, guess.signals.method, factors, gold_in, right, gold_in and record.recall < 1)
 
 
 def fit_all(examples: Sequence[Example]) -> Fits:
@@ -61,13 +64,14 @@ def as_toml(fits: Fits) -> str:
 
 def _is_enough(examples: Sequence[Example]) -> bool:
     guessed = [each for each in examples if each.factors]
-    return len(guessed) >= _FEWEST_EXAMPLES and len({each.gold_in for each in guessed}) == 2
+    kinds = {each.gold_in for each in guessed if not each.overlooked}
+    return len(guessed) >= _FEWEST_EXAMPLES and len(kinds) == 2
 
 
 def _fit(examples: Sequence[Example]) -> Fit:
     guessed = [each for each in examples if each.factors]
     present = _logistic(guessed, [each.gold_in for each in guessed])
-    threshold = _threshold(present, examples)
+    threshold = _threshold(present, [each for each in examples if not each.overlooked])
     given = [each for each in examples if _standing(present, each) >= threshold]
     return Fit(present, threshold, _logistic(given, [each.right for each in given]))
 
@@ -78,7 +82,7 @@ def _standing(present: Logistic, example: Example) -> float:
 
 
 def _threshold(present: Logistic, examples: Sequence[Example]) -> float:
-    """Where answering with the gold passages and abstaining without them are equally likely."""
+    """Where answering with the gold passages found and abstaining without them are equally likely."""
     chances = [(_standing(present, each), each.gold_in) for each in examples]
     with_gold, without = (
         np.array([chance for chance, gold_in in chances if gold_in == kind]) for kind in (True, False)

@@ -19,6 +19,7 @@ def factors_of(signals: pb.AnswerSignals) -> dict[str, float]:
         "quoted_coverage": signals.quoted_coverage,
         "names_missing": min(signals.names_missing, 2),
         "names_titled": signals.names_titled,
+        "names_untitled": min(signals.names * (1 - signals.names_titled), 3),
         "connection": signals.connection,
         "search_lead": signals.search_lead,
         "links": signals.links,

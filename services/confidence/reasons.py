@@ -16,6 +16,7 @@ _DOUBTS = {
     "quoted_coverage": "words",
     "names_missing": "names",
     "names_titled": "subject",
+    "names_untitled": "subject",
     "connection": "connection",
     "links": "links",
     "search_lead": "rivals",
