@@ -6,9 +6,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from citewell import v1 as pb
+from citewell.limits import ANSWERED_COVERAGE
 from citewell.privacy import is_private
 
-from .answering import Hopped, with_chain_first
+from .answering import Hopped, with_chain
 from .found import Found, for_readers, normalised
 from .ranking import choose, fuse
 
@@ -199,7 +200,8 @@ class Research:
         chain = self._hopped.finding(part.id)
         if self._chain_leads and chain and _cited([chain]) <= self._kept.keys():
             if self.round == 1:
-                self._findings = with_chain_first(chain, self._findings)
+                settled = self._coverage[part.id].score >= ANSWERED_COVERAGE
+                self._findings = with_chain(chain, self._findings, settled=settled)
             if self._coverage[part.id].score < self._hopped.coverage:
                 self._coverage[part.id] = pb.Coverage(sub_question_id=part.id, score=self._hopped.coverage)
 

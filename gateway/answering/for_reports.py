@@ -69,11 +69,17 @@ class Hopped:
         )
 
 
-def with_chain_first(chain: pb.Finding, findings: Sequence[pb.Finding]) -> list[pb.Finding]:
-    """A finding that repeats part of the chain gives way to it, unless it holds the whole chain or a dispute."""
+def with_chain(chain: pb.Finding, findings: Sequence[pb.Finding], *, settled: bool) -> list[pb.Finding]:
+    """The chain comes first, unless the findings have `settled` the question and it stays within one source.
+
+    A finding that repeats part of the chain gives way to it, unless it holds the whole chain or a dispute.
+    """
     repeating = [finding for finding in findings if _places(finding) & _places(chain)]
     if any(_places(chain) <= _places(f) or f.contradicting or f.refutes_premise for f in repeating):
         return list(findings)
+    if settled and findings and len({quote.source_id for quote in chain.quotes}) == 1:
+        chain.relevance = min(finding.relevance for finding in findings)
+        return list(findings) if repeating else [*findings, chain]
     return [chain, *(finding for finding in findings if finding not in repeating)]
 
 
