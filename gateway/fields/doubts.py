@@ -44,7 +44,7 @@ def _is_about(link: pb.Finding, subject: str, guess: pb.ShortAnswer) -> bool:
     wanted, title = _starts(subject), _starts(" ".join(link.quotes[0].context[:1]))
     others = " ".join(quote.text for other in guess.chain if other != link for quote in other.quotes)
     led_to = bool(title) and title <= _starts(others)
-    return led_to or 2 * len(wanted & _starts(evidence_text(link.quotes))) > len(wanted)
+    return not wanted or led_to or 2 * len(wanted & _starts(evidence_text(link.quotes))) > len(wanted)
 
 
 def _starts(text: str) -> set[str]:

@@ -5,6 +5,7 @@ import re
 from citewell import v1 as pb
 from citewell.output_schema import Node, Scalar
 from citewell.phrases import Phrases
+from citewell.text.grounding import find_names
 from citewell.text.terms import STOP_WORDS, terms
 
 _NAME_PART = re.compile(r"[A-Z]{2,}s?(?![a-z])|[A-Z]?[^\W\dA-Z_]+|[A-Z]|\d+")
@@ -21,6 +22,10 @@ _COUNT = re.compile(r"(?:num|number of|count of|no of|total) (?P<before>.+)|(?P<
 _PARTICIPLE = re.compile(r"(?P<verb>\w{2,}ed|born|built|made|written|sold|begun)(?: (?P<tail>by|in|at|on|year|date))?")
 _PERSON = re.compile(
     r"(?:^| )(?:\w*(?:found|direct|auth|creat|invent|writ|own|lead|produc|compos)[eo]rs?|ceo|president)$"
+)
+_SPEAKS_OF_ITS_OWN = re.compile(
+    r"\b(?:our|my|this|these|the (?:company|documents?|files?|handbook|contract|report))\b|我们|本公司|这[份些]",
+    re.IGNORECASE,
 )
 _LONGEST_ACRONYM = 3
 _IDENTITIES = ("name", "full name", "title")
@@ -56,7 +61,8 @@ class Wording:
         """The language is the question's own, which need not be the report's."""
         self.question, self._say = plan.question, Phrases(language)
         self.asks_for_a_fact = plan.kind == pb.QUESTION_KIND_FACT and not _REQUEST.fullmatch(plan.question)
-        self.subject = _subject(plan, self.asks_for_a_fact)
+        # Empty if it names nothing, as in "our benefits": the sources as a whole are then the subject.
+        self.subject = "" if _is_nameless(plan.question) else _subject(plan, self.asks_for_a_fact)
 
     def is_the_run_s_own(self, label: str) -> bool:
         """Whether a field is the very thing that the run's question asks for, as "city" is in "Which city…?"."""
@@ -64,7 +70,7 @@ class Wording:
         return label.lower() in _ANSWERS or (self.asks_for_a_fact and named is not None)
 
     def of(self, label: str, subject: str) -> str:
-        return self._say("field.of", name=label, subject=subject)
+        return self._say("field.of", name=label, subject=subject) if subject else label
 
     def whether(self, label: str, option: Scalar, subject: str) -> str:
         return self._say("field.whether", name=label or self._say("heading.answer"), subject=subject, option=option)
@@ -75,8 +81,11 @@ class Wording:
             return self._about(node.description if node.description.endswith(("?", "？")) else f"{described}?", subject)
         if node.type == "boolean":
             return self._yes_or_no(label, described, subject)
+        phrase = re.sub(r"^(?:(?:a |the )?list of )?(?:the |an? )?", "", _lowered(described))
+        if not subject:
+            counted = node.type in ("integer", "number") and re.fullmatch(r".*[^sui]s", phrase or label)
+            return self._say("field.plain_count" if counted else "field.plain", name=phrase or label)
         if described:
-            phrase = re.sub(r"^(?:(?:a |the )?list of )?(?:the |an? )?", "", _lowered(described))
             return self._say("field.described", name=phrase, subject=subject)
         return self._from_label(label, node, subject)
 
@@ -91,6 +100,8 @@ class Wording:
         if described:
             claim = re.sub(r"^(?:whether(?: or not)?|(?:true )?if|是否) ?", "", _lowered(described))
             return self._about(self._say("field.true", claim=claim), subject)
+        if not subject:
+            return self._say("field.true", claim=label)
         verb, _, rest = label.partition(" ")
         if verb == "has" and rest:
             return self._say("field.has", name=rest, subject=subject)
@@ -110,6 +121,10 @@ class Wording:
             return self._say("field.how_many", name=label, subject=subject)
         key = "who" if _PERSON.search(label.lower()) else "what"
         return self._say(f"field.{key}{'_plural' * (node.type == 'array')}", name=label, subject=subject)
+
+
+def _is_nameless(question: str) -> bool:
+    return _SPEAKS_OF_ITS_OWN.search(question) is not None and not find_names(question)
 
 
 def _subject(plan: pb.Plan, asks_for_a_fact: bool) -> str:

@@ -61,6 +61,14 @@ async def test_fields_are_filled_without_a_model_and_null_where_nothing_supports
     assert report.answered and "ticker: The sources do not give this." in report.markdown
 
 
+async def test_a_question_that_names_no_subject_asks_for_the_fields_alone(docs):
+    (docs / "leave.md").write_text("# Time off\n\nStaff get 25 days of annual leave.\n")
+    async with suite_in_process() as gateway:
+        schema = having(annual_leave_days=INTEGER, dental_plan=TEXT)
+        report = (await gateway.ask("What are our benefits?", docs=docs, output_schema=schema)).run.report
+    assert MessageToDict(report.output) == {"annual_leave_days": 25, "dental_plan": None}
+
+
 def reader(facts):
     """A model that knows, for some questions, which sentence answers and with what words."""
 
