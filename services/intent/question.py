@@ -39,6 +39,7 @@ _HOW_TO = _any_of(
 _SHOULD = _any_of(r"^(?:when|what|which \w+) should (?:i|we|you|one)\b|^should (?:i|we)\b|是否应该|应该注意")
 _FACT = _any_of(
     r"^(?:(?:in|on|at|by|to|from|for|of|during|after|since) )?(?:who|whom|whose|when|where|which)\b",
+    r"^(?:in|on|at|by|to|from|for|of|during) what\b|, (?:but |and )?(?:who|when|where|what|which)\b[^.?]*\?$",
     r"^how (?:many|much|long|old|often|far|fast|soon|quickly|big|large|tall|high)\b",
     r"^(?:is|are|was|were|did|does|do|has|have|had|can)\b",
     r"^what (?:was|were|did)\b|^what is the (?!purpose|role|idea|meaning|point|benefit|advantage|main)",

@@ -28,6 +28,7 @@ async def plan(question, **fields):
         ("Which isolation levels does MySQL offer?", "en", CONCEPT, "isolation levels MySQL offer"),
         ("What is the default port of Redis?", "en", FACT, "default port of Redis"),
         ("Who founded the Bauhaus?", "en", FACT, "Who founded the Bauhaus"),
+        ("In what city was Escher born?", "en", FACT, "what city was Escher born"),
         ("Python asyncio最佳实践", "zh", ADVICE, "Python asyncio"),
         ("什么是光合作用？", "zh", CONCEPT, "光合作用"),
         ("如何备份数据库？", "zh", HOW, "备份数据库"),
