@@ -32,7 +32,7 @@ def _axes() -> Iterator[str]:
     yield _line((0, 0), (1, 1), f'stroke="{_INK}" stroke-dasharray="4 4"')
     yield f'<text x="{_x(0.5)}" y="{_y(0) + 37}">confidence score</text>'
     yield f'<text transform="translate(20 {_y(0.5)}) rotate(-90)">share of answers that were right</text>'
-    yield f'<text x="{_LEFT - 8}" y="{_y(0) + 60}" text-anchor="end" fill="{_MARK}">answers</text>'
+    yield f'<text x="8" y="{_y(0) + 60}" text-anchor="start" fill="{_MARK}">answers</text>'
 
 
 def _point(group: Bin) -> Iterator[str]:
