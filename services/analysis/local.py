@@ -13,6 +13,7 @@ from citewell.text.terms import count_words, terms
 from .brief import Brief
 from .corroboration import corroborate, similarity
 from .findings import make_finding
+from .fit import is_history
 from .premise import refutation
 from .ranking import FOUND_ANYWHERE, Scored
 
@@ -60,6 +61,9 @@ def _qualifies(candidate: Scored, brief: Brief) -> bool:
     if any(map(brief.is_known, candidate.excerpt.units)):
         return False
     if brief.part.background:
+        # Outside release notes, "Add a callback" is no news.
+        if brief.part.angle == pb.ANGLE_LATEST and not is_history(candidate.excerpt.reading):
+            return False
         in_place = candidate.under_subject >= _UNDER_SUBJECT_AS_BACKGROUND
         apt = in_place and candidate.on_topic >= _ON_TOPIC_AS_BACKGROUND and candidate.fit >= _FIT_AS_BACKGROUND
         substantial = count_words(candidate.excerpt.seed.text) >= _FEWEST_WORDS_AS_BACKGROUND

@@ -24,6 +24,12 @@ async def test_advice_comes_first_with_its_code_and_nothing_twice(ask):
     assert not any(noise in report.markdown for noise in ("Source code", "next chapter", "canteen"))
 
 
+async def test_only_release_notes_tell_what_has_changed(ask, docs):
+    added = "Add a second wick to a lantern when one reader falls behind."
+    (docs / "lantern-api.md").write_text(f"# Lanterns\n\n{added}\n")
+    assert "What has changed" not in headings((await ask(ADVICE)).run.report)
+
+
 async def test_an_academic_report_has_an_abstract_and_a_method(ask):
     report = (await ask(ADVICE, report_format=pb.REPORT_FORMAT_ACADEMIC)).run.report
     assert headings(report)[:2] == ["Abstract", "Method"]
