@@ -4,6 +4,7 @@ import pytest
 from pptx import Presentation
 
 from citewell import v1 as pb
+from tests.support.services import service
 
 ADVICE = "What are the best practices for lanterns?"
 
@@ -24,10 +25,16 @@ async def test_advice_comes_first_with_its_code_and_nothing_twice(ask):
     assert not any(noise in report.markdown for noise in ("Source code", "next chapter", "canteen"))
 
 
-async def test_only_release_notes_tell_what_has_changed(ask, docs):
-    added = "Add a second wick to a lantern when one reader falls behind."
-    (docs / "lantern-api.md").write_text(f"# Lanterns\n\n{added}\n")
-    assert "What has changed" not in headings((await ask(ADVICE)).run.report)
+@pytest.mark.parametrize(("title", "is_news"), [("Lantern release notes 2.0", True), ("Lanterns", False)])
+async def test_only_release_notes_tell_what_has_changed(title, is_news):
+    text = "Add a second wick to a lantern when one reader falls behind."
+    request = pb.AnalyzeRequest(
+        sub_question={"question": "What is new?", "keywords": ["lantern"], "angle": "ANGLE_LATEST", "background": True},
+        passages=[{"source_id": "s", "text": text, "end": len(text)}],
+        sources=[{"id": "s", "title": title}],
+    )
+    async with service("analysis") as analysis:
+        assert [finding.claim for finding in (await analysis.Analyze(request)).findings] == [text] * is_news
 
 
 async def test_an_academic_report_has_an_abstract_and_a_method(ask):
