@@ -8,7 +8,7 @@ from citewell.errors import InvalidArgument
 from citewell.phrases import Phrases
 from citewell.text.terms import terms
 
-from .keywords import Keywords
+from .keywords import Keywords, is_small_collection
 from .ranking import Scored, rank_excerpts
 from .units import Reading, Unit
 
@@ -30,7 +30,7 @@ class Brief:
         self.wants_one_fact = self.plan.kind == pb.QUESTION_KIND_FACT
         wordings = list(self.part.keywords) or [self.part.question]
         statistics = request.statistics if request.statistics.passage_count else self._count_terms(wordings)
-        widespread = set() if self.wants_one_fact else self._in_most_sources()
+        widespread = self._in_most_sources() if is_small_collection(statistics) and not self.wants_one_fact else set()
         self.keywords = [Keywords(wording, statistics, widespread) for wording in wordings]
         self._known_places = {(q.source_id, q.start) for finding in self.known for q in finding.quotes}
 

@@ -25,6 +25,10 @@ _PAIR_WEIGHT = 0.6
 _ABSENT_WEIGHT = 0.8
 
 
+def is_small_collection(statistics: pb.TermStatistics) -> bool:
+    return statistics.passage_count < _SMALL_COLLECTION
+
+
 class Keywords:
     def __init__(self, text: str, statistics: pb.TermStatistics, widespread: Set[str] = frozenset()) -> None:
         self.text = text
@@ -33,7 +37,7 @@ class Keywords:
         self.names = set(terms(" ".join(find_names(f"of {text}")), parts=False)) - COMMON_TERMS
         self._counts: Mapping[str, int] = statistics.passages_with_term
         self._total = max(1, statistics.passage_count)
-        self.in_small_collection = self._total < _SMALL_COLLECTION
+        self.in_small_collection = is_small_collection(statistics)
         self._whole_words = set(re.findall(f"[{UNSPACED}]+", spaced))
         straddling = self._straddling_pairs(ordered)
         self.weights = {term: self._weight(term) for term in ordered if term not in straddling}

@@ -40,20 +40,21 @@ _MOST_FOR_ONE_FACT = 4
 
 
 def analyze_locally(brief: Brief) -> pb.AnalyzeResponse:
+    if refuting := refutation(brief):
+        finding = _finding(refuting, [], brief)
+        finding.refutes_premise, finding.relevance = True, 1
+        coverage = pb.Coverage(sub_question_id=brief.part.id, score=_FULL_COVERAGE)
+        return pb.AnalyzeResponse(findings=[finding], coverage=coverage)
     candidates = [candidate for candidate in brief.ranked if _qualifies(candidate, brief)][:_CANDIDATES]
     if brief.part.angle in FOUND_ANYWHERE:
         # Where advice is asked for and there is enough, mere description is left out.
         apt = [candidate for candidate in candidates if candidate.fit >= _FIT_AS_BACKGROUND]
         candidates = apt if len(apt) >= brief.max_findings else candidates
     picked = _pick(candidates, brief)
-    if refuting := refutation(brief):
-        finding = _finding(refuting, [], brief)
-        finding.refutes_premise, finding.relevance = True, 1
-        coverage = pb.Coverage(sub_question_id=brief.part.id, score=_FULL_COVERAGE)
-        return pb.AnalyzeResponse(findings=[finding], coverage=coverage)
     findings = [_finding(choice, candidates, brief) for choice in picked]
-    coverage = _coverage(picked, brief)
-    queries = _follow_ups(picked, brief) if not brief.part.background else []
+    missing = _missing_words(picked, brief) if not brief.part.background else []
+    coverage = _coverage(picked, missing, brief)
+    queries = _follow_ups(picked, missing, brief) if not brief.part.background else []
     return pb.AnalyzeResponse(findings=findings, coverage=coverage, follow_up_queries=queries)
 
 
@@ -127,7 +128,7 @@ def _finding(choice: Scored, candidates: list[Scored], brief: Brief) -> pb.Findi
     )
 
 
-def _coverage(picked: list[Scored], brief: Brief) -> pb.Coverage:
+def _coverage(picked: list[Scored], missing: list[str], brief: Brief) -> pb.Coverage:
     matches = [choice.on_topic for choice in picked] + [_known_match(finding, brief) for finding in brief.known]
     strongest = sorted(matches, reverse=True)[: 1 if brief.wants_one_fact else 3]
     score = 0.0
@@ -140,12 +141,7 @@ def _coverage(picked: list[Scored], brief: Brief) -> pb.Coverage:
         score = ANSWERED_COVERAGE + (1 - ANSWERED_COVERAGE) * strength * depth
         score = score if strongest[0] >= enough else _RELATED_ONLY
     coverage = pb.Coverage(sub_question_id=brief.part.id, score=round(score, 4))
-    if (
-        score < _FULL_COVERAGE
-        and brief.readings
-        and not brief.part.background
-        and (missing := _missing_words(picked, brief))
-    ):
+    if score < _FULL_COVERAGE and brief.readings and missing:
         words = brief.say.listed([brief.say("mark.quoted", text=word) for word in missing[:5]])
         coverage.gaps.append(brief.say("gap.words", words=words))
     return coverage
@@ -169,10 +165,10 @@ def _missing_words(picked: list[Scored], brief: Brief) -> list[str]:
     return [word for word in keywords.words_for(missing) if not seen.intersection(terms(word, parts=False))]
 
 
-def _follow_ups(picked: list[Scored], brief: Brief) -> list[pb.Query]:
+def _follow_ups(picked: list[Scored], missing: list[str], brief: Brief) -> list[pb.Query]:
     keywords = brief.keywords[0]
     searches = []
-    if missing := _missing_words(picked, brief):
+    if missing:
         found = keywords.weights.keys() - set(terms(" ".join(missing)))
         rarest = max(sorted(found), key=lambda term: keywords.weights[term], default="")
         searches.append((" ".join(dict.fromkeys([*keywords.words_for({rarest, *keywords.names}), *missing])), "gap"))
