@@ -10,12 +10,12 @@ from google.protobuf.json_format import ParseDict
 
 from citewell import v1 as pb
 from citewell.errors import one_line
+from citewell.evidence import place
 from citewell.phrases import Phrases
 from citewell.text.markup import quote_text
 
 from ..ranking import fuse
 from ..writing import Checked, Composer
-from ..writing.checked import place
 from .form import Form, Leaf
 
 _ANSWER, _LIMITS = "answer", "limits"

@@ -29,7 +29,3 @@ class Checked:
 def dropped(check: pb.Check) -> Checked:
     record = pb.Check(verdict=check.verdict, method=check.method, support=check.support, remedy=pb.REMEDY_DROPPED)
     return Checked(pb.Draft(), record)
-
-
-def place(quote: pb.Quote) -> tuple[str, int, int]:
-    return quote.source_id, quote.start, quote.end

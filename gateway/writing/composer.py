@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 from citewell import markdown
 from citewell import v1 as pb
+from citewell.evidence import place
 from citewell.phrases import Phrases
 
-from .checked import LABELS, Checked, place
+from .checked import LABELS, Checked
 from .ratings import Ratings, of_section
 
 _WHOLE_LINES = (pb.LAYOUT_SUBHEADING, pb.LAYOUT_CODE, pb.LAYOUT_TABLE_HEADER, pb.LAYOUT_TABLE_ROW)

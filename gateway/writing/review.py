@@ -5,10 +5,12 @@ from typing import TYPE_CHECKING
 
 from citewell import v1 as pb
 from citewell.calls import outgoing
+from citewell.evidence import place
 from citewell.text.markup import quote_text
+from citewell.text.sentences import leads_in
 from citewell.text.terms import terms
 
-from .checked import LABELS, Checked, dropped, place
+from .checked import LABELS, Checked, dropped
 
 if TYPE_CHECKING:
     from citewell.v1.reporting_pb2_grpc import ReportingServiceAsyncStub
@@ -114,7 +116,7 @@ def _passed(draft: pb.Draft, result: pb.ClaimResult, remedy: pb.Remedy.ValueType
 def _replaced_by_quote(draft: pb.Draft, stated: set[tuple[str, int, int]]) -> Checked | None:
     """The quote closest to what the draft tried to say, unless the section has already used it."""
     wanted = set(terms(draft.text))
-    sentences = [q for q in draft.quotes if q.kind in _QUOTABLE and not quote_text(q).endswith((":", "："))]
+    sentences = [q for q in draft.quotes if q.kind in _QUOTABLE and not leads_in(quote_text(q))]
     best = max(sentences, key=lambda quote: len(wanted.intersection(terms(quote.text))), default=None)
     if best is None or draft.inference or place(best) in stated:
         return None

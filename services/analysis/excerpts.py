@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import takewhile
 
 from citewell import v1 as pb
+from citewell.text.sentences import leads_in
 from citewell.text.terms import count_words
 
 from . import prose
@@ -77,7 +78,7 @@ def _procedures(units: list[Unit]) -> Iterator[tuple[Unit, ...]]:
             end += 1
         if end < len(units) and (units[end].quote.kind == pb.BLOCK_KIND_NOTE or prose.is_warning(units[end].text)):
             end = max(index for index, unit in enumerate(units) if unit.block == units[end].block) + 1
-        start = first - 1 if first and units[first - 1].is_prose and prose.leads_in(units[first - 1].text) else first
+        start = first - 1 if first and units[first - 1].is_prose and leads_in(units[first - 1].text) else first
         yield tuple(units[start:end])
 
 
@@ -104,7 +105,7 @@ def _grown(reading: Reading, position: int, enough_words: int, *, brief: bool) -
     ):
         last += 1
     attached = _attachment(units, last, brief=brief)
-    if prose.leads_in(units[last].text) and not attached:
+    if leads_in(units[last].text) and not attached:
         if last == position:
             return
         last -= 1
@@ -114,7 +115,7 @@ def _grown(reading: Reading, position: int, enough_words: int, *, brief: bool) -
 
 def _misses_its_page(text: str) -> bool:
     """ "The example below:" is fine, since the example comes along."""
-    leads_on = prose.leads_in(text) and not any(word in text for word in ("above", "previous", "output"))
+    leads_on = leads_in(text) and not any(word in text for word in ("above", "previous", "output"))
     return prose.is_about_the_page(text) and not leads_on
 
 
@@ -129,11 +130,11 @@ def needs_previous(units: list[Unit], index: int) -> bool:
     previous = units[index - 1]
     if previous.block != units[index].block and prose.points_to_topic(units[index].text):
         return False
-    return previous.is_prose and prose.is_sentence(previous.text) and not prose.leads_in(previous.text)
+    return previous.is_prose and prose.is_sentence(previous.text) and not leads_in(previous.text)
 
 
 def _can_go_on(units: list[Unit], first: int, last: int, enough_words: int) -> bool:
-    if last + 1 == len(units) or prose.leads_in(units[last].text):
+    if last + 1 == len(units) or leads_in(units[last].text):
         return False
     following = units[last + 1]
     words = sum(count_words(unit.text) for unit in units[first : last + 1])
@@ -153,10 +154,10 @@ def _can_go_on(units: list[Unit], first: int, last: int, enough_words: int) -> b
 def _attachment(units: list[Unit], last: int, *, brief: bool) -> list[Unit]:
     """The code, table or list that the last sentence leads to."""
     rest = units[last + 1 :]
-    announced = prose.leads_in(units[last].text)
+    announced = leads_in(units[last].text)
     if brief and not announced:
         return []
-    if rest and not announced and prose.leads_in(rest[0].text) and count_words(rest[0].text) <= 3:
+    if rest and not announced and leads_in(rest[0].text) and count_words(rest[0].text) <= 3:
         rest = rest[1:]  # A bare "Example:".
     if rest and rest[0].quote.kind == pb.BLOCK_KIND_CODE:
         return rest[:1] if rest[0].text.count("\n") < _MOST_CODE_LINES else []
@@ -170,7 +171,7 @@ def _attachment(units: list[Unit], last: int, *, brief: bool) -> list[Unit]:
         items.append(unit)
     if sum(count_words(item.text) for item in items) > _MOST_LIST_WORDS:
         items = [item for index, item in enumerate(items) if index == 0 or item.block != items[index - 1].block]
-    complete = items and not any(prose.leads_in(item.text) for item in items)
+    complete = items and not any(leads_in(item.text) for item in items)
     return items if complete and sum(count_words(item.text) for item in items) <= _MOST_LIST_WORDS else []
 
 

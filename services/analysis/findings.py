@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Mapping, Sequence
 
 from citewell import v1 as pb
+from citewell.evidence import copy_group, distinct_quotes
 
 from .fit import is_history
 from .units import Reading, Unit
@@ -14,7 +15,7 @@ Picked = tuple[Reading, Unit]
 def quotes_of(picked: Sequence[Picked]) -> list[pb.Quote]:
     """The units' quotes, each after the term or the table header that it needs to be understood."""
     needed = (quote for reading, unit in picked for quote in (reading.term, unit.table_header, unit.quote) if quote)
-    return list({(quote.source_id, quote.start, quote.end): quote for quote in needed}.values())
+    return distinct_quotes(needed)
 
 
 def make_finding(
@@ -45,7 +46,3 @@ def make_finding(
         # Which release it was matters more than which part changed.
         topic=picked[0][0].title if part.background and is_history(picked[0][0]) else picked[0][0].topic,
     )
-
-
-def copy_group(source: pb.Source) -> str:
-    return source.copy_group or source.id

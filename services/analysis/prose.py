@@ -4,22 +4,19 @@ import re
 from functools import lru_cache
 
 from citewell.text.markup import CODE_SPAN
+from citewell.text.patterns import any_of
 from citewell.text.terms import STOP_WORDS, count_words
 
 _ENDING = re.compile(r"""[.!。！:：；][)"'”’」』）]*(?:\[\d+\])*$""")
 
 
-def _any_of(*patterns: str) -> re.Pattern[str]:
-    return re.compile("|".join(patterns), re.IGNORECASE)
-
-
-_HOUSEKEEPING = _any_of(
+_HOUSEKEEPING = any_of(
     r"^\(?(?:(?:for example, |also,? |please )?see|refer to|for (?:more|further|full) (?:details|information))\b",
     r"^(?:(?:the )?source code|availability|raises an auditing|read more|click|copyright|all rights reserved)\b",
     r"^(?:subscribe|sign up|share this)\b|(?:^|\()(?:contributed|patch) by|please refer to|listed separately",
     r"^(?:参见|详见|另见|请参|点击|版权)",
 )
-_ABOUT_THE_PAGE = _any_of(
+_ABOUT_THE_PAGE = any_of(
     r"\b(?:this|the (?:next|previous|following|preceding)) "
     r"(?:(?:sub)?section|chapter|page|document|article|tutorial|howto|guide|post|table|figure|output)s?\b",
     r"\b(?:shown|described|discussed|listed|mentioned|explained|documented|noted|see|given) "
@@ -28,7 +25,7 @@ _ABOUT_THE_PAGE = _any_of(
     r"如下|上述|上文|下文|以下是|本文|本节",
 )
 _DEFINED_THING = "function|method|class|module|parameter|option|setting|command|attribute|exception|decorator|package"
-_POINTS_BACK = _any_of(
+_POINTS_BACK = any_of(
     r"^(?:this|these|those|that|they|their|its|he|she|his|her|such|both|another|here)\b",
     r"^(?:however|but|and|or|also|thus|hence|so|then|therefore|otherwise|instead|similarly|likewise|again|now)\b",
     r"^(?:additionally|furthermore|moreover|alternatively|conversely|consequently|nevertheless|nonetheless)\b",
@@ -43,7 +40,7 @@ _POINTS_BACK = _any_of(
     r"^it\b(?! is (?:\w+ ){0,2}(?:\w+ed|\w+ble|important|best|better|wise|necessary|safe|common|useful|good) t)",
     r"^(?:该|此|其|这|那|他|她|它|但|而|因此|所以|另外|同时|不过|然而|并|后来|之后|随后|例如)",
 )
-_NAMES_ITS_TOPIC = _any_of(rf"^(?:this (?:{_DEFINED_THING})|it|its|he|his|she|her)\b", "^[该其他她它]")
+_NAMES_ITS_TOPIC = any_of(rf"^(?:this (?:{_DEFINED_THING})|it|its|he|his|she|her)\b", "^[该其他她它]")
 _FEWEST_WORDS = 4
 _MOST_WORDS = 110
 
@@ -73,10 +70,6 @@ def is_warning(text: str) -> bool:
 
 def is_version_note(text: str) -> bool:
     return re.match(r"(?:New|Changed|Added|Deprecated) (?:in|since) version", text) is not None
-
-
-def leads_in(text: str) -> bool:
-    return text.endswith((":", "："))
 
 
 def is_about_the_page(text: str) -> bool:

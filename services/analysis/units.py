@@ -29,9 +29,13 @@ class Unit:
     def is_prose(self) -> bool:
         return self.quote.kind not in _WHOLE_BLOCKS
 
+    @property
+    def with_header(self) -> str:
+        return f"{self.table_header.text}\n{self.text}" if self.table_header else self.text
+
     @cached_property
     def terms(self) -> set[str]:
-        return set(terms(f"{self.table_header.text} {self.text}" if self.table_header else self.text, characters=True))
+        return set(terms(self.with_header, characters=True))
 
 
 class Reading:

@@ -113,9 +113,8 @@ def _numbered_passages(brief: Brief, room: int) -> tuple[str, list[Picked]]:
 def _passage_lines(reading: Reading, first_number: int) -> list[str]:
     lines = [f"Under: {as_data(' > '.join(dict.fromkeys([*reading.headings[-2:], reading.topic])))}"]
     for number, unit in enumerate(reading.units, first_number):
-        text = f"{unit.table_header.text}\n{unit.text}" if unit.table_header else unit.text
         kind = "" if unit.is_prose else "(code)\n" if unit.quote.kind == pb.BLOCK_KIND_CODE else "(table)\n"
-        lines.append(f"[{number}] {kind}{as_data(text)}")
+        lines.append(f"[{number}] {kind}{as_data(unit.with_header)}")
     return lines
 
 

@@ -4,40 +4,36 @@ import re
 from dataclasses import dataclass
 
 from citewell import v1 as pb
+from citewell.text.patterns import any_of
 from citewell.text.sentences import split_sentences
 from citewell.text.terms import mark_keywords, terms
 
 from .long_question import is_long, topics
 
-
-def _any_of(*patterns: str) -> re.Pattern[str]:
-    return re.compile("|".join(patterns), re.IGNORECASE)
-
-
 # Words that ask for an angle. They say how to look, not what to look for, so the subject leaves them out.
 _ANGLE_WORDS = {
-    pb.ANGLE_BEST_PRACTICE: _any_of(
+    pb.ANGLE_BEST_PRACTICE: any_of(
         r"\b(?:(?:best|good|recommended) (?:practices?|ways?|approach(?:es)?)|guidelines|tips|advice"
         r"|recommendations)\b",
         r"\bdos and don'?ts\b|最佳实践|最佳做法|最佳實踐|推荐做法|使用技巧|使用建议|ベストプラクティス",
         r"\b(?:meilleures|bonnes) pratiques\b|\b(?:mejores|buenas) prácticas\b",
     ),
-    pb.ANGLE_TROUBLESHOOTING: _any_of(
+    pb.ANGLE_TROUBLESHOOTING: any_of(
         r"\b(?:common (?:problems|errors|issues|mistakes)|(?:common )?(?:pitfalls|gotchas)|caveats|drawbacks"
         r"|downsides)\b",
         r"\b(?:limitations|troubleshoot(?:ing)?|(?:can|could) go wrong|watch out for)\b|常见问题|常见错误|注意事项"
         r"|陷阱",
     ),
-    pb.ANGLE_LATEST: _any_of(
+    pb.ANGLE_LATEST: any_of(
         r"(?<=what is )new\b|(?<=what's )new\b|\b(?:latest|recent) (?:changes|news)\b|最新进展|新特性"
     ),
 }
-_HOW_TO = _any_of(
+_HOW_TO = any_of(
     r"^(?:how (?:do|can|should|would|could) (?:i|we|you|one)|how to|(?:show|teach) me how|steps (?:to|for))\b",
     r"^what is the (?:\w+ )?way to\b|如何|怎么(?!样|回事)|怎样|流程|步骤",
 )
-_SHOULD = _any_of(r"^(?:when|what|which \w+) should (?:i|we|you|one)\b|^should (?:i|we)\b|是否应该|应该注意")
-_FACT = _any_of(
+_SHOULD = any_of(r"^(?:when|what|which \w+) should (?:i|we|you|one)\b|^should (?:i|we)\b|是否应该|应该注意")
+_FACT = any_of(
     r"^(?:(?:in|on|at|by|to|from|for|of|during|after|since) )?(?:who|whom|whose|when|where|which)\b",
     r"^(?:in|on|at|by|to|from|for|of|during) what\b|, (?:but |and )?(?:who|when|where|what|which)\b[^.?]*\?$",
     r"^how (?:many|much|long|old|often|far|fast|soon|quickly|big|large|tall|high)\b",
@@ -46,9 +42,9 @@ _FACT = _any_of(
     r"^what (?!is|are|does|do|happens|makes|causes|can|should)\w+|\w (?:what|which|whom?|how many)\b[^.?]*\?$",
     r"谁|哪|多少|多[大长高久远]|几|何时|何地|何年|什么(?!是)|吗|是否",
 )
-_LISTING = _any_of(r"^(?:what|which) (?:(?:kinds|types) of |(?:\w+ ){0,3}\w+[^siu]s (?:does|do|are|exist)\b)")
-_EXPLANATION = _any_of(r"^(?:why|explain|describe)\b|为什么|为何|原理|介绍|解释|概述|^什么是")
-_DEFINITION = _any_of(
+_LISTING = any_of(r"^(?:what|which) (?:(?:kinds|types) of |(?:\w+ ){0,3}\w+[^siu]s (?:does|do|are|exist)\b)")
+_EXPLANATION = any_of(r"^(?:why|explain|describe)\b|为什么|为何|原理|介绍|解释|概述|^什么是")
+_DEFINITION = any_of(
     r"^(?:what|who) (?:is|are) (?!the \w+ (?:of|for|in)\b)|^(?:define|explain|describe|tell me about)\b",
     r"^how (?:does|do) .{1,60} work\b|^什么是|介绍|原理|^[^的]{1,30}是什么[？?]?$",
 )
@@ -64,7 +60,7 @@ _COMPARISONS = tuple(
         r"|不同|异同)",
     )
 )
-_ASKING = _any_of(
+_ASKING = any_of(
     r"^(?:please |can you |could you )?(?:explain|describe|define|tell me about|summari[sz]e|(?:show|teach) me)\b",
     r"^what is the (?:\w+ )?way to\b|^(?:what|which) (?!(?:is|are|was|were|do|does|did|can|should)\b)",
     r"^(?:how|what|why|when|where|who)(?:'s| (?:is|are|was|were|do|does|did|can|could|should|would|to))\b"
@@ -72,9 +68,9 @@ _ASKING = _any_of(
     r"\b(?:does|do|did)(?: the)?\b(?! not)",
     r"\bwork(?=\W*$| in\b)|请问|请|什么是|是什么|有哪些|有什么|如何|怎么样|怎么|怎样|为什么|为何|介绍一下|一下|[吗呢]",
 )
-_LOOSE_ENDS = _any_of(r"^(?:\s|(?:the|some|an?|for|of|in|on|with|about|when)\b|关于|的)+|[\s?？。.!！,，的]{1,20}$")
+_LOOSE_ENDS = any_of(r"^(?:\s|(?:the|some|an?|for|of|in|on|with|about|when)\b|关于|的)+|[\s?？。.!！,，的]{1,20}$")
 _JOINED_QUESTION = re.compile(r",? and (?=(?:how|what|why|when|where|which|who) (?:is|are|do|does|did|can|should)\b)")
-_PAST = _any_of(r"\b(?:was|were|did|history|historical|founded|born|century|1\d{3}|20[01]\d)\b|历史|当时|朝|世纪")
+_PAST = any_of(r"\b(?:was|were|did|history|historical|founded|born|century|1\d{3}|20[01]\d)\b|历史|当时|朝|世纪")
 _DOMAINS = {
     pb.DOMAIN_SOFTWARE: "python java javascript typescript rust golang sql postgresql mysql database api programming "
     "code compiler linux kubernetes docker http server library framework thread async software git json regex "

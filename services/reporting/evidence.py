@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from citewell import v1 as pb
+from citewell.evidence import distinct_quotes
 from citewell.llm import as_data, estimate_tokens
 from citewell.text.grounding import Grounds, evidence_text
 from citewell.text.markup import quote_text
@@ -40,7 +41,7 @@ class Evidence:
     def quotes(self, numbers: Iterable[int]) -> list[pb.Quote]:
         """A number that names no evidence gives no quote."""
         cited = (quote for number in numbers if 1 <= number <= len(self._items) for quote in self._items[number - 1])
-        return list({(quote.source_id, quote.start, quote.end): quote for quote in cited}.values())
+        return distinct_quotes(cited)
 
     def code(self, numbers: Iterable[int] | None = None) -> list[pb.Quote]:
         quotes = self.quotes(range(1, len(self._items) + 1) if numbers is None else numbers)

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from citewell import v1 as pb
 from citewell.text.common_words import COMMON_TERMS
 from citewell.text.markup import quote_text, table_cells
+from citewell.text.sentences import leads_in
 from citewell.text.terms import count_words, terms
 
 _LONGEST_SIGNATURE = 48
@@ -78,9 +79,7 @@ def _body(quotes: Sequence[pb.Quote], finding: pb.Finding) -> Iterator[pb.Draft]
             text, language = quote_text(quote), quote.code_language
             yield pb.Draft(text=text, layout=pb.LAYOUT_CODE, quotes=[quote], code_language=language)
         elif quote.kind not in (pb.BLOCK_KIND_TERM, pb.BLOCK_KIND_TABLE):
-            in_list = (
-                in_list or bool(quote.step) or (previous is not None and quote_text(previous).endswith((":", "：")))
-            )
+            in_list = in_list or bool(quote.step) or (previous is not None and leads_in(quote_text(previous)))
             layout = _layout(quote, previous, in_list=in_list)
             cited = [quote, *term, *finding.agreeing]
             yield pb.Draft(text=quote_text(quote), layout=layout, quotes=cited, step=quote.step)

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from citewell import v1 as pb
 from citewell.errors import one_line
+from citewell.evidence import copy_group
 from citewell.limits import ANSWERED_COVERAGE
 from citewell.markdown import standing
 from citewell.phrases import Phrases
@@ -23,7 +24,7 @@ class Record:
         self._say = Phrases(request.plan.language)
         self._quotes = [quote for finding in used for quote in (*finding.quotes, *finding.agreeing)]
         cited = {quote.source_id for quote in self._quotes}
-        self._voices = {source.copy_group or source.id for source in request.sources if source.id in cited}
+        self._voices = {copy_group(source) for source in request.sources if source.id in cited}
         self._reasons = {warning.reason for warning in request.run_warnings}
 
     def opening(self, lead: Sequence[pb.Finding]) -> list[pb.Draft]:

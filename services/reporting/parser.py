@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from citewell import v1 as pb
 from citewell.text.markup import quote_text, table_cells
+from citewell.text.sentences import leads_in
 
 from .evidence import Evidence
 from .marks import marked_line, marked_sentences
@@ -123,7 +124,7 @@ class DraftParser:
 
 
 def _leads_in(draft: pb.Draft) -> bool:
-    return draft.layout != pb.LAYOUT_CODE and draft.text.endswith((":", "："))
+    return draft.layout != pb.LAYOUT_CODE and leads_in(draft.text)
 
 
 def _with_lead_ins_cited(drafts: list[pb.Draft]) -> list[pb.Draft]:

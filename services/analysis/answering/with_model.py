@@ -96,8 +96,7 @@ def _numbered_passages(clues: Sequence[Clue], room: int) -> tuple[str, list[Pick
         dated = source.publish_time.ToDatetime().date() if source.HasField("publish_time") else "undated"
         lines = ["<source>", f"Title: {as_data(clue.label)} (tier {source.tier}, {dated})"]
         for number, unit in enumerate(clue.reading.units, len(numbered) + 1):
-            text = f"{unit.table_header.text}\n{unit.text}" if unit.table_header else unit.text
-            lines.append(f"[{number}] {as_data(text)}")
+            lines.append(f"[{number}] {as_data(unit.with_header)}")
         block = "\n".join([*lines, "</source>"])
         if (cost := estimate_tokens(block)) <= room:
             room -= cost

@@ -32,3 +32,7 @@ def sentence_spans(text: str) -> list[tuple[int, int]]:
 
 def split_sentences(text: str) -> list[str]:
     return [text[start:end] for start, end in sentence_spans(text)]
+
+
+def leads_in(sentence: str) -> bool:
+    return sentence.endswith((":", "："))
