@@ -115,6 +115,7 @@ def warned(warnings: Iterable[pb.Warning]) -> list[Keyed]:
 def succeeded(report: pb.Report) -> Keyed:
     text = f"Finished with confidence {report.confidence.score:.2f}."
     outcome = pb.Outcome(state=pb.RUN_STATE_SUCCEEDED, answered=report.answered, confidence=report.confidence)
+    outcome.report_version = report.version
     return _finished(text if report.answered else "Finished: the sources do not answer the question.", outcome)
 
 
@@ -139,7 +140,15 @@ def apply(run: pb.ResearchRun, event: pb.Event) -> None:
             run.rounds = event.round.round
         case pb.EVENT_KIND_WARNING:
             run.warnings.append(event.warning)
+        case pb.EVENT_KIND_WAITING:
+            run.state = pb.RUN_STATE_WAITING
+            run.pause.CopyFrom(event.pause)
+        case pb.EVENT_KIND_RESUMED:
+            run.state = pb.RUN_STATE_QUEUED
+            run.ClearField("pause")
+            run.exchanges.append(event.exchange)
         case pb.EVENT_KIND_FINISHED:
+            run.ClearField("pause")
             run.state = event.finished.state
             run.end_time.CopyFrom(event.time)
             if event.finished.HasField("error"):

@@ -11,7 +11,7 @@ import grpc
 from pydantic import Field
 
 from citewell import v1 as pb
-from citewell.calls import open_channel
+from citewell.calls import open_channel, outgoing
 from citewell.errors import CitewellError, Unavailable, from_rpc_error
 from citewell.settings import SERVICES, EnvironmentSettings, Settings
 
@@ -20,6 +20,7 @@ T = TypeVar("T")
 # A server that is stopping answers UNAVAILABLE to new calls, and may answer CANCELLED to those it cuts off.
 _PASSING = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED)
 _FIRST_PAUSE_S, _LONGEST_PAUSE_S = 0.1, 2.0
+_TIME_OF_A_RESTART_S = 5
 
 
 class GatewaySettings(EnvironmentSettings):
@@ -62,6 +63,11 @@ async def patiently(attempt: Callable[[], Awaitable[T]], patience_s: float, who:
             raise error
         await asyncio.sleep(pause * random.uniform(0.5, 1))
         pause = min(pause * 2, _LONGEST_PAUSE_S)
+
+
+async def ask_now(method: Callable[..., Awaitable[T]], request: object, who: str, timeout_s: float = 60) -> T:
+    """For a caller who is waiting: a service that is away gets only the time that a restart takes."""
+    return await patiently(lambda: method(request, **outgoing(timeout_s)), _TIME_OF_A_RESTART_S, who)
 
 
 def _named(error: CitewellError, who: str) -> CitewellError:

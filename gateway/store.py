@@ -136,6 +136,16 @@ class Store:
             run.report.ParseFromString(_only(await self._rows(latest), run_id).report)
         return run
 
+    async def report(self, run_id: str, version: int = 0) -> pb.Report:
+        """Version 0 is the latest."""
+        if (await self.head(run_id)).state != pb.RUN_STATE_SUCCEEDED:
+            raise FailedPrecondition(f"Run {run_id} has no report.", reason="NO_REPORT")
+        table = tables.reports
+        query = sql.select(table.c.report).where(_of_run(table, run_id)).order_by(table.c.version.desc()).limit(1)
+        if not (rows := await self._rows(query.where(table.c.version == version) if version else query)):
+            raise NotFound(f"The report of run {run_id} has no version {version}.", reason="VERSION_NOT_FOUND")
+        return pb.Report.FromString(rows[0].report)
+
     async def runs(
         self, conversation_id: str, state: pb.RunState.ValueType, before: Position | None, limit: int
     ) -> list[pb.ResearchRun]:

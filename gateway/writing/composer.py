@@ -35,6 +35,7 @@ class Composer:
         self._citations: dict[tuple[str, int, int], pb.Citation] = {}
         self._first_stated_in: dict[str, str] = {}
         self._texts: list[str] = []
+        self._length = 0
         self._previous: pb.Sentence | None = None
         self._previous_marks = ""
         self._in_list = False
@@ -50,9 +51,10 @@ class Composer:
         pieces = [] if self._previous else [self._open_section(section_id)]
         part = pb.AnswerPart(section_id=section_id)
         sentence = self._sentence(checked, part)
+        text = self._render(sentence, checked.draft)
         part.sentence.CopyFrom(sentence)
         self._report.sections[-1].sentence_ids.append(sentence.id)
-        return [*pieces, self._piece(self._render(sentence, checked.draft), part)]
+        return [*pieces, self._piece(text, part)]
 
     def end_section(self, section_id: str) -> list[Piece]:
         self._previous, self._previous_marks, self._in_list = None, "", False
@@ -79,6 +81,7 @@ class Composer:
 
     def _piece(self, text: str, part: pb.AnswerPart) -> Piece:
         self._texts.append(text)
+        self._length += len(text)
         return Piece(text, part)
 
     def _open_section(self, section_id: str) -> Piece:
@@ -142,7 +145,9 @@ class Composer:
         # Code needs no lead-in of ours when the sentence before it names the same source.
         introduced = sentence.layout == pb.LAYOUT_CODE and cited in self._previous_marks
         text = markdown.separator(self._previous, sentence, in_list=self._in_list)
+        sentence.markdown_start = self._length + len(text)
         text += markdown.sentence_text(sentence, "" if introduced else cited, self._phrases)
+        sentence.markdown_end = self._length + len(text)
         self._previous, self._previous_marks = sentence, cited
         if sentence.layout != pb.LAYOUT_INLINE:
             self._in_list = sentence.layout == pb.LAYOUT_LIST_ITEM

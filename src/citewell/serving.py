@@ -72,9 +72,12 @@ def _add_reflection(server: grpc.aio.Server, names: Sequence[str]) -> None:
 
 @asynccontextmanager
 async def serve(
-    bindings: Sequence[Binding], address: str, settings: Settings, *, trust_tenant: bool = True
+    bindings: Sequence[Binding], address: str, settings: Settings, *, trust_tenant: bool = True, side_door: str = ""
 ) -> AsyncIterator[str]:
-    """Serves until the block ends, and yields the address bound: port 0 becomes the port picked."""
+    """Serves until the block ends, and yields the address bound: port 0 becomes the port picked.
+
+    The side door is a second, private address without TLS, by which this process's HTTP server calls the RPCs.
+    """
     check_address(address, settings)
     server = grpc.aio.server(interceptors=[CallInterceptor(trust_tenant=trust_tenant)], options=_OPTIONS)
     for binding in bindings:
@@ -85,6 +88,8 @@ async def serve(
     _add_reflection(server, [*names, health.SERVICE_NAME])
     try:
         port = server.add_insecure_port(address)
+        if side_door:
+            server.add_insecure_port(side_door)
     except RuntimeError:
         raise FailedPrecondition(f"Cannot listen on {address}; is it in use?", reason="ADDRESS_IN_USE") from None
     await server.start()

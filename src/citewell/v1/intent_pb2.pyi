@@ -179,6 +179,7 @@ class PlanResearchRequest(_message.Message):
     LANGUAGE_FIELD_NUMBER: _builtins.int
     MAX_QUERIES_FIELD_NUMBER: _builtins.int
     TARGET_WORDS_FIELD_NUMBER: _builtins.int
+    OUTLINE_FIELD_NUMBER: _builtins.int
     question: _builtins.str
     """The question, in any language; at most 10,000 characters."""
     language: _builtins.str
@@ -191,6 +192,12 @@ class PlanResearchRequest(_message.Message):
     def options(self) -> _common_pb2.CallOptions:
         """Model profile and budget."""
 
+    @_builtins.property
+    def outline(self) -> _containers.RepeatedCompositeFieldContainer[Global___OutlineSection]:
+        """An outline to keep, from a template or the caller's own edit. The sub-questions and queries are
+        then made for its sections, whose `sub_question_ids` are ignored.
+        """
+
     def __init__(
         self,
         *,
@@ -199,10 +206,11 @@ class PlanResearchRequest(_message.Message):
         language: _builtins.str = ...,
         max_queries: _builtins.int = ...,
         target_words: _builtins.int = ...,
+        outline: _abc.Iterable[Global___OutlineSection] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["options", b"options"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["language", b"language", "max_queries", b"max_queries", "options", b"options", "question", b"question", "target_words", b"target_words"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["language", b"language", "max_queries", b"max_queries", "options", b"options", "outline", b"outline", "question", b"question", "target_words", b"target_words"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -260,6 +268,7 @@ class Plan(_message.Message):
     OUTLINE_FIELD_NUMBER: _builtins.int
     QUERIES_FIELD_NUMBER: _builtins.int
     HISTORICAL_FIELD_NUMBER: _builtins.int
+    FIXED_OUTLINE_FIELD_NUMBER: _builtins.int
     question: _builtins.str
     """The question as it was asked."""
     language: _builtins.str
@@ -274,6 +283,8 @@ class Plan(_message.Message):
     """What the question is about, without its asking words: "Python asyncio"."""
     historical: _builtins.bool
     """Whether the question is about the past, so that old sources are no worse than new ones."""
+    fixed_outline: _builtins.bool
+    """Whether the caller gave the outline, so that the report keeps every section of it, in order."""
     @_builtins.property
     def sub_questions(self) -> _containers.RepeatedCompositeFieldContainer[Global___SubQuestion]:
         """The parts of the question. The first is the most important. Never empty."""
@@ -299,10 +310,11 @@ class Plan(_message.Message):
         outline: _abc.Iterable[Global___OutlineSection] | None = ...,
         queries: _abc.Iterable[Global___Query] | None = ...,
         historical: _builtins.bool = ...,
+        fixed_outline: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["domain", b"domain", "historical", b"historical", "kind", b"kind", "language", b"language", "outline", b"outline", "queries", b"queries", "question", b"question", "strategy", b"strategy", "sub_questions", b"sub_questions", "subject", b"subject"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["domain", b"domain", "fixed_outline", b"fixed_outline", "historical", b"historical", "kind", b"kind", "language", b"language", "outline", b"outline", "queries", b"queries", "question", b"question", "strategy", b"strategy", "sub_questions", b"sub_questions", "subject", b"subject"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -357,13 +369,27 @@ class OutlineSection(_message.Message):
     ID_FIELD_NUMBER: _builtins.int
     HEADING_FIELD_NUMBER: _builtins.int
     SUB_QUESTION_IDS_FIELD_NUMBER: _builtins.int
+    PURPOSE_FIELD_NUMBER: _builtins.int
+    DEPENDS_ON_FIELD_NUMBER: _builtins.int
+    CORE_FIELD_NUMBER: _builtins.int
+    PARENT_ID_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Unique in the plan."""
     heading: _builtins.str
     """Its heading, in the report's language."""
+    purpose: _builtins.str
+    """What it should say, in one sentence. May be empty."""
+    core: _builtins.bool
+    """Whether the report cannot do without it."""
+    parent_id: _builtins.str
+    """The section that it is part of. Empty at the top level."""
     @_builtins.property
     def sub_question_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The sub-questions whose findings it presents."""
+
+    @_builtins.property
+    def depends_on(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The sections that it builds on."""
 
     def __init__(
         self,
@@ -371,10 +397,14 @@ class OutlineSection(_message.Message):
         id: _builtins.str = ...,
         heading: _builtins.str = ...,
         sub_question_ids: _abc.Iterable[_builtins.str] | None = ...,
+        purpose: _builtins.str = ...,
+        depends_on: _abc.Iterable[_builtins.str] | None = ...,
+        core: _builtins.bool = ...,
+        parent_id: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["heading", b"heading", "id", b"id", "sub_question_ids", b"sub_question_ids"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["core", b"core", "depends_on", b"depends_on", "heading", b"heading", "id", b"id", "parent_id", b"parent_id", "purpose", b"purpose", "sub_question_ids", b"sub_question_ids"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

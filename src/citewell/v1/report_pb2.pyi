@@ -23,6 +23,30 @@ else:
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
+class _ChartKind:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _ChartKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_ChartKind.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    CHART_KIND_UNSPECIFIED: _ChartKind.ValueType  # 0
+    """Treated as CHART_KIND_BAR."""
+    CHART_KIND_BAR: _ChartKind.ValueType  # 1
+    """A bar for each point."""
+    CHART_KIND_LINE: _ChartKind.ValueType  # 2
+    """A line through the points, whose labels are times."""
+
+class ChartKind(_ChartKind, metaclass=_ChartKindEnumTypeWrapper):
+    """How a chart is drawn."""
+
+CHART_KIND_UNSPECIFIED: ChartKind.ValueType  # 0
+"""Treated as CHART_KIND_BAR."""
+CHART_KIND_BAR: ChartKind.ValueType  # 1
+"""A bar for each point."""
+CHART_KIND_LINE: ChartKind.ValueType  # 2
+"""A line through the points, whose labels are times."""
+Global___ChartKind: _TypeAlias = ChartKind  # noqa: Y015
+
 class _ReportFormat:
     ValueType = _typing.NewType("ValueType", _builtins.int)
     V: _TypeAlias = ValueType  # noqa: Y015
@@ -183,6 +207,9 @@ class Report(_message.Message):
     DROPPED_FIELD_NUMBER: _builtins.int
     OUTPUT_FIELD_NUMBER: _builtins.int
     FIELDS_FIELD_NUMBER: _builtins.int
+    CHARTS_FIELD_NUMBER: _builtins.int
+    CUT_SHORT_BY_FIELD_NUMBER: _builtins.int
+    FINAL_FIELD_NUMBER: _builtins.int
     version: _builtins.int
     """Counts from 1."""
     markdown: _builtins.str
@@ -195,6 +222,12 @@ class Report(_message.Message):
     """The title."""
     language: _builtins.str
     """The report's language, as a BCP 47 tag."""
+    cut_short_by: _builtins.str
+    """Which bound of the run's budget ended research early: "tokens", "cost", "time" or "pages".
+    Empty if none did.
+    """
+    final: _builtins.bool
+    """Whether a FINISH refinement has declared this version final."""
     @_builtins.property
     def confidence(self) -> _confidence_pb2.Confidence:
         """How far the answer can be relied on."""
@@ -229,6 +262,10 @@ class Report(_message.Message):
     def fields(self) -> _containers.RepeatedCompositeFieldContainer[Global___OutputField]:
         """The evidence for each leaf of `output`, null ones included."""
 
+    @_builtins.property
+    def charts(self) -> _containers.RepeatedCompositeFieldContainer[Global___Chart]:
+        """Pictures of its tables' figures, in reading order."""
+
     def __init__(
         self,
         *,
@@ -246,14 +283,101 @@ class Report(_message.Message):
         dropped: _abc.Iterable[_validation_pb2.Check] | None = ...,
         output: _struct_pb2.Value | None = ...,
         fields: _abc.Iterable[Global___OutputField] | None = ...,
+        charts: _abc.Iterable[Global___Chart] | None = ...,
+        cut_short_by: _builtins.str = ...,
+        final: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["confidence", b"confidence", "output", b"output"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "answered", b"answered", "citations", b"citations", "confidence", b"confidence", "dropped", b"dropped", "fields", b"fields", "language", b"language", "markdown", b"markdown", "output", b"output", "sections", b"sections", "sentences", b"sentences", "sources", b"sources", "title", b"title", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "answered", b"answered", "charts", b"charts", "citations", b"citations", "confidence", b"confidence", "cut_short_by", b"cut_short_by", "dropped", b"dropped", "fields", b"fields", "final", b"final", "language", b"language", "markdown", b"markdown", "output", b"output", "sections", b"sections", "sentences", b"sentences", "sources", b"sources", "title", b"title", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Report: _TypeAlias = Report  # noqa: Y015
+
+@_typing.final
+class Chart(_message.Message):
+    """A picture of comparable figures. It follows the table that holds them."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ID_FIELD_NUMBER: _builtins.int
+    TITLE_FIELD_NUMBER: _builtins.int
+    KIND_FIELD_NUMBER: _builtins.int
+    UNIT_FIELD_NUMBER: _builtins.int
+    AFTER_SENTENCE_ID_FIELD_NUMBER: _builtins.int
+    POINTS_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    """Unique in the report."""
+    title: _builtins.str
+    """What it shows."""
+    kind: Global___ChartKind.ValueType
+    """How it is drawn."""
+    unit: _builtins.str
+    """The unit that all its figures share. May be empty."""
+    after_sentence_id: _builtins.str
+    """The sentence after which it stands."""
+    @_builtins.property
+    def points(self) -> _containers.RepeatedCompositeFieldContainer[Global___ChartPoint]:
+        """Its points, in order."""
+
+    def __init__(
+        self,
+        *,
+        id: _builtins.str = ...,
+        title: _builtins.str = ...,
+        kind: Global___ChartKind.ValueType = ...,
+        unit: _builtins.str = ...,
+        after_sentence_id: _builtins.str = ...,
+        points: _abc.Iterable[Global___ChartPoint] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["after_sentence_id", b"after_sentence_id", "id", b"id", "kind", b"kind", "points", b"points", "title", b"title", "unit", b"unit"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Chart: _TypeAlias = Chart  # noqa: Y015
+
+@_typing.final
+class ChartPoint(_message.Message):
+    """One figure of a chart."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    LABEL_FIELD_NUMBER: _builtins.int
+    VALUE_FIELD_NUMBER: _builtins.int
+    TEXT_FIELD_NUMBER: _builtins.int
+    SENTENCE_ID_FIELD_NUMBER: _builtins.int
+    CITATION_IDS_FIELD_NUMBER: _builtins.int
+    label: _builtins.str
+    """What it is the figure of."""
+    value: _builtins.float
+    """The figure, in the chart's unit."""
+    text: _builtins.str
+    """The figure as the table writes it."""
+    sentence_id: _builtins.str
+    """The table row that states it."""
+    @_builtins.property
+    def citation_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The quotes that it rests on."""
+
+    def __init__(
+        self,
+        *,
+        label: _builtins.str = ...,
+        value: _builtins.float = ...,
+        text: _builtins.str = ...,
+        sentence_id: _builtins.str = ...,
+        citation_ids: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["citation_ids", b"citation_ids", "label", b"label", "sentence_id", b"sentence_id", "text", b"text", "value", b"value"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ChartPoint: _TypeAlias = ChartPoint  # noqa: Y015
 
 @_typing.final
 class OutputField(_message.Message):
@@ -359,6 +483,8 @@ class Sentence(_message.Message):
     FORMULAS_FIELD_NUMBER: _builtins.int
     CONFIDENCE_FIELD_NUMBER: _builtins.int
     STEP_FIELD_NUMBER: _builtins.int
+    MARKDOWN_START_FIELD_NUMBER: _builtins.int
+    MARKDOWN_END_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Unique in the report."""
     text: _builtins.str
@@ -371,6 +497,10 @@ class Sentence(_message.Message):
     """The language of a code block. May be empty."""
     step: _builtins.int
     """The number of a list item that is a step of a procedure. Otherwise 0."""
+    markdown_start: _builtins.int
+    """Where it starts in the report's Markdown, in code points."""
+    markdown_end: _builtins.int
+    """Where it ends there, after its marks; exclusive."""
     @_builtins.property
     def citation_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The quotes it rests on. Empty only for a connective."""
@@ -412,10 +542,12 @@ class Sentence(_message.Message):
         formulas: _abc.Iterable[_builtins.str] | None = ...,
         confidence: _confidence_pb2.Confidence | None = ...,
         step: _builtins.int = ...,
+        markdown_start: _builtins.int = ...,
+        markdown_end: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["check", b"check", "confidence", b"confidence"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cells", b"cells", "check", b"check", "citation_ids", b"citation_ids", "code_language", b"code_language", "confidence", b"confidence", "formulas", b"formulas", "id", b"id", "kind", b"kind", "layout", b"layout", "premise_ids", b"premise_ids", "step", b"step", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cells", b"cells", "check", b"check", "citation_ids", b"citation_ids", "code_language", b"code_language", "confidence", b"confidence", "formulas", b"formulas", "id", b"id", "kind", b"kind", "layout", b"layout", "markdown_end", b"markdown_end", "markdown_start", b"markdown_start", "premise_ids", b"premise_ids", "step", b"step", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -8,8 +8,10 @@ from citewell.v1 import common_pb2 as _common_pb2
 from citewell.v1 import confidence_pb2 as _confidence_pb2
 from citewell.v1 import evidence_pb2 as _evidence_pb2
 from citewell.v1 import intent_pb2 as _intent_pb2
+from citewell.v1 import refinement_pb2 as _refinement_pb2
 from citewell.v1 import report_pb2 as _report_pb2
 from citewell.v1 import search_pb2 as _search_pb2
+from citewell.v1 import steering_pb2 as _steering_pb2
 from citewell.v1 import validation_pb2 as _validation_pb2
 from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
@@ -159,6 +161,10 @@ class _EventKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_EventKind.V
     """Something went wrong without stopping the run."""
     EVENT_KIND_FINISHED: _EventKind.ValueType  # 9
     """The run ended. Always the last event, and there is exactly one."""
+    EVENT_KIND_WAITING: _EventKind.ValueType  # 10
+    """The run waits for its caller; see Respond."""
+    EVENT_KIND_RESUMED: _EventKind.ValueType  # 11
+    """The caller has replied, and the run goes on."""
 
 class EventKind(_EventKind, metaclass=_EventKindEnumTypeWrapper):
     """What an event tells."""
@@ -183,6 +189,10 @@ EVENT_KIND_WARNING: EventKind.ValueType  # 8
 """Something went wrong without stopping the run."""
 EVENT_KIND_FINISHED: EventKind.ValueType  # 9
 """The run ended. Always the last event, and there is exactly one."""
+EVENT_KIND_WAITING: EventKind.ValueType  # 10
+"""The run waits for its caller; see Respond."""
+EVENT_KIND_RESUMED: EventKind.ValueType  # 11
+"""The caller has replied, and the run goes on."""
 Global___EventKind: _TypeAlias = EventKind  # noqa: Y015
 
 @_typing.final
@@ -202,6 +212,11 @@ class RunRequest(_message.Message):
     MODEL_PROFILE_FIELD_NUMBER: _builtins.int
     MODE_FIELD_NUMBER: _builtins.int
     OUTPUT_SCHEMA_FIELD_NUMBER: _builtins.int
+    STEERING_FIELD_NUMBER: _builtins.int
+    REPORT_TEMPLATE_FIELD_NUMBER: _builtins.int
+    EXECUTION_METHOD_FIELD_NUMBER: _builtins.int
+    FOLLOW_UP_FIELD_NUMBER: _builtins.int
+    BUDGET_FIELD_NUMBER: _builtins.int
     question: _builtins.str
     """The question, in any language; at most 10,000 characters."""
     request_id: _builtins.str
@@ -220,6 +235,14 @@ class RunRequest(_message.Message):
     """
     mode: Global___Mode.ValueType
     """Whether to write a report or give a short answer."""
+    report_template: _builtins.str
+    """A template for the report to follow, as text or as base64 of text; see GenerateTemplate."""
+    execution_method: _steering_pb2.ExecutionMethod.ValueType
+    """How the sections are researched and written."""
+    follow_up: _builtins.bool
+    """Read the question in the light of the conversation's earlier runs, and reuse their evidence.
+    It needs a `conversation_id`.
+    """
     @_builtins.property
     def limits(self) -> _common_pb2.Limits:
         """Limits that override the depth's."""
@@ -235,6 +258,14 @@ class RunRequest(_message.Message):
         docs/structured-output.md.
         """
 
+    @_builtins.property
+    def steering(self) -> _steering_pb2.Steering:
+        """Where the run stops to hear from its caller. Unset means nowhere."""
+
+    @_builtins.property
+    def budget(self) -> Global___RunBudget:
+        """The most that the run may spend. Reaching a bound gives the best report so far."""
+
     def __init__(
         self,
         *,
@@ -249,14 +280,68 @@ class RunRequest(_message.Message):
         model_profile: _builtins.str = ...,
         mode: Global___Mode.ValueType = ...,
         output_schema: _struct_pb2.Struct | None = ...,
+        steering: _steering_pb2.Steering | None = ...,
+        report_template: _builtins.str = ...,
+        execution_method: _steering_pb2.ExecutionMethod.ValueType = ...,
+        follow_up: _builtins.bool = ...,
+        budget: Global___RunBudget | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["limits", b"limits", "output_schema", b"output_schema", "scope", b"scope"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["budget", b"budget", "limits", b"limits", "output_schema", b"output_schema", "scope", b"scope", "steering", b"steering"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["conversation_id", b"conversation_id", "depth", b"depth", "language", b"language", "limits", b"limits", "mode", b"mode", "model_profile", b"model_profile", "output_schema", b"output_schema", "question", b"question", "report_format", b"report_format", "request_id", b"request_id", "scope", b"scope"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["budget", b"budget", "conversation_id", b"conversation_id", "depth", b"depth", "execution_method", b"execution_method", "follow_up", b"follow_up", "language", b"language", "limits", b"limits", "mode", b"mode", "model_profile", b"model_profile", "output_schema", b"output_schema", "question", b"question", "report_format", b"report_format", "report_template", b"report_template", "request_id", b"request_id", "scope", b"scope", "steering", b"steering"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___RunRequest: _TypeAlias = RunRequest  # noqa: Y015
+
+@_typing.final
+class RunBudget(_message.Message):
+    """Upper bounds on what a run spends. An unset field leaves only the operator's bound."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MAX_TOKENS_FIELD_NUMBER: _builtins.int
+    MAX_COST_FIELD_NUMBER: _builtins.int
+    MAX_SECONDS_FIELD_NUMBER: _builtins.int
+    MAX_PAGES_FIELD_NUMBER: _builtins.int
+    max_tokens: _builtins.int
+    """Prompt and completion tokens together."""
+    max_cost: _builtins.float
+    """Money, in the currency of the operator's prices."""
+    max_seconds: _builtins.float
+    """Seconds of work, not counting those spent queued or waiting for the caller."""
+    max_pages: _builtins.int
+    """Web pages fetched."""
+    def __init__(
+        self,
+        *,
+        max_tokens: _builtins.int | None = ...,
+        max_cost: _builtins.float | None = ...,
+        max_seconds: _builtins.float | None = ...,
+        max_pages: _builtins.int | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_max_cost", b"_max_cost", "_max_pages", b"_max_pages", "_max_seconds", b"_max_seconds", "_max_tokens", b"_max_tokens", "max_cost", b"max_cost", "max_pages", b"max_pages", "max_seconds", b"max_seconds", "max_tokens", b"max_tokens"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_max_cost", b"_max_cost", "_max_pages", b"_max_pages", "_max_seconds", b"_max_seconds", "_max_tokens", b"_max_tokens", "max_cost", b"max_cost", "max_pages", b"max_pages", "max_seconds", b"max_seconds", "max_tokens", b"max_tokens"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__max_cost: _TypeAlias = _typing.Literal["max_cost"]  # noqa: Y015
+    _WhichOneofArgType__max_cost: _TypeAlias = _typing.Literal["_max_cost", b"_max_cost"]  # noqa: Y015
+    _WhichOneofReturnType__max_pages: _TypeAlias = _typing.Literal["max_pages"]  # noqa: Y015
+    _WhichOneofArgType__max_pages: _TypeAlias = _typing.Literal["_max_pages", b"_max_pages"]  # noqa: Y015
+    _WhichOneofReturnType__max_seconds: _TypeAlias = _typing.Literal["max_seconds"]  # noqa: Y015
+    _WhichOneofArgType__max_seconds: _TypeAlias = _typing.Literal["_max_seconds", b"_max_seconds"]  # noqa: Y015
+    _WhichOneofReturnType__max_tokens: _TypeAlias = _typing.Literal["max_tokens"]  # noqa: Y015
+    _WhichOneofArgType__max_tokens: _TypeAlias = _typing.Literal["_max_tokens", b"_max_tokens"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__max_cost) -> _WhichOneofReturnType__max_cost | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__max_pages) -> _WhichOneofReturnType__max_pages | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__max_seconds) -> _WhichOneofReturnType__max_seconds | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__max_tokens) -> _WhichOneofReturnType__max_tokens | None: ...
+
+Global___RunBudget: _TypeAlias = RunBudget  # noqa: Y015
 
 @_typing.final
 class RunResponse(_message.Message):
@@ -423,6 +508,181 @@ class GetRunResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___GetRunResponse: _TypeAlias = GetRunResponse  # noqa: Y015
+
+@_typing.final
+class RespondRequest(_message.Message):
+    """A reply to a waiting run."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RUN_ID_FIELD_NUMBER: _builtins.int
+    PAUSE_NUMBER_FIELD_NUMBER: _builtins.int
+    FEEDBACK_FIELD_NUMBER: _builtins.int
+    run_id: _builtins.str
+    """The run."""
+    pause_number: _builtins.int
+    """The `number` of the pause that this answers."""
+    @_builtins.property
+    def feedback(self) -> _steering_pb2.Feedback:
+        """The reply."""
+
+    def __init__(
+        self,
+        *,
+        run_id: _builtins.str = ...,
+        pause_number: _builtins.int = ...,
+        feedback: _steering_pb2.Feedback | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["feedback", b"feedback"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["feedback", b"feedback", "pause_number", b"pause_number", "run_id", b"run_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RespondRequest: _TypeAlias = RespondRequest  # noqa: Y015
+
+@_typing.final
+class RespondResponse(_message.Message):
+    """The outcome of a reply."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RUN_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def run(self) -> Global___ResearchRun:
+        """The run. Watch from its `last_sequence` for what follows."""
+
+    def __init__(
+        self,
+        *,
+        run: Global___ResearchRun | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["run", b"run"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["run", b"run"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RespondResponse: _TypeAlias = RespondResponse  # noqa: Y015
+
+@_typing.final
+class RefineResponse(_message.Message):
+    """One event of a refinement. Its `run_id` is the refinement's own."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    EVENT_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def event(self) -> Global___Event:
+        """The event."""
+
+    def __init__(
+        self,
+        *,
+        event: Global___Event | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["event", b"event"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["event", b"event"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RefineResponse: _TypeAlias = RefineResponse  # noqa: Y015
+
+@_typing.final
+class GetReportRequest(_message.Message):
+    """Which report to return."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RUN_ID_FIELD_NUMBER: _builtins.int
+    VERSION_FIELD_NUMBER: _builtins.int
+    run_id: _builtins.str
+    """The run."""
+    version: _builtins.int
+    """The version. 0 means the latest."""
+    def __init__(
+        self,
+        *,
+        run_id: _builtins.str = ...,
+        version: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["run_id", b"run_id", "version", b"version"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetReportRequest: _TypeAlias = GetReportRequest  # noqa: Y015
+
+@_typing.final
+class GetReportResponse(_message.Message):
+    """One version of a report."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REPORT_FIELD_NUMBER: _builtins.int
+    VERSIONS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def report(self) -> _report_pb2.Report:
+        """The report."""
+
+    @_builtins.property
+    def versions(self) -> _containers.RepeatedCompositeFieldContainer[_refinement_pb2.ReportVersion]:
+        """All its versions, the oldest first."""
+
+    def __init__(
+        self,
+        *,
+        report: _report_pb2.Report | None = ...,
+        versions: _abc.Iterable[_refinement_pb2.ReportVersion] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["report", b"report"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["report", b"report", "versions", b"versions"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetReportResponse: _TypeAlias = GetReportResponse  # noqa: Y015
+
+@_typing.final
+class DeleteRunRequest(_message.Message):
+    """Which run to remove."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RUN_ID_FIELD_NUMBER: _builtins.int
+    run_id: _builtins.str
+    """The run."""
+    def __init__(
+        self,
+        *,
+        run_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["run_id", b"run_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DeleteRunRequest: _TypeAlias = DeleteRunRequest  # noqa: Y015
+
+@_typing.final
+class DeleteRunResponse(_message.Message):
+    """The run is gone."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DeleteRunResponse: _TypeAlias = DeleteRunResponse  # noqa: Y015
 
 @_typing.final
 class ListRunsRequest(_message.Message):
@@ -700,6 +960,9 @@ class ResearchRun(_message.Message):
     END_TIME_FIELD_NUMBER: _builtins.int
     ROUNDS_FIELD_NUMBER: _builtins.int
     LAST_SEQUENCE_FIELD_NUMBER: _builtins.int
+    PAUSE_FIELD_NUMBER: _builtins.int
+    EXCHANGES_FIELD_NUMBER: _builtins.int
+    REFINEMENT_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Given by the gateway."""
     state: Global___RunState.ValueType
@@ -740,6 +1003,18 @@ class ResearchRun(_message.Message):
     def end_time(self) -> _timestamp_pb2.Timestamp:
         """When it ended. Unset until then."""
 
+    @_builtins.property
+    def pause(self) -> _steering_pb2.Pause:
+        """What it asks of its caller. Set only while the state is WAITING."""
+
+    @_builtins.property
+    def exchanges(self) -> _containers.RepeatedCompositeFieldContainer[_steering_pb2.Exchange]:
+        """The pauses that have had their reply, in order."""
+
+    @_builtins.property
+    def refinement(self) -> _refinement_pb2.RefineRequest:
+        """Set if this run refines another's report. `request` is then that run's."""
+
     def __init__(
         self,
         *,
@@ -755,10 +1030,13 @@ class ResearchRun(_message.Message):
         end_time: _timestamp_pb2.Timestamp | None = ...,
         rounds: _builtins.int = ...,
         last_sequence: _builtins.int = ...,
+        pause: _steering_pb2.Pause | None = ...,
+        exchanges: _abc.Iterable[_steering_pb2.Exchange] | None = ...,
+        refinement: _refinement_pb2.RefineRequest | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "end_time", b"end_time", "error", b"error", "plan", b"plan", "report", b"report", "request", b"request", "usage", b"usage"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "end_time", b"end_time", "error", b"error", "pause", b"pause", "plan", b"plan", "refinement", b"refinement", "report", b"report", "request", b"request", "usage", b"usage"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "end_time", b"end_time", "error", b"error", "id", b"id", "last_sequence", b"last_sequence", "plan", b"plan", "report", b"report", "request", b"request", "rounds", b"rounds", "state", b"state", "usage", b"usage", "warnings", b"warnings"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "end_time", b"end_time", "error", b"error", "exchanges", b"exchanges", "id", b"id", "last_sequence", b"last_sequence", "pause", b"pause", "plan", b"plan", "refinement", b"refinement", "report", b"report", "request", b"request", "rounds", b"rounds", "state", b"state", "usage", b"usage", "warnings", b"warnings"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -875,6 +1153,8 @@ class Event(_message.Message):
     ANSWER_FIELD_NUMBER: _builtins.int
     WARNING_FIELD_NUMBER: _builtins.int
     FINISHED_FIELD_NUMBER: _builtins.int
+    PAUSE_FIELD_NUMBER: _builtins.int
+    EXCHANGE_FIELD_NUMBER: _builtins.int
     run_id: _builtins.str
     """The run."""
     sequence: _builtins.int
@@ -919,6 +1199,14 @@ class Event(_message.Message):
     def finished(self) -> Global___Outcome:
         """For FINISHED."""
 
+    @_builtins.property
+    def pause(self) -> _steering_pb2.Pause:
+        """For WAITING."""
+
+    @_builtins.property
+    def exchange(self) -> _steering_pb2.Exchange:
+        """For RESUMED."""
+
     def __init__(
         self,
         *,
@@ -935,12 +1223,14 @@ class Event(_message.Message):
         answer: Global___AnswerPart | None = ...,
         warning: _common_pb2.Warning | None = ...,
         finished: Global___Outcome | None = ...,
+        pause: _steering_pb2.Pause | None = ...,
+        exchange: _steering_pb2.Exchange | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "finished", b"finished", "payload", b"payload", "plan", b"plan", "progress", b"progress", "round", b"round", "search", b"search", "thought", b"thought", "time", b"time", "warning", b"warning"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "exchange", b"exchange", "finished", b"finished", "pause", b"pause", "payload", b"payload", "plan", b"plan", "progress", b"progress", "round", b"round", "search", b"search", "thought", b"thought", "time", b"time", "warning", b"warning"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "finished", b"finished", "kind", b"kind", "payload", b"payload", "plan", b"plan", "progress", b"progress", "round", b"round", "run_id", b"run_id", "search", b"search", "sequence", b"sequence", "text", b"text", "thought", b"thought", "time", b"time", "warning", b"warning"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "exchange", b"exchange", "finished", b"finished", "kind", b"kind", "pause", b"pause", "payload", b"payload", "plan", b"plan", "progress", b"progress", "round", b"round", "run_id", b"run_id", "search", b"search", "sequence", b"sequence", "text", b"text", "thought", b"thought", "time", b"time", "warning", b"warning"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_payload: _TypeAlias = _typing.Literal["plan", "progress", "search", "thought", "round", "answer", "warning", "finished"]  # noqa: Y015
+    _WhichOneofReturnType_payload: _TypeAlias = _typing.Literal["plan", "progress", "search", "thought", "round", "answer", "warning", "finished", "pause", "exchange"]  # noqa: Y015
     _WhichOneofArgType_payload: _TypeAlias = _typing.Literal["payload", b"payload"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_payload) -> _WhichOneofReturnType_payload | None: ...
 
@@ -1134,10 +1424,13 @@ class Outcome(_message.Message):
     ERROR_FIELD_NUMBER: _builtins.int
     ANSWERED_FIELD_NUMBER: _builtins.int
     CONFIDENCE_FIELD_NUMBER: _builtins.int
+    REPORT_VERSION_FIELD_NUMBER: _builtins.int
     state: Global___RunState.ValueType
     """SUCCEEDED, FAILED or CANCELLED."""
     answered: _builtins.bool
     """Whether the sources answer the question. False unless the run succeeded."""
+    report_version: _builtins.int
+    """The version of the report that it made. Set only if it succeeded."""
     @_builtins.property
     def error(self) -> Global___RunError:
         """Why it failed. Set only if it did."""
@@ -1153,10 +1446,11 @@ class Outcome(_message.Message):
         error: Global___RunError | None = ...,
         answered: _builtins.bool = ...,
         confidence: _confidence_pb2.Confidence | None = ...,
+        report_version: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["confidence", b"confidence", "error", b"error"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["answered", b"answered", "confidence", b"confidence", "error", b"error", "state", b"state"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answered", b"answered", "confidence", b"confidence", "error", b"error", "report_version", b"report_version", "state", b"state"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

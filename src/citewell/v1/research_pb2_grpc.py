@@ -3,7 +3,10 @@
 import grpc
 import warnings
 
+from citewell.v1 import export_pb2 as citewell_dot_v1_dot_export__pb2
+from citewell.v1 import refinement_pb2 as citewell_dot_v1_dot_refinement__pb2
 from citewell.v1 import research_pb2 as citewell_dot_v1_dot_research__pb2
+from citewell.v1 import template_pb2 as citewell_dot_v1_dot_template__pb2
 from citewell.v1 import verification_pb2 as citewell_dot_v1_dot_verification__pb2
 
 GRPC_GENERATED_VERSION = '1.86.0'
@@ -81,6 +84,41 @@ class ResearchServiceStub:
                 '/citewell.v1.ResearchService/Verify',
                 request_serializer=citewell_dot_v1_dot_verification__pb2.VerifyRequest.SerializeToString,
                 response_deserializer=citewell_dot_v1_dot_verification__pb2.VerifyResponse.FromString,
+                _registered_method=True)
+        self.Respond = channel.unary_unary(
+                '/citewell.v1.ResearchService/Respond',
+                request_serializer=citewell_dot_v1_dot_research__pb2.RespondRequest.SerializeToString,
+                response_deserializer=citewell_dot_v1_dot_research__pb2.RespondResponse.FromString,
+                _registered_method=True)
+        self.GenerateTemplate = channel.unary_unary(
+                '/citewell.v1.ResearchService/GenerateTemplate',
+                request_serializer=citewell_dot_v1_dot_template__pb2.GenerateTemplateRequest.SerializeToString,
+                response_deserializer=citewell_dot_v1_dot_template__pb2.GenerateTemplateResponse.FromString,
+                _registered_method=True)
+        self.Refine = channel.unary_stream(
+                '/citewell.v1.ResearchService/Refine',
+                request_serializer=citewell_dot_v1_dot_refinement__pb2.RefineRequest.SerializeToString,
+                response_deserializer=citewell_dot_v1_dot_research__pb2.RefineResponse.FromString,
+                _registered_method=True)
+        self.GetReport = channel.unary_unary(
+                '/citewell.v1.ResearchService/GetReport',
+                request_serializer=citewell_dot_v1_dot_research__pb2.GetReportRequest.SerializeToString,
+                response_deserializer=citewell_dot_v1_dot_research__pb2.GetReportResponse.FromString,
+                _registered_method=True)
+        self.ExportReport = channel.unary_stream(
+                '/citewell.v1.ResearchService/ExportReport',
+                request_serializer=citewell_dot_v1_dot_export__pb2.ExportReportRequest.SerializeToString,
+                response_deserializer=citewell_dot_v1_dot_export__pb2.ExportReportResponse.FromString,
+                _registered_method=True)
+        self.GetInferenceGraph = channel.unary_unary(
+                '/citewell.v1.ResearchService/GetInferenceGraph',
+                request_serializer=citewell_dot_v1_dot_export__pb2.GetInferenceGraphRequest.SerializeToString,
+                response_deserializer=citewell_dot_v1_dot_export__pb2.GetInferenceGraphResponse.FromString,
+                _registered_method=True)
+        self.DeleteRun = channel.unary_unary(
+                '/citewell.v1.ResearchService/DeleteRun',
+                request_serializer=citewell_dot_v1_dot_research__pb2.DeleteRunRequest.SerializeToString,
+                response_deserializer=citewell_dot_v1_dot_research__pb2.DeleteRunResponse.FromString,
                 _registered_method=True)
 
 
@@ -176,6 +214,79 @@ class ResearchServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Respond(self, request, context):
+        """Replies to a waiting run, which then goes on. Open streams of the run stay open meanwhile.
+
+        INVALID_ARGUMENT: the feedback does not fit the pause, or the outline has a cycle.
+        NOT_FOUND: there is no such run.
+        FAILED_PRECONDITION: the run is not waiting at that pause: the reply is stale or repeated.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GenerateTemplate(self, request, context):
+        """Normalises a template, or derives one from an example report. Stores nothing.
+
+        INVALID_ARGUMENT: the file cannot be read, has no headings, or passes a limit.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Refine(self, request, context):
+        """Changes a finished report into a new version, and keeps the old ones. The work is a run of its
+        own, whose events are streamed, and which can be watched and cancelled like any other.
+
+        INVALID_ARGUMENT: the action or the selection is missing or out of range.
+        NOT_FOUND: there is no such run or version.
+        FAILED_PRECONDITION: the run has no report, or the report is final.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetReport(self, request, context):
+        """Returns one version of a run's report, and the list of all its versions.
+
+        NOT_FOUND: there is no such run or version.
+        FAILED_PRECONDITION: the run has no report.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ExportReport(self, request, context):
+        """Streams a report as a file.
+
+        NOT_FOUND: there is no such run or version.
+        FAILED_PRECONDITION: the run has no report.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetInferenceGraph(self, request, context):
+        """Returns how a report's conclusions trace through their premises to quotes and sources.
+
+        NOT_FOUND: there is no such run, version or sentence.
+        FAILED_PRECONDITION: the run has no report.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DeleteRun(self, request, context):
+        """Removes a run that has ended, with its events, reports and refinements, and the snapshots that
+        nothing else uses.
+
+        NOT_FOUND: there is no such run.
+        FAILED_PRECONDITION: the run has not ended; cancel it first.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_ResearchServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -218,6 +329,41 @@ def add_ResearchServiceServicer_to_server(servicer, server):
                     servicer.Verify,
                     request_deserializer=citewell_dot_v1_dot_verification__pb2.VerifyRequest.FromString,
                     response_serializer=citewell_dot_v1_dot_verification__pb2.VerifyResponse.SerializeToString,
+            ),
+            'Respond': grpc.unary_unary_rpc_method_handler(
+                    servicer.Respond,
+                    request_deserializer=citewell_dot_v1_dot_research__pb2.RespondRequest.FromString,
+                    response_serializer=citewell_dot_v1_dot_research__pb2.RespondResponse.SerializeToString,
+            ),
+            'GenerateTemplate': grpc.unary_unary_rpc_method_handler(
+                    servicer.GenerateTemplate,
+                    request_deserializer=citewell_dot_v1_dot_template__pb2.GenerateTemplateRequest.FromString,
+                    response_serializer=citewell_dot_v1_dot_template__pb2.GenerateTemplateResponse.SerializeToString,
+            ),
+            'Refine': grpc.unary_stream_rpc_method_handler(
+                    servicer.Refine,
+                    request_deserializer=citewell_dot_v1_dot_refinement__pb2.RefineRequest.FromString,
+                    response_serializer=citewell_dot_v1_dot_research__pb2.RefineResponse.SerializeToString,
+            ),
+            'GetReport': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetReport,
+                    request_deserializer=citewell_dot_v1_dot_research__pb2.GetReportRequest.FromString,
+                    response_serializer=citewell_dot_v1_dot_research__pb2.GetReportResponse.SerializeToString,
+            ),
+            'ExportReport': grpc.unary_stream_rpc_method_handler(
+                    servicer.ExportReport,
+                    request_deserializer=citewell_dot_v1_dot_export__pb2.ExportReportRequest.FromString,
+                    response_serializer=citewell_dot_v1_dot_export__pb2.ExportReportResponse.SerializeToString,
+            ),
+            'GetInferenceGraph': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetInferenceGraph,
+                    request_deserializer=citewell_dot_v1_dot_export__pb2.GetInferenceGraphRequest.FromString,
+                    response_serializer=citewell_dot_v1_dot_export__pb2.GetInferenceGraphResponse.SerializeToString,
+            ),
+            'DeleteRun': grpc.unary_unary_rpc_method_handler(
+                    servicer.DeleteRun,
+                    request_deserializer=citewell_dot_v1_dot_research__pb2.DeleteRunRequest.FromString,
+                    response_serializer=citewell_dot_v1_dot_research__pb2.DeleteRunResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -443,6 +589,195 @@ class ResearchService:
             '/citewell.v1.ResearchService/Verify',
             citewell_dot_v1_dot_verification__pb2.VerifyRequest.SerializeToString,
             citewell_dot_v1_dot_verification__pb2.VerifyResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Respond(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/citewell.v1.ResearchService/Respond',
+            citewell_dot_v1_dot_research__pb2.RespondRequest.SerializeToString,
+            citewell_dot_v1_dot_research__pb2.RespondResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GenerateTemplate(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/citewell.v1.ResearchService/GenerateTemplate',
+            citewell_dot_v1_dot_template__pb2.GenerateTemplateRequest.SerializeToString,
+            citewell_dot_v1_dot_template__pb2.GenerateTemplateResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Refine(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/citewell.v1.ResearchService/Refine',
+            citewell_dot_v1_dot_refinement__pb2.RefineRequest.SerializeToString,
+            citewell_dot_v1_dot_research__pb2.RefineResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetReport(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/citewell.v1.ResearchService/GetReport',
+            citewell_dot_v1_dot_research__pb2.GetReportRequest.SerializeToString,
+            citewell_dot_v1_dot_research__pb2.GetReportResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ExportReport(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/citewell.v1.ResearchService/ExportReport',
+            citewell_dot_v1_dot_export__pb2.ExportReportRequest.SerializeToString,
+            citewell_dot_v1_dot_export__pb2.ExportReportResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetInferenceGraph(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/citewell.v1.ResearchService/GetInferenceGraph',
+            citewell_dot_v1_dot_export__pb2.GetInferenceGraphRequest.SerializeToString,
+            citewell_dot_v1_dot_export__pb2.GetInferenceGraphResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DeleteRun(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/citewell.v1.ResearchService/DeleteRun',
+            citewell_dot_v1_dot_research__pb2.DeleteRunRequest.SerializeToString,
+            citewell_dot_v1_dot_research__pb2.DeleteRunResponse.FromString,
             options,
             channel_credentials,
             insecure,

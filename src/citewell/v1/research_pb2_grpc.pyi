@@ -3,7 +3,10 @@
 isort:skip_file
 """
 
+from citewell.v1 import export_pb2 as _export_pb2
+from citewell.v1 import refinement_pb2 as _refinement_pb2
 from citewell.v1 import research_pb2 as _research_pb2
+from citewell.v1 import template_pb2 as _template_pb2
 from citewell.v1 import verification_pb2 as _verification_pb2
 from collections import abc as _abc
 from grpc import aio as _aio
@@ -91,6 +94,51 @@ class ResearchServiceStub:
     NOT_FOUND: the scope names an unknown knowledge base.
     FAILED_PRECONDITION: every search failed, or the model's endpoint refuses the key or the name.
     """
+    Respond: _grpc.UnaryUnaryMultiCallable[_research_pb2.RespondRequest, _research_pb2.RespondResponse]
+    """Replies to a waiting run, which then goes on. Open streams of the run stay open meanwhile.
+
+    INVALID_ARGUMENT: the feedback does not fit the pause, or the outline has a cycle.
+    NOT_FOUND: there is no such run.
+    FAILED_PRECONDITION: the run is not waiting at that pause: the reply is stale or repeated.
+    """
+    GenerateTemplate: _grpc.UnaryUnaryMultiCallable[_template_pb2.GenerateTemplateRequest, _template_pb2.GenerateTemplateResponse]
+    """Normalises a template, or derives one from an example report. Stores nothing.
+
+    INVALID_ARGUMENT: the file cannot be read, has no headings, or passes a limit.
+    """
+    Refine: _grpc.UnaryStreamMultiCallable[_refinement_pb2.RefineRequest, _research_pb2.RefineResponse]
+    """Changes a finished report into a new version, and keeps the old ones. The work is a run of its
+    own, whose events are streamed, and which can be watched and cancelled like any other.
+
+    INVALID_ARGUMENT: the action or the selection is missing or out of range.
+    NOT_FOUND: there is no such run or version.
+    FAILED_PRECONDITION: the run has no report, or the report is final.
+    """
+    GetReport: _grpc.UnaryUnaryMultiCallable[_research_pb2.GetReportRequest, _research_pb2.GetReportResponse]
+    """Returns one version of a run's report, and the list of all its versions.
+
+    NOT_FOUND: there is no such run or version.
+    FAILED_PRECONDITION: the run has no report.
+    """
+    ExportReport: _grpc.UnaryStreamMultiCallable[_export_pb2.ExportReportRequest, _export_pb2.ExportReportResponse]
+    """Streams a report as a file.
+
+    NOT_FOUND: there is no such run or version.
+    FAILED_PRECONDITION: the run has no report.
+    """
+    GetInferenceGraph: _grpc.UnaryUnaryMultiCallable[_export_pb2.GetInferenceGraphRequest, _export_pb2.GetInferenceGraphResponse]
+    """Returns how a report's conclusions trace through their premises to quotes and sources.
+
+    NOT_FOUND: there is no such run, version or sentence.
+    FAILED_PRECONDITION: the run has no report.
+    """
+    DeleteRun: _grpc.UnaryUnaryMultiCallable[_research_pb2.DeleteRunRequest, _research_pb2.DeleteRunResponse]
+    """Removes a run that has ended, with its events, reports and refinements, and the snapshots that
+    nothing else uses.
+
+    NOT_FOUND: there is no such run.
+    FAILED_PRECONDITION: the run has not ended; cancel it first.
+    """
 
 @_typing.type_check_only
 class ResearchServiceAsyncStub(ResearchServiceStub):
@@ -153,6 +201,51 @@ class ResearchServiceAsyncStub(ResearchServiceStub):
     and scope.
     NOT_FOUND: the scope names an unknown knowledge base.
     FAILED_PRECONDITION: every search failed, or the model's endpoint refuses the key or the name.
+    """
+    Respond: _aio.UnaryUnaryMultiCallable[_research_pb2.RespondRequest, _research_pb2.RespondResponse]  # type: ignore[assignment]
+    """Replies to a waiting run, which then goes on. Open streams of the run stay open meanwhile.
+
+    INVALID_ARGUMENT: the feedback does not fit the pause, or the outline has a cycle.
+    NOT_FOUND: there is no such run.
+    FAILED_PRECONDITION: the run is not waiting at that pause: the reply is stale or repeated.
+    """
+    GenerateTemplate: _aio.UnaryUnaryMultiCallable[_template_pb2.GenerateTemplateRequest, _template_pb2.GenerateTemplateResponse]  # type: ignore[assignment]
+    """Normalises a template, or derives one from an example report. Stores nothing.
+
+    INVALID_ARGUMENT: the file cannot be read, has no headings, or passes a limit.
+    """
+    Refine: _aio.UnaryStreamMultiCallable[_refinement_pb2.RefineRequest, _research_pb2.RefineResponse]  # type: ignore[assignment]
+    """Changes a finished report into a new version, and keeps the old ones. The work is a run of its
+    own, whose events are streamed, and which can be watched and cancelled like any other.
+
+    INVALID_ARGUMENT: the action or the selection is missing or out of range.
+    NOT_FOUND: there is no such run or version.
+    FAILED_PRECONDITION: the run has no report, or the report is final.
+    """
+    GetReport: _aio.UnaryUnaryMultiCallable[_research_pb2.GetReportRequest, _research_pb2.GetReportResponse]  # type: ignore[assignment]
+    """Returns one version of a run's report, and the list of all its versions.
+
+    NOT_FOUND: there is no such run or version.
+    FAILED_PRECONDITION: the run has no report.
+    """
+    ExportReport: _aio.UnaryStreamMultiCallable[_export_pb2.ExportReportRequest, _export_pb2.ExportReportResponse]  # type: ignore[assignment]
+    """Streams a report as a file.
+
+    NOT_FOUND: there is no such run or version.
+    FAILED_PRECONDITION: the run has no report.
+    """
+    GetInferenceGraph: _aio.UnaryUnaryMultiCallable[_export_pb2.GetInferenceGraphRequest, _export_pb2.GetInferenceGraphResponse]  # type: ignore[assignment]
+    """Returns how a report's conclusions trace through their premises to quotes and sources.
+
+    NOT_FOUND: there is no such run, version or sentence.
+    FAILED_PRECONDITION: the run has no report.
+    """
+    DeleteRun: _aio.UnaryUnaryMultiCallable[_research_pb2.DeleteRunRequest, _research_pb2.DeleteRunResponse]  # type: ignore[assignment]
+    """Removes a run that has ended, with its events, reports and refinements, and the snapshots that
+    nothing else uses.
+
+    NOT_FOUND: there is no such run.
+    FAILED_PRECONDITION: the run has not ended; cancel it first.
     """
 
 class ResearchServiceServicer(metaclass=_abc_1.ABCMeta):
@@ -261,6 +354,93 @@ class ResearchServiceServicer(metaclass=_abc_1.ABCMeta):
         and scope.
         NOT_FOUND: the scope names an unknown knowledge base.
         FAILED_PRECONDITION: every search failed, or the model's endpoint refuses the key or the name.
+        """
+
+    @_abc_1.abstractmethod
+    def Respond(
+        self,
+        request: _research_pb2.RespondRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_research_pb2.RespondResponse, _abc.Awaitable[_research_pb2.RespondResponse]]:
+        """Replies to a waiting run, which then goes on. Open streams of the run stay open meanwhile.
+
+        INVALID_ARGUMENT: the feedback does not fit the pause, or the outline has a cycle.
+        NOT_FOUND: there is no such run.
+        FAILED_PRECONDITION: the run is not waiting at that pause: the reply is stale or repeated.
+        """
+
+    @_abc_1.abstractmethod
+    def GenerateTemplate(
+        self,
+        request: _template_pb2.GenerateTemplateRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_template_pb2.GenerateTemplateResponse, _abc.Awaitable[_template_pb2.GenerateTemplateResponse]]:
+        """Normalises a template, or derives one from an example report. Stores nothing.
+
+        INVALID_ARGUMENT: the file cannot be read, has no headings, or passes a limit.
+        """
+
+    @_abc_1.abstractmethod
+    def Refine(
+        self,
+        request: _refinement_pb2.RefineRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_research_pb2.RefineResponse], _abc.AsyncIterator[_research_pb2.RefineResponse]]:
+        """Changes a finished report into a new version, and keeps the old ones. The work is a run of its
+        own, whose events are streamed, and which can be watched and cancelled like any other.
+
+        INVALID_ARGUMENT: the action or the selection is missing or out of range.
+        NOT_FOUND: there is no such run or version.
+        FAILED_PRECONDITION: the run has no report, or the report is final.
+        """
+
+    @_abc_1.abstractmethod
+    def GetReport(
+        self,
+        request: _research_pb2.GetReportRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_research_pb2.GetReportResponse, _abc.Awaitable[_research_pb2.GetReportResponse]]:
+        """Returns one version of a run's report, and the list of all its versions.
+
+        NOT_FOUND: there is no such run or version.
+        FAILED_PRECONDITION: the run has no report.
+        """
+
+    @_abc_1.abstractmethod
+    def ExportReport(
+        self,
+        request: _export_pb2.ExportReportRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_export_pb2.ExportReportResponse], _abc.AsyncIterator[_export_pb2.ExportReportResponse]]:
+        """Streams a report as a file.
+
+        NOT_FOUND: there is no such run or version.
+        FAILED_PRECONDITION: the run has no report.
+        """
+
+    @_abc_1.abstractmethod
+    def GetInferenceGraph(
+        self,
+        request: _export_pb2.GetInferenceGraphRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_export_pb2.GetInferenceGraphResponse, _abc.Awaitable[_export_pb2.GetInferenceGraphResponse]]:
+        """Returns how a report's conclusions trace through their premises to quotes and sources.
+
+        NOT_FOUND: there is no such run, version or sentence.
+        FAILED_PRECONDITION: the run has no report.
+        """
+
+    @_abc_1.abstractmethod
+    def DeleteRun(
+        self,
+        request: _research_pb2.DeleteRunRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_research_pb2.DeleteRunResponse, _abc.Awaitable[_research_pb2.DeleteRunResponse]]:
+        """Removes a run that has ended, with its events, reports and refinements, and the snapshots that
+        nothing else uses.
+
+        NOT_FOUND: there is no such run.
+        FAILED_PRECONDITION: the run has not ended; cancel it first.
         """
 
 def add_ResearchServiceServicer_to_server(servicer: ResearchServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...
