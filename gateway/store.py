@@ -17,6 +17,7 @@ from citewell.settings import GATEWAY, Settings
 from . import tables
 from .changes import Changes, Head
 from .entries import Entry, enter
+from .migrations import MIGRATIONS
 from .tables import runs
 
 logger = logging.getLogger(__name__)
@@ -54,7 +55,7 @@ class Superseded(FailedPrecondition):
 
 class Store:
     def __init__(self, settings: Settings) -> None:
-        self.database = Database(settings, GATEWAY, tables.metadata, format_version=tables.FORMAT_VERSION)
+        self.database = Database(settings, GATEWAY, tables.metadata, MIGRATIONS)
         self.changes = Changes()
 
     async def create(self, run: pb.ResearchRun, request_hash: str, executor: str, first: Entry) -> Head | None:

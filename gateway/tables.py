@@ -2,8 +2,6 @@
 
 import sqlalchemy as sql
 
-FORMAT_VERSION = 1
-
 metadata = sql.MetaData()
 
 runs = sql.Table(

@@ -5,7 +5,7 @@ import sqlite3
 import threading
 import time
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from typing import Any, TypeVar
 
@@ -13,18 +13,12 @@ import sqlalchemy as sql
 from sqlalchemy.dialects import postgresql, sqlite
 
 from citewell.errors import FailedPrecondition
+from citewell.formats import Migration, bring_up_to_date
 from citewell.settings import Settings
 
 T = TypeVar("T")
 
 _BUSY_TIMEOUT_S = 60
-
-_formats = sql.Table(
-    "citewell_formats",
-    sql.MetaData(),
-    sql.Column("owner", sql.Text, primary_key=True),
-    sql.Column("version", sql.Integer, nullable=False),
-)
 
 
 def database_url(settings: Settings, owner: str) -> sql.URL:
@@ -41,7 +35,9 @@ def database_url(settings: Settings, owner: str) -> sql.URL:
 class Database:
     """Transactions are plain functions of a connection; `read` and `write` run them off the event loop."""
 
-    def __init__(self, settings: Settings, owner: str, tables: sql.MetaData, *, format_version: int) -> None:
+    def __init__(
+        self, settings: Settings, owner: str, tables: sql.MetaData, migrations: Sequence[Migration] = ()
+    ) -> None:
         url = database_url(settings, owner)
         self.is_postgresql = url.get_backend_name() == "postgresql"
         if self.is_postgresql:
@@ -52,26 +48,18 @@ class Database:
         # SQLite makes a second writer sleep and poll; a lock hands over at once.
         self._writer = nullcontext() if self.is_postgresql else threading.Lock()
         try:
-            self._create(owner, tables, format_version)
+            with self.writing() as connection:
+                self.lock(connection, "citewell-schema")
+                bring_up_to_date(connection, owner, tables, migrations)
         except sql.exc.DBAPIError as error:
             self.close()
             raise FailedPrecondition(
                 f"Cannot open the database {url.set(query={}).render_as_string()}: {error.orig}",
                 reason="DATABASE_UNUSABLE",
             ) from None
-
-    def _create(self, owner: str, tables: sql.MetaData, version: int) -> None:
-        with self.writing() as connection:
-            self.lock(connection, "citewell-schema")
-            _formats.create(connection, checkfirst=True)
-            connection.execute(self.insert(_formats).values(owner=owner, version=version).on_conflict_do_nothing())
-            stored = connection.scalar(sql.select(_formats.c.version).where(_formats.c.owner == owner))
-            if stored != version:
-                raise FailedPrecondition(
-                    f"The {owner} data has format {stored}, but this Citewell reads format {version}.",
-                    reason="FORMAT_UNKNOWN",
-                )
-            tables.create_all(connection)
+        except BaseException:
+            self.close()
+            raise
 
     @contextmanager
     def reading(self) -> Iterator[sql.Connection]:

@@ -135,4 +135,4 @@ vectors = vector_table("search_vectors", metadata, sql.LargeBinary())
 
 
 def open_database(settings: Settings) -> Database:
-    return Database(settings, "search", metadata, format_version=1)
+    return Database(settings, "search", metadata)

@@ -70,7 +70,7 @@ class NoTurn(Exception):
 
 class WebStore:
     def __init__(self, settings: Settings, cache_bytes: int) -> None:
-        self._database = Database(settings, "web", _tables, format_version=1)
+        self._database = Database(settings, "web", _tables)
         self._cache_bytes = cache_bytes
         self._unpruned_bytes = 0
         self._pruned_at = 0.0
