@@ -1,5 +1,5 @@
 """How older gateway tables become those of tables.py. A released migration never changes."""
 
-from citewell.formats import Migration
+from citewell.migrating import Migration
 
 MIGRATIONS: list[Migration] = []

@@ -13,7 +13,7 @@ import sqlalchemy as sql
 from sqlalchemy.dialects import postgresql, sqlite
 
 from citewell.errors import FailedPrecondition
-from citewell.formats import Migration, bring_up_to_date
+from citewell.migrating import Migration, bring_up_to_date
 from citewell.settings import Settings
 
 T = TypeVar("T")

@@ -1,50 +1,36 @@
-"""The format version of each owner's tables, and the way up from an older one."""
+"""The files that Citewell reads. The upload client and the search service share this, so it imports nothing."""
 
-import logging
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
+MAX_FILE_BYTES = 50 * 1024 * 1024
 
-import sqlalchemy as sql
+FORMAT_OF_SUFFIX = {
+    ".md": "markdown", ".markdown": "markdown", ".mdx": "markdown",
+    ".rst": "rst", ".rest": "rst",
+    ".txt": "text", ".text": "text",
+    ".html": "html", ".htm": "html", ".xhtml": "html",
+    ".jsonl": "jsonl", ".ndjson": "jsonl",
+    ".csv": "csv", ".tsv": "csv",
+    ".pdf": "pdf",
+    ".docx": "docx", ".docm": "docx",
+    ".pptx": "pptx", ".pptm": "pptx",
+    ".xlsx": "xlsx", ".xlsm": "xlsx",
+}  # fmt: skip
+SUFFIXES = frozenset(FORMAT_OF_SUFFIX)
+# Office documents that people expect to be read but that are not, and what to save each as.
+SAVE_AS = {
+    ".doc": ".docx", ".rtf": ".docx", ".odt": ".docx", ".wps": ".docx",
+    ".xls": ".xlsx", ".xlsb": ".xlsx", ".ods": ".xlsx",
+    ".ppt": ".pptx", ".pps": ".pptx", ".odp": ".pptx",
+}  # fmt: skip
 
-from citewell.errors import FailedPrecondition
 
-if TYPE_CHECKING:
-    from alembic.operations import Operations
-
-logger = logging.getLogger(__name__)
-
-# Takes tables from one format to the next. It may only add, because older replicas serve on during a rolling upgrade.
-Migration = Callable[["Operations"], None]
-
-formats = sql.Table(
-    "citewell_formats",
-    sql.MetaData(),
-    sql.Column("owner", sql.Text, primary_key=True),
-    sql.Column("version", sql.Integer, nullable=False),
-)
+def format_of(name: str) -> str | None:
+    """The format that a file's name stands for, in any letter case. None if Citewell does not read it."""
+    name = name.lower()
+    # Sphinx publishes a page's source as NAME.rst.txt or NAME.md.txt.
+    if name.endswith((".rst.txt", ".md.txt")):
+        name = name.removesuffix(".txt")
+    return FORMAT_OF_SUFFIX.get(name[name.rfind(".") :])
 
 
-def bring_up_to_date(
-    connection: sql.Connection, owner: str, tables: sql.MetaData, migrations: Sequence[Migration]
-) -> None:
-    """Makes or migrates an owner's tables, all or nothing. The first migration leads from format 1 to 2."""
-    current = len(migrations) + 1
-    formats.create(connection, checkfirst=True)
-    stored = connection.scalar(sql.select(formats.c.version).filter_by(owner=owner))
-    if stored is None:
-        tables.create_all(connection)
-        connection.execute(formats.insert().values(owner=owner, version=current))
-    elif stored > current:
-        raise FailedPrecondition(
-            f"The {owner} data has format {stored}, from a newer Citewell; this one reads up to format {current}."
-            " Upgrade Citewell, or restore a backup. Nothing was changed.",
-            reason="FORMAT_UNKNOWN",
-        )
-    elif stored < current:
-        from alembic.migration import MigrationContext
-        from alembic.operations import Operations
-
-        logger.info("Migrating the %s data from format %d to %d", owner, stored, current)
-        for migrate in migrations[stored - 1 :]:
-            migrate(Operations(MigrationContext.configure(connection)))
-        connection.execute(formats.update().filter_by(owner=owner).values(version=current))
+def is_readable(name: str) -> bool:
+    return format_of(name) is not None
