@@ -12,6 +12,8 @@ from citewell.errors import Unavailable
 logger = logging.getLogger(__name__)
 
 FINAL_STATES = frozenset({pb.RUN_STATE_SUCCEEDED, pb.RUN_STATE_FAILED, pb.RUN_STATE_CANCELLED})
+# In place of an executor: the run needs one.
+NOBODY = "nobody"
 _POLL_INTERVAL_S = 0.1
 
 
@@ -29,6 +31,11 @@ class Head:
     @property
     def ended(self) -> bool:
         return self.state in FINAL_STATES
+
+    @property
+    def at_rest(self) -> bool:
+        """It has ended, or waits for its caller."""
+        return self.ended or self.state == pb.RUN_STATE_WAITING
 
 
 class Subscription:

@@ -40,7 +40,7 @@ class Standing(enum.Enum):
 
 
 class Workflows:
-    """Launches DBOS on the running event loop. `execute(tenant, run_id)` is the workflow; a run's id is its id."""
+    """Launches DBOS on the running event loop. `execute(tenant, run_id)` is the workflow."""
 
     def __init__(self, settings: Settings, executor: str, execute: Callable[[str, str], Awaitable[None]]) -> None:
         def register(name: str) -> Callable[[str, str], Coroutine[Any, Any, None]]:
@@ -75,14 +75,14 @@ class Workflows:
             DBOS.destroy(destroy_registry=True)
             raise
 
-    async def start(self, tenant: str, run_id: str, mode: pb.Mode.ValueType) -> None:
+    async def start(self, tenant: str, run: pb.ResearchRun) -> None:
         """Does nothing if the run has a workflow."""
-        with SetWorkflowID(run_id):
-            await DBOS.start_workflow_async(self._workflows[mode or pb.MODE_REPORT], tenant, run_id)
+        with SetWorkflowID(_workflow_ids(run)[-1]):
+            await DBOS.start_workflow_async(self._workflows[run.request.mode or pb.MODE_REPORT], tenant, run.id)
 
-    async def standing(self, run_id: str) -> tuple[Standing, str]:
+    async def standing(self, run: pb.ResearchRun) -> tuple[Standing, str]:
         """Where a run's workflow stands, and which executor had it last."""
-        status = await DBOS.get_workflow_status_async(run_id)
+        status = await DBOS.get_workflow_status_async(_workflow_ids(run)[-1])
         if status is None:
             return Standing.MISSING, ""
         standing = {"ENQUEUED": Standing.QUEUED, "PENDING": Standing.CLAIMED}.get(status.status, Standing.OVER)
@@ -92,9 +92,9 @@ class Workflows:
         await DBOS.recover_workflows_async([dead_executor])
         DBOS.wake_queue(INTERNAL_QUEUE_NAME)
 
-    async def forget(self, run_id: str) -> None:
-        """Deletes a workflow with the results of its steps."""
-        await DBOS.delete_workflow_async(run_id)
+    async def forget(self, run: pb.ResearchRun) -> None:
+        """Deletes a run's workflows with the results of their steps."""
+        await DBOS.delete_workflows_async(_workflow_ids(run))
 
     async def close(self) -> None:
         loop = asyncio.get_running_loop()
@@ -107,6 +107,16 @@ class Workflows:
         loop.set_default_executor(ThreadPoolExecutor())
         if self._engine:
             self._engine.dispose()
+
+
+def is_current(run: pb.ResearchRun) -> bool:
+    """False in a workflow from before the run's latest pause."""
+    return DBOS.workflow_id == _workflow_ids(run)[-1]
+
+
+def _workflow_ids(run: pb.ResearchRun) -> list[str]:
+    """After each reply of its caller, a run begins a new workflow."""
+    return [run.id, *(f"{run.id}/{number}" for number in range(1, len(run.exchanges) + 1))]
 
 
 def step(name: str, work: Callable[[], Awaitable[M]]) -> Coroutine[Any, Any, M]:

@@ -3,7 +3,7 @@
 import asyncio
 import contextvars
 import logging
-from collections.abc import AsyncIterator, Coroutine
+from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
@@ -66,7 +66,7 @@ class Executor:
 
     def look_after(self, head: Head) -> None:
         """Someone waits for this run: if its process has died, take it over now rather than within a second."""
-        if not head.ended and head.executor != self.id:
+        if not head.at_rest and head.executor != self.id:
             self._sweep_due.set()
 
     async def cancel(self, run_id: str) -> None:
@@ -76,8 +76,16 @@ class Executor:
             if head.executor and not await self._is_alive(head.executor):
                 self._tidy_soon(head.tenant, run_id)
 
+    async def resume(self, run_id: str, reply: Callable[[pb.ResearchRun], Entry]) -> Head:
+        """Queues a waiting run again. `reply` gives its RESUMED event, or raises; the run is locked meanwhile."""
+        head = await self._store.amend(run_id, reply)
+        self._sweep_due.set()
+        return head
+
     async def _execute(self, tenant: str, run_id: str) -> None:
         """The DBOS workflow. Cancelling its task leaves it pending, to be resumed."""
+        from .durable import is_current
+
         task = asyncio.current_task()
         if task is None or self._stopping:
             raise asyncio.CancelledError
@@ -87,8 +95,10 @@ class Executor:
         task.add_done_callback(lambda _: self._executed(tenant, run_id, task))
         with acting_for(tenant):
             patience_s = self._services.settings.patience_s
+            if not is_current(await patiently(lambda: self._store.run(run_id), patience_s, "gateway")):
+                return
             head, run = await patiently(lambda: self._store.assign(run_id, self.id), patience_s, "gateway")
-            if not head.ended:
+            if not head.at_rest:
                 await self._research_while_ours(head, run)
 
     async def _research_while_ours(self, head: Head, run: pb.ResearchRun) -> None:
@@ -96,7 +106,7 @@ class Executor:
 
         with self._store.changes.subscribe(head) as news:
             work = asyncio.create_task(research(run, self._services, self._store, self.id))
-            lost = asyncio.create_task(news.until(lambda latest: latest.ended or latest.executor != self.id))
+            lost = asyncio.create_task(news.until(lambda latest: latest.at_rest or latest.executor != self.id))
             try:
                 await asyncio.wait((work, lost), return_when=asyncio.FIRST_COMPLETED)
             finally:
@@ -117,20 +127,22 @@ class Executor:
             self._tidying[run_id].add_done_callback(lambda _: self._tidying.pop(run_id))
 
     async def _tidy(self, tenant: str, run_id: str) -> None:
-        """Frees what an ended run no longer needs. If this fails, a later sweep repeats it."""
+        """Frees what an ended or waiting run no longer needs. If this fails, a later sweep repeats it."""
         try:
             with acting_for(tenant):
                 run = await self._store.run(run_id, with_report=True)
-                if not run.HasField("end_time"):
+                if run.HasField("end_time"):
+                    request = pb.ReleasePinsRequest(run_id=run_id, keep_source_ids=[s.id for s in run.report.sources])
+                    await patiently(
+                        lambda: self._services.search.ReleasePins(request, **outgoing(_TIDY_TIMEOUT_S)),
+                        _TIDY_TIMEOUT_S,
+                        "search",
+                    )
+                elif run.state != pb.RUN_STATE_WAITING:
+                    self._sweep_due.set()
                     return
-                request = pb.ReleasePinsRequest(run_id=run_id, keep_source_ids=[s.id for s in run.report.sources])
-                await patiently(
-                    lambda: self._services.search.ReleasePins(request, **outgoing(_TIDY_TIMEOUT_S)),
-                    _TIDY_TIMEOUT_S,
-                    "search",
-                )
-                await self.launch().forget(run_id)
-                await self._store.assign(run_id, None)
+                await self.launch().forget(run)
+                await self._store.let_go(run_id, run.last_sequence)
         except Exception as error:
             logger.warning("Cannot tidy up after run %s: %s", run_id, public_error(error, "tidying up").message)
 
@@ -159,28 +171,31 @@ class Executor:
         for head in heads:
             if head.executor in alive or head.run_id in self._executing:
                 continue
-            if head.ended:
+            if head.at_rest:
                 self._tidy_soon(head.tenant, head.run_id)
             else:
-                await self._resume(head)
+                await self._take_up(head)
 
-    async def _resume(self, head: Head) -> None:
+    async def _take_up(self, head: Head) -> None:
         workflows = self.launch()
         from .durable import Standing
 
-        standing, executor = await workflows.standing(head.run_id)
+        with acting_for(head.tenant):
+            run = await self._store.run(head.run_id)
+        if run.last_sequence != head.last_sequence:
+            return
+        standing, executor = await workflows.standing(run)
         if standing is Standing.MISSING:
-            # Its gateway died between storing the run and starting the workflow.
-            with acting_for(head.tenant):
-                run = await self._store.run(head.run_id)
-            await workflows.start(head.tenant, head.run_id, run.request.mode)
+            # Its caller has replied, or its gateway died between storing the run and starting the workflow.
+            await workflows.start(head.tenant, run)
         elif standing is Standing.CLAIMED and not await self._is_alive(executor):
             logger.info("Taking over the runs of gateway %s, which has stopped", executor)
             await workflows.take_over(executor)
         elif standing is Standing.OVER:
             error = CitewellError("The run was interrupted and cannot be resumed.", reason="RUN_NOT_RESUMABLE")
             with acting_for(head.tenant), suppress(Superseded):
-                await self._store.add(head.run_id, Entry([events.failed(error)]))
+                if not (await self._store.head(head.run_id)).at_rest:
+                    await self._store.add(head.run_id, Entry([events.failed(error)]))
 
     async def _is_alive(self, executor: str) -> bool:
         return executor == self.id or await asyncio.to_thread(self._presence.is_alive, executor)
@@ -199,7 +214,7 @@ class Executor:
 
     async def _let_ended_runs_be_tidied(self) -> None:
         executing = dict(self._executing)
-        if ending := [executing[head.run_id] for head in await self._store.heads(executing) if head.ended]:
+        if ending := [executing[head.run_id] for head in await self._store.heads(executing) if head.at_rest]:
             await asyncio.wait(ending)
         if self._tidying:
             await asyncio.wait(self._tidying.values())

@@ -57,5 +57,5 @@ class Intake:
         run.create_time.GetCurrentTime()
         head = await self._store.create(run, request_hash, self._executor.id, first)
         if head is not None:
-            await workflows.start(head.tenant, run.id, run.request.mode)
+            await workflows.start(head.tenant, run)
         return head is not None

@@ -15,7 +15,7 @@ from citewell.errors import FailedPrecondition, NotFound, Unavailable, one_line
 from citewell.settings import GATEWAY, Settings
 
 from . import tables
-from .changes import Changes, Head
+from .changes import NOBODY, Changes, Head
 from .entries import Entry, enter
 from .migrations import MIGRATIONS
 from .tables import runs
@@ -83,6 +83,30 @@ class Store:
         )
         self.changes.publish(head)
         return head
+
+    async def amend(self, run_id: str, propose: Callable[[pb.ResearchRun], Entry]) -> Head:
+        """Adds what `propose` makes of the run, which cannot change meanwhile. It raises to add nothing."""
+
+        def work(connection: sql.Connection) -> Head:
+            head, run = _lock(connection, run_id)
+            entry = propose(run)
+            if head.ended:
+                raise Superseded(f"Run {run_id} has ended.")
+            return self._enter(connection, head, run, entry)
+
+        head = await self._write(work)
+        self.changes.publish(head)
+        return head
+
+    async def let_go(self, run_id: str, last_sequence: int) -> None:
+        """Leaves a run without an executor, unless it has had another event."""
+
+        def work(connection: sql.Connection) -> None:
+            head, run = _lock(connection, run_id)
+            if head.last_sequence == last_sequence:
+                _save(connection, replace(head, executor=None), run)
+
+        await self._write(work)
 
     async def assign(self, run_id: str, executor: str | None) -> tuple[Head, pb.ResearchRun]:
         """Names the process that answers for a run. From then on, no other may write to it."""
@@ -199,6 +223,8 @@ class Store:
         for report in entry.reports:
             record = {"version": report.version, "report": report.SerializeToString()}
             connection.execute(tables.reports.insert(), owner | record)
+        if head.state == pb.RUN_STATE_WAITING != run.state:
+            head = replace(head, executor=NOBODY)
         head = _save(connection, replace(head, state=run.state, last_sequence=run.last_sequence), run)
         if head.ended:
             connection.execute(tables.sentences.delete().where(_of_run(tables.sentences, run.id)))
