@@ -68,9 +68,13 @@ class NoTurn(Exception):
         self.wait_s = wait_s
 
 
+def open_database(settings: Settings) -> Database:
+    return Database(settings, "web", _tables)
+
+
 class WebStore:
     def __init__(self, settings: Settings, cache_bytes: int) -> None:
-        self._database = Database(settings, "web", _tables)
+        self._database = open_database(settings)
         self._cache_bytes = cache_bytes
         self._unpruned_bytes = 0
         self._pruned_at = 0.0

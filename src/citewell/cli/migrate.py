@@ -1,0 +1,26 @@
+"""`citewell migrate`: bring the stored data to this version's format, as each server does when it starts."""
+
+import argparse
+from contextlib import closing
+
+from citewell.cli import terminal
+from citewell.migrating import formats
+from citewell.settings import Settings
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "The data is in CITEWELL_DATABASE_URL if that is set, and otherwise in CITEWELL_HOME."
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from citewell.gateway.store import Store
+    from citewell.services.search.store import tables
+    from citewell.services.search.web import store
+
+    settings, versions = Settings.load(), {}
+    for open_database in (lambda settings: Store(settings).database, tables.open_database, store.open_database):
+        with closing(open_database(settings)) as database, database.reading() as connection:
+            versions |= {row.owner: row.version for row in connection.execute(formats.select())}
+    for owner, version in sorted(versions.items()):
+        terminal.write(f"{owner}: format {version}\n")
+    return 0
