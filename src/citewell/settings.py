@@ -48,6 +48,7 @@ class Settings(EnvironmentSettings):
     resume_runs: Literal["all", "watched"] = Field(default="all", description="Which interrupted runs to take up.")
 
     gateway_address: str = Field(default="127.0.0.1:50051", description="Where the gateway listens.")
+    http_address: str = Field(default="", description="Where the gateway serves HTTP, or `off`.")
     intent_address: str = Field(default="127.0.0.1:50061", description="Where the intent service is.")
     search_address: str = Field(default="127.0.0.1:50062", description="Where the search service is.")
     validation_address: str = Field(default="127.0.0.1:50063", description="Where the validation service is.")

@@ -27,14 +27,45 @@ async def run_suite(settings: Settings, gateway_address: str | None = None) -> A
     """Runs all seven and yields the gateway's address, which is private to this user unless one is given."""
     if gateway_address:
         check_address(gateway_address, settings)
+    with tempfile.TemporaryDirectory(prefix="citewell-") as sockets:
+        async with (
+            run_services(settings) as wired,
+            run_server(GATEWAY, gateway_address or _private(sockets, GATEWAY), wired) as address,
+        ):
+            yield address
+
+
+@asynccontextmanager
+async def run_services(settings: Settings) -> AsyncIterator[Settings]:
+    """Runs the six services, private to this user, and yields settings by which a gateway finds them."""
     async with AsyncExitStack() as stack:
         sockets = stack.enter_context(tempfile.TemporaryDirectory(prefix="citewell-"))
         addresses = {
             f"{name}_address": await stack.enter_async_context(run_server(name, _private(sockets, name), settings))
             for name in SERVICES
         }
-        wired = settings.model_copy(update=addresses)
-        yield await stack.enter_async_context(run_server(GATEWAY, gateway_address or _private(sockets, GATEWAY), wired))
+        yield settings.model_copy(update=addresses)
+
+
+@asynccontextmanager
+async def run_gateway_with_http(
+    address: str, http_address: str, settings: Settings, *, or_any_port: bool = False
+) -> AsyncIterator[tuple[str, str]]:
+    """Yields the gateway's gRPC address and its URL. Both stop taking calls together, and drain side by side."""
+    check_address(address, settings)
+    open_http = importlib.import_module("citewell.gateway.http.server").open_http
+    open_service = importlib.import_module("citewell.gateway.server").open_service
+    # The side door has no TLS, so it must be a private socket, whatever the temporary folder is called.
+    parent = None if _holds_sockets(f"{tempfile.gettempdir()}/citewell-12345678/side") else "/tmp"
+    with tempfile.TemporaryDirectory(prefix="citewell-", dir=parent) as sockets:
+        side_door = f"unix:{sockets}/side"
+        async with (
+            open_service(settings) as bindings,
+            open_http(http_address, side_door, settings, or_any_port=or_any_port) as http,
+            serve(bindings, address, settings, trust_tenant=False, side_door=side_door) as bound,
+        ):
+            with http.accepting():
+                yield bound, http.url
 
 
 @asynccontextmanager
@@ -48,5 +79,8 @@ async def run_gateway_alone(settings: Settings) -> AsyncIterator[str]:
 def _private(folder: str, name: str) -> str:
     """A socket in a folder of this user's keeps the machine's other users out, which loopback does not."""
     path = f"{folder}/{name}"
-    usable = sys.platform != "win32" and len(path) < 100 and path.isascii() and not set(path) & set(" %?#")
-    return f"unix:{path}" if usable else "127.0.0.1:0"
+    return f"unix:{path}" if _holds_sockets(path) else "127.0.0.1:0"
+
+
+def _holds_sockets(path: str) -> bool:
+    return sys.platform != "win32" and len(path) < 100 and path.isascii() and not set(path) & set(" %?#")

@@ -3,12 +3,16 @@
 import argparse
 import asyncio
 import signal
+from contextlib import AsyncExitStack
 
 from citewell import logs, suite
 from citewell.cli import terminal
+from citewell.errors import InvalidArgument
+from citewell.serving import check_address
 from citewell.settings import GATEWAY, SERVICES, Settings
 
-_ALL = "all"
+_ALL, _OFF = "all", "off"
+_USUAL_HTTP_ADDRESS = "127.0.0.1:8051"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -22,23 +26,45 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=terminal.text_argument,
         help="where to listen; port 0 picks a free one (default: CITEWELL_<NAME>_ADDRESS; the gateway's for all)",
     )
+    parser.add_argument(
+        "--http",
+        metavar="HOST:PORT",
+        type=terminal.text_argument,
+        help=f"where the gateway serves its web page and HTTP routes, or '{_OFF}' "
+        f"(default: CITEWELL_HTTP_ADDRESS; for all, {_USUAL_HTTP_ADDRESS} or else a free port)",
+    )
 
 
 def run(arguments: argparse.Namespace) -> int:
     settings = Settings.load()
     logs.log_to_stderr(settings)
-    asyncio.run(_serve(arguments.name, arguments.grpc, settings))
+    name = arguments.name
+    if name in SERVICES and arguments.http:
+        raise InvalidArgument(f"Only the gateway serves HTTP; {name} does not.")
+    address = arguments.grpc or settings.address_of(GATEWAY if name == _ALL else name)
+    check_address(address, settings)
+    asyncio.run(_serve(name, address, _OFF if name in SERVICES else arguments.http or settings.http_address, settings))
     return 0
 
 
-async def _serve(name: str, address: str | None, settings: Settings) -> None:
+async def _serve(name: str, address: str, http: str, settings: Settings) -> None:
     stop, loop = asyncio.Event(), asyncio.get_running_loop()
     for number in (signal.SIGTERM, signal.SIGINT):
         loop.add_signal_handler(number, stop.set)
-    address = address or settings.address_of(GATEWAY if name == _ALL else name)
-    async with (
-        suite.run_suite(settings, address) if name == _ALL else suite.run_server(name, address, settings) as bound
-    ):
+    # Whoever keeps gRPC to a private socket would not want a port opened unasked.
+    by_default = not http and name == _ALL and not address.startswith("unix:")
+    async with AsyncExitStack() as stack:
+        if name == _ALL:
+            settings = await stack.enter_async_context(suite.run_services(settings))
+        if by_default or http.lower() not in ("", _OFF):
+            gateway = suite.run_gateway_with_http(
+                address, http or _USUAL_HTTP_ADDRESS, settings, or_any_port=by_default
+            )
+            bound, url = await stack.enter_async_context(gateway)
+            terminal.tell(f"citewell {name}: web page and HTTP routes at {url}")
+        else:
+            server = suite.run_server(GATEWAY if name == _ALL else name, address, settings)
+            bound = await stack.enter_async_context(server)
         terminal.tell(f"citewell {name}: listening on {bound}")
         await stop.wait()
         terminal.tell(f"citewell {name}: stopping")

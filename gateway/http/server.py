@@ -1,0 +1,89 @@
+"""Starts and stops the HTTP server."""
+
+import asyncio
+import math
+import socket
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
+
+import uvicorn
+
+from citewell.calls import open_channel
+from citewell.errors import FailedPrecondition, InvalidArgument
+from citewell.serving import check_address
+from citewell.settings import Settings
+
+from .app import make_app
+from .settings import HttpSettings
+
+# Longer than the minute for which load balancers reuse an idle connection.
+_KEEP_ALIVE_S = 75
+_LONGEST_HEAD_BYTES = 128 * 1024
+
+
+class HttpServer(uvicorn.Server):
+    def __init__(self, config: uvicorn.Config, listener: socket.socket) -> None:
+        super().__init__(config)
+        self._listener = listener
+        self._serving: asyncio.Task[None] | None = None
+        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(config.host, config.host)
+        host = f"[{host}]" if ":" in host else host
+        self.url = f"{'https' if config.is_ssl else 'http'}://{host}:{listener.getsockname()[1]}"
+
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        """Signals are for the command, which has other servers to stop too."""
+        yield
+
+    @contextmanager
+    def accepting(self) -> Iterator[None]:
+        """Takes requests until the block ends. Those under way then go on."""
+        self._serving = asyncio.create_task(self.serve([self._listener]))
+        try:
+            yield
+        finally:
+            self.should_exit = True
+
+    async def finish(self) -> None:
+        if self._serving:
+            await self._serving
+
+
+@asynccontextmanager
+async def open_http(address: str, gateway: str, settings: Settings, *, or_any_port: bool) -> AsyncIterator[HttpServer]:
+    """Binds the address. `gateway` is where the RPCs will be."""
+    if address.startswith("unix:"):
+        raise InvalidArgument("HTTP needs HOST:PORT, such as 127.0.0.1:8051.")
+    check_address(address, settings)
+    host, _, port = address.rpartition(":")
+    host = host.strip("[]")
+    with _listen(host, [int(port), 0] if or_any_port else [int(port)]) as listener:
+        async with open_channel(gateway) as channel:
+            config = uvicorn.Config(
+                make_app(channel, HttpSettings.load(), host),
+                host=host,
+                http="h11",
+                ws="none",
+                lifespan="off",
+                interface="asgi3",
+                log_config=None,
+                access_log=False,  # A URL may hold a question.
+                server_header=False,
+                proxy_headers=False,
+                timeout_keep_alive=_KEEP_ALIVE_S,
+                timeout_graceful_shutdown=math.ceil(settings.stop_grace_s) + 1,
+                h11_max_incomplete_event_size=_LONGEST_HEAD_BYTES,
+            )
+            server = HttpServer(config, listener)
+            try:
+                yield server
+            finally:
+                await server.finish()
+
+
+def _listen(host: str, ports: list[int]) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    for port in ports:
+        with suppress(OSError, UnicodeError):
+            return socket.create_server((host, port), family=family, dualstack_ipv6=host == "::")
+    raise FailedPrecondition(f"Cannot serve HTTP on {host}:{ports[0]}; is it in use?", reason="ADDRESS_IN_USE")
