@@ -31,6 +31,8 @@ def checked_run_request(sent: pb.RunRequest) -> pb.RunRequest:
         language=limits.checked_language(sent.language),
         model_profile=_checked_id(sent.model_profile, "model_profile"),
         mode=sent.mode or pb.MODE_REPORT,
+        execution_method=sent.execution_method or pb.EXECUTION_METHOD_PARALLEL,
+        follow_up=sent.follow_up,
     )
     _check_known(request.report_format, pb.ReportFormat.values(), "report_format")
     _check_known(request.mode, pb.Mode.values(), "mode")
@@ -39,6 +41,9 @@ def checked_run_request(sent: pb.RunRequest) -> pb.RunRequest:
         read_schema(sent.output_schema)
         request.output_schema.CopyFrom(sent.output_schema)
         request.mode = pb.MODE_ANSWER
+    if sent.steering.clarify or sent.steering.review_outline:
+        request.steering.CopyFrom(sent.steering)
+    _check_steering(request)
     request.DiscardUnknownFields()
     if request.ByteSize() > LARGEST_REQUEST_BYTES:
         raise InvalidArgument(f"The request is larger than {LARGEST_REQUEST_BYTES // 1024} KB.", field="scope")
@@ -85,6 +90,20 @@ def _position(request: pb.ListRunsRequest) -> Position:
     except ValueError:
         pass
     raise InvalidArgument("The page_token is not from this list.", field="page_token")
+
+
+def _check_steering(request: pb.RunRequest) -> None:
+    _check_known(request.execution_method, pb.ExecutionMethod.values(), "execution_method")
+    if request.follow_up and not request.conversation_id:
+        raise InvalidArgument("A follow-up needs a conversation_id.", field="follow_up")
+    if request.steering.HasField("reply_timeout") and request.steering.reply_timeout.seconds < 1:
+        raise InvalidArgument("reply_timeout must be at least one second.", field="steering.reply_timeout")
+    if request.mode == pb.MODE_REPORT:
+        return
+    if request.HasField("steering"):
+        raise InvalidArgument("Only a report can be steered, not a short answer or a schema.", field="steering")
+    if request.execution_method == pb.EXECUTION_METHOD_DEPENDENCY_DRIVING:
+        raise InvalidArgument("Only a report has sections that build on each other.", field="execution_method")
 
 
 def _checked_id(text: str, field: str) -> str:

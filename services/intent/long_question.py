@@ -18,6 +18,7 @@ _COMMISSIONING = re.compile(
     re.IGNORECASE,
 )
 _WORD = re.compile(rf"[{UNSPACED}]{{2,}}|[^\W_{UNSPACED}](?:[^\W{UNSPACED}]|[-+#.](?=\w))*")
+_PARTICLES = re.compile("关于|有关|以及|或者|如何|怎样|怎么|什么|哪些|[的了与及呢吗]|(?<=..)和(?=..)")
 _LONG_WORDS = 18
 _LONGEST_PHRASE = 5
 # How many words a query takes from the brief's subject, and from its own sentence.
@@ -58,6 +59,12 @@ def topics(question: str, most: int) -> list[tuple[str, str]]:
         new = [phrase for phrase in phrases if set(terms(" ".join(phrase))) - set(terms(_joined(subject)))]
         found += [(piece, [*subject, *best(new, _OWN_WORDS)])] if new else []
     return [(piece, _joined(phrases)) for piece, phrases in found]
+
+
+def telling_words(text: str) -> list[str]:
+    """Its words, each once, without the small ones."""
+    words = _WORD.findall(_PARTICLES.sub(" ", text))
+    return [word for word in dict.fromkeys(words) if set(terms(word)) - COMMON_TERMS]
 
 
 def _clauses(sentence: str) -> list[str]:

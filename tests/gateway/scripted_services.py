@@ -58,6 +58,14 @@ class ScriptedServices:
             plan.queries.add(query=f"planned {id_}", sub_question_id=id_, priority=1)
         return pb.PlanResearchResponse(plan=plan, usage=pb.Usage(model_calls=1, prompt_tokens=100))
 
+    async def ClarifyQuestion(self, request, context):
+        await self._pass("clarify", request)
+        return pb.ClarifyQuestionResponse(questions=["Which otters?"])
+
+    async def RestateQuestion(self, request, context):
+        await self._pass("restate", request)
+        return pb.RestateQuestionResponse(question=request.question)
+
     async def CheckScope(self, request, context):
         await self._pass("scope", request)
         if "missing" in request.scope.knowledge_bases:

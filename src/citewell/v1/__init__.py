@@ -59,6 +59,11 @@ from .common_pb2 import DEPTH_QUICK as DEPTH_QUICK
 from .common_pb2 import DEPTH_STANDARD as DEPTH_STANDARD
 from .common_pb2 import DEPTH_DEEP as DEPTH_DEEP
 from .intent_pb2 import PlanResearchRequest as PlanResearchRequest
+from .intent_pb2 import Turn as Turn
+from .intent_pb2 import ClarifyQuestionRequest as ClarifyQuestionRequest
+from .intent_pb2 import ClarifyQuestionResponse as ClarifyQuestionResponse
+from .intent_pb2 import RestateQuestionRequest as RestateQuestionRequest
+from .intent_pb2 import RestateQuestionResponse as RestateQuestionResponse
 from .intent_pb2 import PlanResearchResponse as PlanResearchResponse
 from .intent_pb2 import Plan as Plan
 from .intent_pb2 import SubQuestion as SubQuestion

@@ -180,6 +180,10 @@ class PlanResearchRequest(_message.Message):
     MAX_QUERIES_FIELD_NUMBER: _builtins.int
     TARGET_WORDS_FIELD_NUMBER: _builtins.int
     OUTLINE_FIELD_NUMBER: _builtins.int
+    CLARIFICATIONS_FIELD_NUMBER: _builtins.int
+    PREVIOUS_FIELD_NUMBER: _builtins.int
+    REMARKS_FIELD_NUMBER: _builtins.int
+    WITH_DEPENDENCIES_FIELD_NUMBER: _builtins.int
     question: _builtins.str
     """The question, in any language; at most 10,000 characters."""
     language: _builtins.str
@@ -188,6 +192,10 @@ class PlanResearchRequest(_message.Message):
     """The most queries to return. 0 means 5."""
     target_words: _builtins.int
     """The length that the report aims at, which bounds the outline. 0 means 1,200 words."""
+    remarks: _builtins.str
+    """What the asker wants changed in `previous`; at most 2,000 characters."""
+    with_dependencies: _builtins.bool
+    """Whether to say which sections build on which. A given outline keeps its own `depends_on`."""
     @_builtins.property
     def options(self) -> _common_pb2.CallOptions:
         """Model profile and budget."""
@@ -196,7 +204,16 @@ class PlanResearchRequest(_message.Message):
     def outline(self) -> _containers.RepeatedCompositeFieldContainer[Global___OutlineSection]:
         """An outline to keep, from a template or the caller's own edit. The sub-questions and queries are
         then made for its sections, whose `sub_question_ids` are ignored.
+        Each section without children gets a sub-question and a query, whatever `max_queries` says.
         """
+
+    @_builtins.property
+    def clarifications(self) -> _containers.RepeatedCompositeFieldContainer[Global___Turn]:
+        """What the asker replied to clarifying questions. The plan's question then ends in the answers."""
+
+    @_builtins.property
+    def previous(self) -> Global___Plan:
+        """The plan that `outline` or `remarks` revises. Sections that stay keep their sub-questions."""
 
     def __init__(
         self,
@@ -207,14 +224,180 @@ class PlanResearchRequest(_message.Message):
         max_queries: _builtins.int = ...,
         target_words: _builtins.int = ...,
         outline: _abc.Iterable[Global___OutlineSection] | None = ...,
+        clarifications: _abc.Iterable[Global___Turn] | None = ...,
+        previous: Global___Plan | None = ...,
+        remarks: _builtins.str = ...,
+        with_dependencies: _builtins.bool = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["options", b"options"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["options", b"options", "previous", b"previous"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["language", b"language", "max_queries", b"max_queries", "options", b"options", "outline", b"outline", "question", b"question", "target_words", b"target_words"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["clarifications", b"clarifications", "language", b"language", "max_queries", b"max_queries", "options", b"options", "outline", b"outline", "previous", b"previous", "question", b"question", "remarks", b"remarks", "target_words", b"target_words", "with_dependencies", b"with_dependencies"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___PlanResearchRequest: _TypeAlias = PlanResearchRequest  # noqa: Y015
+
+@_typing.final
+class Turn(_message.Message):
+    """A question and its answer."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    QUESTION_FIELD_NUMBER: _builtins.int
+    ANSWER_FIELD_NUMBER: _builtins.int
+    question: _builtins.str
+    """The question."""
+    answer: _builtins.str
+    """The answer. May be empty."""
+    def __init__(
+        self,
+        *,
+        question: _builtins.str = ...,
+        answer: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "question", b"question"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Turn: _TypeAlias = Turn  # noqa: Y015
+
+@_typing.final
+class ClarifyQuestionRequest(_message.Message):
+    """A question that may be vague."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    OPTIONS_FIELD_NUMBER: _builtins.int
+    QUESTION_FIELD_NUMBER: _builtins.int
+    LANGUAGE_FIELD_NUMBER: _builtins.int
+    question: _builtins.str
+    """The question, in any language; at most 10,000 characters."""
+    language: _builtins.str
+    """The language to ask in, as a BCP 47 tag. Empty means the question's."""
+    @_builtins.property
+    def options(self) -> _common_pb2.CallOptions:
+        """Model profile and budget."""
+
+    def __init__(
+        self,
+        *,
+        options: _common_pb2.CallOptions | None = ...,
+        question: _builtins.str = ...,
+        language: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["options", b"options"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["language", b"language", "options", b"options", "question", b"question"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ClarifyQuestionRequest: _TypeAlias = ClarifyQuestionRequest  # noqa: Y015
+
+@_typing.final
+class ClarifyQuestionResponse(_message.Message):
+    """What to ask back."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    QUESTIONS_FIELD_NUMBER: _builtins.int
+    USAGE_FIELD_NUMBER: _builtins.int
+    WARNINGS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def questions(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """At most three. Empty if the question is clear enough."""
+
+    @_builtins.property
+    def usage(self) -> _common_pb2.Usage:
+        """What it cost."""
+
+    @_builtins.property
+    def warnings(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Warning]:
+        """What went wrong without stopping it."""
+
+    def __init__(
+        self,
+        *,
+        questions: _abc.Iterable[_builtins.str] | None = ...,
+        usage: _common_pb2.Usage | None = ...,
+        warnings: _abc.Iterable[_common_pb2.Warning] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["usage", b"usage"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["questions", b"questions", "usage", b"usage", "warnings", b"warnings"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ClarifyQuestionResponse: _TypeAlias = ClarifyQuestionResponse  # noqa: Y015
+
+@_typing.final
+class RestateQuestionRequest(_message.Message):
+    """A question, and the conversation before it."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    OPTIONS_FIELD_NUMBER: _builtins.int
+    QUESTION_FIELD_NUMBER: _builtins.int
+    TURNS_FIELD_NUMBER: _builtins.int
+    question: _builtins.str
+    """The question, in any language; at most 10,000 characters."""
+    @_builtins.property
+    def options(self) -> _common_pb2.CallOptions:
+        """Model profile and budget."""
+
+    @_builtins.property
+    def turns(self) -> _containers.RepeatedCompositeFieldContainer[Global___Turn]:
+        """The earlier turns, the oldest first. The last five count."""
+
+    def __init__(
+        self,
+        *,
+        options: _common_pb2.CallOptions | None = ...,
+        question: _builtins.str = ...,
+        turns: _abc.Iterable[Global___Turn] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["options", b"options"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["options", b"options", "question", b"question", "turns", b"turns"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RestateQuestionRequest: _TypeAlias = RestateQuestionRequest  # noqa: Y015
+
+@_typing.final
+class RestateQuestionResponse(_message.Message):
+    """The question as it would be asked with no conversation before it."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    QUESTION_FIELD_NUMBER: _builtins.int
+    USAGE_FIELD_NUMBER: _builtins.int
+    WARNINGS_FIELD_NUMBER: _builtins.int
+    question: _builtins.str
+    """It may hold words of any turn. Unchanged if it needs none of them."""
+    @_builtins.property
+    def usage(self) -> _common_pb2.Usage:
+        """What it cost."""
+
+    @_builtins.property
+    def warnings(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Warning]:
+        """What went wrong without stopping it."""
+
+    def __init__(
+        self,
+        *,
+        question: _builtins.str = ...,
+        usage: _common_pb2.Usage | None = ...,
+        warnings: _abc.Iterable[_common_pb2.Warning] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["usage", b"usage"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["question", b"question", "usage", b"usage", "warnings", b"warnings"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RestateQuestionResponse: _TypeAlias = RestateQuestionResponse  # noqa: Y015
 
 @_typing.final
 class PlanResearchResponse(_message.Message):

@@ -40,6 +40,16 @@ class IntentServiceStub:
                 request_serializer=citewell_dot_v1_dot_intent__pb2.PlanResearchRequest.SerializeToString,
                 response_deserializer=citewell_dot_v1_dot_intent__pb2.PlanResearchResponse.FromString,
                 _registered_method=True)
+        self.ClarifyQuestion = channel.unary_unary(
+                '/citewell.v1.IntentService/ClarifyQuestion',
+                request_serializer=citewell_dot_v1_dot_intent__pb2.ClarifyQuestionRequest.SerializeToString,
+                response_deserializer=citewell_dot_v1_dot_intent__pb2.ClarifyQuestionResponse.FromString,
+                _registered_method=True)
+        self.RestateQuestion = channel.unary_unary(
+                '/citewell.v1.IntentService/RestateQuestion',
+                request_serializer=citewell_dot_v1_dot_intent__pb2.RestateQuestionRequest.SerializeToString,
+                response_deserializer=citewell_dot_v1_dot_intent__pb2.RestateQuestionResponse.FromString,
+                _registered_method=True)
 
 
 class IntentServiceServicer:
@@ -49,8 +59,24 @@ class IntentServiceServicer:
     def PlanResearch(self, request, context):
         """Plans the research with one model call, or none. Safe to retry.
 
-        INVALID_ARGUMENT: the question is blank or too long.
+        INVALID_ARGUMENT: the question is blank or too long, or the outline has a cycle or a bad id.
         FAILED_PRECONDITION: the model's endpoint refuses the key or the model's name.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ClarifyQuestion(self, request, context):
+        """Asks up to three questions about a vague question, with one model call or none. Safe to retry.
+        It has PlanResearch's errors.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def RestateQuestion(self, request, context):
+        """Words a follow-up so that it can be understood alone, with one model call or none. Safe to
+        retry. It has PlanResearch's errors.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -63,6 +89,16 @@ def add_IntentServiceServicer_to_server(servicer, server):
                     servicer.PlanResearch,
                     request_deserializer=citewell_dot_v1_dot_intent__pb2.PlanResearchRequest.FromString,
                     response_serializer=citewell_dot_v1_dot_intent__pb2.PlanResearchResponse.SerializeToString,
+            ),
+            'ClarifyQuestion': grpc.unary_unary_rpc_method_handler(
+                    servicer.ClarifyQuestion,
+                    request_deserializer=citewell_dot_v1_dot_intent__pb2.ClarifyQuestionRequest.FromString,
+                    response_serializer=citewell_dot_v1_dot_intent__pb2.ClarifyQuestionResponse.SerializeToString,
+            ),
+            'RestateQuestion': grpc.unary_unary_rpc_method_handler(
+                    servicer.RestateQuestion,
+                    request_deserializer=citewell_dot_v1_dot_intent__pb2.RestateQuestionRequest.FromString,
+                    response_serializer=citewell_dot_v1_dot_intent__pb2.RestateQuestionResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -93,6 +129,60 @@ class IntentService:
             '/citewell.v1.IntentService/PlanResearch',
             citewell_dot_v1_dot_intent__pb2.PlanResearchRequest.SerializeToString,
             citewell_dot_v1_dot_intent__pb2.PlanResearchResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ClarifyQuestion(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/citewell.v1.IntentService/ClarifyQuestion',
+            citewell_dot_v1_dot_intent__pb2.ClarifyQuestionRequest.SerializeToString,
+            citewell_dot_v1_dot_intent__pb2.ClarifyQuestionResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RestateQuestion(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/citewell.v1.IntentService/RestateQuestion',
+            citewell_dot_v1_dot_intent__pb2.RestateQuestionRequest.SerializeToString,
+            citewell_dot_v1_dot_intent__pb2.RestateQuestionResponse.FromString,
             options,
             channel_credentials,
             insecure,

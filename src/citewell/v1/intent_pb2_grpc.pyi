@@ -36,8 +36,16 @@ class IntentServiceStub:
     PlanResearch: _grpc.UnaryUnaryMultiCallable[_intent_pb2.PlanResearchRequest, _intent_pb2.PlanResearchResponse]
     """Plans the research with one model call, or none. Safe to retry.
 
-    INVALID_ARGUMENT: the question is blank or too long.
+    INVALID_ARGUMENT: the question is blank or too long, or the outline has a cycle or a bad id.
     FAILED_PRECONDITION: the model's endpoint refuses the key or the model's name.
+    """
+    ClarifyQuestion: _grpc.UnaryUnaryMultiCallable[_intent_pb2.ClarifyQuestionRequest, _intent_pb2.ClarifyQuestionResponse]
+    """Asks up to three questions about a vague question, with one model call or none. Safe to retry.
+    It has PlanResearch's errors.
+    """
+    RestateQuestion: _grpc.UnaryUnaryMultiCallable[_intent_pb2.RestateQuestionRequest, _intent_pb2.RestateQuestionResponse]
+    """Words a follow-up so that it can be understood alone, with one model call or none. Safe to
+    retry. It has PlanResearch's errors.
     """
 
 @_typing.type_check_only
@@ -48,8 +56,16 @@ class IntentServiceAsyncStub(IntentServiceStub):
     PlanResearch: _aio.UnaryUnaryMultiCallable[_intent_pb2.PlanResearchRequest, _intent_pb2.PlanResearchResponse]  # type: ignore[assignment]
     """Plans the research with one model call, or none. Safe to retry.
 
-    INVALID_ARGUMENT: the question is blank or too long.
+    INVALID_ARGUMENT: the question is blank or too long, or the outline has a cycle or a bad id.
     FAILED_PRECONDITION: the model's endpoint refuses the key or the model's name.
+    """
+    ClarifyQuestion: _aio.UnaryUnaryMultiCallable[_intent_pb2.ClarifyQuestionRequest, _intent_pb2.ClarifyQuestionResponse]  # type: ignore[assignment]
+    """Asks up to three questions about a vague question, with one model call or none. Safe to retry.
+    It has PlanResearch's errors.
+    """
+    RestateQuestion: _aio.UnaryUnaryMultiCallable[_intent_pb2.RestateQuestionRequest, _intent_pb2.RestateQuestionResponse]  # type: ignore[assignment]
+    """Words a follow-up so that it can be understood alone, with one model call or none. Safe to
+    retry. It has PlanResearch's errors.
     """
 
 class IntentServiceServicer(metaclass=_abc_1.ABCMeta):
@@ -63,8 +79,28 @@ class IntentServiceServicer(metaclass=_abc_1.ABCMeta):
     ) -> _typing.Union[_intent_pb2.PlanResearchResponse, _abc.Awaitable[_intent_pb2.PlanResearchResponse]]:
         """Plans the research with one model call, or none. Safe to retry.
 
-        INVALID_ARGUMENT: the question is blank or too long.
+        INVALID_ARGUMENT: the question is blank or too long, or the outline has a cycle or a bad id.
         FAILED_PRECONDITION: the model's endpoint refuses the key or the model's name.
+        """
+
+    @_abc_1.abstractmethod
+    def ClarifyQuestion(
+        self,
+        request: _intent_pb2.ClarifyQuestionRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_intent_pb2.ClarifyQuestionResponse, _abc.Awaitable[_intent_pb2.ClarifyQuestionResponse]]:
+        """Asks up to three questions about a vague question, with one model call or none. Safe to retry.
+        It has PlanResearch's errors.
+        """
+
+    @_abc_1.abstractmethod
+    def RestateQuestion(
+        self,
+        request: _intent_pb2.RestateQuestionRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_intent_pb2.RestateQuestionResponse, _abc.Awaitable[_intent_pb2.RestateQuestionResponse]]:
+        """Words a follow-up so that it can be understood alone, with one model call or none. Safe to
+        retry. It has PlanResearch's errors.
         """
 
 def add_IntentServiceServicer_to_server(servicer: IntentServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

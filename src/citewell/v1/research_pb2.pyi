@@ -963,6 +963,7 @@ class ResearchRun(_message.Message):
     PAUSE_FIELD_NUMBER: _builtins.int
     EXCHANGES_FIELD_NUMBER: _builtins.int
     REFINEMENT_FIELD_NUMBER: _builtins.int
+    RESTATED_QUESTION_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Given by the gateway."""
     state: Global___RunState.ValueType
@@ -971,6 +972,8 @@ class ResearchRun(_message.Message):
     """How many rounds it has finished."""
     last_sequence: _builtins.int
     """The sequence of its latest event."""
+    restated_question: _builtins.str
+    """For a follow-up, the question as it is researched, if that differs from how it was asked."""
     @_builtins.property
     def report(self) -> _report_pb2.Report:
         """The report. Set once the state is SUCCEEDED."""
@@ -1033,10 +1036,11 @@ class ResearchRun(_message.Message):
         pause: _steering_pb2.Pause | None = ...,
         exchanges: _abc.Iterable[_steering_pb2.Exchange] | None = ...,
         refinement: _refinement_pb2.RefineRequest | None = ...,
+        restated_question: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "end_time", b"end_time", "error", b"error", "pause", b"pause", "plan", b"plan", "refinement", b"refinement", "report", b"report", "request", b"request", "usage", b"usage"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "end_time", b"end_time", "error", b"error", "exchanges", b"exchanges", "id", b"id", "last_sequence", b"last_sequence", "pause", b"pause", "plan", b"plan", "refinement", b"refinement", "report", b"report", "request", b"request", "rounds", b"rounds", "state", b"state", "usage", b"usage", "warnings", b"warnings"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "end_time", b"end_time", "error", b"error", "exchanges", b"exchanges", "id", b"id", "last_sequence", b"last_sequence", "pause", b"pause", "plan", b"plan", "refinement", b"refinement", "report", b"report", "request", b"request", "restated_question", b"restated_question", "rounds", b"rounds", "state", b"state", "usage", b"usage", "warnings", b"warnings"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1245,22 +1249,28 @@ class Progress(_message.Message):
     STAGE_FIELD_NUMBER: _builtins.int
     ROUND_FIELD_NUMBER: _builtins.int
     MAX_ROUNDS_FIELD_NUMBER: _builtins.int
+    SECTION_IDS_FIELD_NUMBER: _builtins.int
     stage: Global___Stage.ValueType
     """The stage that begins."""
     round: _builtins.int
     """Its round, from 1. 0 for planning and writing."""
     max_rounds: _builtins.int
     """The most rounds that the run may take."""
+    @_builtins.property
+    def section_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """With dependency_driving, the sections whose writing begins. Otherwise empty."""
+
     def __init__(
         self,
         *,
         stage: Global___Stage.ValueType = ...,
         round: _builtins.int = ...,
         max_rounds: _builtins.int = ...,
+        section_ids: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["max_rounds", b"max_rounds", "round", b"round", "stage", b"stage"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["max_rounds", b"max_rounds", "round", b"round", "section_ids", b"section_ids", "stage", b"stage"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1312,10 +1322,13 @@ class Thought(_message.Message):
     GATE_FIELD_NUMBER: _builtins.int
     COVERAGE_FIELD_NUMBER: _builtins.int
     NEW_FINDINGS_FIELD_NUMBER: _builtins.int
+    RESTATED_QUESTION_FIELD_NUMBER: _builtins.int
     round: _builtins.int
     """Its round, from 1."""
     new_findings: _builtins.int
     """After analysis: how many findings were added."""
+    restated_question: _builtins.str
+    """Before planning a follow-up: the question as it is researched."""
     @_builtins.property
     def gate(self) -> _validation_pb2.QualityGate:
         """After grading: the quality gate."""
@@ -1331,10 +1344,11 @@ class Thought(_message.Message):
         gate: _validation_pb2.QualityGate | None = ...,
         coverage: _evidence_pb2.Coverage | None = ...,
         new_findings: _builtins.int = ...,
+        restated_question: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["coverage", b"coverage", "gate", b"gate"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["coverage", b"coverage", "gate", b"gate", "new_findings", b"new_findings", "round", b"round"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["coverage", b"coverage", "gate", b"gate", "new_findings", b"new_findings", "restated_question", b"restated_question", "round", b"round"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

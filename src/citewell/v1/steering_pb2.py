@@ -23,10 +23,11 @@ _sym_db = _symbol_database.Default()
 
 
 from citewell.v1 import intent_pb2 as citewell_dot_v1_dot_intent__pb2
+from google.protobuf import duration_pb2 as google_dot_protobuf_dot_duration__pb2
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1a\x63itewell/v1/steering.proto\x12\x0b\x63itewell.v1\x1a\x18\x63itewell/v1/intent.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"3\n\x08Steering\x12\x0f\n\x07\x63larify\x18\x01 \x01(\x08\x12\x16\n\x0ereview_outline\x18\x02 \x01(\x08\"\xb6\x01\n\x05Pause\x12\x0e\n\x06number\x18\x01 \x01(\x05\x12/\n\x0b\x65xpire_time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x33\n\rclarification\x18\x03 \x01(\x0b\x32\x1a.citewell.v1.ClarificationH\x00\x12,\n\x06review\x18\x04 \x01(\x0b\x32\x1a.citewell.v1.OutlineReviewH\x00\x42\t\n\x07subject\"\"\n\rClarification\x12\x11\n\tquestions\x18\x01 \x03(\t\"Y\n\rOutlineReview\x12\x1f\n\x04plan\x18\x01 \x01(\x0b\x32\x11.citewell.v1.Plan\x12\x0f\n\x07outline\x18\x02 \x01(\t\x12\x16\n\x0erevisions_left\x18\x03 \x01(\x05\"\x97\x01\n\x08\x46\x65\x65\x64\x62\x61\x63k\x12\x12\n\x08\x61\x63\x63\x65pted\x18\x01 \x01(\x08H\x00\x12\x18\n\x0erevise_comment\x18\x02 \x01(\tH\x00\x12\x18\n\x0erevise_outline\x18\x03 \x01(\tH\x00\x12\x10\n\x06\x63\x61ncel\x18\x04 \x01(\x08H\x00\x12\'\n\x07\x61nswers\x18\x05 \x01(\x0b\x32\x14.citewell.v1.AnswersH\x00\x42\x08\n\x06\x61\x63tion\"\x18\n\x07\x41nswers\x12\r\n\x05texts\x18\x01 \x03(\t\"V\n\x08\x45xchange\x12!\n\x05pause\x18\x01 \x01(\x0b\x32\x12.citewell.v1.Pause\x12\'\n\x08\x66\x65\x65\x64\x62\x61\x63k\x18\x02 \x01(\x0b\x32\x15.citewell.v1.Feedback*{\n\x0f\x45xecutionMethod\x12 \n\x1c\x45XECUTION_METHOD_UNSPECIFIED\x10\x00\x12\x1d\n\x19\x45XECUTION_METHOD_PARALLEL\x10\x01\x12\'\n#EXECUTION_METHOD_DEPENDENCY_DRIVING\x10\x02\x42G\n\x0f\x63om.citewell.v1B\rSteeringProtoP\x01Z#citewell/gen/citewell/v1;citewellv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1a\x63itewell/v1/steering.proto\x12\x0b\x63itewell.v1\x1a\x18\x63itewell/v1/intent.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"e\n\x08Steering\x12\x0f\n\x07\x63larify\x18\x01 \x01(\x08\x12\x16\n\x0ereview_outline\x18\x02 \x01(\x08\x12\x30\n\rreply_timeout\x18\x03 \x01(\x0b\x32\x19.google.protobuf.Duration\"\xb6\x01\n\x05Pause\x12\x0e\n\x06number\x18\x01 \x01(\x05\x12/\n\x0b\x65xpire_time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x33\n\rclarification\x18\x03 \x01(\x0b\x32\x1a.citewell.v1.ClarificationH\x00\x12,\n\x06review\x18\x04 \x01(\x0b\x32\x1a.citewell.v1.OutlineReviewH\x00\x42\t\n\x07subject\"\"\n\rClarification\x12\x11\n\tquestions\x18\x01 \x03(\t\"Y\n\rOutlineReview\x12\x1f\n\x04plan\x18\x01 \x01(\x0b\x32\x11.citewell.v1.Plan\x12\x0f\n\x07outline\x18\x02 \x01(\t\x12\x16\n\x0erevisions_left\x18\x03 \x01(\x05\"\x97\x01\n\x08\x46\x65\x65\x64\x62\x61\x63k\x12\x12\n\x08\x61\x63\x63\x65pted\x18\x01 \x01(\x08H\x00\x12\x18\n\x0erevise_comment\x18\x02 \x01(\tH\x00\x12\x18\n\x0erevise_outline\x18\x03 \x01(\tH\x00\x12\x10\n\x06\x63\x61ncel\x18\x04 \x01(\x08H\x00\x12\'\n\x07\x61nswers\x18\x05 \x01(\x0b\x32\x14.citewell.v1.AnswersH\x00\x42\x08\n\x06\x61\x63tion\"\x18\n\x07\x41nswers\x12\r\n\x05texts\x18\x01 \x03(\t\"V\n\x08\x45xchange\x12!\n\x05pause\x18\x01 \x01(\x0b\x32\x12.citewell.v1.Pause\x12\'\n\x08\x66\x65\x65\x64\x62\x61\x63k\x18\x02 \x01(\x0b\x32\x15.citewell.v1.Feedback*{\n\x0f\x45xecutionMethod\x12 \n\x1c\x45XECUTION_METHOD_UNSPECIFIED\x10\x00\x12\x1d\n\x19\x45XECUTION_METHOD_PARALLEL\x10\x01\x12\'\n#EXECUTION_METHOD_DEPENDENCY_DRIVING\x10\x02\x42G\n\x0f\x63om.citewell.v1B\rSteeringProtoP\x01Z#citewell/gen/citewell/v1;citewellv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,20 +35,20 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'citewell.v1.steering_pb2', 
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'\n\017com.citewell.v1B\rSteeringProtoP\001Z#citewell/gen/citewell/v1;citewellv1'
-  _globals['_EXECUTIONMETHOD']._serialized_start=735
-  _globals['_EXECUTIONMETHOD']._serialized_end=858
-  _globals['_STEERING']._serialized_start=102
-  _globals['_STEERING']._serialized_end=153
-  _globals['_PAUSE']._serialized_start=156
-  _globals['_PAUSE']._serialized_end=338
-  _globals['_CLARIFICATION']._serialized_start=340
-  _globals['_CLARIFICATION']._serialized_end=374
-  _globals['_OUTLINEREVIEW']._serialized_start=376
-  _globals['_OUTLINEREVIEW']._serialized_end=465
-  _globals['_FEEDBACK']._serialized_start=468
-  _globals['_FEEDBACK']._serialized_end=619
-  _globals['_ANSWERS']._serialized_start=621
-  _globals['_ANSWERS']._serialized_end=645
-  _globals['_EXCHANGE']._serialized_start=647
-  _globals['_EXCHANGE']._serialized_end=733
+  _globals['_EXECUTIONMETHOD']._serialized_start=817
+  _globals['_EXECUTIONMETHOD']._serialized_end=940
+  _globals['_STEERING']._serialized_start=134
+  _globals['_STEERING']._serialized_end=235
+  _globals['_PAUSE']._serialized_start=238
+  _globals['_PAUSE']._serialized_end=420
+  _globals['_CLARIFICATION']._serialized_start=422
+  _globals['_CLARIFICATION']._serialized_end=456
+  _globals['_OUTLINEREVIEW']._serialized_start=458
+  _globals['_OUTLINEREVIEW']._serialized_end=547
+  _globals['_FEEDBACK']._serialized_start=550
+  _globals['_FEEDBACK']._serialized_end=701
+  _globals['_ANSWERS']._serialized_start=703
+  _globals['_ANSWERS']._serialized_end=727
+  _globals['_EXCHANGE']._serialized_start=729
+  _globals['_EXCHANGE']._serialized_end=815
 # @@protoc_insertion_point(module_scope)

@@ -6,6 +6,7 @@ isort:skip_file
 from citewell.v1 import intent_pb2 as _intent_pb2
 from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
+from google.protobuf import duration_pb2 as _duration_pb2
 from google.protobuf import message as _message
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
@@ -57,19 +58,25 @@ class Steering(_message.Message):
 
     CLARIFY_FIELD_NUMBER: _builtins.int
     REVIEW_OUTLINE_FIELD_NUMBER: _builtins.int
+    REPLY_TIMEOUT_FIELD_NUMBER: _builtins.int
     clarify: _builtins.bool
     """Ask up to three questions back, if the question is vague."""
     review_outline: _builtins.bool
     """Show the outline before it is researched."""
+    @_builtins.property
+    def reply_timeout(self) -> _duration_pb2.Duration:
+        """How long each pause waits, from 1 second up to the operator's limit, which is the default."""
+
     def __init__(
         self,
         *,
         clarify: _builtins.bool = ...,
         review_outline: _builtins.bool = ...,
+        reply_timeout: _duration_pb2.Duration | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["reply_timeout", b"reply_timeout"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["clarify", b"clarify", "review_outline", b"review_outline"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["clarify", b"clarify", "reply_timeout", b"reply_timeout", "review_outline", b"review_outline"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -89,7 +96,7 @@ class Pause(_message.Message):
     """Counts the run's pauses from 1. A reply names it."""
     @_builtins.property
     def expire_time(self) -> _timestamp_pb2.Timestamp:
-        """When the run stops waiting."""
+        """When the run stops waiting, and fails with the reason PAUSE_EXPIRED."""
 
     @_builtins.property
     def clarification(self) -> Global___Clarification:
