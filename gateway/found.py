@@ -46,7 +46,16 @@ class Found:
         """Where the hits lie, without their text."""
         hit_ids = dict.fromkeys(hit.passage_id for result in results for hit in result.hits)
         return [
-            pb.Passage(id=p.id, source_id=p.source_id, start=p.start, end=p.end, headings=p.headings, anchor=p.anchor)
+            pb.Passage(
+                id=p.id,
+                source_id=p.source_id,
+                start=p.start,
+                end=p.end,
+                headings=p.headings,
+                anchor=p.anchor,
+                blocks=p.blocks,
+                term=p.term,
+            )
             for p in map(self.passages.__getitem__, hit_ids)
         ]
 

@@ -53,6 +53,12 @@ class Superseded(FailedPrecondition):
     reason = "RUN_SUPERSEDED"
 
 
+class VersionTaken(FailedPrecondition):
+    """Another refinement got there first. Nothing of the entry was stored."""
+
+    reason = "VERSION_TAKEN"
+
+
 class Store:
     def __init__(self, settings: Settings) -> None:
         self.database = Database(settings, GATEWAY, tables.metadata, MIGRATIONS)
@@ -70,6 +76,7 @@ class Store:
                 "request_id": run.request.request_id or None,
                 "request_hash": request_hash,
                 "conversation_id": run.request.conversation_id,
+                "parent_id": run.refinement.run_id or None,
                 "create_time_us": run.create_time.ToMicroseconds(),
             }
             return self._enter(connection, head, run, first) if connection.scalar(insert, row) else None
@@ -156,26 +163,29 @@ class Store:
         row = _only(await self._rows(sql.select(runs.c.run).where(_is_run(run_id))), run_id)
         run = pb.ResearchRun.FromString(row.run)
         if with_report and run.state == pb.RUN_STATE_SUCCEEDED:
-            table = tables.reports
-            latest = sql.select(table.c.report).where(_of_run(table, run_id)).order_by(table.c.version.desc()).limit(1)
-            run.report.ParseFromString(_only(await self._rows(latest), run_id).report)
+            run.report.ParseFromString(_only(await self._rows(_latest_report(run_id)), run_id).report)
         return run
 
     async def report(self, run_id: str, version: int = 0) -> pb.Report:
-        """Version 0 is the latest."""
+        """Version 0 is the latest. A refinement has only the version that it made."""
         if (await self.head(run_id)).state != pb.RUN_STATE_SUCCEEDED:
             raise FailedPrecondition(f"Run {run_id} has no report.", reason="NO_REPORT")
-        table = tables.reports
-        query = sql.select(table.c.report).where(_of_run(table, run_id)).order_by(table.c.version.desc()).limit(1)
+        table, query = tables.reports, _latest_report(run_id)
         if not (rows := await self._rows(query.where(table.c.version == version) if version else query)):
             raise NotFound(f"The report of run {run_id} has no version {version}.", reason="VERSION_NOT_FOUND")
         return pb.Report.FromString(rows[0].report)
 
+    async def refined_versions(self, run_id: str) -> list[pb.ReportVersion]:
+        """The versions after the first, the oldest first."""
+        table = tables.reports
+        query = sql.select(table.c.origin).where(_of_run(table, run_id), table.c.version > 1).order_by(table.c.version)
+        return [pb.ReportVersion.FromString(row.origin) for row in await self._rows(query)]
+
     async def runs(
         self, conversation_id: str, state: pb.RunState.ValueType, before: Position | None, limit: int
     ) -> list[pb.ResearchRun]:
-        """Runs without their reports, the newest first. An empty filter passes all."""
-        query = sql.select(runs.c.run).where(runs.c.tenant == current_tenant())
+        """Runs without their reports, the newest first, and no refinements. An empty filter passes all."""
+        query = sql.select(runs.c.run).where(runs.c.tenant == current_tenant(), runs.c.parent_id.is_(None))
         if conversation_id:
             query = query.where(runs.c.conversation_id == conversation_id)
         if state:
@@ -221,14 +231,28 @@ class Store:
             record = {"number": ended.number, "round": ended.SerializeToString()}
             connection.execute(self.database.insert(tables.rounds).on_conflict_do_nothing(), owner | record)
         for report in entry.reports:
-            record = {"version": report.version, "report": report.SerializeToString()}
-            connection.execute(tables.reports.insert(), owner | record)
+            self._add_version(connection, owner, run, report, now)
         if head.state == pb.RUN_STATE_WAITING != run.state:
             head = replace(head, executor=NOBODY)
         head = _save(connection, replace(head, state=run.state, last_sequence=run.last_sequence), run)
         if head.ended:
             connection.execute(tables.sentences.delete().where(_of_run(tables.sentences, run.id)))
         return head
+
+    def _add_version(
+        self, connection: sql.Connection, owner: dict[str, str], run: pb.ResearchRun, report: pb.Report, now: Timestamp
+    ) -> None:
+        """A refinement's report goes under the run that it refines."""
+        row: dict[str, object] = {**owner, "version": report.version, "report": report.SerializeToString()}
+        if (wish := run.refinement).run_id:
+            _lock(connection, wish.run_id)
+            origin = pb.ReportVersion(
+                version=report.version, create_time=now, action=wish.action, run_id=run.id, instruction=wish.instruction
+            )
+            row |= {"run_id": wish.run_id, "made_by": run.id, "origin": origin.SerializeToString()}
+        insert = self.database.insert(tables.reports).on_conflict_do_nothing().returning(tables.reports.c.version)
+        if not connection.scalar(insert, row):
+            raise VersionTaken(f"The report already has a version {report.version}.")
 
     async def _rows(self, query: sql.Executable, **values: object) -> Sequence[Any]:
         return await _reachable(self.database.read(lambda connection: connection.execute(query, values).all()))
@@ -258,6 +282,13 @@ def _comparable(run_id: str) -> str:
 
 def _of_run(table: sql.Table, run_id: str) -> sql.ColumnElement[bool]:
     return (table.c.run_id == run_id) & (table.c.tenant == current_tenant())
+
+
+def _latest_report(run_id: str) -> sql.Select[Any]:
+    table = tables.reports
+    own = (table.c.run_id == run_id) | (table.c.made_by == run_id)
+    query = sql.select(table.c.report).where(own, table.c.tenant == current_tenant())
+    return query.order_by(table.c.version.desc()).limit(1)
 
 
 def _only(rows: Sequence[Any], run_id: str) -> Any:

@@ -20,11 +20,14 @@ runs = sql.Table(
     # The process that answers for the run. NULL once the run has ended and been tidied up after.
     sql.Column("executor", sql.Text),
     sql.Column("run", sql.LargeBinary, nullable=False),
+    # For a refinement, the run whose report it changes.
+    sql.Column("parent_id", sql.Text),
     sql.UniqueConstraint("tenant", "request_id"),
     sql.Index("gateway_runs_by_time", "tenant", "create_time_us", "id"),
     sql.Index("gateway_runs_by_conversation", "tenant", "conversation_id", "create_time_us", "id"),
     sql.Index("gateway_runs_by_state", "tenant", "state", "create_time_us", "id"),
     sql.Index("gateway_runs_by_executor", "executor"),
+    sql.Index("gateway_runs_by_parent", "parent_id"),
 )
 
 
@@ -66,4 +69,8 @@ reports = _part_of_run(
     "gateway_reports",
     sql.Column("version", sql.Integer, primary_key=True),
     sql.Column("report", sql.LargeBinary, nullable=False),
+    # After version 1: the refinement that made it, and its ReportVersion.
+    sql.Column("made_by", sql.Text),
+    sql.Column("origin", sql.LargeBinary),
+    sql.Index("gateway_reports_by_maker", "made_by"),
 )

@@ -15,6 +15,7 @@ from citewell.usage import Meter
 from .arrangement import arrange
 from .extractive import draft_extractively
 from .repair import repair
+from .revision import revise
 from .short_answer import arrange_short_answer
 from .with_model import draft_with_model
 
@@ -68,6 +69,9 @@ class ReportingServicer:
         except ModelUnavailable as failure:
             warnings.append(failure.warning("repairing"))
         return pb.RepairDraftsResponse(drafts=drafts, usage=meter.usage(model.usage), warnings=warnings)
+
+    async def ReviseDrafts(self, request: pb.ReviseDraftsRequest, context: Context) -> pb.ReviseDraftsResponse:
+        return await revise(self._models.session(Role.WRITING, request.options), request)
 
 
 def _checkable(drafts: Sequence[pb.Draft]) -> list[pb.DraftSectionResponse]:

@@ -21,6 +21,12 @@ _PARTIAL = {
     pb.EXTENT_ABSTRACT: "reference.abstract",
     pb.EXTENT_PROVIDER_TEXT: "reference.provider_text",
 }
+_DOUBTS = {
+    pb.VERDICT_PARTIAL: "refine.unsupported",
+    pb.VERDICT_UNSUPPORTED: "refine.unsupported",
+    pb.VERDICT_UNVERIFIABLE: "refine.unchecked",
+    pb.VERDICT_CONTRADICTED: "refine.contradicted",
+}
 _ROWS = (pb.LAYOUT_TABLE_HEADER, pb.LAYOUT_TABLE_ROW)
 
 
@@ -66,8 +72,9 @@ def separator(previous: pb.Sentence | None, sentence: pb.Sentence, *, in_list: b
 def sentence_text(sentence: pb.Sentence, cited: str, phrases: Phrases) -> str:
     """A sentence with its marks, which are `cited`."""
     if sentence.layout == pb.LAYOUT_CODE:
-        lead_in = phrases("reference.example", marks=cited) + "\n\n" if cited else ""
-        return lead_in + _code_block(sentence.text, sentence.code_language)
+        lead_in = phrases("reference.example", marks=cited) if cited else doubt(sentence, phrases)
+        return (f"{lead_in}\n\n" if lead_in else "") + _code_block(sentence.text, sentence.code_language)
+    cited += doubt(sentence, phrases)
     if sentence.kind == pb.SENTENCE_KIND_INFERENCE:
         cited += INFERENCE_MARK
     if sentence.layout in _ROWS:
@@ -79,6 +86,11 @@ def sentence_text(sentence: pb.Sentence, cited: str, phrases: Phrases) -> str:
     gap = "" if not cited or _ENDS_UNSPACED.search(sentence.text) else " "
     bullet = "" if sentence.layout != pb.LAYOUT_LIST_ITEM else f"{sentence.step}. " if sentence.step else "- "
     return f"{bullet}{escape(sentence.text)}{gap}{cited}"
+
+
+def doubt(sentence: pb.Sentence, phrases: Phrases) -> str:
+    """The mark on a caller's own words that the sources do not bear out. Empty for any other sentence."""
+    return phrases(_DOUBTS[sentence.check.verdict]) if sentence.check.verdict in _DOUBTS else ""
 
 
 def standing(source: pb.Source, phrases: Phrases) -> str:

@@ -149,6 +149,9 @@ class ScriptedServices:
     async def RepairDrafts(self, request, context):
         raise AssertionError("Every claim passes, so none needs repair.")
 
+    async def ReviseDrafts(self, request, context):
+        raise AssertionError("No report is refined here.")
+
 
 @asynccontextmanager
 async def scripted_services(monkeypatch):

@@ -392,6 +392,9 @@ from .reporting_pb2 import DraftSectionResponse as DraftSectionResponse
 from .reporting_pb2 import RepairDraftsRequest as RepairDraftsRequest
 from .reporting_pb2 import RejectedDraft as RejectedDraft
 from .reporting_pb2 import RepairDraftsResponse as RepairDraftsResponse
+from .reporting_pb2 import ReviseDraftsRequest as ReviseDraftsRequest
+from .reporting_pb2 import ReviseDraftsResponse as ReviseDraftsResponse
+from .reporting_pb2 import CheckedDrafts as CheckedDrafts
 from .reporting_pb2_grpc import ReportingServiceStub as ReportingServiceStub
 from .reporting_pb2_grpc import ReportingServiceServicer as ReportingServiceServicer
 from .reporting_pb2_grpc import add_ReportingServiceServicer_to_server as add_ReportingServiceServicer_to_server

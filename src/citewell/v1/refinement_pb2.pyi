@@ -32,13 +32,13 @@ class _RefineActionEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_RefineAc
     REFINE_ACTION_EXPAND: _RefineAction.ValueType  # 1
     """Say more, from the evidence that the run holds."""
     REFINE_ACTION_POLISH: _RefineAction.ValueType  # 2
-    """Say the same, better."""
+    """Say the same, better. It needs a language model."""
     REFINE_ACTION_SHORTEN: _RefineAction.ValueType  # 3
     """Say less."""
     REFINE_ACTION_SUPPLEMENTARY_SEARCH: _RefineAction.ValueType  # 4
     """Search for more, and add what is found."""
     REFINE_ACTION_VERIFY: _RefineAction.ValueType  # 5
-    """Check the selection against a fresh search."""
+    """Hold the selection against other sources, from a fresh search."""
     REFINE_ACTION_NEW_TASK: _RefineAction.ValueType  # 6
     """Research a further question, and add a section on it."""
     REFINE_ACTION_SYNC: _RefineAction.ValueType  # 7
@@ -54,13 +54,13 @@ REFINE_ACTION_UNSPECIFIED: RefineAction.ValueType  # 0
 REFINE_ACTION_EXPAND: RefineAction.ValueType  # 1
 """Say more, from the evidence that the run holds."""
 REFINE_ACTION_POLISH: RefineAction.ValueType  # 2
-"""Say the same, better."""
+"""Say the same, better. It needs a language model."""
 REFINE_ACTION_SHORTEN: RefineAction.ValueType  # 3
 """Say less."""
 REFINE_ACTION_SUPPLEMENTARY_SEARCH: RefineAction.ValueType  # 4
 """Search for more, and add what is found."""
 REFINE_ACTION_VERIFY: RefineAction.ValueType  # 5
-"""Check the selection against a fresh search."""
+"""Hold the selection against other sources, from a fresh search."""
 REFINE_ACTION_NEW_TASK: RefineAction.ValueType  # 6
 """Research a further question, and add a section on it."""
 REFINE_ACTION_SYNC: RefineAction.ValueType  # 7
@@ -93,7 +93,7 @@ class RefineRequest(_message.Message):
     instruction: _builtins.str
     """A wish in the caller's words. NEW_TASK needs it: it is the question that the section answers."""
     markdown: _builtins.str
-    """For SYNC: the whole report as the caller has edited it."""
+    """For SYNC: the whole of that version as the caller has edited it; at most 500,000 characters."""
     request_id: _builtins.str
     """Any unique text of at most 200 characters that makes a retry safe."""
     model_profile: _builtins.str
@@ -169,12 +169,15 @@ class ReportVersion(_message.Message):
     CREATE_TIME_FIELD_NUMBER: _builtins.int
     ACTION_FIELD_NUMBER: _builtins.int
     RUN_ID_FIELD_NUMBER: _builtins.int
+    INSTRUCTION_FIELD_NUMBER: _builtins.int
     version: _builtins.int
     """Counts from 1."""
     action: Global___RefineAction.ValueType
     """The refinement that made it. Unset for version 1."""
     run_id: _builtins.str
     """The run that made it."""
+    instruction: _builtins.str
+    """The caller's wish, if the refinement had one."""
     @_builtins.property
     def create_time(self) -> _timestamp_pb2.Timestamp:
         """When it was stored."""
@@ -186,10 +189,11 @@ class ReportVersion(_message.Message):
         create_time: _timestamp_pb2.Timestamp | None = ...,
         action: Global___RefineAction.ValueType = ...,
         run_id: _builtins.str = ...,
+        instruction: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "create_time", b"create_time", "run_id", b"run_id", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "create_time", b"create_time", "instruction", b"instruction", "run_id", b"run_id", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -485,6 +485,7 @@ class Sentence(_message.Message):
     STEP_FIELD_NUMBER: _builtins.int
     MARKDOWN_START_FIELD_NUMBER: _builtins.int
     MARKDOWN_END_FIELD_NUMBER: _builtins.int
+    VERIFICATION_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Unique in the report."""
     text: _builtins.str
@@ -503,7 +504,9 @@ class Sentence(_message.Message):
     """Where it ends there, after its marks; exclusive."""
     @_builtins.property
     def citation_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """The quotes it rests on. Empty only for a connective."""
+        """The quotes it rests on. Empty only for a connective, and for the caller's own words that
+        nothing supports: `check` then says so, and so does a mark in the Markdown.
+        """
 
     @_builtins.property
     def premise_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
@@ -527,6 +530,10 @@ class Sentence(_message.Message):
     def confidence(self) -> _confidence_pb2.Confidence:
         """The confidence of the weakest finding that it rests on. Unset for a connective."""
 
+    @_builtins.property
+    def verification(self) -> _validation_pb2.Verification:
+        """What other sources said when a VERIFY refinement last looked. Unset if none has."""
+
     def __init__(
         self,
         *,
@@ -544,10 +551,11 @@ class Sentence(_message.Message):
         step: _builtins.int = ...,
         markdown_start: _builtins.int = ...,
         markdown_end: _builtins.int = ...,
+        verification: _validation_pb2.Verification | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["check", b"check", "confidence", b"confidence"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["check", b"check", "confidence", b"confidence", "verification", b"verification"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cells", b"cells", "check", b"check", "citation_ids", b"citation_ids", "code_language", b"code_language", "confidence", b"confidence", "formulas", b"formulas", "id", b"id", "kind", b"kind", "layout", b"layout", "markdown_end", b"markdown_end", "markdown_start", b"markdown_start", "premise_ids", b"premise_ids", "step", b"step", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cells", b"cells", "check", b"check", "citation_ids", b"citation_ids", "code_language", b"code_language", "confidence", b"confidence", "formulas", b"formulas", "id", b"id", "kind", b"kind", "layout", b"layout", "markdown_end", b"markdown_end", "markdown_start", b"markdown_start", "premise_ids", b"premise_ids", "step", b"step", "text", b"text", "verification", b"verification"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

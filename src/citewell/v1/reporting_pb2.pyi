@@ -8,6 +8,7 @@ from citewell.v1 import common_pb2 as _common_pb2
 from citewell.v1 import confidence_pb2 as _confidence_pb2
 from citewell.v1 import evidence_pb2 as _evidence_pb2
 from citewell.v1 import intent_pb2 as _intent_pb2
+from citewell.v1 import refinement_pb2 as _refinement_pb2
 from citewell.v1 import report_pb2 as _report_pb2
 from citewell.v1 import validation_pb2 as _validation_pb2
 from collections import abc as _abc
@@ -474,3 +475,153 @@ class RepairDraftsResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___RepairDraftsResponse: _TypeAlias = RepairDraftsResponse  # noqa: Y015
+
+@_typing.final
+class ReviseDraftsRequest(_message.Message):
+    """Consecutive sentences of a section, and what to do with them."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    OPTIONS_FIELD_NUMBER: _builtins.int
+    ACTION_FIELD_NUMBER: _builtins.int
+    INSTRUCTION_FIELD_NUMBER: _builtins.int
+    QUESTION_FIELD_NUMBER: _builtins.int
+    LANGUAGE_FIELD_NUMBER: _builtins.int
+    HEADING_FIELD_NUMBER: _builtins.int
+    SELECTION_FIELD_NUMBER: _builtins.int
+    PRECEDING_TEXT_FIELD_NUMBER: _builtins.int
+    FOLLOWING_TEXT_FIELD_NUMBER: _builtins.int
+    FINDINGS_FIELD_NUMBER: _builtins.int
+    action: _refinement_pb2.RefineAction.ValueType
+    """EXPAND, POLISH, SHORTEN or SUPPLEMENTARY_SEARCH."""
+    instruction: _builtins.str
+    """The caller's wish. May be empty."""
+    question: _builtins.str
+    """The report's question."""
+    language: _builtins.str
+    """The report's language, as a BCP 47 tag."""
+    heading: _builtins.str
+    """The section's heading."""
+    preceding_text: _builtins.str
+    """The text just before them."""
+    following_text: _builtins.str
+    """The text just after them."""
+    @_builtins.property
+    def options(self) -> _common_pb2.CallOptions:
+        """Model profile and budget."""
+
+    @_builtins.property
+    def selection(self) -> _containers.RepeatedCompositeFieldContainer[Global___Draft]:
+        """The sentences, with their quotes."""
+
+    @_builtins.property
+    def findings(self) -> _containers.RepeatedCompositeFieldContainer[_evidence_pb2.Finding]:
+        """Evidence that the report does not use yet, the best first."""
+
+    def __init__(
+        self,
+        *,
+        options: _common_pb2.CallOptions | None = ...,
+        action: _refinement_pb2.RefineAction.ValueType = ...,
+        instruction: _builtins.str = ...,
+        question: _builtins.str = ...,
+        language: _builtins.str = ...,
+        heading: _builtins.str = ...,
+        selection: _abc.Iterable[Global___Draft] | None = ...,
+        preceding_text: _builtins.str = ...,
+        following_text: _builtins.str = ...,
+        findings: _abc.Iterable[_evidence_pb2.Finding] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["options", b"options"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "findings", b"findings", "following_text", b"following_text", "heading", b"heading", "instruction", b"instruction", "language", b"language", "options", b"options", "preceding_text", b"preceding_text", "question", b"question", "selection", b"selection"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ReviseDraftsRequest: _TypeAlias = ReviseDraftsRequest  # noqa: Y015
+
+@_typing.final
+class ReviseDraftsResponse(_message.Message):
+    """The revision."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DRAFTS_FIELD_NUMBER: _builtins.int
+    ADDITIONS_FIELD_NUMBER: _builtins.int
+    USAGE_FIELD_NUMBER: _builtins.int
+    WARNINGS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def drafts(self) -> _containers.RepeatedCompositeFieldContainer[Global___Draft]:
+        """What takes the selection's place. Empty if it stays as it is."""
+
+    @_builtins.property
+    def additions(self) -> _containers.RepeatedCompositeFieldContainer[Global___Draft]:
+        """What follows it, as paragraphs of their own."""
+
+    @_builtins.property
+    def usage(self) -> _common_pb2.Usage:
+        """What revising cost."""
+
+    @_builtins.property
+    def warnings(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Warning]:
+        """What went wrong without stopping it."""
+
+    def __init__(
+        self,
+        *,
+        drafts: _abc.Iterable[Global___Draft] | None = ...,
+        additions: _abc.Iterable[Global___Draft] | None = ...,
+        usage: _common_pb2.Usage | None = ...,
+        warnings: _abc.Iterable[_common_pb2.Warning] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["usage", b"usage"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["additions", b"additions", "drafts", b"drafts", "usage", b"usage", "warnings", b"warnings"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ReviseDraftsResponse: _TypeAlias = ReviseDraftsResponse  # noqa: Y015
+
+@_typing.final
+class CheckedDrafts(_message.Message):
+    """Drafts that have been through the check. The gateway records them, so that a refinement which is
+    resumed does not pay for them twice.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DRAFTS_FIELD_NUMBER: _builtins.int
+    CHECKS_FIELD_NUMBER: _builtins.int
+    USAGE_FIELD_NUMBER: _builtins.int
+    WARNINGS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def drafts(self) -> _containers.RepeatedCompositeFieldContainer[Global___Draft]:
+        """The drafts. One that was dropped is empty."""
+
+    @_builtins.property
+    def checks(self) -> _containers.RepeatedCompositeFieldContainer[_validation_pb2.Check]:
+        """The check of each."""
+
+    @_builtins.property
+    def usage(self) -> _common_pb2.Usage:
+        """What they cost."""
+
+    @_builtins.property
+    def warnings(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Warning]:
+        """What went wrong without stopping it."""
+
+    def __init__(
+        self,
+        *,
+        drafts: _abc.Iterable[Global___Draft] | None = ...,
+        checks: _abc.Iterable[_validation_pb2.Check] | None = ...,
+        usage: _common_pb2.Usage | None = ...,
+        warnings: _abc.Iterable[_common_pb2.Warning] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["usage", b"usage"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["checks", b"checks", "drafts", b"drafts", "usage", b"usage", "warnings", b"warnings"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___CheckedDrafts: _TypeAlias = CheckedDrafts  # noqa: Y015

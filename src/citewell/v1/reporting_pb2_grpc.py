@@ -51,6 +51,11 @@ class ReportingServiceStub:
                 request_serializer=citewell_dot_v1_dot_reporting__pb2.RepairDraftsRequest.SerializeToString,
                 response_deserializer=citewell_dot_v1_dot_reporting__pb2.RepairDraftsResponse.FromString,
                 _registered_method=True)
+        self.ReviseDrafts = channel.unary_unary(
+                '/citewell.v1.ReportingService/ReviseDrafts',
+                request_serializer=citewell_dot_v1_dot_reporting__pb2.ReviseDraftsRequest.SerializeToString,
+                response_deserializer=citewell_dot_v1_dot_reporting__pb2.ReviseDraftsResponse.FromString,
+                _registered_method=True)
 
 
 class ReportingServiceServicer:
@@ -88,6 +93,18 @@ class ReportingServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ReviseDrafts(self, request, context):
+        """Expands, polishes, shortens or adds to part of a section, with at most one model call. Safe to
+        retry.
+
+        INVALID_ARGUMENT: there is no selection, or the action is none of those four.
+        FAILED_PRECONDITION: polishing without a language model; or the model's endpoint refuses the
+        key or the model's name.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_ReportingServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -105,6 +122,11 @@ def add_ReportingServiceServicer_to_server(servicer, server):
                     servicer.RepairDrafts,
                     request_deserializer=citewell_dot_v1_dot_reporting__pb2.RepairDraftsRequest.FromString,
                     response_serializer=citewell_dot_v1_dot_reporting__pb2.RepairDraftsResponse.SerializeToString,
+            ),
+            'ReviseDrafts': grpc.unary_unary_rpc_method_handler(
+                    servicer.ReviseDrafts,
+                    request_deserializer=citewell_dot_v1_dot_reporting__pb2.ReviseDraftsRequest.FromString,
+                    response_serializer=citewell_dot_v1_dot_reporting__pb2.ReviseDraftsResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -190,6 +212,33 @@ class ReportingService:
             '/citewell.v1.ReportingService/RepairDrafts',
             citewell_dot_v1_dot_reporting__pb2.RepairDraftsRequest.SerializeToString,
             citewell_dot_v1_dot_reporting__pb2.RepairDraftsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ReviseDrafts(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/citewell.v1.ReportingService/ReviseDrafts',
+            citewell_dot_v1_dot_reporting__pb2.ReviseDraftsRequest.SerializeToString,
+            citewell_dot_v1_dot_reporting__pb2.ReviseDraftsResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -53,6 +53,14 @@ class ReportingServiceStub:
 
     FAILED_PRECONDITION: the model's endpoint refuses the key or the model's name.
     """
+    ReviseDrafts: _grpc.UnaryUnaryMultiCallable[_reporting_pb2.ReviseDraftsRequest, _reporting_pb2.ReviseDraftsResponse]
+    """Expands, polishes, shortens or adds to part of a section, with at most one model call. Safe to
+    retry.
+
+    INVALID_ARGUMENT: there is no selection, or the action is none of those four.
+    FAILED_PRECONDITION: polishing without a language model; or the model's endpoint refuses the
+    key or the model's name.
+    """
 
 @_typing.type_check_only
 class ReportingServiceAsyncStub(ReportingServiceStub):
@@ -78,6 +86,14 @@ class ReportingServiceAsyncStub(ReportingServiceStub):
     """Rewrites drafts that failed their check, with at most one model call. Safe to retry.
 
     FAILED_PRECONDITION: the model's endpoint refuses the key or the model's name.
+    """
+    ReviseDrafts: _aio.UnaryUnaryMultiCallable[_reporting_pb2.ReviseDraftsRequest, _reporting_pb2.ReviseDraftsResponse]  # type: ignore[assignment]
+    """Expands, polishes, shortens or adds to part of a section, with at most one model call. Safe to
+    retry.
+
+    INVALID_ARGUMENT: there is no selection, or the action is none of those four.
+    FAILED_PRECONDITION: polishing without a language model; or the model's endpoint refuses the
+    key or the model's name.
     """
 
 class ReportingServiceServicer(metaclass=_abc_1.ABCMeta):
@@ -119,6 +135,20 @@ class ReportingServiceServicer(metaclass=_abc_1.ABCMeta):
         """Rewrites drafts that failed their check, with at most one model call. Safe to retry.
 
         FAILED_PRECONDITION: the model's endpoint refuses the key or the model's name.
+        """
+
+    @_abc_1.abstractmethod
+    def ReviseDrafts(
+        self,
+        request: _reporting_pb2.ReviseDraftsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_reporting_pb2.ReviseDraftsResponse, _abc.Awaitable[_reporting_pb2.ReviseDraftsResponse]]:
+        """Expands, polishes, shortens or adds to part of a section, with at most one model call. Safe to
+        retry.
+
+        INVALID_ARGUMENT: there is no selection, or the action is none of those four.
+        FAILED_PRECONDITION: polishing without a language model; or the model's endpoint refuses the
+        key or the model's name.
         """
 
 def add_ReportingServiceServicer_to_server(servicer: ReportingServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -1,0 +1,155 @@
+"""Revises part of a finished section: with a language model, or else by quoting more or leaving out."""
+
+from collections.abc import Sequence
+from contextlib import aclosing
+
+from citewell import v1 as pb
+from citewell.errors import FailedPrecondition, InvalidArgument
+from citewell.evidence import place
+from citewell.limits import MOST_CLAIMS, check_size
+from citewell.llm import ModelSession, ModelUnavailable, ReplyCutOff, as_data, estimate_tokens, load_prompt
+from citewell.text.language import language_name, primary
+from citewell.text.terms import count_words
+from citewell.usage import Meter
+
+from .evidence import Evidence
+from .extractive import draft_extractively
+from .parser import DraftParser
+from .selection import in_reading_order, within_words
+from .shortening import shortened, words_in
+
+_FEWEST_ADDED_WORDS, _MOST_ADDED_WORDS = 120, 400
+_QUOTED_WORDS_PER_WRITTEN = 3
+_TOKENS_PER_WORD = 3.5
+_LABELS = (pb.LAYOUT_SUBHEADING, pb.LAYOUT_RUN_IN_HEADING)
+_OPENINGS = {pb.LAYOUT_INLINE: " ", pb.LAYOUT_LIST_ITEM: "\n- ", pb.LAYOUT_SUBHEADING: "\n\n### "}
+_TASKS = {
+    pb.REFINE_ACTION_EXPAND: "Rewrite the passage at greater length. Keep all that it says, and work in the further "
+    "evidence that bears on it: reasons, conditions, examples.",
+    pb.REFINE_ACTION_POLISH: "Rewrite the passage so that it reads clearly and flows. Keep all that it says, and add "
+    "nothing.",
+    pb.REFINE_ACTION_SHORTEN: "Rewrite the passage more briefly. Keep what matters most to the question.",
+    pb.REFINE_ACTION_SUPPLEMENTARY_SEARCH: "The passage stays as it is. Write what follows it: only what the further "
+    "evidence adds to it, or says against it.",
+}
+
+
+async def revise(model: ModelSession | None, request: pb.ReviseDraftsRequest) -> pb.ReviseDraftsResponse:
+    meter = Meter()
+    _check(request)
+    polishing = request.action == pb.REFINE_ACTION_POLISH
+    if model is None and polishing:
+        raise FailedPrecondition("Polishing needs a language model, and none is set.", reason="MODEL_REQUIRED")
+    try:
+        reply = await _with_model(model, request) if model else _extractively(request)
+    except ReplyCutOff:
+        message = "The model ran out of tokens, so its revision was not used."
+        reply = _extractively(request)
+        reply.warnings.add(reason="MODEL_FALLBACK", message=message, subject="revising")
+    except ModelUnavailable as failure:
+        if polishing:
+            message = f"Polishing needs a language model. {failure.message}"
+            raise FailedPrecondition(message, reason="MODEL_REQUIRED") from None
+        reply = _extractively(request)
+        reply.warnings.append(failure.warning("revising"))
+    del reply.drafts[MOST_CLAIMS:], reply.additions[MOST_CLAIMS:]
+    reply.usage.CopyFrom(meter.usage(*([model.usage] if model else [])))
+    return reply
+
+
+def _check(request: pb.ReviseDraftsRequest) -> None:
+    if request.action not in _TASKS:
+        raise InvalidArgument("The action must be EXPAND, POLISH, SHORTEN or SUPPLEMENTARY_SEARCH.", field="action")
+    if not request.selection:
+        raise InvalidArgument("The selection is empty.", field="selection")
+    check_size(len(request.selection), MOST_CLAIMS, "The selection has {} sentences", "selection")
+    if not all(finding.quotes for finding in request.findings):
+        raise InvalidArgument("A finding has no quote.", field="findings")
+
+
+def _added_words(request: pb.ReviseDraftsRequest) -> int:
+    return min(max(words_in(request.selection), _FEWEST_ADDED_WORDS), _MOST_ADDED_WORDS)
+
+
+def _extractively(request: pb.ReviseDraftsRequest) -> pb.ReviseDraftsResponse:
+    if request.action == pb.REFINE_ACTION_SHORTEN:
+        return pb.ReviseDraftsResponse(drafts=shortened(request.selection, f"{request.question} {request.instruction}"))
+    brief = pb.SectionBrief(findings=in_reading_order(within_words(request.findings, _added_words(request))))
+    drafts = draft_extractively(pb.ReportLayout(question=request.question), brief, request.selection)
+    if drafts and drafts[0].layout == pb.LAYOUT_RUN_IN_HEADING and _goes_on(request.selection, drafts[0].quotes[0]):
+        del drafts[0]
+    return pb.ReviseDraftsResponse(additions=drafts)
+
+
+def _goes_on(selection: Sequence[pb.Draft], quote: pb.Quote) -> bool:
+    """More from under the same heading needs no label."""
+    last = next((draft.quotes for draft in reversed(selection) if draft.quotes), ())
+    same_term = quote.kind != pb.BLOCK_KIND_TERM or place(quote) in map(place, last)
+    return same_term and any(q.source_id == quote.source_id and q.context == quote.context for q in last[:1])
+
+
+async def _with_model(model: ModelSession, request: pb.ReviseDraftsRequest) -> pb.ReviseDraftsResponse:
+    adding = request.action == pb.REFINE_ACTION_SUPPLEMENTARY_SEARCH
+    own, passage = _numbered(request.selection)
+    words = _target_words(request)
+    system, task = load_prompt(__package__, "revise"), _task(request, passage, words, len(own))
+    reply_tokens = 300 + round(_TOKENS_PER_WORD * words)
+    further = within_words(request.findings, _QUOTED_WORDS_PER_WRITTEN * _added_words(request))
+    evidence = Evidence([*own, *further], model.room(system, reply_tokens) - estimate_tokens(task))
+    # The passage's marks are right only if none of its own evidence was left out.
+    if any(list(map(place, evidence.quotes([n]))) != list(map(place, f.quotes)) for n, f in enumerate(own, 1)):
+        raise InvalidArgument("The selection is too long for the model; select less.", field="selection")
+    parser = DraftParser(evidence, request.heading, request.selection if adding else ())
+    drafts: list[pb.Draft] = []
+    async with aclosing(model.stream(system, f"{evidence.prompt()}\n{task}", max_tokens=reply_tokens)) as pieces:
+        async for piece in pieces:
+            drafts += (draft for batch in parser.feed(piece) for draft in batch)
+    drafts += parser.finish(cut_off=False)
+    if adding:
+        return pb.ReviseDraftsResponse(additions=drafts)
+    if request.action == pb.REFINE_ACTION_SHORTEN and not 0 < words_in(drafts) < words_in(request.selection):
+        return _extractively(request)
+    return pb.ReviseDraftsResponse(drafts=drafts)
+
+
+def _numbered(selection: Sequence[pb.Draft]) -> tuple[list[pb.Finding], str]:
+    """The selection's evidence, and the selection as its writer would have marked it."""
+    findings: list[pb.Finding] = []
+    parts = []
+    for draft in selection:
+        finding, mark = pb.Finding(quotes={place(quote): quote for quote in draft.quotes}.values()), ""
+        if draft.layout not in _LABELS and any(quote.kind != pb.BLOCK_KIND_TERM for quote in draft.quotes):
+            findings += [] if finding in findings else [finding]
+            kind = "code " if draft.layout == pb.LAYOUT_CODE else "infer " if draft.inference else ""
+            formulas = f"; = {'; '.join(draft.formulas)}" if draft.formulas else ""
+            mark = f"[{kind}{findings.index(finding) + 1}{formulas}]"
+        text = "" if draft.layout == pb.LAYOUT_CODE else as_data(draft.text)
+        text += ":" if draft.layout == pb.LAYOUT_RUN_IN_HEADING else ""
+        parts.append(_OPENINGS.get(draft.layout, "\n\n") + f"{text} {mark}".strip())
+    return findings, "".join(parts).strip()
+
+
+def _target_words(request: pb.ReviseDraftsRequest) -> int:
+    words = sum(count_words(draft.text) for draft in request.selection if draft.layout != pb.LAYOUT_CODE)
+    return {
+        pb.REFINE_ACTION_EXPAND: words + _added_words(request),
+        pb.REFINE_ACTION_SHORTEN: max(words // 2, 5),
+        pb.REFINE_ACTION_SUPPLEMENTARY_SEARCH: _added_words(request),
+    }.get(request.action, round(1.1 * words) + 5)
+
+
+def _task(request: pb.ReviseDraftsRequest, passage: str, words: int, own: int) -> str:
+    data = {
+        "question": request.question,
+        "section": request.heading,
+        "before": request.preceding_text,
+        "after": request.following_text,
+        "wish": request.instruction,
+    }
+    lines = [f"<{tag}>{as_data(text)}</{tag}>" for tag, text in data.items() if text]
+    lines += ["<passage>", passage, "</passage>", _TASKS[request.action]]
+    if request.findings:
+        lines.append(f"The further evidence starts at number {own + 1}.")
+    size = f"{2 * words} characters of prose" if primary(request.language) in ("zh", "ja") else f"{words} words"
+    lines.append(f"Write in {language_name(request.language or 'en')}, up to about {size}.")
+    return "\n".join(lines)

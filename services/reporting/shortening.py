@@ -1,0 +1,80 @@
+"""Shortens a passage with no language model, by leaving whole sentences out."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from citewell import v1 as pb
+from citewell.text.sentences import leads_in
+from citewell.text.terms import count_words, terms
+
+_SHARE_KEPT = 0.55
+_LABELS = (pb.LAYOUT_SUBHEADING, pb.LAYOUT_RUN_IN_HEADING)
+_LEANS_BACK = re.compile(
+    r"(?:It|Its|They|Their|This|That|These|Those|Such|However|But|Otherwise|Instead|Then|So|Thus|Therefore|Also|"
+    r"For example|If not|If so|In (?:this|that) case)\b|它|这|其|该|此|但|否则|因此|然后|例如"
+)
+
+
+def words_in(drafts: Iterable[pb.Draft]) -> int:
+    return sum(count_words(draft.text) for draft in drafts)
+
+
+def shortened(drafts: Sequence[pb.Draft], question: str) -> list[pb.Draft]:
+    """About half: what opens a paragraph, and what bears on the question. Empty if nothing can go."""
+    wanted, points = set(terms(question)), _points(drafts)
+
+    def worth(point: list[int]) -> float:
+        said = {term for i in point if drafts[i].layout != pb.LAYOUT_CODE for term in terms(drafts[i].text)}
+        opens = drafts[point[0]].layout != pb.LAYOUT_INLINE
+        return len(said & wanted) / max(len(wanted), 1) + 0.5 * opens + 0.5 / (1 + point[0])
+
+    kept: list[int] = []
+    room = _SHARE_KEPT * words_in(drafts)
+    for point in sorted(points, key=worth, reverse=True):
+        if (length := words_in(drafts[i] for i in point)) <= room or not kept:
+            kept += point
+            room -= length
+    return _closed_up(drafts, set(kept)) if len(kept) < sum(map(len, points)) else []
+
+
+def _points(drafts: Sequence[pb.Draft]) -> list[list[int]]:
+    """Sentences that stand or fall together: a lead-in with its list or code, a procedure, "This…" with its subject."""
+    points: list[list[int]] = []
+    in_led_list = False
+    for index, draft in enumerate(drafts):
+        if draft.layout in _LABELS:
+            in_led_list = False
+            continue
+        before = drafts[index - 1] if index and drafts[index - 1].layout not in _LABELS else None
+        led = before is not None and before.layout != pb.LAYOUT_CODE and leads_in(before.text)
+        if draft.layout != pb.LAYOUT_INLINE:
+            in_led_list = draft.layout == pb.LAYOUT_LIST_ITEM and (led or in_led_list or bool(draft.step))
+        leans = draft.layout == pb.LAYOUT_CODE or _LEANS_BACK.match(draft.text)
+        if before is not None and (led or leans or (in_led_list and draft.step != 1)):
+            points[-1].append(index)
+        else:
+            points.append([index])
+    return points
+
+
+def _closed_up(drafts: Sequence[pb.Draft], kept: set[int]) -> list[pb.Draft]:
+    """A label stays if something under it does, and a sentence opens the paragraph whose opening went."""
+    result: list[pb.Draft] = []
+    waiting: list[pb.Draft] = []
+    opening: pb.Layout.ValueType | None = None
+    for index, draft in enumerate(drafts):
+        if draft.layout in _LABELS:
+            above = [d for d in waiting if d.layout == pb.LAYOUT_SUBHEADING != draft.layout]
+            waiting, opening = [*above, draft], None
+        elif index in kept:
+            copy = pb.Draft()
+            copy.CopyFrom(draft)
+            if waiting and waiting[-1].layout == pb.LAYOUT_RUN_IN_HEADING and draft.layout == pb.LAYOUT_PARAGRAPH:
+                copy.layout = pb.LAYOUT_INLINE
+            elif draft.layout == pb.LAYOUT_INLINE and opening is not None and not waiting:
+                copy.layout = opening
+            result += [*waiting, copy]
+            waiting, opening = [], None
+        elif draft.layout != pb.LAYOUT_INLINE:
+            opening = pb.LAYOUT_LIST_ITEM if draft.layout == pb.LAYOUT_LIST_ITEM else pb.LAYOUT_PARAGRAPH
+    return result
