@@ -101,6 +101,12 @@ from .intent_pb2 import ANGLE_COMPARISON as ANGLE_COMPARISON
 from .intent_pb2_grpc import IntentServiceStub as IntentServiceStub
 from .intent_pb2_grpc import IntentServiceServicer as IntentServiceServicer
 from .intent_pb2_grpc import add_IntentServiceServicer_to_server as add_IntentServiceServicer_to_server
+from .template_pb2 import GenerateTemplateRequest as GenerateTemplateRequest
+from .template_pb2 import GenerateTemplateResponse as GenerateTemplateResponse
+from .template_pb2 import FileStructure as FileStructure
+from .template_pb2 import FileHeading as FileHeading
+from .search_pb2 import ReadStructureRequest as ReadStructureRequest
+from .search_pb2 import ReadStructureResponse as ReadStructureResponse
 from .search_pb2 import Scope as Scope
 from .search_pb2 import SearchRequest as SearchRequest
 from .search_pb2 import SearchResponse as SearchResponse
@@ -268,8 +274,6 @@ from .steering_pb2 import ExecutionMethod as ExecutionMethod
 from .steering_pb2 import EXECUTION_METHOD_UNSPECIFIED as EXECUTION_METHOD_UNSPECIFIED
 from .steering_pb2 import EXECUTION_METHOD_PARALLEL as EXECUTION_METHOD_PARALLEL
 from .steering_pb2 import EXECUTION_METHOD_DEPENDENCY_DRIVING as EXECUTION_METHOD_DEPENDENCY_DRIVING
-from .template_pb2 import GenerateTemplateRequest as GenerateTemplateRequest
-from .template_pb2 import GenerateTemplateResponse as GenerateTemplateResponse
 from .verification_pb2 import VerifyRequest as VerifyRequest
 from .verification_pb2 import VerifyResponse as VerifyResponse
 from .verification_pb2 import VerifiedSentence as VerifiedSentence
@@ -382,6 +386,8 @@ from .provider_pb2 import ProviderHit as ProviderHit
 from .provider_pb2_grpc import SearchProviderStub as SearchProviderStub
 from .provider_pb2_grpc import SearchProviderServicer as SearchProviderServicer
 from .provider_pb2_grpc import add_SearchProviderServicer_to_server as add_SearchProviderServicer_to_server
+from .reporting_pb2 import MakeTemplateRequest as MakeTemplateRequest
+from .reporting_pb2 import MakeTemplateResponse as MakeTemplateResponse
 from .reporting_pb2 import ArrangeReportRequest as ArrangeReportRequest
 from .reporting_pb2 import ArrangeReportResponse as ArrangeReportResponse
 from .reporting_pb2 import ReportLayout as ReportLayout

@@ -432,12 +432,17 @@ class Section(_message.Message):
     ROLE_FIELD_NUMBER: _builtins.int
     SENTENCE_IDS_FIELD_NUMBER: _builtins.int
     CONFIDENCE_FIELD_NUMBER: _builtins.int
+    PARENT_ID_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Unique in the report."""
     heading: _builtins.str
     """Its heading."""
     role: Global___SectionRole.ValueType
     """What it is for."""
+    parent_id: _builtins.str
+    """The section that it is part of, which then may have no sentences of its own. Empty at the top
+    level.
+    """
     @_builtins.property
     def sentence_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Its sentences, in reading order."""
@@ -456,10 +461,11 @@ class Section(_message.Message):
         role: Global___SectionRole.ValueType = ...,
         sentence_ids: _abc.Iterable[_builtins.str] | None = ...,
         confidence: _confidence_pb2.Confidence | None = ...,
+        parent_id: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["confidence", b"confidence"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["confidence", b"confidence", "heading", b"heading", "id", b"id", "role", b"role", "sentence_ids", b"sentence_ids"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["confidence", b"confidence", "heading", b"heading", "id", b"id", "parent_id", b"parent_id", "role", b"role", "sentence_ids", b"sentence_ids"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -10,6 +10,7 @@ from citewell.v1 import evidence_pb2 as _evidence_pb2
 from citewell.v1 import intent_pb2 as _intent_pb2
 from citewell.v1 import refinement_pb2 as _refinement_pb2
 from citewell.v1 import report_pb2 as _report_pb2
+from citewell.v1 import template_pb2 as _template_pb2
 from citewell.v1 import validation_pb2 as _validation_pb2
 from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
@@ -25,6 +26,74 @@ else:
     from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
 
 DESCRIPTOR: _descriptor.FileDescriptor
+
+@_typing.final
+class MakeTemplateRequest(_message.Message):
+    """A file to make a template of."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    OPTIONS_FIELD_NUMBER: _builtins.int
+    STRUCTURE_FIELD_NUMBER: _builtins.int
+    IS_TEMPLATE_FIELD_NUMBER: _builtins.int
+    is_template: _builtins.bool
+    """True if it is a template to normalise, false if it is an example report to derive one from."""
+    @_builtins.property
+    def options(self) -> _common_pb2.CallOptions:
+        """Model profile and budget."""
+
+    @_builtins.property
+    def structure(self) -> _template_pb2.FileStructure:
+        """What the file holds."""
+
+    def __init__(
+        self,
+        *,
+        options: _common_pb2.CallOptions | None = ...,
+        structure: _template_pb2.FileStructure | None = ...,
+        is_template: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["options", b"options", "structure", b"structure"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["is_template", b"is_template", "options", b"options", "structure", b"structure"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___MakeTemplateRequest: _TypeAlias = MakeTemplateRequest  # noqa: Y015
+
+@_typing.final
+class MakeTemplateResponse(_message.Message):
+    """A template and its cost."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TEMPLATE_CONTENT_FIELD_NUMBER: _builtins.int
+    USAGE_FIELD_NUMBER: _builtins.int
+    WARNINGS_FIELD_NUMBER: _builtins.int
+    template_content: _builtins.str
+    """The template, as Markdown."""
+    @_builtins.property
+    def usage(self) -> _common_pb2.Usage:
+        """What making it cost."""
+
+    @_builtins.property
+    def warnings(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Warning]:
+        """What went wrong without stopping it."""
+
+    def __init__(
+        self,
+        *,
+        template_content: _builtins.str = ...,
+        usage: _common_pb2.Usage | None = ...,
+        warnings: _abc.Iterable[_common_pb2.Warning] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["usage", b"usage"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["template_content", b"template_content", "usage", b"usage", "warnings", b"warnings"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___MakeTemplateResponse: _TypeAlias = MakeTemplateResponse  # noqa: Y015
 
 @_typing.final
 class ArrangeReportRequest(_message.Message):
@@ -205,6 +274,8 @@ class SectionBrief(_message.Message):
     FINDINGS_FIELD_NUMBER: _builtins.int
     NOTES_FIELD_NUMBER: _builtins.int
     TARGET_WORDS_FIELD_NUMBER: _builtins.int
+    PARENT_ID_FIELD_NUMBER: _builtins.int
+    NOTE_IF_EMPTY_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Unique in the layout."""
     heading: _builtins.str
@@ -215,6 +286,12 @@ class SectionBrief(_message.Message):
     """What it should answer."""
     target_words: _builtins.int
     """The length to aim at, in words."""
+    parent_id: _builtins.str
+    """The section that it is part of. Empty at the top level."""
+    note_if_empty: _builtins.str
+    """What it says if nothing else of it passes the check. If empty, it is then left out, unless
+    another section is part of it.
+    """
     @_builtins.property
     def findings(self) -> _containers.RepeatedCompositeFieldContainer[_evidence_pb2.Finding]:
         """The findings to write from, in the order to present them."""
@@ -235,10 +312,12 @@ class SectionBrief(_message.Message):
         findings: _abc.Iterable[_evidence_pb2.Finding] | None = ...,
         notes: _abc.Iterable[Global___Draft] | None = ...,
         target_words: _builtins.int = ...,
+        parent_id: _builtins.str = ...,
+        note_if_empty: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["findings", b"findings", "heading", b"heading", "id", b"id", "notes", b"notes", "purpose", b"purpose", "role", b"role", "target_words", b"target_words"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["findings", b"findings", "heading", b"heading", "id", b"id", "note_if_empty", b"note_if_empty", "notes", b"notes", "parent_id", b"parent_id", "purpose", b"purpose", "role", b"role", "target_words", b"target_words"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -51,6 +51,11 @@ class ReportingServiceStub:
                 request_serializer=citewell_dot_v1_dot_reporting__pb2.RepairDraftsRequest.SerializeToString,
                 response_deserializer=citewell_dot_v1_dot_reporting__pb2.RepairDraftsResponse.FromString,
                 _registered_method=True)
+        self.MakeTemplate = channel.unary_unary(
+                '/citewell.v1.ReportingService/MakeTemplate',
+                request_serializer=citewell_dot_v1_dot_reporting__pb2.MakeTemplateRequest.SerializeToString,
+                response_deserializer=citewell_dot_v1_dot_reporting__pb2.MakeTemplateResponse.FromString,
+                _registered_method=True)
         self.ReviseDrafts = channel.unary_unary(
                 '/citewell.v1.ReportingService/ReviseDrafts',
                 request_serializer=citewell_dot_v1_dot_reporting__pb2.ReviseDraftsRequest.SerializeToString,
@@ -93,6 +98,16 @@ class ReportingServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def MakeTemplate(self, request, context):
+        """Makes a template of a file that SearchService.ReadStructure has read. Safe to retry.
+
+        INVALID_ARGUMENT: the file has no headings, or too many.
+        FAILED_PRECONDITION: the model's endpoint refuses the key or the model's name.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ReviseDrafts(self, request, context):
         """Expands, polishes, shortens or adds to part of a section, with at most one model call. Safe to
         retry.
@@ -122,6 +137,11 @@ def add_ReportingServiceServicer_to_server(servicer, server):
                     servicer.RepairDrafts,
                     request_deserializer=citewell_dot_v1_dot_reporting__pb2.RepairDraftsRequest.FromString,
                     response_serializer=citewell_dot_v1_dot_reporting__pb2.RepairDraftsResponse.SerializeToString,
+            ),
+            'MakeTemplate': grpc.unary_unary_rpc_method_handler(
+                    servicer.MakeTemplate,
+                    request_deserializer=citewell_dot_v1_dot_reporting__pb2.MakeTemplateRequest.FromString,
+                    response_serializer=citewell_dot_v1_dot_reporting__pb2.MakeTemplateResponse.SerializeToString,
             ),
             'ReviseDrafts': grpc.unary_unary_rpc_method_handler(
                     servicer.ReviseDrafts,
@@ -212,6 +232,33 @@ class ReportingService:
             '/citewell.v1.ReportingService/RepairDrafts',
             citewell_dot_v1_dot_reporting__pb2.RepairDraftsRequest.SerializeToString,
             citewell_dot_v1_dot_reporting__pb2.RepairDraftsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def MakeTemplate(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/citewell.v1.ReportingService/MakeTemplate',
+            citewell_dot_v1_dot_reporting__pb2.MakeTemplateRequest.SerializeToString,
+            citewell_dot_v1_dot_reporting__pb2.MakeTemplateResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -53,6 +53,12 @@ class ReportingServiceStub:
 
     FAILED_PRECONDITION: the model's endpoint refuses the key or the model's name.
     """
+    MakeTemplate: _grpc.UnaryUnaryMultiCallable[_reporting_pb2.MakeTemplateRequest, _reporting_pb2.MakeTemplateResponse]
+    """Makes a template of a file that SearchService.ReadStructure has read. Safe to retry.
+
+    INVALID_ARGUMENT: the file has no headings, or too many.
+    FAILED_PRECONDITION: the model's endpoint refuses the key or the model's name.
+    """
     ReviseDrafts: _grpc.UnaryUnaryMultiCallable[_reporting_pb2.ReviseDraftsRequest, _reporting_pb2.ReviseDraftsResponse]
     """Expands, polishes, shortens or adds to part of a section, with at most one model call. Safe to
     retry.
@@ -85,6 +91,12 @@ class ReportingServiceAsyncStub(ReportingServiceStub):
     RepairDrafts: _aio.UnaryUnaryMultiCallable[_reporting_pb2.RepairDraftsRequest, _reporting_pb2.RepairDraftsResponse]  # type: ignore[assignment]
     """Rewrites drafts that failed their check, with at most one model call. Safe to retry.
 
+    FAILED_PRECONDITION: the model's endpoint refuses the key or the model's name.
+    """
+    MakeTemplate: _aio.UnaryUnaryMultiCallable[_reporting_pb2.MakeTemplateRequest, _reporting_pb2.MakeTemplateResponse]  # type: ignore[assignment]
+    """Makes a template of a file that SearchService.ReadStructure has read. Safe to retry.
+
+    INVALID_ARGUMENT: the file has no headings, or too many.
     FAILED_PRECONDITION: the model's endpoint refuses the key or the model's name.
     """
     ReviseDrafts: _aio.UnaryUnaryMultiCallable[_reporting_pb2.ReviseDraftsRequest, _reporting_pb2.ReviseDraftsResponse]  # type: ignore[assignment]
@@ -134,6 +146,18 @@ class ReportingServiceServicer(metaclass=_abc_1.ABCMeta):
     ) -> _typing.Union[_reporting_pb2.RepairDraftsResponse, _abc.Awaitable[_reporting_pb2.RepairDraftsResponse]]:
         """Rewrites drafts that failed their check, with at most one model call. Safe to retry.
 
+        FAILED_PRECONDITION: the model's endpoint refuses the key or the model's name.
+        """
+
+    @_abc_1.abstractmethod
+    def MakeTemplate(
+        self,
+        request: _reporting_pb2.MakeTemplateRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_reporting_pb2.MakeTemplateResponse, _abc.Awaitable[_reporting_pb2.MakeTemplateResponse]]:
+        """Makes a template of a file that SearchService.ReadStructure has read. Safe to retry.
+
+        INVALID_ARGUMENT: the file has no headings, or too many.
         FAILED_PRECONDITION: the model's endpoint refuses the key or the model's name.
         """
 

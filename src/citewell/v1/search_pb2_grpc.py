@@ -55,6 +55,11 @@ class SearchServiceStub:
                 request_serializer=citewell_dot_v1_dot_search__pb2.ReleasePinsRequest.SerializeToString,
                 response_deserializer=citewell_dot_v1_dot_search__pb2.ReleasePinsResponse.FromString,
                 _registered_method=True)
+        self.ReadStructure = channel.unary_unary(
+                '/citewell.v1.SearchService/ReadStructure',
+                request_serializer=citewell_dot_v1_dot_search__pb2.ReadStructureRequest.SerializeToString,
+                response_deserializer=citewell_dot_v1_dot_search__pb2.ReadStructureResponse.FromString,
+                _registered_method=True)
 
 
 class SearchServiceServicer:
@@ -97,6 +102,15 @@ class SearchServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ReadStructure(self, request, context):
+        """Reads a file's headings, under the limits for templates. Stores nothing.
+
+        INVALID_ARGUMENT: the file cannot be read, or passes a limit.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_SearchServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -119,6 +133,11 @@ def add_SearchServiceServicer_to_server(servicer, server):
                     servicer.ReleasePins,
                     request_deserializer=citewell_dot_v1_dot_search__pb2.ReleasePinsRequest.FromString,
                     response_serializer=citewell_dot_v1_dot_search__pb2.ReleasePinsResponse.SerializeToString,
+            ),
+            'ReadStructure': grpc.unary_unary_rpc_method_handler(
+                    servicer.ReadStructure,
+                    request_deserializer=citewell_dot_v1_dot_search__pb2.ReadStructureRequest.FromString,
+                    response_serializer=citewell_dot_v1_dot_search__pb2.ReadStructureResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -230,6 +249,33 @@ class SearchService:
             '/citewell.v1.SearchService/ReleasePins',
             citewell_dot_v1_dot_search__pb2.ReleasePinsRequest.SerializeToString,
             citewell_dot_v1_dot_search__pb2.ReleasePinsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ReadStructure(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/citewell.v1.SearchService/ReadStructure',
+            citewell_dot_v1_dot_search__pb2.ReadStructureRequest.SerializeToString,
+            citewell_dot_v1_dot_search__pb2.ReadStructureResponse.FromString,
             options,
             channel_credentials,
             insecure,

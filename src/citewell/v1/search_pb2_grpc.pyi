@@ -52,6 +52,11 @@ class SearchServiceStub:
     """Drops a run's pins. A snapshot that no run pins and no knowledge base or cache holds is deleted.
     Repeating it does no harm.
     """
+    ReadStructure: _grpc.UnaryUnaryMultiCallable[_search_pb2.ReadStructureRequest, _search_pb2.ReadStructureResponse]
+    """Reads a file's headings, under the limits for templates. Stores nothing.
+
+    INVALID_ARGUMENT: the file cannot be read, or passes a limit.
+    """
 
 @_typing.type_check_only
 class SearchServiceAsyncStub(SearchServiceStub):
@@ -76,6 +81,11 @@ class SearchServiceAsyncStub(SearchServiceStub):
     ReleasePins: _aio.UnaryUnaryMultiCallable[_search_pb2.ReleasePinsRequest, _search_pb2.ReleasePinsResponse]  # type: ignore[assignment]
     """Drops a run's pins. A snapshot that no run pins and no knowledge base or cache holds is deleted.
     Repeating it does no harm.
+    """
+    ReadStructure: _aio.UnaryUnaryMultiCallable[_search_pb2.ReadStructureRequest, _search_pb2.ReadStructureResponse]  # type: ignore[assignment]
+    """Reads a file's headings, under the limits for templates. Stores nothing.
+
+    INVALID_ARGUMENT: the file cannot be read, or passes a limit.
     """
 
 class SearchServiceServicer(metaclass=_abc_1.ABCMeta):
@@ -122,6 +132,17 @@ class SearchServiceServicer(metaclass=_abc_1.ABCMeta):
     ) -> _typing.Union[_search_pb2.ReleasePinsResponse, _abc.Awaitable[_search_pb2.ReleasePinsResponse]]:
         """Drops a run's pins. A snapshot that no run pins and no knowledge base or cache holds is deleted.
         Repeating it does no harm.
+        """
+
+    @_abc_1.abstractmethod
+    def ReadStructure(
+        self,
+        request: _search_pb2.ReadStructureRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_search_pb2.ReadStructureResponse, _abc.Awaitable[_search_pb2.ReadStructureResponse]]:
+        """Reads a file's headings, under the limits for templates. Stores nothing.
+
+        INVALID_ARGUMENT: the file cannot be read, or passes a limit.
         """
 
 def add_SearchServiceServicer_to_server(servicer: SearchServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

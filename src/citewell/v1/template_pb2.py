@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from citewell.v1 import common_pb2 as citewell_dot_v1_dot_common__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1a\x63itewell/v1/template.proto\x12\x0b\x63itewell.v1\x1a\x18\x63itewell/v1/common.proto\"i\n\x17GenerateTemplateRequest\x12\x11\n\tfile_name\x18\x01 \x01(\t\x12\x0f\n\x07\x63ontent\x18\x02 \x01(\x0c\x12\x13\n\x0bis_template\x18\x03 \x01(\x08\x12\x15\n\rmodel_profile\x18\x04 \x01(\t\"\x7f\n\x18GenerateTemplateResponse\x12\x18\n\x10template_content\x18\x01 \x01(\t\x12&\n\x08warnings\x18\x02 \x03(\x0b\x32\x14.citewell.v1.Warning\x12!\n\x05usage\x18\x03 \x01(\x0b\x32\x12.citewell.v1.UsageBG\n\x0f\x63om.citewell.v1B\rTemplateProtoP\x01Z#citewell/gen/citewell/v1;citewellv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1a\x63itewell/v1/template.proto\x12\x0b\x63itewell.v1\x1a\x18\x63itewell/v1/common.proto\"i\n\x17GenerateTemplateRequest\x12\x11\n\tfile_name\x18\x01 \x01(\t\x12\x0f\n\x07\x63ontent\x18\x02 \x01(\x0c\x12\x13\n\x0bis_template\x18\x03 \x01(\x08\x12\x15\n\rmodel_profile\x18\x04 \x01(\t\"\x7f\n\x18GenerateTemplateResponse\x12\x18\n\x10template_content\x18\x01 \x01(\t\x12&\n\x08warnings\x18\x02 \x03(\x0b\x32\x14.citewell.v1.Warning\x12!\n\x05usage\x18\x03 \x01(\x0b\x32\x12.citewell.v1.Usage\"m\n\rFileStructure\x12\r\n\x05title\x18\x01 \x01(\t\x12\x0c\n\x04text\x18\x02 \x01(\t\x12\x13\n\x0bis_markdown\x18\x03 \x01(\x08\x12*\n\x08headings\x18\x04 \x03(\x0b\x32\x18.citewell.v1.FileHeading\"l\n\x0b\x46ileHeading\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\r\n\x05level\x18\x02 \x01(\x05\x12\x0c\n\x04page\x18\x03 \x01(\x05\x12\x0f\n\x07opening\x18\x04 \x01(\t\x12\x0e\n\x06length\x18\x05 \x01(\x05\x12\x11\n\thas_table\x18\x06 \x01(\x08\x42G\n\x0f\x63om.citewell.v1B\rTemplateProtoP\x01Z#citewell/gen/citewell/v1;citewellv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -37,4 +37,8 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_GENERATETEMPLATEREQUEST']._serialized_end=174
   _globals['_GENERATETEMPLATERESPONSE']._serialized_start=176
   _globals['_GENERATETEMPLATERESPONSE']._serialized_end=303
+  _globals['_FILESTRUCTURE']._serialized_start=305
+  _globals['_FILESTRUCTURE']._serialized_end=414
+  _globals['_FILEHEADING']._serialized_start=416
+  _globals['_FILEHEADING']._serialized_end=524
 # @@protoc_insertion_point(module_scope)

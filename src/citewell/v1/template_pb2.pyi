@@ -88,3 +88,81 @@ class GenerateTemplateResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___GenerateTemplateResponse: _TypeAlias = GenerateTemplateResponse  # noqa: Y015
+
+@_typing.final
+class FileStructure(_message.Message):
+    """What a file holds, as far as a template needs it."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TITLE_FIELD_NUMBER: _builtins.int
+    TEXT_FIELD_NUMBER: _builtins.int
+    IS_MARKDOWN_FIELD_NUMBER: _builtins.int
+    HEADINGS_FIELD_NUMBER: _builtins.int
+    title: _builtins.str
+    """The title that the file gives itself, or else its name."""
+    text: _builtins.str
+    """Its text; the first 5,242,880 characters."""
+    is_markdown: _builtins.bool
+    """Whether `text` is Markdown as its author typed it."""
+    @_builtins.property
+    def headings(self) -> _containers.RepeatedCompositeFieldContainer[Global___FileHeading]:
+        """Its headings, in reading order."""
+
+    def __init__(
+        self,
+        *,
+        title: _builtins.str = ...,
+        text: _builtins.str = ...,
+        is_markdown: _builtins.bool = ...,
+        headings: _abc.Iterable[Global___FileHeading] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["headings", b"headings", "is_markdown", b"is_markdown", "text", b"text", "title", b"title"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___FileStructure: _TypeAlias = FileStructure  # noqa: Y015
+
+@_typing.final
+class FileHeading(_message.Message):
+    """A heading of a file, and what stands between it and the next."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TEXT_FIELD_NUMBER: _builtins.int
+    LEVEL_FIELD_NUMBER: _builtins.int
+    PAGE_FIELD_NUMBER: _builtins.int
+    OPENING_FIELD_NUMBER: _builtins.int
+    LENGTH_FIELD_NUMBER: _builtins.int
+    HAS_TABLE_FIELD_NUMBER: _builtins.int
+    text: _builtins.str
+    """The heading as written, with its number."""
+    level: _builtins.int
+    """From 1. Only the order of levels has a meaning."""
+    page: _builtins.int
+    """The page that it is on, from 1. 0 if the file has no pages."""
+    opening: _builtins.str
+    """The first 2,000 characters of the prose under it, a paragraph a line."""
+    length: _builtins.int
+    """How many characters stand under it, tables and code included."""
+    has_table: _builtins.bool
+    """Whether a table stands under it."""
+    def __init__(
+        self,
+        *,
+        text: _builtins.str = ...,
+        level: _builtins.int = ...,
+        page: _builtins.int = ...,
+        opening: _builtins.str = ...,
+        length: _builtins.int = ...,
+        has_table: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["has_table", b"has_table", "length", b"length", "level", b"level", "opening", b"opening", "page", b"page", "text", b"text"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___FileHeading: _TypeAlias = FileHeading  # noqa: Y015
