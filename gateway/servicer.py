@@ -59,6 +59,10 @@ class ResearchServicer:
             response.runs.append(run)
         return response
 
+    async def DismissEvents(self, request: pb.DismissEventsRequest, context: Context) -> pb.DismissEventsResponse:
+        await self._store.dismiss_events(request.run_id)
+        return pb.DismissEventsResponse()
+
     async def GetSource(self, request: pb.GetSourceRequest, context: Context) -> pb.GetSourceResponse:
         wanted = pb.GetSnapshotRequest(source_id=request.source_id, start=request.start, max_length=request.max_length)
         found: pb.GetSnapshotResponse = await ask_now(self._services.search.GetSnapshot, wanted, "search")

@@ -126,6 +126,14 @@ class Store:
         self.changes.publish(head)
         return head, run
 
+    async def dismiss_events(self, run_id: str) -> None:
+        def work(connection: sql.Connection) -> None:
+            head, run = _lock(connection, run_id)
+            run.dismissed_sequence = head.last_sequence
+            _save(connection, head, run)
+
+        await self._write(work)
+
     async def add_sentences(
         self, run_id: str, section_id: str, first_position: int, batch: Sequence[StoredSentence], *, executor: str
     ) -> None:

@@ -72,6 +72,7 @@ OPERATIONS = (
     Operation("GET", _RUN, "GetRun"),
     Operation("DELETE", _RUN, "DeleteRun"),
     Operation("GET", f"{_RUN}/events", "Watch", handlers.watch),
+    Operation("POST", f"{_RUN}/events/dismiss", "DismissEvents"),
     Operation("POST", f"{_RUN}/cancel", "Cancel"),
     Operation("POST", f"{_RUN}/respond", "Respond"),
     Operation("POST", f"{_RUN}/refine", "Refine", handlers.start),

@@ -295,6 +295,8 @@ from .research_pb2 import DeleteRunRequest as DeleteRunRequest
 from .research_pb2 import DeleteRunResponse as DeleteRunResponse
 from .research_pb2 import ListRunsRequest as ListRunsRequest
 from .research_pb2 import ListRunsResponse as ListRunsResponse
+from .research_pb2 import DismissEventsRequest as DismissEventsRequest
+from .research_pb2 import DismissEventsResponse as DismissEventsResponse
 from .research_pb2 import GetSourceRequest as GetSourceRequest
 from .research_pb2 import GetSourceResponse as GetSourceResponse
 from .research_pb2 import GetRoundRequest as GetRoundRequest

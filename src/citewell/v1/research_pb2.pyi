@@ -747,6 +747,45 @@ class ListRunsResponse(_message.Message):
 Global___ListRunsResponse: _TypeAlias = ListRunsResponse  # noqa: Y015
 
 @_typing.final
+class DismissEventsRequest(_message.Message):
+    """Whose events to dismiss."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RUN_ID_FIELD_NUMBER: _builtins.int
+    run_id: _builtins.str
+    """The run."""
+    def __init__(
+        self,
+        *,
+        run_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["run_id", b"run_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DismissEventsRequest: _TypeAlias = DismissEventsRequest  # noqa: Y015
+
+@_typing.final
+class DismissEventsResponse(_message.Message):
+    """The events are dismissed."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DismissEventsResponse: _TypeAlias = DismissEventsResponse  # noqa: Y015
+
+@_typing.final
 class GetSourceRequest(_message.Message):
     """Which text to return."""
 
@@ -960,6 +999,7 @@ class ResearchRun(_message.Message):
     END_TIME_FIELD_NUMBER: _builtins.int
     ROUNDS_FIELD_NUMBER: _builtins.int
     LAST_SEQUENCE_FIELD_NUMBER: _builtins.int
+    DISMISSED_SEQUENCE_FIELD_NUMBER: _builtins.int
     PAUSE_FIELD_NUMBER: _builtins.int
     EXCHANGES_FIELD_NUMBER: _builtins.int
     REFINEMENT_FIELD_NUMBER: _builtins.int
@@ -972,6 +1012,8 @@ class ResearchRun(_message.Message):
     """How many rounds it has finished."""
     last_sequence: _builtins.int
     """The sequence of its latest event."""
+    dismissed_sequence: _builtins.int
+    """The latest event that its callers no longer wish to be shown; see DismissEvents."""
     restated_question: _builtins.str
     """For a follow-up, the question as it is researched, if that differs from how it was asked."""
     @_builtins.property
@@ -1033,6 +1075,7 @@ class ResearchRun(_message.Message):
         end_time: _timestamp_pb2.Timestamp | None = ...,
         rounds: _builtins.int = ...,
         last_sequence: _builtins.int = ...,
+        dismissed_sequence: _builtins.int = ...,
         pause: _steering_pb2.Pause | None = ...,
         exchanges: _abc.Iterable[_steering_pb2.Exchange] | None = ...,
         refinement: _refinement_pb2.RefineRequest | None = ...,
@@ -1040,7 +1083,7 @@ class ResearchRun(_message.Message):
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "end_time", b"end_time", "error", b"error", "pause", b"pause", "plan", b"plan", "refinement", b"refinement", "report", b"report", "request", b"request", "usage", b"usage"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "end_time", b"end_time", "error", b"error", "exchanges", b"exchanges", "id", b"id", "last_sequence", b"last_sequence", "pause", b"pause", "plan", b"plan", "refinement", b"refinement", "report", b"report", "request", b"request", "restated_question", b"restated_question", "rounds", b"rounds", "state", b"state", "usage", b"usage", "warnings", b"warnings"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "dismissed_sequence", b"dismissed_sequence", "end_time", b"end_time", "error", b"error", "exchanges", b"exchanges", "id", b"id", "last_sequence", b"last_sequence", "pause", b"pause", "plan", b"plan", "refinement", b"refinement", "report", b"report", "request", b"request", "restated_question", b"restated_question", "rounds", b"rounds", "state", b"state", "usage", b"usage", "warnings", b"warnings"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -70,6 +70,11 @@ class ResearchServiceStub:
                 request_serializer=citewell_dot_v1_dot_research__pb2.ListRunsRequest.SerializeToString,
                 response_deserializer=citewell_dot_v1_dot_research__pb2.ListRunsResponse.FromString,
                 _registered_method=True)
+        self.DismissEvents = channel.unary_unary(
+                '/citewell.v1.ResearchService/DismissEvents',
+                request_serializer=citewell_dot_v1_dot_research__pb2.DismissEventsRequest.SerializeToString,
+                response_deserializer=citewell_dot_v1_dot_research__pb2.DismissEventsResponse.FromString,
+                _registered_method=True)
         self.GetSource = channel.unary_unary(
                 '/citewell.v1.ResearchService/GetSource',
                 request_serializer=citewell_dot_v1_dot_research__pb2.GetSourceRequest.SerializeToString,
@@ -178,6 +183,16 @@ class ResearchServiceServicer:
         """Lists runs, the newest first, without their reports.
 
         INVALID_ARGUMENT: the page size is negative, or the token is not from this list.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DismissEvents(self, request, context):
+        """Moves a run's `dismissed_sequence` up to its latest event. Nothing is deleted, and Watch still
+        streams every event.
+
+        NOT_FOUND: there is no such run.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -314,6 +329,11 @@ def add_ResearchServiceServicer_to_server(servicer, server):
                     servicer.ListRuns,
                     request_deserializer=citewell_dot_v1_dot_research__pb2.ListRunsRequest.FromString,
                     response_serializer=citewell_dot_v1_dot_research__pb2.ListRunsResponse.SerializeToString,
+            ),
+            'DismissEvents': grpc.unary_unary_rpc_method_handler(
+                    servicer.DismissEvents,
+                    request_deserializer=citewell_dot_v1_dot_research__pb2.DismissEventsRequest.FromString,
+                    response_serializer=citewell_dot_v1_dot_research__pb2.DismissEventsResponse.SerializeToString,
             ),
             'GetSource': grpc.unary_unary_rpc_method_handler(
                     servicer.GetSource,
@@ -508,6 +528,33 @@ class ResearchService:
             '/citewell.v1.ResearchService/ListRuns',
             citewell_dot_v1_dot_research__pb2.ListRunsRequest.SerializeToString,
             citewell_dot_v1_dot_research__pb2.ListRunsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DismissEvents(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/citewell.v1.ResearchService/DismissEvents',
+            citewell_dot_v1_dot_research__pb2.DismissEventsRequest.SerializeToString,
+            citewell_dot_v1_dot_research__pb2.DismissEventsResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -75,6 +75,12 @@ class ResearchServiceStub:
 
     INVALID_ARGUMENT: the page size is negative, or the token is not from this list.
     """
+    DismissEvents: _grpc.UnaryUnaryMultiCallable[_research_pb2.DismissEventsRequest, _research_pb2.DismissEventsResponse]
+    """Moves a run's `dismissed_sequence` up to its latest event. Nothing is deleted, and Watch still
+    streams every event.
+
+    NOT_FOUND: there is no such run.
+    """
     GetSource: _grpc.UnaryUnaryMultiCallable[_research_pb2.GetSourceRequest, _research_pb2.GetSourceResponse]
     """Returns the stored text of a source, against which its citations can be checked.
 
@@ -182,6 +188,12 @@ class ResearchServiceAsyncStub(ResearchServiceStub):
     """Lists runs, the newest first, without their reports.
 
     INVALID_ARGUMENT: the page size is negative, or the token is not from this list.
+    """
+    DismissEvents: _aio.UnaryUnaryMultiCallable[_research_pb2.DismissEventsRequest, _research_pb2.DismissEventsResponse]  # type: ignore[assignment]
+    """Moves a run's `dismissed_sequence` up to its latest event. Nothing is deleted, and Watch still
+    streams every event.
+
+    NOT_FOUND: there is no such run.
     """
     GetSource: _aio.UnaryUnaryMultiCallable[_research_pb2.GetSourceRequest, _research_pb2.GetSourceResponse]  # type: ignore[assignment]
     """Returns the stored text of a source, against which its citations can be checked.
@@ -317,6 +329,18 @@ class ResearchServiceServicer(metaclass=_abc_1.ABCMeta):
         """Lists runs, the newest first, without their reports.
 
         INVALID_ARGUMENT: the page size is negative, or the token is not from this list.
+        """
+
+    @_abc_1.abstractmethod
+    def DismissEvents(
+        self,
+        request: _research_pb2.DismissEventsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_research_pb2.DismissEventsResponse, _abc.Awaitable[_research_pb2.DismissEventsResponse]]:
+        """Moves a run's `dismissed_sequence` up to its latest event. Nothing is deleted, and Watch still
+        streams every event.
+
+        NOT_FOUND: there is no such run.
         """
 
     @_abc_1.abstractmethod
