@@ -1,6 +1,7 @@
 """The six services as the gateway reaches them, and its patience when one is away."""
 
 import asyncio
+import ipaddress
 import random
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
@@ -12,7 +13,7 @@ from pydantic import Field
 
 from citewell import v1 as pb
 from citewell.calls import open_channel, outgoing
-from citewell.errors import CitewellError, Unavailable, from_rpc_error
+from citewell.errors import CitewellError, InvalidArgument, Unavailable, from_rpc_error
 from citewell.settings import SERVICES, EnvironmentSettings, Settings
 
 T = TypeVar("T")
@@ -44,8 +45,28 @@ class Services:
 async def open_services(settings: Settings) -> AsyncIterator[Services]:
     own = GatewaySettings.load()
     async with AsyncExitStack() as stack:
-        channels = {name: await stack.enter_async_context(open_channel(settings.address_of(name))) for name in SERVICES}
+        channels = {name: await stack.enter_async_context(open_channel(_target(settings, name))) for name in SERVICES}
         yield Services(channels, own)
+
+
+def _target(settings: Settings, name: str) -> str:
+    """gRPC takes turns among all the records of a DNS name by itself. A list of replicas has a form of its own."""
+    address = settings.address_of(name)
+    if "," not in address or address.startswith(("unix:", "ipv4:", "ipv6:")):
+        return address
+    replicas = [part.strip().lower().replace("localhost:", "127.0.0.1:") for part in address.split(",") if part.strip()]
+    try:
+        parts = [replica.rpartition(":") for replica in replicas]
+        [version] = {ipaddress.ip_address(host.strip("[]")).version for host, _, _ in parts}
+        if all(0 < int(port) < 65536 for _, _, port in parts):
+            return f"ipv{version}:{','.join(replicas)}"
+    except ValueError:
+        pass
+    raise InvalidArgument(
+        f"CITEWELL_{name.upper()}_ADDRESS: a list holds IP addresses of one family, with ports, such as"
+        " 10.0.0.1:50061,10.0.0.2:50061. Replicas that have names need one name with a DNS record for each.",
+        reason="BAD_SETTING",
+    )
 
 
 async def patiently(attempt: Callable[[], Awaitable[T]], patience_s: float, who: str) -> T:

@@ -1,7 +1,6 @@
 """Runs, their events and their reports. Every method but `heads` and `untidy` sees the current tenant's only."""
 
-import logging
-from collections.abc import Awaitable, Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -11,7 +10,7 @@ from google.protobuf.timestamp_pb2 import Timestamp
 from citewell import v1 as pb
 from citewell.calls import current_tenant
 from citewell.database import Database
-from citewell.errors import FailedPrecondition, NotFound, Unavailable, one_line
+from citewell.errors import FailedPrecondition, NotFound
 from citewell.settings import GATEWAY, Settings
 
 from . import tables
@@ -19,8 +18,6 @@ from .changes import NOBODY, Changes, Head
 from .entries import Entry, enter
 from .migrations import MIGRATIONS
 from .tables import runs
-
-logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
 # Where a run stands in a list: its creation time in microseconds, and its id.
@@ -263,20 +260,10 @@ class Store:
             raise VersionTaken(f"The report already has a version {report.version}.")
 
     async def _rows(self, query: sql.Executable, **values: object) -> Sequence[Any]:
-        return await _reachable(self.database.read(lambda connection: connection.execute(query, values).all()))
+        return await self.database.read(lambda connection: connection.execute(query, values).all())
 
     async def _write(self, work: Callable[[sql.Connection], T]) -> T:
-        return await _reachable(self.database.write(work))
-
-
-async def _reachable(work: Awaitable[T]) -> T:
-    try:
-        return await work
-    except (sql.exc.OperationalError, sql.exc.TimeoutError) as error:
-        logger.warning("The database failed: %s", one_line(str(getattr(error, "orig", error)), 300))
-        raise Unavailable(
-            "The gateway's database cannot be used; is it down, or its disk full?", reason="DATABASE_UNAVAILABLE"
-        ) from None
+        return await self.database.write(work)
 
 
 def _is_run(run_id: str) -> sql.ColumnElement[bool]:

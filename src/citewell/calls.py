@@ -82,7 +82,12 @@ def open_channel(address: str) -> grpc.aio.Channel:
         ("grpc.enable_http_proxy", 0),
         ("grpc.initial_reconnect_backoff_ms", 100),
         ("grpc.max_reconnect_backoff_ms", 2000),
-        ("grpc.keepalive_time_ms", 30_000),
+        # A frozen server keeps its connections open. Unanswered pings end them, and its calls go to another.
+        ("grpc.keepalive_time_ms", 10_000),
+        ("grpc.keepalive_timeout_ms", 10_000),
+        ("grpc.http2.ping_timeout_ms", 10_000),
+        ("grpc.keepalive_permit_without_calls", 1),
+        ("grpc.dns_min_time_between_resolutions_ms", 1000),
         ("grpc.http2.max_pings_without_data", 0),
     ]
     return grpc.aio.insecure_channel(address, options=options)

@@ -1,24 +1,38 @@
 """One way to reach SQLite or PostgreSQL. Each owner has its own tables, named with its own prefix."""
 
 import asyncio
+import contextvars
+import logging
+import math
 import sqlite3
 import threading
 import time
+import uuid
 import zlib
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
 from typing import Any, TypeVar
 
 import sqlalchemy as sql
 from sqlalchemy.dialects import postgresql, sqlite
 
-from citewell.errors import FailedPrecondition
+from citewell.errors import FailedPrecondition, Unavailable, one_line
 from citewell.migrating import Migration, bring_up_to_date
 from citewell.settings import Settings
+
+logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
 _BUSY_TIMEOUT_S = 60
+# As many for reads as for writes, so that writers who wait for a lock hold up no reader.
+_THREADS = 4
+_LOG_EVERY_S = 10
+# Without these, a server that vanishes with its connections open is waited for during a quarter of an hour.
+_CLIENT_TIMEOUTS = {"connect_timeout": 5, "keepalives_idle": 5, "keepalives_interval": 2, "tcp_user_timeout": 15_000}
+# The server ends the session of a frozen process, and so frees the locks that its transaction holds.
+_SERVER_TIMEOUTS = "SET idle_in_transaction_session_timeout = '20s'; SET tcp_user_timeout = '20s'"
 
 
 def database_url(settings: Settings, owner: str) -> sql.URL:
@@ -38,17 +52,21 @@ class Database:
     def __init__(
         self, settings: Settings, owner: str, tables: sql.MetaData, migrations: Sequence[Migration] = ()
     ) -> None:
-        url = database_url(settings, owner)
+        self.url = url = database_url(settings, owner)
+        # Unique to this object. PostgreSQL shows it as the application_name of its sessions.
+        self.name = f"citewell-{owner}-{uuid.uuid4().hex}"
+        self._readers, self._writers = ThreadPoolExecutor(_THREADS, "read"), ThreadPoolExecutor(_THREADS, "write")
+        self._logged_at = -math.inf
         self.is_postgresql = url.get_backend_name() == "postgresql"
         if self.is_postgresql:
-            self.engine = sql.create_engine(url, pool_pre_ping=True, hide_parameters=True)
+            self.engine = self.open_pool(2 * _THREADS, overflow=4)
         else:
             self.engine = sql.create_engine(url, connect_args={"timeout": _BUSY_TIMEOUT_S}, hide_parameters=True)
             sql.event.listen(self.engine, "connect", _configure_sqlite)
         # SQLite makes a second writer sleep and poll; a lock hands over at once.
         self._writer = nullcontext() if self.is_postgresql else threading.Lock()
         try:
-            with self.writing() as connection:
+            with self._transaction() as connection:
                 self.lock(connection, "citewell-schema")
                 bring_up_to_date(connection, owner, tables, migrations)
         except sql.exc.DBAPIError as error:
@@ -61,13 +79,47 @@ class Database:
             self.close()
             raise
 
+    def open_pool(self, size: int, overflow: int = 0) -> sql.Engine:
+        """More connections to PostgreSQL. The caller disposes of them."""
+        engine = sql.create_engine(
+            self.url,
+            connect_args={name: value for name, value in _CLIENT_TIMEOUTS.items() if name not in self.url.query}
+            | {"application_name": self.name},
+            pool_size=size,
+            max_overflow=overflow,
+            pool_pre_ping=True,
+            hide_parameters=True,
+        )
+        sql.event.listen(engine, "connect", _configure_postgresql)
+        return engine
+
+    @contextmanager
+    def reporting_outages(self) -> Iterator[None]:
+        """Turns a failure that may pass into Unavailable, on which callers wait and try again."""
+        try:
+            yield
+        except sql.exc.SQLAlchemyError as error:
+            if not is_outage(error):
+                raise
+            if time.monotonic() > self._logged_at + _LOG_EVERY_S:
+                self._logged_at = time.monotonic()
+                logger.warning("The database failed: %s", one_line(str(getattr(error, "orig", error)), 300))
+            raise Unavailable(
+                "The database cannot be used; is it down, or its disk full?", reason="DATABASE_UNAVAILABLE"
+            ) from None
+
     @contextmanager
     def reading(self) -> Iterator[sql.Connection]:
-        with self.engine.connect() as connection:
+        with self.reporting_outages(), self.engine.connect() as connection:
             yield connection
 
     @contextmanager
     def writing(self) -> Iterator[sql.Connection]:
+        with self.reporting_outages(), self._transaction() as connection:
+            yield connection
+
+    @contextmanager
+    def _transaction(self) -> Iterator[sql.Connection]:
         with self._writer, self.engine.begin() as connection:
             if not self.is_postgresql:
                 # A transaction that reads first and then writes would fail, not wait, if another process wrote between.
@@ -79,14 +131,14 @@ class Database:
             with self.reading() as connection:
                 return work(connection)
 
-        return await asyncio.to_thread(run)
+        return await asyncio.wrap_future(self._readers.submit(contextvars.copy_context().run, run))
 
     async def write(self, work: Callable[[sql.Connection], T]) -> T:
         def run() -> T:
             with self.writing() as connection:
                 return work(connection)
 
-        return await asyncio.to_thread(run)
+        return await asyncio.wrap_future(self._writers.submit(contextvars.copy_context().run, run))
 
     def insert(self, table: sql.Table) -> postgresql.Insert | sqlite.Insert:
         """An INSERT that has `on_conflict_do_nothing` and `on_conflict_do_update`."""
@@ -98,7 +150,28 @@ class Database:
             connection.execute(sql.select(sql.func.pg_advisory_xact_lock(zlib.crc32(name.encode()))))
 
     def close(self) -> None:
+        for threads in (self._readers, self._writers):
+            threads.shutdown(wait=False, cancel_futures=True)
         self.engine.dispose()
+
+
+def is_outage(error: BaseException) -> bool:
+    """Whether the database is away, busy or full, so that the same statement may work later."""
+    if not isinstance(error, sql.exc.DBAPIError):
+        return isinstance(error, sql.exc.TimeoutError)
+    # 25006: after a failover, the old address may lead to a standby. 54: past a limit. 58P01: no such file.
+    state = getattr(error.orig, "sqlstate", None) or ""
+    if error.connection_invalidated or state == "25006":
+        return True
+    is_wrong = (
+        state.startswith(("54", "58P01")) or getattr(error.orig, "sqlite_errorcode", None) == sqlite3.SQLITE_ERROR
+    )
+    return isinstance(error, sql.exc.OperationalError) and not is_wrong
+
+
+def _configure_postgresql(connection: Any, _record: Any) -> None:
+    connection.execute(_SERVER_TIMEOUTS)
+    connection.commit()
 
 
 def _configure_sqlite(connection: sqlite3.Connection, _record: Any) -> None:

@@ -22,8 +22,13 @@ _OPTIONS = (
     ("grpc.max_receive_message_length", MAX_MESSAGE_BYTES),
     # Left on, a second server would bind the same port without an error.
     ("grpc.so_reuseport", 0),
-    ("grpc.http2.min_ping_interval_without_data_ms", 10_000),
+    ("grpc.http2.min_ping_interval_without_data_ms", 5000),
     ("grpc.keepalive_permit_without_calls", 1),
+    # A client reads DNS again only when a connection ends; without this it would never find a new replica.
+    # Calls in flight go on for as long as they take.
+    ("grpc.max_connection_age_ms", 60_000),
+    # Frees what the streams of a vanished client hold.
+    ("grpc.keepalive_time_ms", 60_000),
 )
 
 
