@@ -12,7 +12,8 @@ import grpc
 from pydantic import Field
 
 from citewell import v1 as pb
-from citewell.calls import open_channel, outgoing
+from citewell.access.tls import open_service_channel
+from citewell.calls import outgoing
 from citewell.errors import CitewellError, InvalidArgument, Unavailable, from_rpc_error
 from citewell.settings import SERVICES, EnvironmentSettings, Settings
 
@@ -45,7 +46,10 @@ class Services:
 async def open_services(settings: Settings) -> AsyncIterator[Services]:
     own = GatewaySettings.load()
     async with AsyncExitStack() as stack:
-        channels = {name: await stack.enter_async_context(open_channel(_target(settings, name))) for name in SERVICES}
+        channels = {
+            name: await stack.enter_async_context(open_service_channel(_target(settings, name), settings))
+            for name in SERVICES
+        }
         yield Services(channels, own)
 
 

@@ -1,6 +1,7 @@
 """The tenant and the deadline of the call being served, and how they pass to the calls it makes."""
 
 import json
+import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,8 +11,13 @@ from typing import TypedDict
 import grpc
 
 TENANT_KEY = "citewell-tenant"
+AUTHORIZATION_KEY = "authorization"
 DEFAULT_TENANT = "default"
+TENANT_NAME = re.compile(r"[a-z0-9][a-z0-9._-]{0,62}")
+TENANT_RULE = "A tenant is up to 63 lower-case letters, digits, dots and dashes."
 MAX_MESSAGE_BYTES = 64 * 1024 * 1024
+
+Metadata = tuple[tuple[str, str], ...]
 
 _tenant: ContextVar[str] = ContextVar("tenant", default=DEFAULT_TENANT)
 _deadline: ContextVar[float | None] = ContextVar("deadline", default=None)
@@ -46,7 +52,7 @@ def acting_for(tenant: str) -> Iterator[None]:
 
 class Outgoing(TypedDict):
     timeout: float
-    metadata: tuple[tuple[str, str], ...]
+    metadata: Metadata
 
 
 def outgoing(longest_s: float) -> Outgoing:
@@ -73,9 +79,16 @@ _SERVICE_CONFIG = {
 }
 
 
-def open_channel(address: str) -> grpc.aio.Channel:
-    """A channel to a Citewell server."""
-    options: list[tuple[str, int | str]] = [
+def open_channel(address: str, tls: grpc.ChannelCredentials | None = None, server_name: str = "") -> grpc.aio.Channel:
+    """A channel to a Citewell server. Its certificate must be for `server_name`, or else for the address's host."""
+    if tls is None:
+        return grpc.aio.insecure_channel(address, channel_options())
+    named = [("grpc.ssl_target_name_override", server_name)] if server_name else []
+    return grpc.aio.secure_channel(address, tls, [*channel_options(), *named])
+
+
+def channel_options() -> list[tuple[str, int | str]]:
+    return [
         ("grpc.max_receive_message_length", MAX_MESSAGE_BYTES),
         ("grpc.service_config", json.dumps(_SERVICE_CONFIG)),
         # A proxy that is set for fetching pages must not carry calls between services.
@@ -90,4 +103,3 @@ def open_channel(address: str) -> grpc.aio.Channel:
         ("grpc.dns_min_time_between_resolutions_ms", 1000),
         ("grpc.http2.max_pings_without_data", 0),
     ]
-    return grpc.aio.insecure_channel(address, options=options)

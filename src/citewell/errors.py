@@ -16,6 +16,8 @@ class CitewellError(Exception):
 
     code = grpc.StatusCode.INTERNAL
     reason = "INTERNAL"
+    # Worded by gRPC or by a foreign server, and so not for passing on: it may name an inner address.
+    is_foreign = False
 
     def __init__(self, message: str, *, reason: str = "", field: str = "", retry_after: float | None = None) -> None:
         self.message = one_line(message, _LONGEST_MESSAGE)
@@ -47,6 +49,14 @@ class ResourceExhausted(CitewellError):
 
 class DeadlineExceeded(CitewellError):
     code, reason = grpc.StatusCode.DEADLINE_EXCEEDED, "DEADLINE_EXCEEDED"
+
+
+class Unauthenticated(CitewellError):
+    code, reason = grpc.StatusCode.UNAUTHENTICATED, "UNAUTHENTICATED"
+
+
+class PermissionDenied(CitewellError):
+    code, reason = grpc.StatusCode.PERMISSION_DENIED, "PERMISSION_DENIED"
 
 
 class Unavailable(CitewellError):
@@ -88,5 +98,5 @@ def from_rpc_error(failure: grpc.aio.AioRpcError) -> CitewellError:
         field=request.field_violations[0].field if request.field_violations else "",
         retry_after=retry.retry_delay.ToTimedelta().total_seconds() if retry.HasField("retry_delay") else None,
     )
-    error.code = failure.code()
+    error.code, error.is_foreign = failure.code(), not info.reason
     return error

@@ -1,71 +1,93 @@
-"""The one place where a call's tenant and deadline are read, and where errors become statuses."""
+"""The one place where a call is authenticated, its tenant and deadline are read, and errors become statuses."""
 
 import logging
-import re
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import aclosing
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import grpc
 
 from citewell import calls, errors
 
+if TYPE_CHECKING:
+    from citewell.access.authenticator import Authenticator
+
 logger = logging.getLogger(__name__)
 
-_TENANT = re.compile(r"[a-z0-9][a-z0-9._-]{0,62}")
+_OPEN_TO_ALL = ("/grpc.health.", "/grpc.reflection.")
+_UNEXPECTED = "Internal error; the server's log has the cause."
+_IN_OUR_WORDS = {
+    grpc.StatusCode.UNAVAILABLE: "A service behind the gateway cannot be reached.",
+    grpc.StatusCode.CANCELLED: "A service behind the gateway broke off the call.",
+    grpc.StatusCode.DEADLINE_EXCEEDED: "A service behind the gateway did not answer in time.",
+    grpc.StatusCode.RESOURCE_EXHAUSTED: "A message between the services is too large, or one of them is overloaded.",
+}
 
 Context = grpc.aio.ServicerContext[Any, Any]
+Behaviour = Callable[[Any, Context], Any]
 
 
 class CallInterceptor(grpc.aio.ServerInterceptor):
-    def __init__(self, *, trust_tenant: bool) -> None:
-        # A service believes the gateway about the tenant; the gateway believes nobody.
-        self._trust_tenant = trust_tenant
+    def __init__(self, authenticator: "Authenticator | None") -> None:
+        """Without an authenticator this is a service, which believes the gateway about the tenant."""
+        self._authenticator = authenticator
 
     async def intercept_service(
         self, continuation: Callable[[grpc.HandlerCallDetails], Awaitable[Any]], details: grpc.HandlerCallDetails
     ) -> Any:
         handler = await continuation(details)
-        if handler is None or not details.method.startswith("/citewell."):
+        if handler is None or details.method.startswith(_OPEN_TO_ALL):
             return handler
+        try:
+            tenant = await self._tenant(details.invocation_metadata or ())
+        except Exception as error:
+            # A handler of streams is called before any request is read, so a stranger's is never parsed.
+            return grpc.stream_stream_rpc_method_handler(_serving(_refusing(error), details.method, ""))
         kind = "_".join(
             "stream" if side else "unary" for side in (handler.request_streaming, handler.response_streaming)
         )
-        wrap = self._streaming if handler.response_streaming else self._unary
+        behaviour = _writing(getattr(handler, kind)) if handler.response_streaming else getattr(handler, kind)
         return getattr(grpc, f"{kind}_rpc_method_handler")(
-            wrap(getattr(handler, kind), details.method), handler.request_deserializer, handler.response_serializer
+            _serving(behaviour, details.method, tenant), handler.request_deserializer, handler.response_serializer
         )
 
-    def _unary(self, behaviour: Callable[[Any, Context], Any], method: str) -> Callable[[Any, Context], Any]:
-        async def serve(request: Any, context: Context) -> Any:
-            try:
-                self._enter(context)
-                return await behaviour(request, context)
-            except Exception as error:
-                await _abort(context, error, method)
+    async def _tenant(self, metadata: Any) -> str:
+        if self._authenticator:
+            return await self._authenticator.tenant_of([v for key, v in metadata if key == calls.AUTHORIZATION_KEY])
+        tenant = str(dict(metadata).get(calls.TENANT_KEY) or calls.DEFAULT_TENANT)
+        if not calls.TENANT_NAME.fullmatch(tenant):
+            raise errors.InvalidArgument(calls.TENANT_RULE)
+        return tenant
 
-        return serve
 
-    def _streaming(self, behaviour: Callable[[Any, Context], Any], method: str) -> Callable[[Any, Context], Any]:
-        # Writing here, not yielding, lets a cancel close the handler's generator at once.
-        async def serve(request: Any, context: Context) -> None:
-            try:
-                self._enter(context)
-                responses: AsyncIterator[Any]
-                async with aclosing(behaviour(request, context)) as responses:
-                    async for response in responses:
-                        await context.write(response)
-            except Exception as error:
-                await _abort(context, error, method)
-
-        return serve
-
-    def _enter(self, context: Context) -> None:
-        claimed = dict(context.invocation_metadata() or ()).get(calls.TENANT_KEY) if self._trust_tenant else None
-        tenant = str(claimed or calls.DEFAULT_TENANT)
-        if not _TENANT.fullmatch(tenant):
-            raise errors.InvalidArgument("A tenant is up to 63 lower-case letters, digits, dots and dashes.")
+def _serving(behaviour: Behaviour, method: str, tenant: str) -> Behaviour:
+    async def serve(request: Any, context: Context) -> Any:
         calls.enter_call(tenant, context.time_remaining())
+        try:
+            return await behaviour(request, context)
+        except Exception as error:
+            await _abort(context, error, method)
+
+    return serve
+
+
+def _writing(behaviour: Behaviour) -> Behaviour:
+    """Writing here, not yielding, lets a cancel close the handler's generator at once."""
+
+    async def write(request: Any, context: Context) -> None:
+        responses: AsyncIterator[Any]
+        async with aclosing(behaviour(request, context)) as responses:
+            async for response in responses:
+                await context.write(response)
+
+    return write
+
+
+def _refusing(error: Exception) -> Behaviour:
+    async def refuse(_request: Any, _context: Context) -> None:
+        raise error
+
+    return refuse
 
 
 async def _abort(context: Context, error: Exception, method: str) -> None:
@@ -79,9 +101,16 @@ def public_error(error: BaseException, where: str) -> errors.CitewellError:
     """What a caller may be told of an error. An unexpected one is logged, and its text withheld."""
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
-    if isinstance(error, errors.CitewellError):
-        return error
     if isinstance(error, grpc.aio.AioRpcError):
-        return errors.from_rpc_error(error)
-    logger.error("Unexpected error in %s", where, exc_info=error)
-    return errors.CitewellError("Internal error; the server's log has the cause.")
+        error = errors.from_rpc_error(error)
+    if not isinstance(error, errors.CitewellError):
+        logger.error("Unexpected error in %s", where, exc_info=error)
+        return errors.CitewellError(_UNEXPECTED)
+    if not error.is_foreign:
+        return error
+    logger.warning("A call made in %s failed with %s: %s", where, error.code.name, error.message)
+    if error.code not in _IN_OUR_WORDS:
+        return errors.CitewellError(_UNEXPECTED)
+    reworded = type(error)(_IN_OUR_WORDS[error.code], reason=error.reason)
+    reworded.code = error.code
+    return reworded

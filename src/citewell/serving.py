@@ -1,8 +1,8 @@
 """How every server starts and stops: health, reflection, limits, and a drain."""
 
-import ipaddress
+import logging
 from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import asynccontextmanager
+from contextlib import aclosing, asynccontextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,10 +11,15 @@ from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection, reflection_pb2
 
 from citewell import v1 as pb
+from citewell.access.addresses import is_local, is_socket
+from citewell.access.authenticator import Authenticator
+from citewell.access.tls import server_credentials
 from citewell.calls import MAX_MESSAGE_BYTES
 from citewell.errors import FailedPrecondition, InvalidArgument
 from citewell.interceptor import CallInterceptor
 from citewell.settings import Settings
+
+logger = logging.getLogger(__name__)
 
 Context = grpc.aio.ServicerContext[Any, Any]
 
@@ -42,25 +47,25 @@ class Binding:
     on_drain: Callable[[], None] | None = None
 
 
-def check_address(address: str, settings: Settings) -> None:
-    if address.startswith("unix:"):
+def check_address(address: str, settings: Settings, *, internal: bool = False) -> None:
+    """Refuses an address that is malformed, or at which strangers would be served. `internal` is for the six."""
+    if is_socket(address):
         return
-    host, _, port = address.rpartition(":")
-    if not host or not (port.isascii() and port.isdigit()) or int(port) > 65535:
-        raise InvalidArgument(f"'{address}' is not an address; write HOST:PORT, such as 127.0.0.1:50051.")
-    if not _is_loopback(host) and not settings.allow_unauthenticated:
+    check_form(address)
+    guarded = bool(settings.internal_tls_ca_file) if internal else settings.authenticates
+    if not (is_local(address) or guarded or settings.allow_unauthenticated):
+        remedy = "Set up mutual TLS (CITEWELL_INTERNAL_TLS_*)" if internal else "Set CITEWELL_REQUIRE_AUTH=true"
         raise InvalidArgument(
             f"Refusing to listen on {address}: anyone who can reach it could read every run and document. "
-            "Set CITEWELL_ALLOW_UNAUTHENTICATED=true if the network keeps others out.",
+            f"{remedy}, or CITEWELL_ALLOW_UNAUTHENTICATED=true if the network keeps others out.",
             reason="ADDRESS_NOT_LOOPBACK",
         )
 
 
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host.strip("[]")).is_loopback
-    except ValueError:
-        return host.lower() == "localhost"
+def check_form(address: str) -> None:
+    host, _, port = address.rpartition(":")
+    if not host or not (port.isascii() and port.isdigit()) or int(port) > 65535:
+        raise InvalidArgument(f"'{address}' is not an address; write HOST:PORT, such as 127.0.0.1:50051.")
 
 
 def _add_reflection(server: grpc.aio.Server, names: Sequence[str]) -> None:
@@ -81,10 +86,28 @@ async def serve(
 ) -> AsyncIterator[str]:
     """Serves until the block ends, and yields the address bound: port 0 becomes the port picked.
 
-    The side door is a second, private address without TLS, by which this process's HTTP server calls the RPCs.
+    A service believes the gateway about the tenant; the gateway goes by the caller's credentials. The side door is
+    a second, private address without TLS, by which this process's HTTP server calls the RPCs, under the same rules.
     """
-    check_address(address, settings)
-    server = grpc.aio.server(interceptors=[CallInterceptor(trust_tenant=trust_tenant)], options=_OPTIONS)
+    check_address(address, settings, internal=trust_tenant)
+    tls = server_credentials(address, settings, internal=trust_tenant)
+    if not (trust_tenant or tls or is_local(address)) and settings.authenticates:
+        logger.warning("Keys cross the network in the clear, unless a proxy adds TLS or CITEWELL_TLS_CERT_FILE is set")
+    async with nullcontext() if trust_tenant else aclosing(Authenticator(settings)) as authenticator:
+        server = grpc.aio.server(interceptors=[CallInterceptor(authenticator)], options=_OPTIONS)
+        async with _running(server, bindings, address, tls, side_door, settings) as bound:
+            yield bound
+
+
+@asynccontextmanager
+async def _running(
+    server: grpc.aio.Server,
+    bindings: Sequence[Binding],
+    address: str,
+    tls: grpc.ServerCredentials | None,
+    side_door: str,
+    settings: Settings,
+) -> AsyncIterator[str]:
     for binding in bindings:
         getattr(pb, f"add_{binding.service}Servicer_to_server")(binding.servicer, server)
     names = [f"citewell.v1.{binding.service}" for binding in bindings]
@@ -92,7 +115,7 @@ async def serve(
     health_pb2_grpc.add_HealthServicer_to_server(status, server)
     _add_reflection(server, [*names, health.SERVICE_NAME])
     try:
-        port = server.add_insecure_port(address)
+        port = server.add_secure_port(address, tls) if tls else server.add_insecure_port(address)
         if side_door:
             server.add_insecure_port(side_door)
     except RuntimeError:
@@ -101,7 +124,7 @@ async def serve(
     try:
         for name in ("", *names):
             await status.set(name, health_pb2.HealthCheckResponse.SERVING)
-        yield address if address.startswith("unix:") else f"{address.rpartition(':')[0]}:{port}"
+        yield address if is_socket(address) else f"{address.rpartition(':')[0]}:{port}"
     finally:
         await status.enter_graceful_shutdown()
         for binding in bindings:

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import Field, SecretStr, ValidationError, field_validator
+from pydantic import Field, SecretStr, ValidationError, field_validator, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict, SettingsError
 
 from citewell.errors import InvalidArgument
@@ -37,7 +37,46 @@ def _default_home() -> Path:
     return Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local" / "share") / "citewell"
 
 
-class Settings(EnvironmentSettings):
+class AccessSettings(EnvironmentSettings):
+    """Who may call, and over what."""
+
+    require_auth: bool = Field(default=False, description="Make the gateway refuse callers without a key or token.")
+    api_key_hashes: SecretStr | None = Field(default=None, description="TENANT:SHA256 entries, comma-separated.")
+    api_key_hashes_file: Path | None = Field(default=None, description="A file of such entries.")
+    oidc_issuer: str = Field(default="", description="The OpenID Connect provider whose tokens are accepted.")
+    oidc_audience: str = Field(default="", description="A token must be meant for one of these, comma-separated.")
+    oidc_tenant_claim: str = Field(default="tenant", description="The claim that names the tenant.")
+    oidc_jwks_url: str = Field(default="", description="Where the provider's keys are. Unset: found by discovery.")
+    tls_cert_file: Path | None = Field(default=None, description="The gateway's certificate chain, for callers.")
+    tls_key_file: Path | None = Field(default=None, description="Its key.")
+    internal_tls_cert_file: Path | None = Field(default=None, description="This server's certificate for mutual TLS.")
+    internal_tls_key_file: Path | None = Field(default=None, description="Its key.")
+    internal_tls_ca_file: Path | None = Field(default=None, description="The authority of all seven's certificates.")
+    internal_tls_server_name: str = Field(default="", description="The name in services' certificates, if only one.")
+
+    @model_validator(mode="after")
+    def _whole(self) -> Self:
+        """Half of a protection must not pass for none."""
+        for group in (
+            ("oidc_issuer", "oidc_audience"),
+            ("tls_cert_file", "tls_key_file"),
+            ("internal_tls_cert_file", "internal_tls_key_file", "internal_tls_ca_file"),
+        ):
+            given = [name for name in group if getattr(self, name)]
+            if given and (missing := [name for name in group if name not in given]):
+                raise ValueError(f"CITEWELL_{given[0].upper()} also needs CITEWELL_{missing[0].upper()}.")
+        return self
+
+    @property
+    def authenticates(self) -> bool:
+        return bool(self.require_auth or self.api_key_hashes or self.api_key_hashes_file or self.oidc_issuer)
+
+    def unguarded(self) -> Self:
+        """For servers inside a command: whoever runs it can read their database anyway."""
+        return self.model_copy(update={name: field.default for name, field in AccessSettings.model_fields.items()})
+
+
+class Settings(AccessSettings):
     """What every server needs."""
 
     home: Path = Field(default_factory=_default_home, description="Folder for all embedded state.")
@@ -45,6 +84,8 @@ class Settings(EnvironmentSettings):
     allow_unauthenticated: bool = Field(default=False, description="Let servers listen beyond loopback.")
     stop_grace_s: float = Field(default=10, ge=0, description="How long a stopping server lets calls finish.")
     log_level: Literal["debug", "info", "warning", "error"] = Field(default="info", description="Least level logged.")
+    log_format: Literal["text", "json"] = Field(default="text", description="How log records are written.")
+    metrics_address: str = Field(default="", description="Where to serve /metrics, /healthz and /readyz.")
     resume_runs: Literal["all", "watched"] = Field(default="all", description="Which interrupted runs to take up.")
 
     gateway_address: str = Field(default="127.0.0.1:50051", description="Where the gateway listens.")
@@ -61,7 +102,7 @@ class Settings(EnvironmentSettings):
     def _absolute(cls, home: Path) -> Path:
         return home.expanduser().absolute()
 
-    @field_validator("log_level", mode="before")
+    @field_validator("log_level", "log_format", mode="before")
     @classmethod
     def _any_case(cls, level: str) -> str:
         return level.strip().lower()

@@ -13,7 +13,7 @@ from citewell.settings import GATEWAY, SERVICES, Settings
 @asynccontextmanager
 async def run_server(name: str, address: str, settings: Settings) -> AsyncIterator[str]:
     """Runs one of the seven and yields its address. Each has a `server.open_service` that yields its bindings."""
-    check_address(address, settings)
+    check_address(address, settings, internal=name != GATEWAY)
     package = "citewell.gateway" if name == GATEWAY else f"citewell.services.{name}"
     async with (
         importlib.import_module(f"{package}.server").open_service(settings) as bindings,

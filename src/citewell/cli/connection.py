@@ -3,19 +3,18 @@
 import argparse
 import asyncio
 import os
-import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 import grpc
 
+from citewell.access.client import Remote
 from citewell.calls import open_channel
 from citewell.cli import terminal
 from citewell.cli.termination import stopping_on_sigterm
-from citewell.errors import InvalidArgument, Unavailable
+from citewell.errors import Unavailable
 
 _CONNECT_TIMEOUT_S = 3
-_ADDRESS = re.compile(r"unix:.+|(dns:///)?([\w.-]+|\[[0-9A-Fa-f:.]+\]):(?P<port>[0-9]{1,5})")
 
 
 def add_server_argument(parser: argparse.ArgumentParser) -> None:
@@ -23,7 +22,8 @@ def add_server_argument(parser: argparse.ArgumentParser) -> None:
         "--server",
         metavar="HOST:PORT",
         default=os.environ.get("CITEWELL_SERVER", ""),
-        help="a running gateway (default: CITEWELL_SERVER, or else the suite runs inside this command)",
+        help="a running gateway; grpcs://HOST:PORT for TLS "
+        "(default: CITEWELL_SERVER, or else the suite runs inside this command)",
     )
 
 
@@ -49,15 +49,21 @@ def _warn_of_unused_endpoints(arguments: argparse.Namespace) -> None:
 
 @asynccontextmanager
 async def _remote(address: str) -> AsyncIterator[grpc.aio.Channel]:
-    match = _ADDRESS.fullmatch(address)
-    if not match or int(match["port"] or 0) > 65535:
-        raise InvalidArgument(f"'{address}' is not a server's address; write HOST:PORT, such as 127.0.0.1:50051.")
-    async with open_channel(address) as channel:
-        try:
-            await asyncio.wait_for(channel.channel_ready(), _CONNECT_TIMEOUT_S)
-        except TimeoutError:
-            raise Unavailable(f"Cannot reach a gateway at {address}; is `citewell serve` running there?") from None
+    remote = Remote.parse(address)
+    async with remote.channel() as channel:
+        await _require_answer(channel, remote)
         yield channel
+
+
+async def _require_answer(channel: grpc.aio.Channel, remote: Remote) -> None:
+    """A server that is just starting is waited for. Only a call that does not wait is told what went wrong."""
+    try:
+        await asyncio.wait_for(channel.channel_ready(), _CONNECT_TIMEOUT_S)
+    except TimeoutError:
+        try:
+            await channel.unary_unary("/grpc.health.v1.Health/Check")(b"", timeout=1)
+        except grpc.aio.AioRpcError as failure:
+            raise Unavailable(remote.why_unreachable(failure.details() or "")) from None
 
 
 @asynccontextmanager
@@ -66,7 +72,7 @@ async def _embedded(gateway_only: bool) -> AsyncIterator[grpc.aio.Channel]:
     from citewell.settings import Settings
 
     # A command lives for seconds: it takes up no run that it was not asked to watch, and has no callers to drain.
-    settings = Settings.load(resume_runs="watched", stop_grace_s=0)
+    settings = Settings.load(resume_runs="watched", stop_grace_s=0).unguarded()
     logs.log_to_file(settings)
     async with (
         suite.run_gateway_alone(settings) if gateway_only else suite.run_suite(settings) as address,

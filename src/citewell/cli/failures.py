@@ -44,6 +44,8 @@ def _from_server(failure: grpc.aio.AioRpcError) -> errors.CitewellError:
 
 
 def _describe(error: BaseException) -> str:
+    if isinstance(error, errors.CitewellError) and error.reason == "CREDENTIALS_MISSING":
+        return "This server needs an API key or a token; put it in CITEWELL_API_KEY."
     if isinstance(error, errors.CitewellError):
         return error.message + (_log_hint() if error.reason == "INTERNAL" else "")
     if isinstance(error, BrokenPipeError):

@@ -1,0 +1,48 @@
+"""A real server around a servicer that only says which tenant is calling."""
+
+import asyncio
+from contextlib import asynccontextmanager
+
+import grpc
+
+from citewell import v1 as pb
+from citewell.access.client import Remote
+from citewell.calls import current_tenant
+from citewell.errors import from_rpc_error
+from citewell.serving import Binding, serve
+from citewell.settings import Settings
+
+
+class Mirror(pb.ResearchServiceServicer):
+    def __init__(self):
+        self.go_on = asyncio.Event()
+
+    async def GetRun(self, request, context):
+        return pb.GetRunResponse(run=pb.ResearchRun(id=current_tenant()))
+
+    async def Watch(self, request, context):
+        yield pb.WatchResponse()
+        await self.go_on.wait()
+        yield pb.WatchResponse()
+
+
+@asynccontextmanager
+async def door(servicer=None, *, internal=False, side_door="", **settings):
+    bindings = [Binding("ResearchService", servicer or Mirror())]
+    loaded = Settings.load(stop_grace_s=0, **settings)
+    async with serve(bindings, "127.0.0.1:0", loaded, trust_tenant=internal, side_door=side_door) as address:
+        yield address
+
+
+async def tenant_over(channel, *metadata):
+    """The tenant that the server saw, or the reason for which it refused."""
+    try:
+        reply = await pb.ResearchServiceStub(channel).GetRun(pb.GetRunRequest(), metadata=metadata, timeout=30)
+    except grpc.aio.AioRpcError as failure:
+        return from_rpc_error(failure).reason
+    return reply.run.id
+
+
+async def tenant_at(address, secret="", *metadata, ca_file=""):
+    async with Remote.parse(address, api_key=secret, ca_file=ca_file).channel() as channel:
+        return await tenant_over(channel, *metadata)
