@@ -42,7 +42,7 @@ def run(arguments: argparse.Namespace) -> int:
     if name in SERVICES and arguments.http:
         raise InvalidArgument(f"Only the gateway serves HTTP; {name} does not.")
     address = arguments.grpc or settings.address_of(GATEWAY if name == _ALL else name)
-    check_address(address, settings)
+    check_address(address, settings, internal=name in SERVICES)
     asyncio.run(_serve(name, address, _OFF if name in SERVICES else arguments.http or settings.http_address, settings))
     return 0
 
