@@ -1,20 +1,15 @@
-"""Wakes whoever waits on a run: at once for a change made here, by one shared poll for another process's."""
+"""Wakes whoever waits on a run. relay.py brings the changes that other processes make."""
 
 import asyncio
-import logging
-from collections.abc import Awaitable, Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
 from citewell import v1 as pb
-from citewell.errors import Unavailable
-
-logger = logging.getLogger(__name__)
 
 FINAL_STATES = frozenset({pb.RUN_STATE_SUCCEEDED, pb.RUN_STATE_FAILED, pb.RUN_STATE_CANCELLED})
 # In place of an executor: the run needs one.
 NOBODY = "nobody"
-_POLL_INTERVAL_S = 0.1
 
 
 @dataclass(frozen=True)
@@ -27,6 +22,12 @@ class Head:
     last_sequence: int
     state: pb.RunState.ValueType
     executor: str | None
+    claims: int = 0
+
+    @property
+    def claim(self) -> str:
+        """Differs each time that the run is claimed, even by the same executor."""
+        return f"{self.executor}/{self.claims}"
 
     @property
     def ended(self) -> bool:
@@ -63,6 +64,9 @@ class Subscription:
 class Changes:
     def __init__(self) -> None:
         self._subscriptions: dict[str, set[Subscription]] = {}
+        # Called for each change that this process makes, and for each that it makes or learns of.
+        self.on_published: list[Callable[[Head], None]] = []
+        self.on_heard: list[Callable[[Head], None]] = []
 
     @contextmanager
     def subscribe(self, head: Head) -> Iterator[Subscription]:
@@ -76,10 +80,20 @@ class Changes:
             if not peers:
                 del self._subscriptions[head.run_id]
 
-    def is_watched(self, run_id: str) -> bool:
-        return run_id in self._subscriptions
+    def watched(self) -> list[str]:
+        return list(self._subscriptions)
 
     def publish(self, head: Head) -> None:
+        for listener in self.on_published:
+            listener(head)
+        self.hear(head)
+
+    def hear(self, head: Head) -> None:
+        for listener in self.on_heard:
+            listener(head)
+        self.offer(head)
+
+    def offer(self, head: Head) -> None:
         for subscription in self._subscriptions.get(head.run_id, ()):
             subscription.offer(head)
 
@@ -87,17 +101,3 @@ class Changes:
         for peers in self._subscriptions.values():
             for subscription in peers:
                 subscription.wake()
-
-    async def poll(self, read_heads: Callable[[Collection[str]], Awaitable[list[Head]]]) -> None:
-        while True:
-            await asyncio.sleep(_POLL_INTERVAL_S)
-            if not self._subscriptions:
-                continue
-            try:
-                for head in await read_heads(list(self._subscriptions)):
-                    self.publish(head)
-            except Unavailable:
-                await asyncio.sleep(1)
-            except Exception:
-                logger.exception("Cannot poll for changes to runs")
-                await asyncio.sleep(1)

@@ -2,26 +2,31 @@
 
 import asyncio
 import base64
-import enum
 import json
 import logging
 import sqlite3
+import threading
 import zlib
 from collections.abc import Awaitable, Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import grpc
 import sqlalchemy as sql
 from dbos import DBOS, DBOSConfig, Serializer, SetWorkflowID
-from dbos._utils import INTERNAL_QUEUE_NAME
+from dbos._error import DBOSNonExistentWorkflowError, DBOSWorkflowConflictIDError
 from google.protobuf.message import Message
 
 from citewell import v1 as pb
-from citewell.database import database_url
+from citewell.database import Database, is_outage
 from citewell.errors import CitewellError
 from citewell.interceptor import public_error
-from citewell.settings import GATEWAY, Settings
+from citewell.settings import Settings
+
+from .store import Superseded
+
+logger = logging.getLogger(__name__)
 
 M = TypeVar("M", bound=Message)
 
@@ -29,68 +34,90 @@ M = TypeVar("M", bound=Message)
 _APPLICATION_VERSION = "1"
 # A change to the order of steps takes a new name; the old workflow stays until its runs have drained.
 _WORKFLOW_NAMES = {pb.MODE_REPORT: "research-2", pb.MODE_ANSWER: "answer-1"}
+# DBOS makes its pool the event loop's default, so in one process the services use these threads too.
+_THREADS = 32
+_CONNECTIONS = 6
+_RECONNECT_S = 0.5
 _CODES = {code.value[0]: code for code in grpc.StatusCode}
 
 
-class Standing(enum.Enum):
-    MISSING = enum.auto()
-    QUEUED = enum.auto()
-    CLAIMED = enum.auto()
-    OVER = enum.auto()
+class _Unseated(BaseException):
+    """The run is another gateway's. DBOS records no BaseException as a step's outcome, which the heir would replay."""
+
+
+LOST_WORKFLOW = (_Unseated, DBOSWorkflowConflictIDError)
 
 
 class Workflows:
-    """Launches DBOS on the running event loop. `execute(tenant, run_id)` is the workflow."""
+    """Launches DBOS on the running event loop. `execute(tenant, run_id, task)` is the workflow."""
 
-    def __init__(self, settings: Settings, executor: str, execute: Callable[[str, str], Awaitable[None]]) -> None:
+    def __init__(
+        self, settings: Settings, database: Database, execute: Callable[[str, str, asyncio.Task[None]], Awaitable[None]]
+    ) -> None:
         def register(name: str) -> Callable[[str, str], Coroutine[Any, Any, None]]:
             async def workflow(tenant: str, run_id: str) -> None:
-                await execute(tenant, run_id)
+                try:
+                    if task := asyncio.current_task():
+                        await execute(tenant, run_id, task)
+                except Exception:
+                    logger.exception("Run %s was interrupted", run_id)
+                # The run's row says how it ended. This leaves the workflow pending, so that it can always be seized.
+                raise asyncio.CancelledError
 
             return DBOS.workflow(name=name)(workflow)
 
+        self._queue, self._closing = database.name, threading.Event()
+        self._engine = database.open_pool(_CONNECTIONS) if database.is_postgresql else _sqlite_engine(database.url)
         # With a handler of ours in place, DBOS adds none that prints.
         logging.getLogger("dbos").handlers = [logging.NullHandler()]
         config: DBOSConfig = {
             "name": "citewell",
             "application_version": _APPLICATION_VERSION,
-            "executor_id": executor,
+            "executor_id": database.name,
+            "system_database_engine": self._engine,
+            "max_executor_threads": _THREADS,
             "serializer": ProtobufSerializer(),
             "log_level": "WARNING" if settings.log_level == "debug" else "ERROR",
             # Its thread sleeps this long at a time, and stopping waits for it.
             "notification_listener_polling_interval_sec": 0.05,
         }
-        url = database_url(settings, GATEWAY)
-        self._engine = _sqlite_engine(url) if url.get_backend_name() == "sqlite" else None
-        if self._engine:
-            config["system_database_engine"] = self._engine
-        else:
-            config["system_database_url"] = url.render_as_string(hide_password=False)
+        if database.is_postgresql:
             config["dbos_system_schema"] = "gateway_workflows"
-        DBOS(config=config)
+        self._dbos = DBOS(config=config)
         try:
             self._workflows = {mode: register(name) for mode, name in _WORKFLOW_NAMES.items()}
-            DBOS.launch()
+            # Only this process serves it. One registered in the public way would outlive a crash.
+            self._dbos._registry._register_internal_queue(self._queue)
+            with database.reporting_outages():
+                DBOS.launch()
         except BaseException:
             DBOS.destroy(destroy_registry=True)
+            self._engine.dispose()
             raise
+        sql.event.listen(self._engine, "do_connect", self._connect_patiently)
+        sql.event.listen(self._engine, "handle_error", self._retry_outages)
 
     async def start(self, tenant: str, run: pb.ResearchRun) -> None:
         """Does nothing if the run has a workflow."""
         with SetWorkflowID(_workflow_ids(run)[-1]):
             await DBOS.start_workflow_async(self._workflows[run.request.mode or pb.MODE_REPORT], tenant, run.id)
 
-    async def standing(self, run: pb.ResearchRun) -> tuple[Standing, str]:
-        """Where a run's workflow stands, and which executor had it last."""
-        status = await DBOS.get_workflow_status_async(_workflow_ids(run)[-1])
-        if status is None:
-            return Standing.MISSING, ""
-        standing = {"ENQUEUED": Standing.QUEUED, "PENDING": Standing.CLAIMED}.get(status.status, Standing.OVER)
-        return standing, status.executor_id or ""
+    def seize(self, connection: sql.Connection, run: pb.ResearchRun) -> bool:
+        """Queues a run's workflow for this process, and bars any other from recording steps. False if it has none.
 
-    async def take_over(self, dead_executor: str) -> None:
-        await DBOS.recover_workflows_async([dead_executor])
-        DBOS.wake_queue(INTERNAL_QUEUE_NAME)
+        DBOS has no public call that joins a transaction. Apart from the claim, this could be done by a gateway that
+        froze between the two, long after it had lost the run.
+        """
+        system = self._dbos._sys_db
+        system._apply_caller_schema(connection)
+        try:
+            system.resume_workflows(_workflow_ids(run)[-1:], queue_name=self._queue, conn=connection)
+        except DBOSNonExistentWorkflowError:
+            return False
+        return True
+
+    def go_on_with_seized(self) -> None:
+        DBOS.wake_queue(self._queue)
 
     async def forget(self, run: pb.ResearchRun) -> None:
         """Deletes a run's workflows with the results of their steps."""
@@ -98,6 +125,7 @@ class Workflows:
 
     async def close(self) -> None:
         loop = asyncio.get_running_loop()
+        self._closing.set()
         # A workflow that is dequeued from now on fails to begin and stays pending, which is as it should be.
         logging.getLogger("dbos").setLevel(logging.CRITICAL)
         # DBOS waits for its threads, and one of them may be waiting for this loop.
@@ -105,8 +133,21 @@ class Workflows:
             await loop.run_in_executor(thread, lambda: DBOS.destroy(destroy_registry=True))
         # It had made its own pool the loop's default, and has now shut that down.
         loop.set_default_executor(ThreadPoolExecutor())
-        if self._engine:
-            self._engine.dispose()
+        self._engine.dispose()
+
+    def _connect_patiently(self, dialect: Any, _record: Any, arguments: Any, options: Any) -> Any:
+        """DBOS's own pauses grow to a minute, which would delay runs after an outage, and the process's exit."""
+        while True:
+            with suppress(dialect.loaded_dbapi.OperationalError):
+                return dialect.connect(*arguments, **options)
+            if self._closing.wait(_RECONNECT_S):
+                raise RuntimeError("The gateway is stopping.")
+
+    def _retry_outages(self, failure: sql.engine.ExceptionContext) -> None:
+        """DBOS gives up on SQLite's full disk, and with it a step that was paid for. A timeout it tries again."""
+        error = failure.sqlalchemy_exception
+        if error and is_outage(error) and not (failure.is_disconnect or failure.is_pre_ping or self._closing.is_set()):
+            raise sql.exc.TimeoutError(str(failure.original_exception))
 
 
 def is_current(run: pb.ResearchRun) -> bool:
@@ -130,6 +171,8 @@ def step(name: str, work: Callable[[], Awaitable[M]]) -> Coroutine[Any, Any, M]:
     async def attempt() -> M:
         try:
             return await work()
+        except Superseded:
+            raise _Unseated from None
         except Exception as error:
             raise public_error(error, f"step {name}") from None
 

@@ -1,231 +1,236 @@
-"""Runs this process's workflows, takes over those of dead processes, and tidies up after runs that have ended."""
+"""Claims runs for this process: from the queue, and from gateways that have stopped, died or frozen."""
 
 import asyncio
-import contextvars
 import logging
-from collections.abc import AsyncIterator, Callable, Coroutine
+import time
+from collections.abc import AsyncIterator, Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, TypeVar
 
 from citewell import v1 as pb
-from citewell.calls import acting_for, outgoing
-from citewell.errors import CitewellError, Unavailable
-from citewell.interceptor import public_error
+from citewell.errors import Unavailable
 from citewell.settings import Settings
 
 from . import events
-from .changes import Head
+from .changes import NOBODY, Head
+from .claims import Claims
 from .entries import Entry
-from .presence import new_executor_id, open_presence
-from .services import Services, patiently
+from .execution import Executions
+from .presence import open_presence
+from .relay import Relay
+from .services import Services
 from .store import Store, Superseded
+from .tasks import cancel_all, spawn
+from .tenure import Lease
+from .tidying import Tidier
 
 if TYPE_CHECKING:
     from .durable import Workflows
 
 logger = logging.getLogger(__name__)
 
-_SWEEP_INTERVAL_S = 1
-_TIDY_TIMEOUT_S = 30
-_TIDY_AT_STOP_S = 2
+T = TypeVar("T")
+
+_BEAT_S = 0.5
+# A workflow that has not begun this long after its claim is claimed again.
+_TIME_TO_BEGIN_S = 10
+# Interrupted runs wait for no free slot, up to this many times the slots.
+_OVERLOAD = 2
+_CHORES_AT_STOP_S = 2
 
 
 class Executor:
     def __init__(self, settings: Settings, store: Store, services: Services) -> None:
-        self.id = new_executor_id()
-        self._settings, self._store, self._services = settings, store, services
-        self._presence = open_presence(settings, store.database)
+        self.id = store.database.name
+        self.claims = Claims(store)
+        self._settings, self._store, self._slots = settings, store, services.settings.max_runs
+        self._is_server = settings.resume_runs == "all"
+        self._presence = open_presence(settings, store.database, services.settings.lease_s)
+        # A thread of its own, so that a busy gateway does not pass for a frozen one.
+        self._presence_thread = ThreadPoolExecutor(1, "presence")
+        self._lease, self._relay = Lease(), Relay(store)
+        self._tidier = Tidier(store, services, lambda run: self._launch().forget(run))
+        self._executions = Executions(store, services, self._lease, self.claims, self._tidier)
         self._workflows: Workflows | None = None
-        self._executing: dict[str, asyncio.Task[Any]] = {}
-        self._tidying: dict[str, asyncio.Task[None]] = {}
+        self._claimed_at: dict[str, float] = {}
+        self._loops: list[asyncio.Task[None]] = []
         self._sweep_due = asyncio.Event()
-        self._stopping = False
+        self._stop_by = 0.0
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         """When the block ends, unfinished runs are left for another gateway, or this one's next start."""
-        loops = []
+        sweeping = []
         try:
-            if self._settings.resume_runs == "all":
-                self.launch()
-            loops = [_spawn(self._store.changes.poll(self._store.heads)), _spawn(self._sweep_forever())]
+            if self._is_server:
+                await self._join()
+                self._store.changes.on_heard.append(self._notice)
+            self._loops.append(spawn(self._relay.run()))
+            sweeping.append(spawn(self._sweep_forever()))
             yield
         finally:
-            self._stopping = True
-            await _cancel(loops)
-            await self._stop_workflows()
+            self.drain()
+            await cancel_all(sweeping)
+            await self._stop()
 
-    def launch(self) -> "Workflows":
-        """Readies this process to execute runs. Call it before naming this executor in the store."""
-        if self._workflows is None:
-            from .durable import Workflows
+    def drain(self) -> None:
+        if not self._executions.is_draining:
+            self._stop_by = time.monotonic() + self._settings.stop_grace_s
+            self._executions.drain()
 
-            self._presence.hold(self.id)
-            self._workflows = Workflows(self._settings, self.id, self._execute)
-        return self._workflows
+    async def heir(self) -> str:
+        """Who gets a run that is accepted here. A command keeps its own, for they need its settings."""
+        if self._is_server:
+            return NOBODY
+        await self._join()
+        return self.id
 
     def look_after(self, head: Head) -> None:
-        """Someone waits for this run: if its process has died, take it over now rather than within a second."""
-        if not head.at_rest and head.executor != self.id:
+        """Someone waits for this run: if no process works on it, begin now rather than at the next sweep."""
+        if not head.at_rest and not self._is_server and head.run_id not in self._executions.tasks:
             self._sweep_due.set()
 
     async def cancel(self, run_id: str) -> None:
         """Writes the last event. Whichever process executes the run sees it, and stops."""
         with suppress(Superseded):
             head = await self._store.add(run_id, Entry([events.cancelled()]))
-            if head.executor and not await self._is_alive(head.executor):
-                self._tidy_soon(head.tenant, run_id)
+            if head.executor == NOBODY:
+                self._tidier.tidy_soon(head.tenant, run_id)
 
     async def resume(self, run_id: str, reply: Callable[[pb.ResearchRun], Entry]) -> Head:
         """Queues a waiting run again. `reply` gives its RESUMED event, or raises; the run is locked meanwhile."""
-        head = await self._store.amend(run_id, reply)
-        self._sweep_due.set()
+        head = await self._store.amend(run_id, reply, heir=await self.heir())
+        self.look_after(head)
         return head
 
-    async def _execute(self, tenant: str, run_id: str) -> None:
-        """The DBOS workflow. Cancelling its task leaves it pending, to be resumed."""
-        from .durable import is_current
+    def _launch(self) -> "Workflows":
+        if self._workflows is None:
+            from .durable import Workflows
 
-        task = asyncio.current_task()
-        if task is None or self._stopping:
-            raise asyncio.CancelledError
-        if earlier := self._executing.get(run_id):
-            earlier.cancel()
-        self._executing[run_id] = task
-        task.add_done_callback(lambda _: self._executed(tenant, run_id, task))
-        with acting_for(tenant):
-            patience_s = self._services.settings.patience_s
-            if not is_current(await patiently(lambda: self._store.run(run_id), patience_s, "gateway")):
-                return
-            head, run = await patiently(lambda: self._store.assign(run_id, self.id), patience_s, "gateway")
-            if not head.at_rest:
-                await self._research_while_ours(head, run)
+            self._workflows = Workflows(self._settings, self._store.database, self._execute)
+            self._loops.append(spawn(self._beat_forever()))
+        return self._workflows
 
-    async def _research_while_ours(self, head: Head, run: pb.ResearchRun) -> None:
-        from .workflow import research
+    async def _join(self) -> "Workflows":
+        """Readies this process to execute runs. It comes before this executor is named in the store."""
+        workflows = self._launch()
+        if not self._lease.is_valid:
+            await self._beat()
+        return workflows
 
-        with self._store.changes.subscribe(head) as news:
-            work = asyncio.create_task(research(run, self._services, self._store, self.id))
-            lost = asyncio.create_task(news.until(lambda latest: latest.at_rest or latest.executor != self.id))
-            try:
-                await asyncio.wait((work, lost), return_when=asyncio.FIRST_COMPLETED)
-            finally:
-                await _cancel([work, lost])
-        if not work.cancelled():
-            with suppress(Superseded):
-                work.result()
-
-    def _executed(self, tenant: str, run_id: str, task: asyncio.Task[Any]) -> None:
-        if self._executing.get(run_id) is task:
-            del self._executing[run_id]
-            if not task.cancelled():
-                self._tidy_soon(tenant, run_id)
-
-    def _tidy_soon(self, tenant: str, run_id: str) -> None:
-        if run_id not in self._tidying:
-            self._tidying[run_id] = _spawn(self._tidy(tenant, run_id))
-            self._tidying[run_id].add_done_callback(lambda _: self._tidying.pop(run_id))
-
-    async def _tidy(self, tenant: str, run_id: str) -> None:
-        """Frees what an ended or waiting run no longer needs. If this fails, a later sweep repeats it."""
+    async def _beat(self) -> None:
+        began = time.monotonic()
         try:
-            with acting_for(tenant):
-                run = await self._store.run(run_id, with_report=True)
-                if run.HasField("end_time"):
-                    request = pb.ReleasePinsRequest(run_id=run_id, keep_source_ids=[s.id for s in run.report.sources])
-                    await patiently(
-                        lambda: self._services.search.ReleasePins(request, **outgoing(_TIDY_TIMEOUT_S)),
-                        _TIDY_TIMEOUT_S,
-                        "search",
-                    )
-                elif run.state != pb.RUN_STATE_WAITING:
-                    self._sweep_due.set()
-                    return
-                await self.launch().forget(run)
-                await self._store.let_go(run_id, run.last_sequence)
-        except Exception as error:
-            logger.warning("Cannot tidy up after run %s: %s", run_id, public_error(error, "tidying up").message)
+            if not await self._ask_presence(self._presence.hold) or not self._lease.is_valid:
+                self._lease.void()
+                await self._store.refresh()
+        except Exception:
+            self._lease.void()
+            raise
+        self._lease.extend(began + self._presence.lease_s)
+
+    async def _beat_forever(self) -> None:
+        while True:
+            await asyncio.sleep(_BEAT_S)
+            try:
+                await self._beat()
+            except Unavailable:
+                pass  # The database has logged it.
+            except Exception:
+                logger.exception("Cannot renew this gateway's lease")
+
+    async def _ask_presence(self, question: Callable[[], T]) -> T:
+        return await asyncio.wrap_future(self._presence_thread.submit(question))
+
+    async def _execute(self, tenant: str, run_id: str, task: asyncio.Task[None]) -> None:
+        self._claimed_at.pop(run_id, None)
+        await self._executions.execute(tenant, run_id, task)
+        self._sweep_due.set()
+
+    def _notice(self, head: Head) -> None:
+        if head.executor == NOBODY and (head.state == pb.RUN_STATE_RUNNING or len(self._busy()) < self._slots):
+            self._sweep_due.set()
+
+    def _busy(self) -> set[str]:
+        now = time.monotonic()
+        self._claimed_at = {id_: at for id_, at in self._claimed_at.items() if now - at < _TIME_TO_BEGIN_S}
+        return self._claimed_at.keys() | self._executions.tasks.keys()
 
     async def _sweep_forever(self) -> None:
-        while True:
+        while not self._executions.is_draining:
             self._sweep_due.clear()
             try:
                 await self._sweep()
             except Unavailable:
-                pass  # The store has logged it.
+                await asyncio.sleep(_BEAT_S)
             except Exception:
-                logger.exception("Cannot look for interrupted runs")
+                logger.exception("Cannot look for runs to execute")
+                await asyncio.sleep(_BEAT_S)
             with suppress(TimeoutError):
-                async with asyncio.timeout(_SWEEP_INTERVAL_S):
+                async with asyncio.timeout(_BEAT_S):
                     await self._sweep_due.wait()
 
     async def _sweep(self) -> None:
-        """Finds the runs that nobody is working on."""
-        heads = await self._store.untidy()
-        if self._workflows:
-            await asyncio.to_thread(self._presence.hold, self.id)
-        if self._settings.resume_runs == "watched":
-            heads = [head for head in heads if self._store.changes.is_watched(head.run_id)]
-        others = {head.executor for head in heads if head.executor and head.executor != self.id}
-        alive = {executor for executor in others if await self._is_alive(executor)}
-        for head in heads:
-            if head.executor in alive or head.run_id in self._executing:
-                continue
+        watched = [] if self._is_server else await self._store.heads(self._store.changes.watched())
+        executors = await self.claims.executors() if self._is_server else {head.executor or NOBODY for head in watched}
+        await self._bury_the_dead(executors - {self.id, NOBODY})
+        busy = self._busy()
+        own = await self.claims.held_by(self.id) if self._workflows else []
+        if not self._is_server:
+            unowned = [head for head in watched if head.executor == NOBODY]
+        else:
+            unowned = await self.claims.interrupted() if NOBODY in executors else []
+        idle = [head for head in own if head.run_id not in busy] + unowned
+        for head in idle:
             if head.at_rest:
-                self._tidy_soon(head.tenant, head.run_id)
-            else:
-                await self._take_up(head)
+                self._tidier.tidy_soon(head.tenant, head.run_id)
+        wanted = [head for head in idle if not head.at_rest]
+        if self._is_server:
+            wanted = wanted[: max(0, _OVERLOAD * self._slots - len(busy))]
+            if NOBODY in executors and (free := self._slots - len(self._busy()) - len(wanted)) > 0:
+                wanted += await self.claims.next_in_line(free)
+        if wanted and not self._executions.is_draining:
+            await self._claim(wanted)
 
-    async def _take_up(self, head: Head) -> None:
-        workflows = self.launch()
-        from .durable import Standing
+    async def _bury_the_dead(self, others: set[str]) -> None:
+        for executor in await self._ask_presence(lambda: self._presence.dead(others)):
+            if count := await self.claims.bury(executor, self._presence):
+                logger.info("Taking over %d of the runs of %s, which is dead or frozen", count, executor)
+                self._sweep_due.set()
 
-        with acting_for(head.tenant):
-            run = await self._store.run(head.run_id)
-        if run.last_sequence != head.last_sequence:
-            return
-        standing, executor = await workflows.standing(run)
-        if standing is Standing.MISSING:
-            # Its caller has replied, or its gateway died between storing the run and starting the workflow.
-            await workflows.start(head.tenant, run)
-        elif standing is Standing.CLAIMED and not await self._is_alive(executor):
-            logger.info("Taking over the runs of gateway %s, which has stopped", executor)
-            await workflows.take_over(executor)
-        elif standing is Standing.OVER:
-            error = CitewellError("The run was interrupted and cannot be resumed.", reason="RUN_NOT_RESUMABLE")
-            with acting_for(head.tenant), suppress(Superseded):
-                if not (await self._store.head(head.run_id)).at_rest:
-                    await self._store.add(head.run_id, Entry([events.failed(error)]))
+    async def _claim(self, wanted: list[Head]) -> None:
+        workflows = await self._join()
+        taken = await self.claims.take(wanted, self.id, workflows.seize)
+        # DBOS's own poll may have begun one already.
+        begun = self._executions.tasks
+        self._claimed_at |= {run.id: time.monotonic() for _, run, _ in taken if run.id not in begun}
+        if any(was_seized for _, _, was_seized in taken):
+            workflows.go_on_with_seized()
+        await asyncio.gather(*(workflows.start(head.tenant, run) for head, run, was_seized in taken if not was_seized))
 
-    async def _is_alive(self, executor: str) -> bool:
-        return executor == self.id or await asyncio.to_thread(self._presence.is_alive, executor)
-
-    async def _stop_workflows(self) -> None:
+    async def _stop(self) -> None:
         try:
-            with suppress(TimeoutError, Unavailable):
-                async with asyncio.timeout(_TIDY_AT_STOP_S):
-                    await self._let_ended_runs_be_tidied()
-            await _cancel(list(self._executing.values()))
-            await _cancel(list(self._tidying.values()))
+            if tasks := list(self._executions.tasks.values()):
+                await asyncio.wait(tasks, timeout=max(0, self._stop_by - time.monotonic()))
+            await self._leave_runs()
+            await cancel_all(self._loops)
             if self._workflows:
                 await self._workflows.close()
         finally:
-            self._presence.release()
+            await self._ask_presence(self._presence.release)
+            self._presence_thread.shutdown(wait=False)
 
-    async def _let_ended_runs_be_tidied(self) -> None:
-        executing = dict(self._executing)
-        if ending := [executing[head.run_id] for head in await self._store.heads(executing) if head.at_rest]:
-            await asyncio.wait(ending)
-        if self._tidying:
-            await asyncio.wait(self._tidying.values())
-
-
-def _spawn(work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
-    """A task that has neither the deadline of a call nor the context of a workflow."""
-    return asyncio.create_task(work, context=contextvars.Context())
-
-
-async def _cancel(tasks: list[asyncio.Task[Any]]) -> None:
-    for task in tasks:
-        task.cancel()
-    await asyncio.gather(*tasks, return_exceptions=True)
+    async def _leave_runs(self) -> None:
+        await cancel_all(self._executions.tasks.values())
+        with suppress(TimeoutError, Unavailable):
+            async with asyncio.timeout(_CHORES_AT_STOP_S):
+                for head in await self.claims.held_by(self.id) if self._workflows else ():
+                    if head.at_rest:
+                        self._tidier.tidy_soon(head.tenant, head.run_id)
+        await self._tidier.finish(_CHORES_AT_STOP_S)
+        with suppress(TimeoutError, Unavailable):
+            async with asyncio.timeout(_CHORES_AT_STOP_S):
+                if self._workflows:
+                    await self.claims.give_up(self.id)
+                await self._relay.flush()

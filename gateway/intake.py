@@ -1,11 +1,13 @@
-"""Turns a checked request into a stored run, once however often it is sent."""
+"""Turns a checked request into a queued run, once however often it is sent."""
 
 import asyncio
+import random
 import uuid
 from collections.abc import Awaitable, Callable
 
 from citewell import v1 as pb
-from citewell.errors import AlreadyExists
+from citewell.calls import current_tenant
+from citewell.errors import AlreadyExists, ResourceExhausted
 
 from . import events, requests
 from .entries import Entry
@@ -17,10 +19,13 @@ from .streams import Streams
 # A run that has no id yet, and its first events.
 Proposal = tuple[pb.ResearchRun, Entry]
 
+_RETRY_AFTER_S = (3, 8)
+
 
 class Intake:
     def __init__(self, store: Store, services: Services, executor: Executor, streams: Streams) -> None:
         self._store, self._services, self._executor, self._streams = store, services, executor, streams
+        self._admitting = asyncio.Lock()
 
     async def accept_question(self, request: pb.RunRequest) -> str:
         async def propose() -> Proposal:
@@ -45,17 +50,25 @@ class Intake:
                 return run_id
             run, first = await propose()
             run.request.request_id = request_id
-            self._streams.refuse_if_draining()
-            # Shielded, so that a caller who leaves cannot part a run from its workflow.
-            if await asyncio.shield(self._start(run, request_hash, first)):
-                return run.id
+            # One at a time, so that a burst cannot pass the bound. Other gateways may each add one run meanwhile.
+            async with self._admitting:
+                self._streams.refuse_if_draining()
+                await self._refuse_if_full()
+                run.id, run.state = str(uuid.uuid4()), pb.RUN_STATE_QUEUED
+                run.create_time.GetCurrentTime()
+                # None if a twin request got there first.
+                if head := await self._store.create(run, request_hash, await self._executor.heir(), first):
+                    self._executor.look_after(head)
+                    return run.id
 
-    async def _start(self, run: pb.ResearchRun, request_hash: str, first: Entry) -> bool:
-        """False if a twin request got there first. A crash between the two writes is mended by the next sweep."""
-        workflows = self._executor.launch()
-        run.id, run.state = str(uuid.uuid4()), pb.RUN_STATE_QUEUED
-        run.create_time.GetCurrentTime()
-        head = await self._store.create(run, request_hash, self._executor.id, first)
-        if head is not None:
-            await workflows.start(head.tenant, run)
-        return head is not None
+    async def _refuse_if_full(self) -> None:
+        limits, lengths = self._services.settings, await self._executor.claims.queue_lengths()
+        if (own := lengths[current_tenant()]) >= limits.max_queued_runs_per_tenant:
+            problem, reason = f"You have {own:,} runs waiting to begin, which is the limit.", "TENANT_QUEUE_FULL"
+        elif lengths.total() >= limits.max_queued_runs:
+            problem, reason = "The queue of runs is full.", "QUEUE_FULL"
+        else:
+            return
+        # Callers who were refused together should not return together.
+        delay_s = random.randint(*_RETRY_AFTER_S)
+        raise ResourceExhausted(f"{problem} Try again in {delay_s} seconds.", reason=reason, retry_after=delay_s)

@@ -17,6 +17,7 @@ from . import durable, events
 from .entries import Entry, merge
 from .services import Services, patiently
 from .store import Store, StoredSentence
+from .tenure import current_tenure
 
 T = TypeVar("T")
 
@@ -38,9 +39,10 @@ R = TypeVar("R", bound=Reply)
 
 
 class Journal:
-    def __init__(self, run_id: str, services: Services, store: Store, executor: str) -> None:
+    def __init__(self, run_id: str, services: Services, store: Store, claim: str) -> None:
         self.services = services
-        self._run_id, self._store, self._executor = run_id, store, executor
+        self._run_id, self._store, self._claim = run_id, store, claim
+        self._tenure = current_tenure.get()
         self._pending: list[Entry] = []
         self._noted, self._flushing = asyncio.Event(), asyncio.Lock()
 
@@ -62,7 +64,11 @@ class Journal:
         return await self.patiently(lambda: method(request, **outgoing(timeout_s)), service)
 
     async def patiently(self, attempt: Callable[[], Awaitable[T]], service: str = "gateway") -> T:
-        return await patiently(attempt, self.services.settings.patience_s, service)
+        async def if_still_ours() -> T:
+            await self._tenure.may_call()
+            return await attempt()
+
+        return await patiently(if_still_ours, self.services.settings.patience_s, service, outwait_database=True)
 
     def step(
         self,
@@ -75,7 +81,8 @@ class Journal:
         result: Coroutine[Any, Any, R] = durable.step(name, work)  # type: ignore[type-var]
 
         async def finish() -> R:
-            reply = await result
+            async with self._tenure.step():
+                reply = await result
             usage = pb.StepUsage(step=name, stage=stage, usage=reply.usage)
             self.note(Entry([*events.warned(reply.warnings), *tell(reply)], steps=[usage]))
             return reply
@@ -98,14 +105,14 @@ class Journal:
 
     async def add_sentences(self, section_id: str, first_position: int, batch: Sequence[StoredSentence]) -> None:
         await self.patiently(
-            lambda: self._store.add_sentences(self._run_id, section_id, first_position, batch, executor=self._executor)
+            lambda: self._store.add_sentences(self._run_id, section_id, first_position, batch, claim=self._claim)
         )
 
     async def _flush(self) -> None:
         async with self._flushing:
             if count := len(self._pending):
                 entry = merge(self._pending)
-                await self.patiently(lambda: self._store.add(self._run_id, entry, executor=self._executor))
+                await self.patiently(lambda: self._store.add(self._run_id, entry, claim=self._claim))
                 del self._pending[:count]
 
     async def _flush_forever(self) -> None:

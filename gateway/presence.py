@@ -1,9 +1,10 @@
-"""Tells a live gateway from a dead one. Each holds a lock that its death releases."""
+"""Tells a live gateway from a dead one. Each holds a lock that its death releases; on PostgreSQL, a freeze too."""
 
 import hashlib
+import math
 import sqlite3
 import time
-import uuid
+from collections.abc import Collection
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import Protocol
@@ -11,48 +12,74 @@ from typing import Protocol
 import sqlalchemy as sql
 
 from citewell.database import Database
+from citewell.errors import Unavailable
 from citewell.settings import Settings
 
-# A restart of the database frees every lock. Live gateways get this long to take theirs again.
-_RELOCK_GRACE_S = 10
+# A dropped connection or a restart of the database frees a lock too. A live gateway gets this long to take it again.
+_RELOCK_GRACE_S = 2
+_END_SESSIONS = sql.text(
+    "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE application_name = :name AND usename = current_user"
+)
 
 
 class Presence(Protocol):
-    """Its methods block."""
+    """Its methods block. A gateway goes by the name of its `Database`."""
 
-    def hold(self, executor: str) -> None:
-        """Takes this process's lock, or takes it again if it was lost."""
+    # How long after `hold` the lock is sure to be held.
+    lease_s: float
 
-    def is_alive(self, executor: str) -> bool: ...
+    def hold(self) -> bool:
+        """Takes this process's lock or renews it. False if it was not held all along."""
+
+    def dead(self, executors: Collection[str]) -> list[str]: ...
+
+    def evict(self, connection: sql.Connection, executor: str) -> bool:
+        """Keeps a dead gateway out until the transaction ends, and frees the rows it has locked. False if it lives."""
 
     def release(self) -> None: ...
 
 
-def new_executor_id() -> str:
-    return uuid.uuid4().hex
-
-
-def open_presence(settings: Settings, database: Database) -> Presence:
-    return _AdvisoryLocks(database.engine) if database.is_postgresql else _FileLocks(settings.home / "gateways")
+def open_presence(settings: Settings, database: Database, lease_s: float) -> Presence:
+    if database.is_postgresql:
+        return _AdvisoryLocks(database, lease_s)
+    return _FileLocks(settings.home / "gateways", database.name)
 
 
 class _FileLocks:
     """SQLite does the locking: it works on every system, and, unlike flock, a forked child does not inherit it."""
 
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
-        self._held: tuple[Path, sqlite3.Connection] | None = None
+    lease_s = math.inf
 
-    def hold(self, executor: str) -> None:
-        if self._held is None:
+    def __init__(self, folder: Path, executor: str) -> None:
+        self._folder, self._executor = folder, executor
+        self._held: sqlite3.Connection | None = None
+
+    def hold(self) -> bool:
+        if self._held is not None:
+            return True
+        try:
             self._folder.mkdir(exist_ok=True)
-            path = self._path(executor)
-            connection = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
+            connection = sqlite3.connect(self._path(self._executor), isolation_level=None, check_same_thread=False)
             connection.execute("PRAGMA journal_mode=OFF")
             connection.execute("BEGIN EXCLUSIVE")
-            self._held = path, connection
+        except (OSError, sqlite3.OperationalError):
+            raise Unavailable("Cannot write to CITEWELL_HOME; is it full?", reason="DATABASE_UNAVAILABLE") from None
+        self._held = connection
+        return False
 
-    def is_alive(self, executor: str) -> bool:
+    def dead(self, executors: Collection[str]) -> list[str]:
+        return [executor for executor in executors if not self._is_alive(executor)]
+
+    def evict(self, connection: sql.Connection, executor: str) -> bool:
+        return True
+
+    def release(self) -> None:
+        if self._held:
+            self._held.close()
+            self._path(self._executor).unlink(missing_ok=True)
+            self._held = None
+
+    def _is_alive(self, executor: str) -> bool:
         path = self._path(executor)
         try:
             with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True, timeout=0)) as connection:
@@ -64,46 +91,52 @@ class _FileLocks:
             path.unlink()
         return False
 
-    def release(self) -> None:
-        if self._held:
-            path, connection = self._held
-            connection.close()
-            path.unlink(missing_ok=True)
-            self._held = None
-
     def _path(self, executor: str) -> Path:
         return self._folder / f"{executor}.lock"
 
 
 class _AdvisoryLocks:
-    def __init__(self, engine: sql.Engine) -> None:
-        self._engine = engine
-        self._session: sql.Connection | None = None
-        self._ever_held = False
-        self._trust_from = 0.0
+    """PostgreSQL ends the lock's session once it has been silent for the lease, so only its clock counts."""
 
-    def hold(self, executor: str) -> None:
+    def __init__(self, database: Database, lease_s: float) -> None:
+        self.lease_s = lease_s
+        self._database, self._engine = database, database.open_pool(1)
+        self._session: sql.Connection | None = None
+        self._free_since: dict[str, float] = {}
+
+    def hold(self) -> bool:
         if self._session is not None:
             with suppress(sql.exc.DBAPIError):
-                self._session.execute(sql.select(1))
-                return
+                self._session.exec_driver_sql("SELECT 1")
+                return True
             self.release()
-        self._session = self._engine.connect().execution_options(isolation_level="AUTOCOMMIT")
+        self._free_since = {}
         try:
-            self._session.execute(sql.select(sql.func.pg_advisory_lock(_key(executor))))
-        except sql.exc.DBAPIError:
+            with self._database.reporting_outages():
+                self._session = self._engine.connect().execution_options(isolation_level="AUTOCOMMIT")
+                self._session.exec_driver_sql(f"SET idle_session_timeout = {math.ceil(self.lease_s * 1000):d}")
+                self._session.execute(sql.select(sql.func.pg_advisory_lock(_key(self._database.name))))
+        except BaseException:
             self.release()
             raise
-        if self._ever_held:
-            self._trust_from = time.monotonic() + _RELOCK_GRACE_S
-        self._ever_held = True
+        return False
 
-    def is_alive(self, executor: str) -> bool:
-        if time.monotonic() < self._trust_from:
-            return True
-        # Shared, so that two survivors who look at once do not take each other for the owner.
-        with self._engine.begin() as connection:
-            return not connection.scalar(sql.select(sql.func.pg_try_advisory_xact_lock_shared(_key(executor))))
+    def dead(self, executors: Collection[str]) -> list[str]:
+        earlier, self._free_since = self._free_since, {}
+        if executors:
+            with self._database.reading() as connection:
+                free = connection.execute(sql.select(*map(_is_free, executors))).one()
+            now = time.monotonic()
+            self._free_since = {
+                id_: earlier.get(id_, now) for id_, is_free in zip(executors, free, strict=True) if is_free
+            }
+        return [id_ for id_, since in self._free_since.items() if time.monotonic() - since >= _RELOCK_GRACE_S]
+
+    def evict(self, connection: sql.Connection, executor: str) -> bool:
+        if not connection.scalar(sql.select(_is_free(executor))):
+            return False
+        connection.execute(_END_SESSIONS, {"name": executor})
+        return True
 
     def release(self) -> None:
         if self._session is not None:
@@ -111,6 +144,11 @@ class _AdvisoryLocks:
             self._session.invalidate()
             self._session.close()
             self._session = None
+
+
+def _is_free(executor: str) -> sql.ColumnElement[bool]:
+    # Shared, so that two survivors who look at once do not take each other for the owner.
+    return sql.func.pg_try_advisory_xact_lock_shared(_key(executor))
 
 
 def _key(executor: str) -> sql.ColumnElement[int]:

@@ -26,8 +26,12 @@ _TIME_OF_A_RESTART_S = 5
 
 
 class GatewaySettings(EnvironmentSettings):
-    patience_s: float = Field(default=300, ge=0, description="How long a run waits for a service or the database.")
+    patience_s: float = Field(default=300, ge=0, description="How long a run waits for a service.")
     step_timeout_s: float = Field(default=900, gt=0, description="Longest wait for one reply of a service.")
+    max_runs: int = Field(default=100, ge=1, description="How many runs a gateway works on at once.")
+    max_queued_runs: int = Field(default=10_000, ge=1, description="How many runs may wait for a slot.")
+    max_queued_runs_per_tenant: int = Field(default=1000, ge=1, description="How many of them may be one tenant's.")
+    lease_s: float = Field(default=15, ge=2, le=86_400, description="How long a silent gateway keeps its runs.")
 
 
 class Services:
@@ -73,7 +77,9 @@ def _target(settings: Settings, name: str) -> str:
     )
 
 
-async def patiently(attempt: Callable[[], Awaitable[T]], patience_s: float, who: str) -> T:
+async def patiently(
+    attempt: Callable[[], Awaitable[T]], patience_s: float, who: str, *, outwait_database: bool = False
+) -> T:
     """Repeats an attempt while whoever serves it is unavailable. Any other status becomes its CitewellError."""
     pause, give_up = _FIRST_PAUSE_S, None
     while True:
@@ -84,7 +90,9 @@ async def patiently(attempt: Callable[[], Awaitable[T]], patience_s: float, who:
         except Unavailable as failure:
             error = failure
         give_up = give_up or time.monotonic() + patience_s
-        if error.code not in _PASSING or time.monotonic() >= give_up:
+        if outwait_database and error.reason == "DATABASE_UNAVAILABLE":
+            give_up = None
+        elif error.code not in _PASSING or time.monotonic() >= give_up:
             raise error
         await asyncio.sleep(pause * random.uniform(0.5, 1))
         pause = min(pause * 2, _LONGEST_PAUSE_S)

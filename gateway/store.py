@@ -1,6 +1,7 @@
-"""Runs, their events and their reports. Every method but `heads` and `untidy` sees the current tenant's only."""
+"""Runs, their events and their reports. Every method but `heads` sees the current tenant's only."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import AsyncIterator, Callable, Collection, Sequence
+from contextlib import asynccontextmanager
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -14,7 +15,7 @@ from citewell.errors import FailedPrecondition, NotFound
 from citewell.settings import GATEWAY, Settings
 
 from . import tables
-from .changes import NOBODY, Changes, Head
+from .changes import NOBODY, Changes, Head, Subscription
 from .entries import Entry, enter
 from .migrations import MIGRATIONS
 from .tables import runs
@@ -24,13 +25,15 @@ T = TypeVar("T")
 Position = tuple[int, str]
 StoredSentence = tuple[pb.Draft, pb.Check]
 
-_HEAD = sql.select(runs.c.id, runs.c.tenant, runs.c.version, runs.c.last_sequence, runs.c.state, runs.c.executor)
+HEAD = sql.select(
+    runs.c.id, runs.c.tenant, runs.c.version, runs.c.last_sequence, runs.c.state, runs.c.executor, runs.c.claims
+)
 _IDS_PER_QUERY = 1000
 _EVENTS_PER_READ = 200
 
 # Building a statement costs more than running it, so those that every event needs are built once.
 _RUN_ID, _TENANT = sql.bindparam("id_", type_=sql.Text), sql.bindparam("tenant_", type_=sql.Text)
-_LOCK_RUN = _HEAD.add_columns(runs.c.run).where(runs.c.id == _RUN_ID, runs.c.tenant == _TENANT).with_for_update()
+_LOCK_RUN = HEAD.add_columns(runs.c.run).where(runs.c.id == _RUN_ID, runs.c.tenant == _TENANT).with_for_update()
 _SAVE_RUN = runs.update().where(runs.c.id == _RUN_ID)
 _STORED_KEYS = sql.select(tables.events.c.key).where(
     tables.events.c.run_id == _RUN_ID, tables.events.c.key.in_(sql.bindparam("keys", expanding=True))
@@ -78,17 +81,19 @@ class Store:
             }
             return self._enter(connection, head, run, first) if connection.scalar(insert, row) else None
 
-        return await self._write(work)
+        if head := await self._write(work):
+            self.changes.publish(head)
+        return head
 
-    async def add(self, run_id: str, entry: Entry, *, executor: str | None = None) -> Head:
-        """Adds to a run that has not ended and, if an executor is given, is still that executor's."""
+    async def add(self, run_id: str, entry: Entry, *, claim: str | None = None) -> Head:
+        """Adds to a run that has not ended and, if a claim is given, has not been claimed again."""
         head = await self._write(
-            lambda connection: self._enter(connection, *_lock_live(connection, run_id, executor), entry)
+            lambda connection: self._enter(connection, *_lock_live(connection, run_id, claim), entry)
         )
         self.changes.publish(head)
         return head
 
-    async def amend(self, run_id: str, propose: Callable[[pb.ResearchRun], Entry]) -> Head:
+    async def amend(self, run_id: str, propose: Callable[[pb.ResearchRun], Entry], *, heir: str = NOBODY) -> Head:
         """Adds what `propose` makes of the run, which cannot change meanwhile. It raises to add nothing."""
 
         def work(connection: sql.Connection) -> Head:
@@ -96,7 +101,7 @@ class Store:
             entry = propose(run)
             if head.ended:
                 raise Superseded(f"Run {run_id} has ended.")
-            return self._enter(connection, head, run, entry)
+            return self._enter(connection, head, run, entry, heir)
 
         head = await self._write(work)
         self.changes.publish(head)
@@ -112,17 +117,6 @@ class Store:
 
         await self._write(work)
 
-    async def assign(self, run_id: str, executor: str | None) -> tuple[Head, pb.ResearchRun]:
-        """Names the process that answers for a run. From then on, no other may write to it."""
-
-        def work(connection: sql.Connection) -> tuple[Head, pb.ResearchRun]:
-            head, run = _lock(connection, run_id)
-            return _save(connection, replace(head, executor=executor), run), run
-
-        head, run = await self._write(work)
-        self.changes.publish(head)
-        return head, run
-
     async def dismiss_events(self, run_id: str) -> None:
         def work(connection: sql.Connection) -> None:
             head, run = _lock(connection, run_id)
@@ -132,7 +126,7 @@ class Store:
         await self._write(work)
 
     async def add_sentences(
-        self, run_id: str, section_id: str, first_position: int, batch: Sequence[StoredSentence], *, executor: str
+        self, run_id: str, section_id: str, first_position: int, batch: Sequence[StoredSentence], *, claim: str
     ) -> None:
         place = {"run_id": run_id, "tenant": current_tenant(), "section_id": section_id}
         rows = [
@@ -141,7 +135,7 @@ class Store:
         ]
 
         def work(connection: sql.Connection) -> None:
-            _lock_live(connection, run_id, executor)
+            _lock_live(connection, run_id, claim)
             connection.execute(self.database.insert(tables.sentences).on_conflict_do_nothing(), rows)
 
         await self._write(work)
@@ -162,7 +156,7 @@ class Store:
         return (rows[0].id, rows[0].request_hash) if rows else None
 
     async def head(self, run_id: str) -> Head:
-        return Head(*_only(await self._rows(_HEAD.where(_is_run(run_id))), run_id))
+        return Head(*_only(await self._rows(HEAD.where(_is_run(run_id))), run_id))
 
     async def run(self, run_id: str, *, with_report: bool = False) -> pb.ResearchRun:
         row = _only(await self._rows(sql.select(runs.c.run).where(_is_run(run_id))), run_id)
@@ -213,14 +207,24 @@ class Store:
     async def heads(self, run_ids: Collection[str]) -> list[Head]:
         ids = list(run_ids)
         chunks = (ids[start : start + _IDS_PER_QUERY] for start in range(0, len(ids), _IDS_PER_QUERY))
-        return [Head(*row) for chunk in chunks for row in await self._rows(_HEAD.where(runs.c.id.in_(chunk)))]
+        return [Head(*row) for chunk in chunks for row in await self._rows(HEAD.where(runs.c.id.in_(chunk)))]
 
-    async def untidy(self) -> list[Head]:
-        """The runs that some process still answers for."""
-        # Unlike IS NOT NULL, a comparison makes both databases use the index.
-        return [Head(*row) for row in await self._rows(_HEAD.where(runs.c.executor > ""))]
+    async def refresh(self) -> None:
+        """Brings those who wait on runs up to date."""
+        for head in await self.heads(self.changes.watched()):
+            self.changes.offer(head)
 
-    def _enter(self, connection: sql.Connection, head: Head, run: pb.ResearchRun, entry: Entry) -> Head:
+    @asynccontextmanager
+    async def following(self, run_id: str) -> AsyncIterator[Subscription]:
+        # Subscribed before the head is read, so that no change falls between the two.
+        with self.changes.subscribe(Head(_comparable(run_id), "", -1, 0, pb.RUN_STATE_UNSPECIFIED, None)) as news:
+            news.offer(await self.head(run_id))
+            yield news
+
+    def _enter(
+        self, connection: sql.Connection, head: Head, run: pb.ResearchRun, entry: Entry, heir: str = NOBODY
+    ) -> Head:
+        """The heir gets a run that the entry wakes."""
         table, owner = tables.events, {"run_id": run.id, "tenant": head.tenant}
         offered = [key for key, _ in entry.events]
         stored: set[str] = set()
@@ -238,7 +242,7 @@ class Store:
         for report in entry.reports:
             self._add_version(connection, owner, run, report, now)
         if head.state == pb.RUN_STATE_WAITING != run.state:
-            head = replace(head, executor=NOBODY)
+            head = replace(head, executor=heir)
         head = _save(connection, replace(head, state=run.state, last_sequence=run.last_sequence), run)
         if head.ended:
             connection.execute(tables.sentences.delete().where(_of_run(tables.sentences, run.id)))
@@ -298,9 +302,9 @@ def _lock(connection: sql.Connection, run_id: str) -> tuple[Head, pb.ResearchRun
     return Head(*head), pb.ResearchRun.FromString(run)
 
 
-def _lock_live(connection: sql.Connection, run_id: str, executor: str | None) -> tuple[Head, pb.ResearchRun]:
+def _lock_live(connection: sql.Connection, run_id: str, claim: str | None) -> tuple[Head, pb.ResearchRun]:
     head, run = _lock(connection, run_id)
-    if head.ended or executor not in (None, head.executor):
+    if head.ended or claim not in (None, head.claim):
         raise Superseded(f"Run {run_id} has ended, or is another gateway's.")
     return head, run
 

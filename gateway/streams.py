@@ -3,7 +3,7 @@
 from collections.abc import AsyncGenerator
 
 from citewell import v1 as pb
-from citewell.errors import Unavailable
+from citewell.errors import NotFound, Unavailable
 
 from .executor import Executor
 from .store import Store
@@ -17,19 +17,21 @@ class Streams:
     def drain(self) -> None:
         """Ends every open stream, so that its caller goes on at another gateway."""
         self._draining = True
+        self._executor.drain()
         self._store.changes.wake_all()
 
     async def events(self, run_id: str, seen: int) -> AsyncGenerator[pb.Event, None]:
-        head = await self._store.head(run_id)
-        with self._store.changes.subscribe(head) as news:
-            self._executor.look_after(head)
+        async with self._store.following(run_id) as news:
+            self._executor.look_after(news.head)
             while True:
                 head = await news.until(lambda latest: latest.last_sequence > seen or latest.ended or self._draining)  # noqa: B023
                 if head.ended and seen >= head.last_sequence:
                     return
                 if not head.ended:
                     self.refuse_if_draining()
-                for event in await self._store.events(run_id, seen):
+                if not (events := await self._store.events(run_id, seen)):
+                    raise NotFound(f"Run {run_id} has been deleted.", reason="RUN_NOT_FOUND")
+                for event in events:
                     yield event
                     seen = event.sequence
                     if event.kind == pb.EVENT_KIND_FINISHED:

@@ -17,8 +17,10 @@ runs = sql.Table(
     sql.Column("last_sequence", sql.BigInteger, nullable=False),
     # Rises with every change, so that news which arrives by two ways can be put in order.
     sql.Column("version", sql.BigInteger, nullable=False),
-    # The process that answers for the run. NULL once the run has ended and been tidied up after.
+    # The process that answers for the run, or NOBODY. NULL once it has ended or waits, and has been tidied up after.
     sql.Column("executor", sql.Text),
+    # How often a process has taken it up.
+    sql.Column("claims", sql.Integer, nullable=False, server_default="0"),
     sql.Column("run", sql.LargeBinary, nullable=False),
     # For a refinement, the run whose report it changes.
     sql.Column("parent_id", sql.Text),

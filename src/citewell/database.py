@@ -79,12 +79,17 @@ class Database:
             self.close()
             raise
 
+    @property
+    def parameters(self) -> dict[str, Any]:
+        """What psycopg needs to connect."""
+        _, of_url = self.url.get_dialect()().create_connect_args(self.url)
+        return {**_CLIENT_TIMEOUTS, **of_url, "application_name": self.name}
+
     def open_pool(self, size: int, overflow: int = 0) -> sql.Engine:
         """More connections to PostgreSQL. The caller disposes of them."""
         engine = sql.create_engine(
             self.url,
-            connect_args={name: value for name, value in _CLIENT_TIMEOUTS.items() if name not in self.url.query}
-            | {"application_name": self.name},
+            connect_args=self.parameters,
             pool_size=size,
             max_overflow=overflow,
             pool_pre_ping=True,

@@ -11,6 +11,7 @@ from citewell import v1 as pb
 from citewell.calls import acting_for
 from citewell.errors import NotFound
 from citewell.gateway import events
+from citewell.gateway.claims import Claims
 from citewell.gateway.entries import Entry
 from citewell.gateway.requests import checked_run_request
 from citewell.gateway.store import Store, Superseded
@@ -65,7 +66,7 @@ async def test_a_survivor_takes_over_only_after_kill_9(database_url, services):
 
 async def test_sigterm_ends_watches_and_leaves_the_run_to_be_resumed(services):
     hold = services.hold("assess/1")
-    with Server("gateway") as server:
+    with Server("gateway", CITEWELL_STOP_GRACE_S="0.5") as server:
         async with gateway_at(await server.started()) as gateway:
             run_id = await start_run(gateway)
             await hold.reached.wait()
@@ -145,11 +146,13 @@ async def test_a_gateway_that_lost_a_run_cannot_write_to_it(database_url):
     store = Store(Settings.load())
     with closing(store.database):
         run_id = await store_run_without_workflow(store, "old")
-        await store.assign(run_id, "new")
+        lost = await store.head(run_id)
+        assert await Claims(store).take([lost], "old", lambda *_: False)
+        assert not await Claims(store).take([lost], "late", lambda *_: False)
         with pytest.raises(Superseded):
-            await store.add(run_id, Entry([events.cancelled()]), executor="old")
+            await store.add(run_id, Entry([events.cancelled()]), claim=lost.claim)
         with pytest.raises(Superseded):
-            await store.add_sentences(run_id, "s1", 0, [(pb.Draft(), pb.Check())], executor="old")
+            await store.add_sentences(run_id, "s1", 0, [(pb.Draft(), pb.Check())], claim=lost.claim)
         assert (await store.head(run_id)).last_sequence == 1
 
 

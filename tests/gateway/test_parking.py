@@ -7,6 +7,7 @@ import pytest
 
 from citewell import v1 as pb
 from citewell.gateway import workflow
+from citewell.gateway.claims import Claims
 from citewell.gateway.entries import Entry
 from citewell.gateway.journal import Journal
 from citewell.gateway.store import Store
@@ -36,7 +37,7 @@ async def parked_run():
     with closing(store.database):
         async with gateway_in_process() as gateway, asyncio.timeout(60):
             run_id = await start_run(gateway)
-            while await store.untidy():
+            while await Claims(store).executors():
                 await asyncio.sleep(0.01)
             assert (await gateway.get(run_id)).state == pb.RUN_STATE_WAITING
             yield store, gateway, run_id
