@@ -93,7 +93,8 @@ class Claims:
 
     async def _count_by_tenant(self, condition: sql.ColumnElement[bool]) -> Counter[str]:
         query = sql.select(runs.c.tenant, sql.func.count()).where(condition).group_by(runs.c.tenant)
-        return Counter(dict(await self._database.read(lambda connection: connection.execute(query).tuples().all())))
+        rows = await self._database.read(lambda connection: connection.execute(query).all())
+        return Counter({row[0]: row[1] for row in rows})
 
 
 def _free(connection: sql.Connection, executor: str, run_ids: Collection[str] | None) -> list[Head]:

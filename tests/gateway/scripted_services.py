@@ -39,6 +39,16 @@ class ScriptedServices:
         self._holds = {}
         self._attempts = itertools.count(1)
 
+    def __getattr__(self, rpc):
+        """The RPCs that no run calls."""
+        if not rpc[0].isupper():
+            raise AttributeError(rpc)
+
+        async def unscripted(request, context):
+            raise AssertionError(f"{rpc} is not scripted.")
+
+        return unscripted
+
     def hold(self, point):
         return self._holds.setdefault(point, Hold())
 
