@@ -5,7 +5,9 @@ from contextlib import asynccontextmanager, closing
 
 from citewell.serving import Binding
 from citewell.settings import Settings
+from citewell.telemetry import metrics
 
+from .census import count_runs
 from .executor import Executor
 from .knowledge import KnowledgeProxy
 from .servicer import ResearchServicer
@@ -16,7 +18,7 @@ from .store import Store
 @asynccontextmanager
 async def open_service(settings: Settings) -> AsyncIterator[Sequence[Binding]]:
     store = Store(settings)
-    with closing(store.database):
+    with closing(store.database), metrics.RUNS.read_by(lambda: count_runs(store.database)):
         async with open_services(settings) as services:
             executor = Executor(settings, store, services)
             servicer = ResearchServicer(store, services, executor)

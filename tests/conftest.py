@@ -8,9 +8,10 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-# A developer's own model, database or proxy must never take part in a test.
+# A developer's own model, database, collector or proxy must never take part in a test.
 for name in list(os.environ):
-    if (name.startswith("CITEWELL_") and not name.startswith("CITEWELL_TEST_")) or name.lower().endswith("_proxy"):
+    is_ours = name.startswith(("CITEWELL_", "OTEL_")) and not name.startswith("CITEWELL_TEST_")
+    if is_ours or name.lower().endswith("_proxy"):
         del os.environ[name]
 # Nor may a public provider, or a local model that happens to be in the cache.
 os.environ["CITEWELL_SEARCH_PROVIDERS"] = "none"

@@ -10,7 +10,10 @@ from typing import TypedDict
 
 import grpc
 
+from citewell.telemetry import tracing
+
 TENANT_KEY = "citewell-tenant"
+RUN_KEY = "citewell-run"
 AUTHORIZATION_KEY = "authorization"
 DEFAULT_TENANT = "default"
 TENANT_NAME = re.compile(r"[a-z0-9][a-z0-9._-]{0,62}")
@@ -21,6 +24,8 @@ Metadata = tuple[tuple[str, str], ...]
 
 _tenant: ContextVar[str] = ContextVar("tenant", default=DEFAULT_TENANT)
 _deadline: ContextVar[float | None] = ContextVar("deadline", default=None)
+# The id of the run that the work is for, if any. Only logs and traces go by it.
+current_run: ContextVar[str] = ContextVar("run", default="")
 
 
 def current_tenant() -> str:
@@ -59,7 +64,8 @@ def outgoing(longest_s: float) -> Outgoing:
     """Arguments for a stub's method. gRPC for Python passes on neither metadata nor deadlines by itself."""
     remaining = time_remaining()
     timeout = longest_s if remaining is None else min(longest_s, remaining)
-    return {"timeout": timeout, "metadata": ((TENANT_KEY, current_tenant()),)}
+    entries = {TENANT_KEY: current_tenant(), RUN_KEY: current_run.get(), **tracing.context()}
+    return {"timeout": timeout, "metadata": tuple(entry for entry in entries.items() if entry[1])}
 
 
 _SERVICE_CONFIG = {

@@ -1,13 +1,14 @@
 """The one place where a call is authenticated, its tenant and deadline are read, and errors become statuses."""
 
 import logging
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import aclosing
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import aclosing, contextmanager
 from typing import TYPE_CHECKING, Any
 
 import grpc
 
 from citewell import calls, errors
+from citewell.telemetry import operations
 
 if TYPE_CHECKING:
     from citewell.access.authenticator import Authenticator
@@ -28,9 +29,9 @@ Behaviour = Callable[[Any, Context], Any]
 
 
 class CallInterceptor(grpc.aio.ServerInterceptor):
-    def __init__(self, authenticator: "Authenticator | None") -> None:
+    def __init__(self, server: str, authenticator: "Authenticator | None") -> None:
         """Without an authenticator this is a service, which believes the gateway about the tenant."""
-        self._authenticator = authenticator
+        self._server, self._authenticator = server, authenticator
 
     async def intercept_service(
         self, continuation: Callable[[grpc.HandlerCallDetails], Awaitable[Any]], details: grpc.HandlerCallDetails
@@ -42,13 +43,13 @@ class CallInterceptor(grpc.aio.ServerInterceptor):
             tenant = await self._tenant(details.invocation_metadata or ())
         except Exception as error:
             # A handler of streams is called before any request is read, so a stranger's is never parsed.
-            return grpc.stream_stream_rpc_method_handler(_serving(_refusing(error), details.method, ""))
+            return grpc.stream_stream_rpc_method_handler(self._serving(_refusing(error), details, ""))
         kind = "_".join(
             "stream" if side else "unary" for side in (handler.request_streaming, handler.response_streaming)
         )
         behaviour = _writing(getattr(handler, kind)) if handler.response_streaming else getattr(handler, kind)
         return getattr(grpc, f"{kind}_rpc_method_handler")(
-            _serving(behaviour, details.method, tenant), handler.request_deserializer, handler.response_serializer
+            self._serving(behaviour, details, tenant), handler.request_deserializer, handler.response_serializer
         )
 
     async def _tenant(self, metadata: Any) -> str:
@@ -59,16 +60,17 @@ class CallInterceptor(grpc.aio.ServerInterceptor):
             raise errors.InvalidArgument(calls.TENANT_RULE)
         return tenant
 
+    def _serving(self, behaviour: Behaviour, details: grpc.HandlerCallDetails, tenant: str) -> Behaviour:
+        async def serve(request: Any, context: Context) -> Any:
+            calls.enter_call(tenant, context.time_remaining())
+            metadata, run_id = dict(details.invocation_metadata or ()), getattr(request, "run_id", "")
+            try:
+                with operations.rpc(self._server, details.method, metadata, run_id), _made_public(details.method):
+                    return await behaviour(request, context)
+            except errors.CitewellError as error:
+                await context.abort(error.code, error.message, ((errors.DETAILS_KEY, errors.to_status(error)),))
 
-def _serving(behaviour: Behaviour, method: str, tenant: str) -> Behaviour:
-    async def serve(request: Any, context: Context) -> Any:
-        calls.enter_call(tenant, context.time_remaining())
-        try:
-            return await behaviour(request, context)
-        except Exception as error:
-            await _abort(context, error, method)
-
-    return serve
+        return serve
 
 
 def _writing(behaviour: Behaviour) -> Behaviour:
@@ -90,11 +92,14 @@ def _refusing(error: Exception) -> Behaviour:
     return refuse
 
 
-async def _abort(context: Context, error: Exception, method: str) -> None:
-    if isinstance(error, grpc.aio.BaseError) and not isinstance(error, grpc.aio.AioRpcError):
-        raise error  # gRPC's own: the call is already over.
-    known = public_error(error, method)
-    await context.abort(known.code, known.message, ((errors.DETAILS_KEY, errors.to_status(known)),))
+@contextmanager
+def _made_public(method: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        if isinstance(error, grpc.aio.BaseError) and not isinstance(error, grpc.aio.AioRpcError):
+            raise  # gRPC's own: the call is already over.
+        raise public_error(error, method) from None
 
 
 def public_error(error: BaseException, where: str) -> errors.CitewellError:

@@ -17,7 +17,7 @@ from citewell.access.tls import server_credentials
 from citewell.calls import MAX_MESSAGE_BYTES
 from citewell.errors import FailedPrecondition, InvalidArgument
 from citewell.interceptor import CallInterceptor
-from citewell.settings import Settings
+from citewell.settings import GATEWAY, Settings
 
 logger = logging.getLogger(__name__)
 
@@ -93,8 +93,9 @@ async def serve(
     tls = server_credentials(address, settings, internal=trust_tenant)
     if not (trust_tenant or tls or is_local(address)) and settings.authenticates:
         logger.warning("Keys cross the network in the clear, unless a proxy adds TLS or CITEWELL_TLS_CERT_FILE is set")
+    name = bindings[0].service.removesuffix("Service").lower() if trust_tenant and bindings else GATEWAY
     async with nullcontext() if trust_tenant else aclosing(Authenticator(settings)) as authenticator:
-        server = grpc.aio.server(interceptors=[CallInterceptor(authenticator)], options=_OPTIONS)
+        server = grpc.aio.server(interceptors=[CallInterceptor(name, authenticator)], options=_OPTIONS)
         async with _running(server, bindings, address, tls, side_door, settings) as bound:
             yield bound
 

@@ -13,6 +13,7 @@ from citewell.calls import open_channel
 from citewell.cli import terminal
 from citewell.cli.termination import stopping_on_sigterm
 from citewell.errors import Unavailable
+from citewell.telemetry import tracing
 
 _CONNECT_TIMEOUT_S = 3
 
@@ -74,8 +75,9 @@ async def _embedded(gateway_only: bool) -> AsyncIterator[grpc.aio.Channel]:
     # A command lives for seconds: it takes up no run that it was not asked to watch, and has no callers to drain.
     settings = Settings.load(resume_runs="watched", stop_grace_s=0).unguarded()
     logs.log_to_file(settings)
-    async with (
-        suite.run_gateway_alone(settings) if gateway_only else suite.run_suite(settings) as address,
-        open_channel(address) as channel,
-    ):
-        yield channel
+    with tracing.exporting():
+        async with (
+            suite.run_gateway_alone(settings) if gateway_only else suite.run_suite(settings) as address,
+            open_channel(address) as channel,
+        ):
+            yield channel

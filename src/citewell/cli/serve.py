@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+import logging
 import signal
 from contextlib import AsyncExitStack
 
@@ -10,6 +11,9 @@ from citewell.cli import terminal
 from citewell.errors import InvalidArgument
 from citewell.serving import check_address
 from citewell.settings import GATEWAY, SERVICES, Settings
+from citewell.telemetry import tracing
+
+logger = logging.getLogger(__name__)
 
 _ALL, _OFF = "all", "off"
 _USUAL_HTTP_ADDRESS = "127.0.0.1:8051"
@@ -53,7 +57,14 @@ async def _serve(name: str, address: str, http: str, settings: Settings) -> None
         loop.add_signal_handler(number, stop.set)
     # Whoever keeps gRPC to a private socket would not want a port opened unasked.
     by_default = not http and name == _ALL and not address.startswith("unix:")
+    tell, started = logger.info if settings.log_format == "json" else terminal.tell, asyncio.Event()
     async with AsyncExitStack() as stack:
+        stack.enter_context(tracing.exporting())
+        if settings.metrics_address:
+            from citewell.telemetry.endpoint import serving_metrics
+
+            metrics = serving_metrics(settings.metrics_address, lambda: started.is_set() and not stop.is_set())
+            tell(f"citewell {name}: metrics and health at http://{stack.enter_context(metrics)}")
         if name == _ALL:
             settings = await stack.enter_async_context(suite.run_services(settings))
         if by_default or http.lower() not in ("", _OFF):
@@ -61,10 +72,11 @@ async def _serve(name: str, address: str, http: str, settings: Settings) -> None
                 address, http or _USUAL_HTTP_ADDRESS, settings, or_any_port=by_default
             )
             bound, url = await stack.enter_async_context(gateway)
-            terminal.tell(f"citewell {name}: web page and HTTP routes at {url}")
+            tell(f"citewell {name}: web page and HTTP routes at {url}")
         else:
             server = suite.run_server(GATEWAY if name == _ALL else name, address, settings)
             bound = await stack.enter_async_context(server)
-        terminal.tell(f"citewell {name}: listening on {bound}")
+        started.set()
+        tell(f"citewell {name}: listening on {bound}")
         await stop.wait()
-        terminal.tell(f"citewell {name}: stopping")
+        tell(f"citewell {name}: stopping")

@@ -3,13 +3,19 @@
 import asyncio
 import logging
 from collections.abc import Sequence
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from pydantic import BaseModel, Field, FiniteFloat
 from pydantic_settings import SettingsConfigDict
 
+from citewell.telemetry.model_calls import model_call
+
 from .endpoint import Endpoint, Target
+from .prompts import estimate_tokens
 from .settings import EndpointSettings
+
+if TYPE_CHECKING:
+    from .transport import Transport
 
 _log = logging.getLogger(__name__)
 
@@ -72,4 +78,10 @@ class Embedder:
                 raise ValueError("The vectors do not match the texts.")
             return vectors
 
-        return await self._endpoint.call(self._target, lambda transport: transport.post("/embeddings", body, read))
+        async def send(transport: "Transport") -> list[list[float]]:
+            with model_call("embeddings", self.name, self._target.settings.base_url) as call:
+                vectors = await transport.post("/embeddings", body, read)
+                call.used(sum(map(estimate_tokens, texts)))
+                return vectors
+
+        return await self._endpoint.call(self._target, send)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from pydantic import BaseModel
 
 from citewell import v1 as pb
+from citewell.telemetry.model_calls import ModelCall, model_call
 
 from .chat import Completion, Dialect, Habits, Message, was_cut
 from .endpoint import Endpoint, Target
@@ -161,6 +162,13 @@ class ModelSession:
     async def _send(self, transport: "Transport", request: _Request, cap: int, dialect: Dialect) -> Completion:
         body = {"model": self._target.model, "messages": request.messages, **dialect.body(cap, request.schema)}
         body = {name: value for name, value in (body | self._profile.extra_body).items() if value is not None}
+        with model_call("chat", self._target.model, self._profile.base_url) as call:
+            call.asked(request.messages, cap, typed=request.schema is not None)
+            return await self._exchange(transport, request, body, call)
+
+    async def _exchange(
+        self, transport: "Transport", request: _Request, body: dict[str, Any], call: ModelCall
+    ) -> Completion:
         reply = Completion(self._habits, request.on_text)
         self.usage.model_calls += 1
         try:
@@ -177,9 +185,13 @@ class ModelSession:
             raise
         finally:
             if reply.finish_reason or reply.written:
-                self.usage.prompt_tokens += reply.prompt_tokens or estimate_tokens(request.prompt)
-                self.usage.completion_tokens += reply.completion_tokens or estimate_tokens(reply.written)
+                read = reply.prompt_tokens or estimate_tokens(request.prompt)
+                written = reply.completion_tokens or estimate_tokens(reply.written)
+                self.usage.prompt_tokens += read
+                self.usage.completion_tokens += written
+                call.used(read, written)
         reply.finish()
+        call.answered(reply.text, reply.finish_reason)
         return reply
 
 

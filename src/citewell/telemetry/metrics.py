@@ -55,7 +55,7 @@ RUNS_EXECUTING = Metric("gauge", "citewell_runs_executing", "Runs that this proc
 RUNS_ENDED = Metric("counter", "citewell_runs_ended_total", "Runs that this process has ended.", ("state",))
 RUN_SECONDS = Metric("histogram", "citewell_run_duration_seconds", "From accepting a run to its end.", ("state",))
 QUEUE_SECONDS = Metric("histogram", "citewell_queue_wait_seconds", "From accepting a run to starting it.")
-STEP_SECONDS = Metric("histogram", "citewell_step_duration_seconds", "Time of a run's step.", ("step", "outcome"))
+STEP_SECONDS = Metric("histogram", "citewell_step_duration_seconds", "Time of a run's step.", ("stage", "outcome"))
 MODEL_SECONDS = Metric(
     "histogram", "citewell_model_call_duration_seconds", "Time of a request to a model.", ("model", "outcome")
 )

@@ -106,16 +106,16 @@ def run_ended(run: pb.ResearchRun) -> None:
 
 
 @contextmanager
-def step(name: str) -> Iterator[None]:
-    """A step's name is its kind, then numbers and ids that would make labels without end."""
-    kind = "/".join(part for part in name.split("/") if part.replace("_", "").replace("-", "").isalpha())
+def step(name: str, stage: pb.Stage.ValueType) -> Iterator[None]:
+    """A step's name holds numbers and ids, which would make labels without end. Its stage does not."""
+    label = _short(pb.Stage.Name(stage))
     attributes: tracing.Attributes = {**_owners(), "citewell.step": name}
     outcome = Outcome()
     try:
-        with tracing.span(f"step {kind}", "INTERNAL", attributes), timed(attributes, outcome):
+        with tracing.span(f"step {label}", "INTERNAL", attributes), timed(attributes, outcome):
             yield
     finally:
-        metrics.STEP_SECONDS.add(outcome.seconds, kind, outcome.name)
+        metrics.STEP_SECONDS.add(outcome.seconds, label, outcome.name)
 
 
 def state_label(state: pb.RunState.ValueType) -> str:
