@@ -17,6 +17,7 @@ from .extractive import draft_extractively
 from .repair import repair
 from .revision import revise
 from .short_answer import arrange_short_answer
+from .templates import draft_template, improve
 from .with_model import draft_with_model
 
 
@@ -55,6 +56,15 @@ class ReportingServicer:
                 for reply in _checkable(part.drafts):
                     yield reply
         yield pb.DraftSectionResponse(usage=meter.usage(model.usage), warnings=warnings)
+
+    async def MakeTemplate(self, request: pb.MakeTemplateRequest, context: Context) -> pb.MakeTemplateResponse:
+        meter = Meter()
+        model = self._models.session(Role.WRITING, request.options)
+        draft = await asyncio.to_thread(draft_template, request.structure, is_template=request.is_template)
+        if model:
+            await improve(model, draft)
+        usage = meter.usage(model.usage) if model else meter.usage()
+        return pb.MakeTemplateResponse(template_content=draft.text(), usage=usage, warnings=draft.warnings)
 
     async def RepairDrafts(self, request: pb.RepairDraftsRequest, context: Context) -> pb.RepairDraftsResponse:
         meter = Meter()

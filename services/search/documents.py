@@ -7,6 +7,16 @@ from citewell import v1 as pb
 
 
 @dataclass
+class Heading:
+    level: int
+    # As written, with its number.
+    text: str
+    page: int = 0
+    # The kind, start and end of each block between it and the next heading.
+    blocks: list[tuple[pb.BlockKind.ValueType, int, int]] = field(default_factory=list)
+
+
+@dataclass
 class Document:
     title: str
     # The snapshot. Every offset in `passages` points into it.
@@ -24,6 +34,8 @@ class Document:
     fingerprint: list[int] = field(default_factory=list)
     # (absolute URL, link text, whether it is in the main text), for pages read with a URL.
     links: list[tuple[str, str, bool]] = field(default_factory=list)
+    # For templates. The parser processes leave them out of any other reading.
+    headings: list[Heading] = field(default_factory=list)
 
 
 @dataclass

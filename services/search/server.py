@@ -33,7 +33,8 @@ async def open_service(settings: Settings) -> AsyncIterator[Sequence[Binding]]:
             await stack.enter_async_context(computing_in_background(database, semantic))
         parsers = await stack.enter_async_context(ParserPool())
         web = await stack.enter_async_context(open_web(settings, parsers))
+        retriever = Retriever(database, indexes, semantic, retrieval)
         yield [
-            Binding("SearchService", SearchServicer(database, Retriever(database, indexes, semantic, retrieval), web)),
+            Binding("SearchService", SearchServicer(database, retriever, web, parsers)),
             Binding("KnowledgeService", KnowledgeServicer(database, indexes, semantic, parsers, web)),
         ]

@@ -11,6 +11,7 @@ from citewell.limits import LONGEST_QUESTION
 from citewell.serving import Context
 from citewell.usage import Meter
 
+from .readers import ParserPool, UnreadableFile
 from .retrieval import reply, scope
 from .retrieval.retriever import Retrieval, Retriever
 from .store import contents, snapshots
@@ -41,8 +42,8 @@ class _PageFilter:
 
 
 class SearchServicer(pb.SearchServiceServicer):
-    def __init__(self, database: Database, retriever: Retriever, web: Web) -> None:
-        self._database, self._retriever, self._web = database, retriever, web
+    def __init__(self, database: Database, retriever: Retriever, web: Web, parsers: ParserPool) -> None:
+        self._database, self._retriever, self._web, self._parsers = database, retriever, web, parsers
 
     async def Search(self, request: pb.SearchRequest, context: Context) -> pb.SearchResponse:
         meter = Meter()
@@ -85,6 +86,12 @@ class SearchServicer(pb.SearchServiceServicer):
         where, bases = await self._resolve(request.scope)
         warnings = await self._database.read(lambda connection: scope.gaps_in(connection, bases))
         return pb.CheckScopeResponse(scope=where, warnings=warnings)
+
+    async def ReadStructure(self, request: pb.ReadStructureRequest, context: Context) -> pb.ReadStructureResponse:
+        try:
+            return await self._parsers.read_structure(request.file_name, request.content)
+        except UnreadableFile as error:
+            raise InvalidArgument(error.message, reason=error.reason, field="content") from None
 
     async def GetSnapshot(self, request: pb.GetSnapshotRequest, context: Context) -> pb.GetSnapshotResponse:
         _not_negative(start=request.start, max_length=request.max_length)

@@ -172,7 +172,7 @@ def _lines(text: str) -> Iterator[tuple[int, str]]:
         text = whole[1]
     fence = ""
     for raw in re.sub(r"(?<!\\)<!--.*?(?:-->|\Z)", "", text, flags=re.DOTALL).split("\n"):
-        line = one_line(raw, _LONGEST_LINE) if raw else ""
+        line = " ".join(raw[:_LONGEST_LINE].split()) if raw.isprintable() else one_line(raw, _LONGEST_LINE)
         opener = _FENCE.match(line)
         if fence:
             fence = "" if line.startswith(fence) else fence

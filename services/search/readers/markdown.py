@@ -51,6 +51,7 @@ def read_markdown(text: str) -> Document:
         text=text,
         passages=cut_passages(text, outline),
         markup=pb.MARKUP_MARKDOWN,
+        headings=outline.written,
         published=next(filter(None, dates), None) or stated_date(text),
         authors=[name for author in authors if (name := author.strip(" \"'"))],
     )

@@ -6,6 +6,8 @@ from typing import TypeAlias
 
 from citewell import v1 as pb
 
+from ..documents import Heading
+
 Span = tuple[int, int]
 Kind: TypeAlias = pb.BlockKind.ValueType
 
@@ -44,11 +46,14 @@ class Outline:
     def __init__(self) -> None:
         self.pieces: list[Piece] = []
         self.first_heading = ""
+        self.written: list[Heading] = []
         self._headings: list[tuple[int, str]] = []
         self._section = Section()
         self._enclosing: list[Section] = []
 
-    def heading(self, level: int, text: str, anchor: str = "") -> None:
+    def heading(self, level: int, text: str, anchor: str = "", page: int = 0) -> None:
+        if written := " ".join(text[:_LONGEST_HEADING].split()).rstrip("¶§ "):
+            self.written.append(Heading(level, written, page))
         text = clean_heading(text)
         if not self._headings and not self.pieces:
             self.first_heading = text
@@ -78,6 +83,8 @@ class Outline:
     ) -> None:
         if start < end:
             self.pieces.append(Piece(kind, start, end, outer or (start, end), self._section, page, language, header))
+            if self.written:
+                self.written[-1].blocks.append((kind, start, end))
 
 
 def clean_heading(text: str) -> str:

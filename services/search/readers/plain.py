@@ -22,7 +22,8 @@ def document_from_text(title: str, text: str, *, whole_up_to: int = 0) -> Docume
     text = normalize(text)
     outline = _Scanner(text).scan()
     passages = cut_passages(text, outline, whole=len(text) <= whole_up_to)
-    return Document(title=" ".join(normalize(title).split()) or outline.first_heading, text=text, passages=passages)
+    title = " ".join(normalize(title).split()) or outline.first_heading
+    return Document(title=title, text=text, passages=passages, headings=outline.written)
 
 
 class _Scanner:

@@ -6,8 +6,9 @@ import os
 import pickle
 import struct
 import sys
-from typing import Self
+from typing import Any, Self
 
+from citewell import v1 as pb
 from citewell.errors import one_line
 from citewell.formats import MAX_FILE_BYTES
 
@@ -45,14 +46,21 @@ class ParserPool:
 
     async def read(self, name: str, data: bytes, *, content_type: str = "", url: str = "") -> Reading:
         """Reads one file. `url` makes a page's links absolute. Raises UnreadableFile, whose message has the name."""
-        name = name or url
+        reading: Reading = await self._read(name or url, data, content_type, url, as_structure=False)
+        return reading
+
+    async def read_structure(self, name: str, data: bytes) -> pb.ReadStructureResponse:
+        """Reads one file for a template."""
+        return pb.ReadStructureResponse.FromString(await self._read(name, data, "", "", as_structure=True))
+
+    async def _read(self, name: str, data: bytes, content_type: str, url: str, *, as_structure: bool) -> Any:
         try:
             if len(data) > MAX_FILE_BYTES:
                 raise too_large()
             async with self._slots:
-                reply = await self._ask(pickle.dumps((name, data, content_type, url, self._timeout_s)))
+                reply = await self._ask(pickle.dumps((name, data, content_type, url, as_structure, self._timeout_s)))
             result = await asyncio.to_thread(pickle.loads, reply) if len(reply) > 2**20 else pickle.loads(reply)
-            if not isinstance(result, Reading):
+            if isinstance(result, tuple):
                 raise UnreadableFile(result[1], reason=result[0])
         except UnreadableFile as error:
             raise UnreadableFile(f"{one_line(name, 200)}: {error.message}", reason=error.reason) from None

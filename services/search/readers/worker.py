@@ -12,6 +12,7 @@ from ..fingerprint import fingerprint
 from .dispatch import read_file
 from .errors import UnreadableFile, too_large
 from .pool import LENGTH
+from .structure import read_structure
 
 _MEMORY_GB = 2
 _PR_SET_PDEATHSIG = 1
@@ -23,19 +24,24 @@ def main() -> None:
     requests, replies = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
     while header := requests.read(LENGTH.size):
-        name, data, content_type, url, timeout_s = pickle.loads(requests.read(*LENGTH.unpack(header)))
+        name, data, content_type, url, as_structure, timeout_s = pickle.loads(requests.read(*LENGTH.unpack(header)))
         _end_in(int(timeout_s) + 5)
-        reply = pickle.dumps(_answer(name, data, content_type, url))
+        reply = pickle.dumps(_answer(name, data, content_type, url, as_structure))
         _end_in(0)
         replies.writelines([LENGTH.pack(len(reply)), reply])
         replies.flush()
 
 
-def _answer(name: str, data: bytes, content_type: str, url: str) -> Reading | tuple[str, str]:
+def _answer(
+    name: str, data: bytes, content_type: str, url: str, as_structure: bool
+) -> Reading | bytes | tuple[str, str]:
     try:
+        if as_structure:
+            return read_structure(name, data).SerializeToString()
         reading = read_file(name, data, content_type=content_type, url=url)
         for document in reading.documents:
             document.fingerprint = fingerprint(document.text)
+            document.headings = []
         return reading
     except UnreadableFile as error:
         return error.reason, error.message

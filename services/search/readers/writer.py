@@ -34,7 +34,7 @@ class Writer:
     def heading(self, level: int, text: str, anchor: str = "") -> None:
         if text := tidy(text):
             self._write(text, before="#" * min(max(level, 1), 6) + " ")
-            self.outline.heading(level, text, anchor)
+            self.outline.heading(level, text, anchor, self.page)
 
     def paragraph(self, text: str, kind: Kind = pb.BLOCK_KIND_PARAGRAPH) -> None:
         if text := tidy(text):
@@ -78,6 +78,7 @@ class Writer:
             passages=cut_passages(text, self.outline),
             published=published,
             authors=list(authors),
+            headings=self.outline.written,
         )
 
     def _write(self, text: str, before: str = "", after: str = "", *, in_list: bool = False) -> Span:

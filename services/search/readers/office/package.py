@@ -24,12 +24,12 @@ _PLACEHOLDER_TITLES = {"powerpoint presentation", "word document", "untitled", "
 
 
 class Package:
-    def __init__(self, data: bytes) -> None:
+    def __init__(self, data: bytes, most_unpacked_mb: int) -> None:
         self.archive = zipfile.ZipFile(io.BytesIO(data))
         parts = self.archive.infolist()
         # zipfile never unpacks more of a part than its stated size.
-        if len(parts) > _MOST_PARTS or sum(part.file_size for part in parts) > _MOST_UNPACKED_MB * 2**20:
-            raise too_large(f"it unpacks to over {_MOST_UNPACKED_MB} MB or {_MOST_PARTS:,} parts")
+        if len(parts) > _MOST_PARTS or sum(part.file_size for part in parts) > most_unpacked_mb * 2**20:
+            raise too_large(f"it unpacks to over {most_unpacked_mb} MB or {_MOST_PARTS:,} parts")
         for part in parts:
             if part.flag_bits & 1:
                 raise encrypted()
@@ -65,7 +65,7 @@ class Package:
 
 
 @contextmanager
-def open_package(data: bytes, kind: str) -> Iterator[Package]:
+def open_package(data: bytes, kind: str, most_unpacked_mb: int = _MOST_UNPACKED_MB) -> Iterator[Package]:
     """Also turns whatever a broken file raises inside the block into an UnreadableFile."""
     if data.startswith(_OLE):
         if "EncryptedPackage".encode("utf-16-le") in data:
@@ -74,7 +74,7 @@ def open_package(data: bytes, kind: str) -> Iterator[Package]:
             f"the file is in the format of Office 97-2003; save it as {kind}", reason="FILE_UNSUPPORTED"
         )
     try:
-        yield Package(data)
+        yield Package(data, most_unpacked_mb)
     except (zipfile.BadZipFile, zlib.error, EOFError, OSError, NotImplementedError):
         raise damaged(f"it is cut short, or is no {kind} file") from None
     except SyntaxError as error:

@@ -53,6 +53,11 @@ def read_pdf(data: bytes) -> Reading:
     return Reading([document], [_warning(cause, numbers) for cause, numbers in skipped.items()])
 
 
+def count_pages(data: bytes) -> int:
+    with _open(data) as pdf:
+        return len(pdf)
+
+
 def _open(data: bytes) -> Any:
     try:
         return pypdfium2.PdfDocument(data)

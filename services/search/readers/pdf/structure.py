@@ -11,7 +11,10 @@ from .lines import IS_CJK, join_lines
 from .paragraphs import BULLET, SENTENCE_END, Paragraph
 from .tables import Table
 
-_NUMBERING = re.compile(r"(?:Appendix [A-Z]|[IVX]+(?:-[A-Z])?\.?|[A-Z]\.?|\d{1,2}(?:\.\d{1,2})*\.?)\s+", re.IGNORECASE)
+_NUMBERING = re.compile(
+    r"(?:(?:Appendix|Chapter|Part) \w{1,3}[.:]?|(?:[IVX]+|[A-Z])(?:-[A-Z])?\.?|\d{1,2}(?:\.\d{1,2})*\.?)\s+",
+    re.IGNORECASE,
+)
 _CAPTION = re.compile(r"(?:Fig(?:ure|\.)|Table|Example|Listing|图|表) ?[\dIVX]", re.IGNORECASE)
 # A paragraph may go on after this many captions, footnotes and labels of figures.
 _LONGEST_DETOUR = 12

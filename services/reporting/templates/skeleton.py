@@ -1,0 +1,95 @@
+"""Tells a file's sections from the other things that are set like headings: covers, contents and dividers."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from citewell import v1 as pb
+
+from ..section_kinds import LABEL, kind_of, unnumbered
+
+_SENTENCE = re.compile(r"\w[^\n]{20}[.!?。！？](?:\s|$)|。")
+_DEEPEST = 12
+
+
+@dataclass
+class Node:
+    heading: pb.FileHeading
+    children: list["Node"] = field(default_factory=list)
+
+    @property
+    def length(self) -> int:
+        return sum(node.heading.length for node in self.walk())
+
+    def walk(self) -> Iterator["Node"]:
+        yield self
+        for child in self.children:
+            yield from child.walk()
+
+
+def skeleton(structure: pb.FileStructure, *, is_template: bool) -> list[Node]:
+    """The top-level sections. In a template, a heading with nothing under it is a section like any other."""
+    headings = _with_labels_joined(structure.headings)
+    headings = [heading for heading in headings if kind_of(heading.text) != "contents"]
+    if not is_template:
+        headings = _without_covers(headings, structure.title)
+    roots = _tree(headings)
+    if not is_template:
+        roots = _distinct(_with_text(roots) or roots)
+    if len(roots) == 1 and roots[0].children and not LABEL.match(roots[0].heading.text):
+        return roots[0].children
+    # A title stands alone above the sections, even where it has their level.
+    if len(roots) > 2 and _key(roots[0].heading.text) == _key(structure.title) and not is_template:
+        first = roots[0].heading.text
+        if not roots[0].children and not kind_of(first) and unnumbered(first) == first and roots[0].length < 200:
+            return roots[1:]
+    return roots
+
+
+def _with_labels_joined(headings: Sequence[pb.FileHeading]) -> list[pb.FileHeading]:
+    """ "CHAPTER 1", and "INTRODUCTION" on the next line, are one heading."""
+    joined: list[pb.FileHeading] = []
+    for heading in headings:
+        label = joined[-1] if joined else pb.FileHeading()
+        is_name = label.level == heading.level and unnumbered(heading.text) == heading.text
+        if LABEL.fullmatch(label.text) and not label.length and is_name and not LABEL.match(heading.text):
+            heading.text = f"{joined.pop().text} {heading.text}"
+        joined.append(heading)
+    return joined
+
+
+def _without_covers(headings: list[pb.FileHeading], title: str) -> list[pb.FileHeading]:
+    """A front cover is a first page with no sentence on it. A back cover is a last page that repeats the title."""
+    last_page = max((heading.page for heading in headings), default=0)
+    front = [heading for heading in headings if heading.page == 1]
+    if last_page < 2 or any(heading.has_table or _SENTENCE.search(heading.opening) for heading in front):
+        return headings
+    inner = headings[len(front) :]
+    if last_page > 2 and any(h.page == last_page and _key(h.text) == _key(title) for h in inner):
+        return [heading for heading in inner if heading.page != last_page]
+    return inner
+
+
+def _tree(headings: Sequence[pb.FileHeading]) -> list[Node]:
+    path = [Node(pb.FileHeading())]
+    for heading in headings:
+        path = [path[0], *(node for node in path[1:_DEEPEST] if node.heading.level < heading.level)]
+        path[-1].children.append(node := Node(heading))
+        path.append(node)
+    return path[0].children
+
+
+def _with_text(nodes: Sequence[Node]) -> list[Node]:
+    return [Node(node.heading, _with_text(node.children)) for node in nodes if node.length]
+
+
+def _distinct(nodes: Sequence[Node]) -> list[Node]:
+    """A heading that comes again beside itself, as in a running head or an appended copy, adds no section."""
+    first: dict[str, Node] = {}
+    for node in nodes:
+        first.setdefault(_key(node.heading.text), Node(node.heading)).children += node.children
+    return [Node(node.heading, _distinct(node.children)) for node in first.values()]
+
+
+def _key(heading: str) -> str:
+    return re.sub(r"\W", "", heading.casefold())

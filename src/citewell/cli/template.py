@@ -1,0 +1,77 @@
+"""`citewell template`: prints the template of a file. Also the `--template` of `ask` and `batch`."""
+
+import argparse
+import asyncio
+from pathlib import Path
+
+import grpc
+
+from citewell import v1 as pb
+from citewell.cli import terminal
+from citewell.cli.connection import add_server_argument, connect
+from citewell.errors import InvalidArgument
+from citewell.formats import MAX_FILE_BYTES, format_of
+from citewell.outline import parse_outline
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", type=Path, help="Markdown, HTML, DOCX or PDF")
+    parser.add_argument("--sample", action="store_true", help="FILE is an example report, and not a template")
+    parser.add_argument(
+        "--model-profile", metavar="NAME", type=terminal.text_argument, help='a model profile; "local" calls no model'
+    )
+    add_server_argument(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    request = _request(arguments.file.expanduser(), arguments.model_profile)
+    request.is_template = not arguments.sample
+
+    async def make() -> str:
+        async with connect(arguments) as channel:
+            return await _generate(channel, request)
+
+    terminal.write(asyncio.run(make()))
+    return 0
+
+
+def typed_template(path: Path | None) -> str:
+    """A Markdown file's text, checked. Empty for a file that the gateway must read: see `attach_template`."""
+    content = _read(path) if path else b""
+    if not path or format_of(path.name) not in ("markdown", "text") or b"\0" in content:
+        return ""
+    try:
+        text = content.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        return ""
+    try:
+        parse_outline(text)
+    except InvalidArgument as error:
+        raise InvalidArgument(f"{path}: {error.message}") from None
+    return text
+
+
+async def attach_template(channel: grpc.aio.Channel, path: Path | None, request: pb.RunRequest) -> None:
+    """No model is asked, so that the same file and request id make the same request."""
+    if path and not request.report_template:
+        request.report_template = await _generate(channel, _request(path, "local"))
+
+
+def _request(path: Path, profile: str | None) -> pb.GenerateTemplateRequest:
+    name = path.name.encode(errors="replace").decode()
+    return pb.GenerateTemplateRequest(file_name=name, content=_read(path), is_template=True, model_profile=profile)
+
+
+def _read(path: Path) -> bytes:
+    if not path.is_file():
+        raise InvalidArgument(f"There is no file {path}.")
+    if (size := path.stat().st_size) > MAX_FILE_BYTES:
+        raise InvalidArgument(f"{path} has {size:,} bytes; the limit is {MAX_FILE_BYTES // 2**20} MB.")
+    return path.read_bytes()
+
+
+async def _generate(channel: grpc.aio.Channel, request: pb.GenerateTemplateRequest) -> str:
+    reply = await pb.ResearchServiceStub(channel).GenerateTemplate(request)
+    for warning in reply.warnings:
+        terminal.tell(f"Warning: {warning.message}")
+    return str(reply.template_content)
