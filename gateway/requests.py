@@ -12,6 +12,7 @@ from citewell.errors import InvalidArgument
 from citewell.output_schema import read_schema
 
 from .store import Position
+from .templates import checked_template
 
 LONGEST_ID = 200
 LARGEST_REQUEST_BYTES = 256 * 1024
@@ -47,6 +48,11 @@ def checked_run_request(sent: pb.RunRequest) -> pb.RunRequest:
     request.DiscardUnknownFields()
     if request.ByteSize() > LARGEST_REQUEST_BYTES:
         raise InvalidArgument(f"The request is larger than {LARGEST_REQUEST_BYTES // 1024} KB.", field="scope")
+    request.report_template = checked_template(sent.report_template)
+    if request.report_template and request.mode != pb.MODE_REPORT:
+        raise InvalidArgument(
+            "Only a report follows a template, not a short answer or a schema.", field="report_template"
+        )
     return request
 
 

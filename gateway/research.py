@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from citewell import v1 as pb
 from citewell.limits import ANSWERED_COVERAGE
+from citewell.outline import parse_outline
 from citewell.privacy import is_private
 
 from .answering import Hopped, with_chain
@@ -53,6 +54,7 @@ class Research:
             language=self.request.language,
             max_queries=self.request.limits.queries_per_round,
             target_words=self.request.limits.target_words,
+            outline=parse_outline(self.request.report_template) if self.request.report_template else (),
         )
 
     def question_search(self) -> pb.SearchRequest:

@@ -1,5 +1,6 @@
 """ResearchService."""
 
+import asyncio
 from collections.abc import AsyncIterator
 from contextlib import aclosing
 
@@ -13,6 +14,7 @@ from .intake import Intake
 from .services import Services, ask_now
 from .store import Store
 from .streams import Streams
+from .templates import generate_template
 from .verification import verify
 
 # A page must fit in the 4 MB that a gRPC client accepts by default.
@@ -29,7 +31,9 @@ class ResearchServicer:
         self._streams.drain()
 
     async def Run(self, request: pb.RunRequest, context: Context) -> AsyncIterator[pb.RunResponse]:
-        run_id = await self._intake.accept_question(requests.checked_run_request(request))
+        # A template may have megabytes to parse.
+        checked = await asyncio.to_thread(requests.checked_run_request, request)
+        run_id = await self._intake.accept_question(checked)
         async with aclosing(self._streams.events(run_id, 0)) as stream:
             async for event in stream:
                 yield pb.RunResponse(event=event)
@@ -84,7 +88,7 @@ class ResearchServicer:
     async def GenerateTemplate(
         self, request: pb.GenerateTemplateRequest, context: Context
     ) -> pb.GenerateTemplateResponse:
-        raise NotImplementedError
+        return await generate_template(self._services, request)
 
     async def Refine(self, request: pb.RefineRequest, context: Context) -> AsyncIterator[pb.RefineResponse]:
         raise NotImplementedError

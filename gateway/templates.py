@@ -49,10 +49,7 @@ def checked_template(sent: str) -> str:
     # Longer than this, it is past the limit whether it is base64 or not.
     text = sent if len(sent) > 1.5 * MAX_TEMPLATE_BYTES else _decoded(sent.strip()) or sent
     outline = parse_outline(text)
-    try:
-        layers(outline)
-    except InvalidArgument as error:
-        raise InvalidArgument(error.message, reason=error.reason, field="report_template") from None
+    layers(outline, field="report_template")
     return render_outline(outline, detect_language(" ".join(section.heading for section in outline)))
 
 

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from citewell import v1 as pb
 
 LABELS = (pb.LAYOUT_SUBHEADING, pb.LAYOUT_RUN_IN_HEADING, pb.LAYOUT_TABLE_HEADER)
+# What code wrote from the run's record has this in place of a check.
+NOTE = pb.Check(verdict=pb.VERDICT_NO_CLAIM, method=pb.CHECK_METHOD_RECORD, support=1)
 
 
 @dataclass(frozen=True)

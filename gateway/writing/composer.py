@@ -8,7 +8,7 @@ from citewell import v1 as pb
 from citewell.evidence import place
 from citewell.phrases import Phrases
 
-from .checked import LABELS, Checked
+from .checked import LABELS, NOTE, Checked
 from .ratings import Ratings, of_section
 
 _WHOLE_LINES = (pb.LAYOUT_SUBHEADING, pb.LAYOUT_CODE, pb.LAYOUT_TABLE_HEADER, pb.LAYOUT_TABLE_ROW)
@@ -57,8 +57,13 @@ class Composer:
         return [*pieces, self._piece(text, part)]
 
     def end_section(self, section_id: str) -> list[Piece]:
+        pieces = []
+        if self._previous is None and (note := self._briefs[section_id].note_if_empty):
+            pieces = self.add(section_id, Checked(pb.Draft(text=note), NOTE))
+        elif self._previous is None and any(brief.parent_id == section_id for brief in self._briefs.values()):
+            pieces = [self._open_section(section_id)]
         self._previous, self._previous_marks, self._in_list = None, "", False
-        return []
+        return pieces
 
     def finish(self) -> list[Piece]:
         blocks = [markdown.reference(source, self._phrases) for source in self._references]
@@ -86,8 +91,9 @@ class Composer:
 
     def _open_section(self, section_id: str) -> Piece:
         brief = self._briefs[section_id]
-        self._report.sections.add(id=brief.id, heading=brief.heading, role=brief.role)
-        return self._piece("\n\n" + markdown.heading(2, brief.heading), pb.AnswerPart(section_id=section_id))
+        self._report.sections.add(id=brief.id, heading=brief.heading, role=brief.role, parent_id=brief.parent_id)
+        heading = markdown.heading(3 if brief.parent_id else 2, brief.heading)
+        return self._piece(f"\n\n{heading}", pb.AnswerPart(section_id=section_id))
 
     def _sentence(self, checked: Checked, part: pb.AnswerPart) -> pb.Sentence:
         draft = checked.draft
@@ -146,7 +152,8 @@ class Composer:
         introduced = sentence.layout == pb.LAYOUT_CODE and cited in self._previous_marks
         text = markdown.separator(self._previous, sentence, in_list=self._in_list)
         sentence.markdown_start = self._length + len(text)
-        text += markdown.sentence_text(sentence, "" if introduced else cited, self._phrases)
+        nested = bool(self._report.sections[-1].parent_id)
+        text += markdown.sentence_text(sentence, "" if introduced else cited, self._phrases, nested=nested)
         sentence.markdown_end = self._length + len(text)
         self._previous, self._previous_marks = sentence, cited
         if sentence.layout != pb.LAYOUT_INLINE:

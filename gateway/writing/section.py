@@ -8,15 +8,13 @@ from citewell import v1 as pb
 from citewell.calls import outgoing
 from citewell.usage import Meter
 
-from .checked import Checked
+from .checked import NOTE, Checked
 from .review import CALL_TIMEOUT_S, Review
 from .seams import Seams
 
 if TYPE_CHECKING:
     from citewell.v1.reporting_pb2_grpc import ReportingServiceAsyncStub
     from citewell.v1.validation_pb2_grpc import ValidationServiceAsyncStub
-
-_NOTE = pb.Check(verdict=pb.VERDICT_NO_CLAIM, method=pb.CHECK_METHOD_RECORD, support=1)
 
 
 class SectionWriter:
@@ -67,7 +65,7 @@ class SectionWriter:
     async def _notes(self) -> list[Checked]:
         quoting = [note for note in self._brief.notes if note.quotes]
         outcomes = iter(await self._review.review(quoting, ()))
-        return [next(outcomes) if note.quotes else Checked(note, _NOTE) for note in self._brief.notes]
+        return [next(outcomes) if note.quotes else Checked(note, NOTE) for note in self._brief.notes]
 
     async def _draft(self, options: pb.CallOptions) -> AsyncGenerator[list[Checked]]:
         written = [item.draft for item in self._written if not item.dropped and not item.is_note]

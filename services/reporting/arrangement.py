@@ -10,23 +10,28 @@ from citewell.text.grounding import Grounds, evidence_text
 from citewell.text.terms import count_words
 
 from . import notes
-from .selection import by_topic, distinct, in_reading_order, lead_findings, within_words
+from .outlined import OutlinedBody
+from .selection import (
+    QUOTED_WORDS_PER_WRITTEN,
+    across_sections,
+    by_topic,
+    distinct,
+    in_reading_order,
+    lead_findings,
+    within_words,
+)
 
 _LONGEST_TITLE = 200
 _ANSWER_SHARE = 0.17
 _FEWEST_ANSWER_WORDS = 60
 _WORDS_FOR_ONE_FACT = 50
-_MOST_FINDINGS_FOR_ANSWER = 24
 _MOST_RELATED = 3
-# A writer is more concise than its quotes, so it is given more words than it is to write.
-_QUOTED_WORDS_PER_WRITTEN = 3.2
 
 
 def arrange(request: pb.ArrangeReportRequest, *, extractive: bool) -> pb.ReportLayout:
     plan, say = request.plan, Phrases(request.plan.language)
     target = resolve_limits(overrides=pb.Limits(target_words=request.target_words or None)).target_words
     academic = request.report_format == pb.REPORT_FORMAT_ACADEMIC
-    findings = distinct(request.findings, plan, whole=extractive)
     answer = pb.SectionBrief(
         id="answer",
         heading=say("heading.abstract" if academic else "heading.answer"),
@@ -36,17 +41,17 @@ def arrange(request: pb.ArrangeReportRequest, *, extractive: bool) -> pb.ReportL
     )
     if plan.kind == pb.QUESTION_KIND_FACT:
         answer.target_words = _WORDS_FOR_ONE_FACT
-    if request.assessment.answered and extractive:
-        answer.findings.extend(lead_findings(findings, plan, answer.target_words))
-        # Quoted twice, a sentence would be a repeat and not a summary.
-        findings = [finding for finding in findings if finding not in answer.findings]
-    body = _body(plan, findings, target - answer.target_words, extractive=extractive)
-    if extractive and not request.assessment.answered:
-        body = _closest(findings, say)
-    if request.assessment.answered and not extractive:
-        answer.findings.extend(_across_sections(body))
-        # One fact, once stated, needs no section that states it again.
-        body = [] if plan.kind == pb.QUESTION_KIND_FACT and len(answer.findings) <= 2 else body
+    title, words = plan.question, target - answer.target_words
+    if plan.fixed_outline:
+        opening_words = answer.target_words if request.assessment.answered else 0
+        outlined = OutlinedBody(plan, request.findings, words, opening_words, extractive=extractive)
+        answer.findings.extend(outlined.lead)
+        answer.heading = outlined.opening.heading if outlined.opening else answer.heading
+        answer.note_if_empty = say("template.nothing")
+        title = say("template.title", heading=outlined.root.heading, question=title) if outlined.root else title
+        body = outlined.briefs
+    else:
+        body = _free_body(request, answer, words, extractive=extractive)
     used = [finding for section in (answer, *body) for finding in section.findings]
     record = notes.Record(request, used, extractive=extractive)
     answer.notes.extend(record.opening(answer.findings))
@@ -54,11 +59,31 @@ def arrange(request: pb.ArrangeReportRequest, *, extractive: bool) -> pb.ReportL
     sections = [answer, *method, *body, *record.disagreements(), record.limits(), record.confidence()]
     return pb.ReportLayout(
         question=plan.question,
-        title=one_line(plan.question, _LONGEST_TITLE),
+        title=one_line(title, _LONGEST_TITLE),
         language=plan.language,
         report_format=request.report_format,
         sections=sections,
     )
+
+
+def _free_body(
+    request: pb.ArrangeReportRequest, answer: pb.SectionBrief, words: int, *, extractive: bool
+) -> list[pb.SectionBrief]:
+    """The planned sections that have findings. It gives `answer` its findings too."""
+    plan = request.plan
+    findings = distinct(request.findings, plan, whole=extractive)
+    if request.assessment.answered and extractive:
+        answer.findings.extend(lead_findings(findings, plan, answer.target_words))
+        # Quoted twice, a sentence would be a repeat and not a summary.
+        findings = [finding for finding in findings if finding not in answer.findings]
+    body = _body(plan, findings, words, extractive=extractive)
+    if extractive and not request.assessment.answered:
+        body = _closest(findings, Phrases(plan.language))
+    if request.assessment.answered and not extractive:
+        answer.findings.extend(across_sections(body))
+        # One fact, once stated, needs no section that states it again.
+        body = [] if plan.kind == pb.QUESTION_KIND_FACT and len(answer.findings) <= 2 else body
+    return body
 
 
 def _body(plan: pb.Plan, findings: Sequence[pb.Finding], words: int, *, extractive: bool) -> list[pb.SectionBrief]:
@@ -73,7 +98,7 @@ def _body(plan: pb.Plan, findings: Sequence[pb.Finding], words: int, *, extracti
     for (section, held), weight in zip(filled, weights, strict=True):
         # What only stands beside the answer does not grow to fill the room that the answer leaves.
         share = words * weight / max(sum(weights), 1.5 if extractive and weight < 1 else 0)
-        chosen = within_words(held, share if extractive else share * _QUOTED_WORDS_PER_WRITTEN)
+        chosen = within_words(held, share if extractive else share * QUOTED_WORDS_PER_WRITTEN)
         available = sum(count_words(quote.text) for finding in chosen for quote in finding.quotes)
         briefs.append(
             pb.SectionBrief(
@@ -111,11 +136,3 @@ def _grounded_heading(heading: str, findings: Sequence[pb.Finding], plan: pb.Pla
     if heading and Grounds(f"{plan.question}\n{evidence}").gives(heading, heading=True):
         return heading
     return findings[0].topic or Phrases(plan.language)("heading.direct")
-
-
-def _across_sections(body: Sequence[pb.SectionBrief]) -> list[pb.Finding]:
-    """Each section's best finding, then each one's second best, and so on."""
-    ranked = sorted(
-        ((rank, f) for section in body for rank, f in enumerate(section.findings)), key=lambda pair: pair[0]
-    )
-    return sorted((finding for _, finding in ranked[:_MOST_FINDINGS_FOR_ANSWER]), key=lambda f: not f.refutes_premise)

@@ -13,6 +13,9 @@ _CLOSE_TO_THE_TOP, _WORTH_WITH_CODE = 3, 0.8
 _MAIN_POINTS = 4
 _ENOUGH_TO_OPEN = 40
 _WORTH_OF_THE_BEST = 0.9
+_MOST_FINDINGS_FOR_ANSWER = 24
+# A writer is more concise than its quotes, so it is given more words than it is to write.
+QUOTED_WORDS_PER_WRITTEN = 3.2
 
 
 def distinct(findings: Iterable[pb.Finding], plan: pb.Plan, *, whole: bool) -> list[pb.Finding]:
@@ -24,16 +27,9 @@ def distinct(findings: Iterable[pb.Finding], plan: pb.Plan, *, whole: bool) -> l
     if whole and plan.strategy == pb.STRATEGY_COMPARISON and plan.sub_questions:
         # What compares the two is rare, and worth more there than as a description of one.
         advantage[plan.sub_questions[0].id] = 10
-    kept: list[pb.Finding] = []
-    said = _Said()
-    for finding in sorted(findings, key=lambda f: -f.relevance * advantage.get(f.sub_question_id, 1)):
-        sentences = _own_words(finding)
-        repeated = sum(map(said.holds, sentences))
-        if sentences and (not repeated or (not whole and repeated * 2 < len(sentences))):
-            kept.append(finding)
-            for sentence in (*sentences, *(quote.text for quote in finding.contradicting)):
-                said.add(sentence)
-    return kept
+    said = Said()
+    ranked = sorted(findings, key=lambda f: -f.relevance * advantage.get(f.sub_question_id, 1))
+    return [finding for finding in ranked if said.take(finding, whole=whole)]
 
 
 def _own_words(finding: pb.Finding) -> list[str]:
@@ -43,9 +39,19 @@ def _own_words(finding: pb.Finding) -> list[str]:
     return others + (rows[1:] or rows)
 
 
-class _Said:
+class Said:
     def __init__(self) -> None:
         self._with_term: dict[str, list[frozenset[str]]] = {}
+
+    def take(self, finding: pb.Finding, *, whole: bool) -> bool:
+        """Notes what a finding says, unless it is a repeat."""
+        sentences = _own_words(finding)
+        repeated = sum(map(self.holds, sentences))
+        if not sentences or (repeated and (whole or repeated * 2 >= len(sentences))):
+            return False
+        for sentence in (*sentences, *(quote.text for quote in finding.contradicting)):
+            self.add(sentence)
+        return True
 
     def add(self, sentence: str) -> None:
         wording = frozenset(terms(sentence) or [sentence])
@@ -127,3 +133,11 @@ def in_reading_order(findings: Sequence[pb.Finding]) -> list[pb.Finding]:
     """Source by source, the most relevant source first, and within each in the order that its author chose."""
     order = {source: n for n, source in enumerate(dict.fromkeys(f.quotes[0].source_id for f in findings))}
     return sorted(findings, key=lambda finding: (order[finding.quotes[0].source_id], finding.quotes[-1].start))
+
+
+def across_sections(body: Sequence[pb.SectionBrief]) -> list[pb.Finding]:
+    """Each section's best finding, then each one's second best, and so on."""
+    ranked = sorted(
+        ((rank, f) for section in body for rank, f in enumerate(section.findings)), key=lambda pair: pair[0]
+    )
+    return sorted((finding for _, finding in ranked[:_MOST_FINDINGS_FOR_ANSWER]), key=lambda f: not f.refutes_premise)

@@ -69,8 +69,8 @@ def separator(previous: pb.Sentence | None, sentence: pb.Sentence, *, in_list: b
     return "\n" if same_list or same_table else "\n\n"
 
 
-def sentence_text(sentence: pb.Sentence, cited: str, phrases: Phrases) -> str:
-    """A sentence with its marks, which are `cited`."""
+def sentence_text(sentence: pb.Sentence, cited: str, phrases: Phrases, *, nested: bool = False) -> str:
+    """A sentence with its marks, which are `cited`. It is `nested` if its section is part of another."""
     if sentence.layout == pb.LAYOUT_CODE:
         lead_in = phrases("reference.example", marks=cited) if cited else doubt(sentence, phrases)
         return (f"{lead_in}\n\n" if lead_in else "") + _code_block(sentence.text, sentence.code_language)
@@ -80,7 +80,7 @@ def sentence_text(sentence: pb.Sentence, cited: str, phrases: Phrases) -> str:
     if sentence.layout in _ROWS:
         return _table_row(sentence, cited)
     if sentence.layout == pb.LAYOUT_SUBHEADING:
-        return heading(3, sentence.text)
+        return heading(3 + nested, sentence.text)
     if sentence.layout == pb.LAYOUT_RUN_IN_HEADING:
         return f"**{escape(sentence.text)}**"
     gap = "" if not cited or _ENDS_UNSPACED.search(sentence.text) else " "

@@ -19,9 +19,11 @@ _FACT = re.compile(
     r"|[〇零一二三四五六七八九]{4}年度?|第?[一二三四1-4]季度|[上下]半年|[一二三四五六七八九十]{1,2}月份?"
     # "Top 10" and "前10名" say what a section holds, for any subject.
     rf"|(?P<kept>\btop \d{{1,3}}\b|前\d{{1,3}}[名大位])"
-    rf"|(?:\b(?:chapter|section|title|version|release|phase|no\.|(?-i:[A-Z]{2, 5})) |[$€£¥]|(?<![A-Za-z_\d])v?){_NUMBER}"
+    rf"|(?:\b(?:chapter|section|title|version|release|phase|no\.|(?-i:[A-Z]{{2,5}})) "
+    rf"|[$€£¥]|(?<![A-Za-z_\d])v?){_NUMBER}"
     r"(?:st|nd|rd|th|s|[kmx]|bn)?(?![A-Za-z_\d])"
-    r"(?: ?(?:[%％]|percent\b|thousand\b|million\b|billion\b|年度?|月份?|日|[万亿]{0,2}(?:美?元|[个家人台吨倍])|[万亿]))?",
+    r"(?: ?(?:[%％]|percent\b|thousand\b|million\b|billion\b"
+    r"|年度?|月份?|日|[万亿]{0,2}(?:美?元|[个家人台吨倍])|[万亿]))?",
     re.IGNORECASE,
 )
 _WORD = re.compile(r"[A-Za-z][A-Za-z0-9_]*(?:&[A-Z]+)?")

@@ -17,6 +17,7 @@ COMMANDS = {
     "verify": ("citewell.cli.verify", "check each claim of a file against its evidence, or a search"),
     "runs": ("citewell.cli.runs", "list, show, watch, cancel or export runs"),
     "kb": ("citewell.cli.kb", "add to, list or remove knowledge bases"),
+    "template": ("citewell.cli.template", "normalise a template, or derive one from an example report"),
     "read": ("citewell.services.search.read_command", "print a file or a page as search sees it"),
     "models": ("citewell.cli.models", "download the small local models"),
     "serve": ("citewell.cli.serve", "run the gateway, one service, or all seven"),

@@ -16,6 +16,7 @@ from citewell.cli import output, schema, terminal
 from citewell.cli.connection import add_server_argument, connect
 from citewell.cli.display import Display
 from citewell.cli.follow import Follower, require_success
+from citewell.cli.template import attach_template, typed_template
 from citewell.errors import InvalidArgument
 
 _DEPTHS = {"quick": pb.DEPTH_QUICK, "standard": pb.DEPTH_STANDARD, "deep": pb.DEPTH_DEEP}
@@ -60,6 +61,7 @@ def add_research_arguments(parser: argparse.ArgumentParser) -> None:
     how = parser.add_argument_group("how to research")
     how.add_argument("--mode", type=str.lower, choices=_MODES, default="report", help="a report, or a short answer")
     how.add_argument("--schema", metavar="FILE", type=_path, help="a JSON Schema to fill, in place of a report")
+    how.add_argument("--template", metavar="FILE", type=_path, help="the headings for the report to follow")
     how.add_argument("--depth", type=str.lower, choices=_DEPTHS, default="standard", help="default: standard")
     for name, summary in _LIMITS.items():
         how.add_argument(f"--{name.replace('_', '-')}", metavar="N", type=_count, help=summary)
@@ -107,6 +109,7 @@ def build_request(arguments: argparse.Namespace) -> pb.RunRequest:
         report_format=_FORMATS[arguments.format],
         language=limits.checked_language(arguments.language or ""),
         model_profile=arguments.model_profile,
+        report_template=typed_template(arguments.template),
         output_schema=schema.load_schema(arguments.schema) if arguments.schema else None,
     )
     try:
@@ -136,6 +139,7 @@ def _scope(arguments: argparse.Namespace) -> pb.Scope:
 
 async def _ask(arguments: argparse.Namespace, request: pb.RunRequest, display: Display) -> pb.ResearchRun:
     async with connect(arguments) as channel:
+        await attach_template(channel, arguments.template, request)
         await upload_documents(channel, arguments.docs, request.scope, display)
         follower = Follower(channel, request, display.show_event, display.show_break, display.show_return)
         return await follower.follow_or_cancel()

@@ -20,6 +20,7 @@ from citewell.cli.display import Display
 from citewell.cli.failures import Interrupted
 from citewell.cli.follow import Follower
 from citewell.cli.json_lines import Line, read_lines
+from citewell.cli.template import attach_template
 from citewell.errors import InvalidArgument
 
 _MOST_JOBS = 32
@@ -50,6 +51,7 @@ async def _research(
     arguments: argparse.Namespace, template: pb.RunRequest, lines: Sequence[Line], printer: "_Printer"
 ) -> None:
     async with connect(arguments) as channel:
+        await attach_template(channel, arguments.template, template)
         with Display(quiet=arguments.quiet, stream_report=False) as display:
             await ask.upload_documents(channel, arguments.docs, template.scope, display)
         slots, waiting = asyncio.Semaphore(arguments.jobs), dict[int, asyncio.Task[pb.ResearchRun]]()

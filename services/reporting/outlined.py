@@ -1,0 +1,166 @@
+"""Lays out the body of a report whose outline the caller gave: every section, in order, under its own heading."""
+
+from collections.abc import Sequence
+from itertools import zip_longest
+
+from citewell import v1 as pb
+from citewell.layers import leaves
+from citewell.phrases import Phrases
+from citewell.text.common_words import COMMON_TERMS
+from citewell.text.grounding import evidence_text
+from citewell.text.terms import count_words, terms
+
+from .section_kinds import kind_of
+from .selection import QUOTED_WORDS_PER_WRITTEN, Said, across_sections, in_reading_order, length
+
+_CORE_WEIGHT = 1.6
+_FEWEST_WORDS = 70
+_MOST_TO_OPEN, _MOST_MAIN_POINTS = 2, 3
+_NEAR_THE_BEST = 0.9
+_SUMMING_UP_WORDS = 150
+
+
+class OutlinedBody:
+    """`findings` may repeat each other: a point goes to the section whose heading asks for it most exactly."""
+
+    def __init__(
+        self, plan: pb.Plan, findings: Sequence[pb.Finding], words: int, opening_words: int, *, extractive: bool
+    ) -> None:
+        """With no `opening_words`, nothing is set aside to open the report with."""
+        self._plan, self._extractive, self._say = plan, extractive, Phrases(plan.language)
+        self._parts = {part.id: part for part in plan.sub_questions}
+        self._findings = sorted(findings, key=lambda finding: -finding.relevance)
+        # The reference list is always there, and last.
+        outline = [s for s in plan.outline if kind_of(s.heading) != "references" or s not in leaves(plan.outline)]
+        top = [section for section in outline if not section.parent_id]
+        # A lone heading above all the others is the title.
+        self.root = top[0] if len(top) == 1 < len(outline) else None
+        self._outline = [section for section in outline if section is not self.root]
+        first = next(iter(self._outline), None)
+        is_opening = first is not None and kind_of(first.heading) == "summary" and first in leaves(outline)
+        self.opening = first if is_opening else None
+        self.briefs = [self._brief(section) for section in self._outline if section is not self.opening]
+        self._said = Said()
+        self.lead: list[pb.Finding] = []
+        self._share_out(words, opening_words)
+        self._sum_up(opening_words)
+
+    def _brief(self, section: pb.OutlineSection) -> pb.SectionBrief:
+        is_leaf = all(other.parent_id != section.id for other in self._outline)
+        questions = " ".join(self._parts[i].question for i in section.sub_question_ids if i in self._parts)
+        return pb.SectionBrief(
+            id=section.id,
+            heading=section.heading,
+            role=pb.SECTION_ROLE_BODY,
+            purpose=section.purpose or questions,
+            parent_id="" if self.root else section.parent_id,
+            note_if_empty=self._say("template.nothing") if is_leaf else "",
+        )
+
+    def _share_out(self, words: int, opening_words: int) -> None:
+        sections = {section.id: section for section in self._outline}
+        wanting = [(b, found) for b in self.briefs if (found := self._candidates(sections[b.id]))]
+        wanting = [(b, found) for b, found in wanting if not _sums_up(b)] or wanting
+        weights = {brief.id: self._weight(sections[brief.id]) for brief, _ in wanting}
+        shares = {id_: max(_FEWEST_WORDS, words * weight / sum(weights.values())) for id_, weight in weights.items()}
+        room = {id_: share * (1 if self._extractive else QUOTED_WORDS_PER_WRITTEN) for id_, share in shares.items()}
+        for exactness in (2, 1, 0):
+            if exactness == 0 and self._extractive and opening_words:
+                self.lead = self._general(opening_words)
+            turn = [(b, found) for b, found in wanting if self._exactness_of(sections[b.id]) == exactness]
+            # Each has its best before any has its second best.
+            for offers in zip_longest(*(found for _, found in turn)):
+                for (brief, _), finding in sorted(zip(turn, offers, strict=True), key=lambda o: -_relevance(o[1])):
+                    fits = finding is not None and (not brief.findings or length(finding) <= room[brief.id])
+                    if fits and self._said.take(finding, whole=self._extractive):
+                        brief.findings.append(finding)
+                        room[brief.id] -= length(finding)
+        for brief, found in wanting:
+            # Saying it again is better than saying that the sources have nothing.
+            chosen = [_copy(finding) for finding in brief.findings] or found[:1]
+            del brief.findings[:]
+            brief.findings.extend(in_reading_order(chosen) if self._extractive else chosen)
+            quoted = sum(count_words(quote.text) for finding in chosen for quote in finding.quotes)
+            brief.target_words = quoted if self._extractive else round(min(shares[brief.id], quoted))
+
+    def _sum_up(self, opening_words: int) -> None:
+        """A writer sums up from all the sections' findings. Quotes can only repeat the main ones."""
+        filled = [brief for brief in self.briefs if brief.findings]
+        for brief in self.briefs:
+            if _sums_up(brief) and filled and not brief.findings:
+                brief.target_words = _SUMMING_UP_WORDS
+                brief.findings.extend(self._main_points(filled) if self._extractive else across_sections(filled))
+                brief.notes.extend([pb.Draft(text=self._say("template.repeats"))] if self._extractive else [])
+        if opening_words and not self._extractive:
+            own = pb.SectionBrief(findings=self._candidates(self.opening) if self.opening else [])
+            self.lead = list({finding.id: finding for finding in across_sections([own, *filled])}.values())
+        elif opening_words and not self.lead:
+            self.lead = self._main_points(filled)
+
+    def _general(self, words: int) -> list[pb.Finding]:
+        """The best of what speaks of the subject as a whole."""
+        general = [
+            f for f in self._findings if not self._exactness(self._parts.get(f.sub_question_id)) and _is_prose(f)
+        ]
+        chosen: list[pb.Finding] = []
+        for finding in general:
+            fits = not chosen or (
+                length(finding) <= words and finding.relevance >= _NEAR_THE_BEST * chosen[0].relevance
+            )
+            if fits and len(chosen) < _MOST_TO_OPEN and self._said.take(finding, whole=True):
+                chosen.append(finding)
+                words -= length(finding)
+        return in_reading_order(chosen)
+
+    def _main_points(self, filled: Sequence[pb.SectionBrief]) -> list[pb.Finding]:
+        """The best point of each of the main sections, short and in prose if it has such a one."""
+        weights = {section.id: self._weight(section) for section in self._outline}
+        main = sorted(filled, key=lambda brief: -weights[brief.id])[:_MOST_MAIN_POINTS]
+        best = (
+            max(brief.findings, key=lambda f: (_is_prose(f), length(f) <= _FEWEST_WORDS, f.relevance)) for brief in main
+        )
+        said = Said()
+        return [finding for finding in best if said.take(finding, whole=True)]
+
+    def _candidates(self, section: pb.OutlineSection) -> list[pb.Finding]:
+        found = [finding for finding in self._findings if finding.sub_question_id in section.sub_question_ids]
+        return [finding for finding in found if not self._extractive or self._is_on_topic(finding)]
+
+    def _is_on_topic(self, finding: pb.Finding) -> bool:
+        """Picked by words, a passage may match a long subject well and the section's own topic not at all."""
+        topic = self._topic(self._parts.get(finding.sub_question_id))
+        held = topic.intersection(terms(evidence_text(finding.quotes)))
+        return 2 * len(held) >= min(len(topic), 4)
+
+    def _topic(self, part: pb.SubQuestion | None) -> set[str]:
+        keywords = " ".join(part.keywords[:1]) if part else ""
+        return set(terms(keywords)) - set(terms(self._plan.subject)) - COMMON_TERMS
+
+    def _exactness(self, part: pb.SubQuestion | None) -> int:
+        """2 for a topic of its own, 1 for a side of the subject, 0 for the subject as a whole."""
+        if self._topic(part):
+            return 2
+        return int(part is not None and part.angle > pb.ANGLE_DEFINITION)
+
+    def _exactness_of(self, section: pb.OutlineSection) -> int:
+        return max((self._exactness(self._parts.get(id_)) for id_ in section.sub_question_ids), default=0)
+
+    def _weight(self, section: pb.OutlineSection) -> float:
+        is_core = section.core or any(other.core and other.id == section.parent_id for other in self._outline)
+        return _CORE_WEIGHT if is_core else 1
+
+
+def _sums_up(brief: pb.SectionBrief) -> bool:
+    return bool(brief.note_if_empty) and kind_of(brief.heading) in ("summary", "conclusion")
+
+
+def _relevance(finding: pb.Finding | None) -> float:
+    return finding.relevance if finding else 0
+
+
+def _is_prose(finding: pb.Finding) -> bool:
+    return all(quote.kind not in (pb.BLOCK_KIND_CODE, pb.BLOCK_KIND_TABLE) for quote in finding.quotes)
+
+
+def _copy(finding: pb.Finding) -> pb.Finding:
+    return pb.Finding.FromString(finding.SerializeToString())
