@@ -65,7 +65,7 @@ class Package:
 
 
 @contextmanager
-def open_package(data: bytes, kind: str, most_unpacked_mb: int = _MOST_UNPACKED_MB) -> Iterator[Package]:
+def open_package(data: bytes, kind: str, most_unpacked_mb: int = 0) -> Iterator[Package]:
     """Also turns whatever a broken file raises inside the block into an UnreadableFile."""
     if data.startswith(_OLE):
         if "EncryptedPackage".encode("utf-16-le") in data:
@@ -74,7 +74,7 @@ def open_package(data: bytes, kind: str, most_unpacked_mb: int = _MOST_UNPACKED_
             f"the file is in the format of Office 97-2003; save it as {kind}", reason="FILE_UNSUPPORTED"
         )
     try:
-        yield Package(data, most_unpacked_mb)
+        yield Package(data, most_unpacked_mb or _MOST_UNPACKED_MB)
     except (zipfile.BadZipFile, zlib.error, EOFError, OSError, NotImplementedError):
         raise damaged(f"it is cut short, or is no {kind} file") from None
     except SyntaxError as error:
