@@ -3,9 +3,12 @@
 isort:skip_file
 """
 
+from citewell.v1 import common_pb2 as _common_pb2
+from citewell.v1 import report_pb2 as _report_pb2
 from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
+from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 import builtins as _builtins
@@ -134,22 +137,30 @@ class ExportReportResponse(_message.Message):
     FILE_NAME_FIELD_NUMBER: _builtins.int
     MEDIA_TYPE_FIELD_NUMBER: _builtins.int
     CONTENT_FIELD_NUMBER: _builtins.int
+    WARNINGS_FIELD_NUMBER: _builtins.int
     file_name: _builtins.str
     """A safe name for the file. Set in the first message only."""
     media_type: _builtins.str
     """Its media type. Set in the first message only."""
     content: _builtins.bytes
     """The next bytes; at most 1 MB."""
+    @_builtins.property
+    def warnings(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Warning]:
+        """What the file could not show as it should, such as for want of a font. Set in the first message
+        only.
+        """
+
     def __init__(
         self,
         *,
         file_name: _builtins.str = ...,
         media_type: _builtins.str = ...,
         content: _builtins.bytes = ...,
+        warnings: _abc.Iterable[_common_pb2.Warning] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["content", b"content", "file_name", b"file_name", "media_type", b"media_type"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["content", b"content", "file_name", b"file_name", "media_type", b"media_type", "warnings", b"warnings"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -252,22 +263,36 @@ class GraphNode(_message.Message):
     ID_FIELD_NUMBER: _builtins.int
     KIND_FIELD_NUMBER: _builtins.int
     TEXT_FIELD_NUMBER: _builtins.int
+    LINK_FIELD_NUMBER: _builtins.int
+    REFERENCE_NUMBER_FIELD_NUMBER: _builtins.int
+    PAGE_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """The id that the report gives the sentence, citation or source."""
     kind: Global___GraphNodeKind.ValueType
     """What it is."""
     text: _builtins.str
     """The sentence, the quote or the source's title."""
+    link: _builtins.str
+    """For a source, its address; for a quote, one that leads to its words or its page. Empty if there
+    is none that a browser could open.
+    """
+    reference_number: _builtins.int
+    """For a quote or a source, the n of the source's "[n]" marks."""
+    page: _builtins.int
+    """For a quote, the page it is on, from 1. 0 if the document has no pages."""
     def __init__(
         self,
         *,
         id: _builtins.str = ...,
         kind: Global___GraphNodeKind.ValueType = ...,
         text: _builtins.str = ...,
+        link: _builtins.str = ...,
+        reference_number: _builtins.int = ...,
+        page: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id", "kind", b"kind", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id", "kind", b"kind", "link", b"link", "page", b"page", "reference_number", b"reference_number", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -298,3 +323,121 @@ class GraphEdge(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___GraphEdge: _TypeAlias = GraphEdge  # noqa: Y015
+
+@_typing.final
+class RenderReportRequest(_message.Message):
+    """A report for the reporting service to render."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REPORT_FIELD_NUMBER: _builtins.int
+    FORMAT_FIELD_NUMBER: _builtins.int
+    RESEARCH_TIME_FIELD_NUMBER: _builtins.int
+    format: Global___ExportFormat.ValueType
+    """HTML, DOCX, PDF or BIBTEX."""
+    @_builtins.property
+    def report(self) -> _report_pb2.Report:
+        """The report."""
+
+    @_builtins.property
+    def research_time(self) -> _timestamp_pb2.Timestamp:
+        """The date to print under the title. Unset prints none."""
+
+    def __init__(
+        self,
+        *,
+        report: _report_pb2.Report | None = ...,
+        format: Global___ExportFormat.ValueType = ...,
+        research_time: _timestamp_pb2.Timestamp | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["report", b"report", "research_time", b"research_time"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["format", b"format", "report", b"report", "research_time", b"research_time"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RenderReportRequest: _TypeAlias = RenderReportRequest  # noqa: Y015
+
+@_typing.final
+class RenderReportResponse(_message.Message):
+    """The next part of a rendered file."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CONTENT_FIELD_NUMBER: _builtins.int
+    WARNINGS_FIELD_NUMBER: _builtins.int
+    content: _builtins.bytes
+    """The next bytes; at most 1 MB."""
+    @_builtins.property
+    def warnings(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Warning]:
+        """What the file could not show as it should. Set in the first message only."""
+
+    def __init__(
+        self,
+        *,
+        content: _builtins.bytes = ...,
+        warnings: _abc.Iterable[_common_pb2.Warning] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["content", b"content", "warnings", b"warnings"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RenderReportResponse: _TypeAlias = RenderReportResponse  # noqa: Y015
+
+@_typing.final
+class TraceReportRequest(_message.Message):
+    """A report for the reporting service to trace."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REPORT_FIELD_NUMBER: _builtins.int
+    SENTENCE_ID_FIELD_NUMBER: _builtins.int
+    sentence_id: _builtins.str
+    """Only what this sentence rests on. Empty means every conclusion."""
+    @_builtins.property
+    def report(self) -> _report_pb2.Report:
+        """The report."""
+
+    def __init__(
+        self,
+        *,
+        report: _report_pb2.Report | None = ...,
+        sentence_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["report", b"report"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["report", b"report", "sentence_id", b"sentence_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___TraceReportRequest: _TypeAlias = TraceReportRequest  # noqa: Y015
+
+@_typing.final
+class TraceReportResponse(_message.Message):
+    """A report's graph."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    GRAPH_FIELD_NUMBER: _builtins.int
+    SVG_FIELD_NUMBER: _builtins.int
+    svg: _builtins.str
+    """The picture, as an SVG document with no script and no outside reference."""
+    @_builtins.property
+    def graph(self) -> Global___InferenceGraph:
+        """The data."""
+
+    def __init__(
+        self,
+        *,
+        graph: Global___InferenceGraph | None = ...,
+        svg: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["graph", b"graph"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["graph", b"graph", "svg", b"svg"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___TraceReportResponse: _TypeAlias = TraceReportResponse  # noqa: Y015

@@ -26,6 +26,7 @@ from citewell.v1 import answer_pb2 as citewell_dot_v1_dot_answer__pb2
 from citewell.v1 import common_pb2 as citewell_dot_v1_dot_common__pb2
 from citewell.v1 import confidence_pb2 as citewell_dot_v1_dot_confidence__pb2
 from citewell.v1 import evidence_pb2 as citewell_dot_v1_dot_evidence__pb2
+from citewell.v1 import export_pb2 as citewell_dot_v1_dot_export__pb2
 from citewell.v1 import intent_pb2 as citewell_dot_v1_dot_intent__pb2
 from citewell.v1 import refinement_pb2 as citewell_dot_v1_dot_refinement__pb2
 from citewell.v1 import report_pb2 as citewell_dot_v1_dot_report__pb2
@@ -33,7 +34,7 @@ from citewell.v1 import template_pb2 as citewell_dot_v1_dot_template__pb2
 from citewell.v1 import validation_pb2 as citewell_dot_v1_dot_validation__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1b\x63itewell/v1/reporting.proto\x12\x0b\x63itewell.v1\x1a\x18\x63itewell/v1/answer.proto\x1a\x18\x63itewell/v1/common.proto\x1a\x1c\x63itewell/v1/confidence.proto\x1a\x1a\x63itewell/v1/evidence.proto\x1a\x18\x63itewell/v1/intent.proto\x1a\x1c\x63itewell/v1/refinement.proto\x1a\x18\x63itewell/v1/report.proto\x1a\x1a\x63itewell/v1/template.proto\x1a\x1c\x63itewell/v1/validation.proto\"\x84\x01\n\x13MakeTemplateRequest\x12)\n\x07options\x18\x01 \x01(\x0b\x32\x18.citewell.v1.CallOptions\x12-\n\tstructure\x18\x02 \x01(\x0b\x32\x1a.citewell.v1.FileStructure\x12\x13\n\x0bis_template\x18\x03 \x01(\x08\"{\n\x14MakeTemplateResponse\x12\x18\n\x10template_content\x18\x01 \x01(\t\x12!\n\x05usage\x18\x02 \x01(\x0b\x32\x12.citewell.v1.Usage\x12&\n\x08warnings\x18\x03 \x03(\x0b\x32\x14.citewell.v1.Warning\"\x85\x04\n\x14\x41rrangeReportRequest\x12)\n\x07options\x18\x01 \x01(\x0b\x32\x18.citewell.v1.CallOptions\x12\x1f\n\x04plan\x18\x02 \x01(\x0b\x32\x11.citewell.v1.Plan\x12&\n\x08\x66indings\x18\x03 \x03(\x0b\x32\x14.citewell.v1.Finding\x12$\n\x07sources\x18\x04 \x03(\x0b\x32\x13.citewell.v1.Source\x12\'\n\x08\x63overage\x18\x05 \x03(\x0b\x32\x15.citewell.v1.Coverage\x12/\n\nassessment\x18\x06 \x01(\x0b\x32\x1b.citewell.v1.AssessResponse\x12&\n\x04gate\x18\x07 \x01(\x0b\x32\x18.citewell.v1.QualityGate\x12#\n\x07queries\x18\x08 \x03(\x0b\x32\x12.citewell.v1.Query\x12*\n\x0crun_warnings\x18\t \x03(\x0b\x32\x14.citewell.v1.Warning\x12\x30\n\rreport_format\x18\n \x01(\x0e\x32\x19.citewell.v1.ReportFormat\x12\x14\n\x0ctarget_words\x18\x0b \x01(\x05\x12\x0e\n\x06rounds\x18\x0c \x01(\x05\x12(\n\x06\x61nswer\x18\r \x01(\x0b\x32\x18.citewell.v1.ShortAnswer\"\x8d\x01\n\x15\x41rrangeReportResponse\x12)\n\x06layout\x18\x01 \x01(\x0b\x32\x19.citewell.v1.ReportLayout\x12!\n\x05usage\x18\x02 \x01(\x0b\x32\x12.citewell.v1.Usage\x12&\n\x08warnings\x18\x03 \x03(\x0b\x32\x14.citewell.v1.Warning\"\xa0\x01\n\x0cReportLayout\x12\x10\n\x08question\x18\x01 \x01(\t\x12\r\n\x05title\x18\x02 \x01(\t\x12\x10\n\x08language\x18\x03 \x01(\t\x12\x30\n\rreport_format\x18\x04 \x01(\x0e\x32\x19.citewell.v1.ReportFormat\x12+\n\x08sections\x18\x05 \x03(\x0b\x32\x19.citewell.v1.SectionBrief\"\xef\x01\n\x0cSectionBrief\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0f\n\x07heading\x18\x02 \x01(\t\x12&\n\x04role\x18\x03 \x01(\x0e\x32\x18.citewell.v1.SectionRole\x12\x0f\n\x07purpose\x18\x04 \x01(\t\x12&\n\x08\x66indings\x18\x05 \x03(\x0b\x32\x14.citewell.v1.Finding\x12!\n\x05notes\x18\x06 \x03(\x0b\x32\x12.citewell.v1.Draft\x12\x14\n\x0ctarget_words\x18\x07 \x01(\x05\x12\x11\n\tparent_id\x18\x08 \x01(\t\x12\x15\n\rnote_if_empty\x18\t \x01(\t\"\xb7\x01\n\x05\x44raft\x12\x0c\n\x04text\x18\x01 \x01(\t\x12#\n\x06layout\x18\x02 \x01(\x0e\x32\x13.citewell.v1.Layout\x12\"\n\x06quotes\x18\x03 \x03(\x0b\x32\x12.citewell.v1.Quote\x12\x11\n\tinference\x18\x04 \x01(\x08\x12\x10\n\x08\x66ormulas\x18\x05 \x03(\t\x12\r\n\x05\x63\x65lls\x18\x06 \x03(\t\x12\x15\n\rcode_language\x18\x07 \x01(\t\x12\x0c\n\x04step\x18\x08 \x01(\x05\"\xa4\x01\n\x13\x44raftSectionRequest\x12)\n\x07options\x18\x01 \x01(\x0b\x32\x18.citewell.v1.CallOptions\x12)\n\x06layout\x18\x02 \x01(\x0b\x32\x19.citewell.v1.ReportLayout\x12\x12\n\nsection_id\x18\x03 \x01(\t\x12#\n\x07written\x18\x04 \x03(\x0b\x32\x12.citewell.v1.Draft\"\x85\x01\n\x14\x44raftSectionResponse\x12\"\n\x06\x64rafts\x18\x01 \x03(\x0b\x32\x12.citewell.v1.Draft\x12!\n\x05usage\x18\x02 \x01(\x0b\x32\x12.citewell.v1.Usage\x12&\n\x08warnings\x18\x03 \x03(\x0b\x32\x14.citewell.v1.Warning\"\x80\x01\n\x13RepairDraftsRequest\x12)\n\x07options\x18\x01 \x01(\x0b\x32\x18.citewell.v1.CallOptions\x12\x10\n\x08language\x18\x02 \x01(\t\x12,\n\x08rejected\x18\x03 \x03(\x0b\x32\x1a.citewell.v1.RejectedDraft\"E\n\rRejectedDraft\x12!\n\x05\x64raft\x18\x01 \x01(\x0b\x32\x12.citewell.v1.Draft\x12\x11\n\tobjection\x18\x02 \x01(\t\"\x85\x01\n\x14RepairDraftsResponse\x12\"\n\x06\x64rafts\x18\x01 \x03(\x0b\x32\x12.citewell.v1.Draft\x12!\n\x05usage\x18\x02 \x01(\x0b\x32\x12.citewell.v1.Usage\x12&\n\x08warnings\x18\x03 \x03(\x0b\x32\x14.citewell.v1.Warning\"\xb4\x02\n\x13ReviseDraftsRequest\x12)\n\x07options\x18\x01 \x01(\x0b\x32\x18.citewell.v1.CallOptions\x12)\n\x06\x61\x63tion\x18\x02 \x01(\x0e\x32\x19.citewell.v1.RefineAction\x12\x13\n\x0binstruction\x18\x03 \x01(\t\x12\x10\n\x08question\x18\x04 \x01(\t\x12\x10\n\x08language\x18\x05 \x01(\t\x12\x0f\n\x07heading\x18\x06 \x01(\t\x12%\n\tselection\x18\x07 \x03(\x0b\x32\x12.citewell.v1.Draft\x12\x16\n\x0epreceding_text\x18\x08 \x01(\t\x12\x16\n\x0e\x66ollowing_text\x18\t \x01(\t\x12&\n\x08\x66indings\x18\n \x03(\x0b\x32\x14.citewell.v1.Finding\"\xac\x01\n\x14ReviseDraftsResponse\x12\"\n\x06\x64rafts\x18\x01 \x03(\x0b\x32\x12.citewell.v1.Draft\x12%\n\tadditions\x18\x02 \x03(\x0b\x32\x12.citewell.v1.Draft\x12!\n\x05usage\x18\x03 \x01(\x0b\x32\x12.citewell.v1.Usage\x12&\n\x08warnings\x18\x04 \x03(\x0b\x32\x14.citewell.v1.Warning\"\xa2\x01\n\rCheckedDrafts\x12\"\n\x06\x64rafts\x18\x01 \x03(\x0b\x32\x12.citewell.v1.Draft\x12\"\n\x06\x63hecks\x18\x02 \x03(\x0b\x32\x12.citewell.v1.Check\x12!\n\x05usage\x18\x03 \x01(\x0b\x32\x12.citewell.v1.Usage\x12&\n\x08warnings\x18\x04 \x03(\x0b\x32\x14.citewell.v1.Warning2\xc0\x03\n\x10ReportingService\x12V\n\rArrangeReport\x12!.citewell.v1.ArrangeReportRequest\x1a\".citewell.v1.ArrangeReportResponse\x12U\n\x0c\x44raftSection\x12 .citewell.v1.DraftSectionRequest\x1a!.citewell.v1.DraftSectionResponse0\x01\x12S\n\x0cRepairDrafts\x12 .citewell.v1.RepairDraftsRequest\x1a!.citewell.v1.RepairDraftsResponse\x12S\n\x0cMakeTemplate\x12 .citewell.v1.MakeTemplateRequest\x1a!.citewell.v1.MakeTemplateResponse\x12S\n\x0cReviseDrafts\x12 .citewell.v1.ReviseDraftsRequest\x1a!.citewell.v1.ReviseDraftsResponseBH\n\x0f\x63om.citewell.v1B\x0eReportingProtoP\x01Z#citewell/gen/citewell/v1;citewellv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1b\x63itewell/v1/reporting.proto\x12\x0b\x63itewell.v1\x1a\x18\x63itewell/v1/answer.proto\x1a\x18\x63itewell/v1/common.proto\x1a\x1c\x63itewell/v1/confidence.proto\x1a\x1a\x63itewell/v1/evidence.proto\x1a\x18\x63itewell/v1/export.proto\x1a\x18\x63itewell/v1/intent.proto\x1a\x1c\x63itewell/v1/refinement.proto\x1a\x18\x63itewell/v1/report.proto\x1a\x1a\x63itewell/v1/template.proto\x1a\x1c\x63itewell/v1/validation.proto\"\x84\x01\n\x13MakeTemplateRequest\x12)\n\x07options\x18\x01 \x01(\x0b\x32\x18.citewell.v1.CallOptions\x12-\n\tstructure\x18\x02 \x01(\x0b\x32\x1a.citewell.v1.FileStructure\x12\x13\n\x0bis_template\x18\x03 \x01(\x08\"{\n\x14MakeTemplateResponse\x12\x18\n\x10template_content\x18\x01 \x01(\t\x12!\n\x05usage\x18\x02 \x01(\x0b\x32\x12.citewell.v1.Usage\x12&\n\x08warnings\x18\x03 \x03(\x0b\x32\x14.citewell.v1.Warning\"\x85\x04\n\x14\x41rrangeReportRequest\x12)\n\x07options\x18\x01 \x01(\x0b\x32\x18.citewell.v1.CallOptions\x12\x1f\n\x04plan\x18\x02 \x01(\x0b\x32\x11.citewell.v1.Plan\x12&\n\x08\x66indings\x18\x03 \x03(\x0b\x32\x14.citewell.v1.Finding\x12$\n\x07sources\x18\x04 \x03(\x0b\x32\x13.citewell.v1.Source\x12\'\n\x08\x63overage\x18\x05 \x03(\x0b\x32\x15.citewell.v1.Coverage\x12/\n\nassessment\x18\x06 \x01(\x0b\x32\x1b.citewell.v1.AssessResponse\x12&\n\x04gate\x18\x07 \x01(\x0b\x32\x18.citewell.v1.QualityGate\x12#\n\x07queries\x18\x08 \x03(\x0b\x32\x12.citewell.v1.Query\x12*\n\x0crun_warnings\x18\t \x03(\x0b\x32\x14.citewell.v1.Warning\x12\x30\n\rreport_format\x18\n \x01(\x0e\x32\x19.citewell.v1.ReportFormat\x12\x14\n\x0ctarget_words\x18\x0b \x01(\x05\x12\x0e\n\x06rounds\x18\x0c \x01(\x05\x12(\n\x06\x61nswer\x18\r \x01(\x0b\x32\x18.citewell.v1.ShortAnswer\"\x8d\x01\n\x15\x41rrangeReportResponse\x12)\n\x06layout\x18\x01 \x01(\x0b\x32\x19.citewell.v1.ReportLayout\x12!\n\x05usage\x18\x02 \x01(\x0b\x32\x12.citewell.v1.Usage\x12&\n\x08warnings\x18\x03 \x03(\x0b\x32\x14.citewell.v1.Warning\"\xa0\x01\n\x0cReportLayout\x12\x10\n\x08question\x18\x01 \x01(\t\x12\r\n\x05title\x18\x02 \x01(\t\x12\x10\n\x08language\x18\x03 \x01(\t\x12\x30\n\rreport_format\x18\x04 \x01(\x0e\x32\x19.citewell.v1.ReportFormat\x12+\n\x08sections\x18\x05 \x03(\x0b\x32\x19.citewell.v1.SectionBrief\"\xef\x01\n\x0cSectionBrief\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0f\n\x07heading\x18\x02 \x01(\t\x12&\n\x04role\x18\x03 \x01(\x0e\x32\x18.citewell.v1.SectionRole\x12\x0f\n\x07purpose\x18\x04 \x01(\t\x12&\n\x08\x66indings\x18\x05 \x03(\x0b\x32\x14.citewell.v1.Finding\x12!\n\x05notes\x18\x06 \x03(\x0b\x32\x12.citewell.v1.Draft\x12\x14\n\x0ctarget_words\x18\x07 \x01(\x05\x12\x11\n\tparent_id\x18\x08 \x01(\t\x12\x15\n\rnote_if_empty\x18\t \x01(\t\"\xb7\x01\n\x05\x44raft\x12\x0c\n\x04text\x18\x01 \x01(\t\x12#\n\x06layout\x18\x02 \x01(\x0e\x32\x13.citewell.v1.Layout\x12\"\n\x06quotes\x18\x03 \x03(\x0b\x32\x12.citewell.v1.Quote\x12\x11\n\tinference\x18\x04 \x01(\x08\x12\x10\n\x08\x66ormulas\x18\x05 \x03(\t\x12\r\n\x05\x63\x65lls\x18\x06 \x03(\t\x12\x15\n\rcode_language\x18\x07 \x01(\t\x12\x0c\n\x04step\x18\x08 \x01(\x05\"\xa4\x01\n\x13\x44raftSectionRequest\x12)\n\x07options\x18\x01 \x01(\x0b\x32\x18.citewell.v1.CallOptions\x12)\n\x06layout\x18\x02 \x01(\x0b\x32\x19.citewell.v1.ReportLayout\x12\x12\n\nsection_id\x18\x03 \x01(\t\x12#\n\x07written\x18\x04 \x03(\x0b\x32\x12.citewell.v1.Draft\"\x85\x01\n\x14\x44raftSectionResponse\x12\"\n\x06\x64rafts\x18\x01 \x03(\x0b\x32\x12.citewell.v1.Draft\x12!\n\x05usage\x18\x02 \x01(\x0b\x32\x12.citewell.v1.Usage\x12&\n\x08warnings\x18\x03 \x03(\x0b\x32\x14.citewell.v1.Warning\"\x80\x01\n\x13RepairDraftsRequest\x12)\n\x07options\x18\x01 \x01(\x0b\x32\x18.citewell.v1.CallOptions\x12\x10\n\x08language\x18\x02 \x01(\t\x12,\n\x08rejected\x18\x03 \x03(\x0b\x32\x1a.citewell.v1.RejectedDraft\"E\n\rRejectedDraft\x12!\n\x05\x64raft\x18\x01 \x01(\x0b\x32\x12.citewell.v1.Draft\x12\x11\n\tobjection\x18\x02 \x01(\t\"\x85\x01\n\x14RepairDraftsResponse\x12\"\n\x06\x64rafts\x18\x01 \x03(\x0b\x32\x12.citewell.v1.Draft\x12!\n\x05usage\x18\x02 \x01(\x0b\x32\x12.citewell.v1.Usage\x12&\n\x08warnings\x18\x03 \x03(\x0b\x32\x14.citewell.v1.Warning\"\xb4\x02\n\x13ReviseDraftsRequest\x12)\n\x07options\x18\x01 \x01(\x0b\x32\x18.citewell.v1.CallOptions\x12)\n\x06\x61\x63tion\x18\x02 \x01(\x0e\x32\x19.citewell.v1.RefineAction\x12\x13\n\x0binstruction\x18\x03 \x01(\t\x12\x10\n\x08question\x18\x04 \x01(\t\x12\x10\n\x08language\x18\x05 \x01(\t\x12\x0f\n\x07heading\x18\x06 \x01(\t\x12%\n\tselection\x18\x07 \x03(\x0b\x32\x12.citewell.v1.Draft\x12\x16\n\x0epreceding_text\x18\x08 \x01(\t\x12\x16\n\x0e\x66ollowing_text\x18\t \x01(\t\x12&\n\x08\x66indings\x18\n \x03(\x0b\x32\x14.citewell.v1.Finding\"\xac\x01\n\x14ReviseDraftsResponse\x12\"\n\x06\x64rafts\x18\x01 \x03(\x0b\x32\x12.citewell.v1.Draft\x12%\n\tadditions\x18\x02 \x03(\x0b\x32\x12.citewell.v1.Draft\x12!\n\x05usage\x18\x03 \x01(\x0b\x32\x12.citewell.v1.Usage\x12&\n\x08warnings\x18\x04 \x03(\x0b\x32\x14.citewell.v1.Warning\"\xa2\x01\n\rCheckedDrafts\x12\"\n\x06\x64rafts\x18\x01 \x03(\x0b\x32\x12.citewell.v1.Draft\x12\"\n\x06\x63hecks\x18\x02 \x03(\x0b\x32\x12.citewell.v1.Check\x12!\n\x05usage\x18\x03 \x01(\x0b\x32\x12.citewell.v1.Usage\x12&\n\x08warnings\x18\x04 \x03(\x0b\x32\x14.citewell.v1.Warning2\xe9\x04\n\x10ReportingService\x12V\n\rArrangeReport\x12!.citewell.v1.ArrangeReportRequest\x1a\".citewell.v1.ArrangeReportResponse\x12U\n\x0c\x44raftSection\x12 .citewell.v1.DraftSectionRequest\x1a!.citewell.v1.DraftSectionResponse0\x01\x12S\n\x0cRepairDrafts\x12 .citewell.v1.RepairDraftsRequest\x1a!.citewell.v1.RepairDraftsResponse\x12U\n\x0cRenderReport\x12 .citewell.v1.RenderReportRequest\x1a!.citewell.v1.RenderReportResponse0\x01\x12P\n\x0bTraceReport\x12\x1f.citewell.v1.TraceReportRequest\x1a .citewell.v1.TraceReportResponse\x12S\n\x0cMakeTemplate\x12 .citewell.v1.MakeTemplateRequest\x1a!.citewell.v1.MakeTemplateResponse\x12S\n\x0cReviseDrafts\x12 .citewell.v1.ReviseDraftsRequest\x1a!.citewell.v1.ReviseDraftsResponseBH\n\x0f\x63om.citewell.v1B\x0eReportingProtoP\x01Z#citewell/gen/citewell/v1;citewellv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -41,36 +42,36 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'citewell.v1.reporting_pb2',
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'\n\017com.citewell.v1B\016ReportingProtoP\001Z#citewell/gen/citewell/v1;citewellv1'
-  _globals['_MAKETEMPLATEREQUEST']._serialized_start=295
-  _globals['_MAKETEMPLATEREQUEST']._serialized_end=427
-  _globals['_MAKETEMPLATERESPONSE']._serialized_start=429
-  _globals['_MAKETEMPLATERESPONSE']._serialized_end=552
-  _globals['_ARRANGEREPORTREQUEST']._serialized_start=555
-  _globals['_ARRANGEREPORTREQUEST']._serialized_end=1072
-  _globals['_ARRANGEREPORTRESPONSE']._serialized_start=1075
-  _globals['_ARRANGEREPORTRESPONSE']._serialized_end=1216
-  _globals['_REPORTLAYOUT']._serialized_start=1219
-  _globals['_REPORTLAYOUT']._serialized_end=1379
-  _globals['_SECTIONBRIEF']._serialized_start=1382
-  _globals['_SECTIONBRIEF']._serialized_end=1621
-  _globals['_DRAFT']._serialized_start=1624
-  _globals['_DRAFT']._serialized_end=1807
-  _globals['_DRAFTSECTIONREQUEST']._serialized_start=1810
-  _globals['_DRAFTSECTIONREQUEST']._serialized_end=1974
-  _globals['_DRAFTSECTIONRESPONSE']._serialized_start=1977
-  _globals['_DRAFTSECTIONRESPONSE']._serialized_end=2110
-  _globals['_REPAIRDRAFTSREQUEST']._serialized_start=2113
-  _globals['_REPAIRDRAFTSREQUEST']._serialized_end=2241
-  _globals['_REJECTEDDRAFT']._serialized_start=2243
-  _globals['_REJECTEDDRAFT']._serialized_end=2312
-  _globals['_REPAIRDRAFTSRESPONSE']._serialized_start=2315
-  _globals['_REPAIRDRAFTSRESPONSE']._serialized_end=2448
-  _globals['_REVISEDRAFTSREQUEST']._serialized_start=2451
-  _globals['_REVISEDRAFTSREQUEST']._serialized_end=2759
-  _globals['_REVISEDRAFTSRESPONSE']._serialized_start=2762
-  _globals['_REVISEDRAFTSRESPONSE']._serialized_end=2934
-  _globals['_CHECKEDDRAFTS']._serialized_start=2937
-  _globals['_CHECKEDDRAFTS']._serialized_end=3099
-  _globals['_REPORTINGSERVICE']._serialized_start=3102
-  _globals['_REPORTINGSERVICE']._serialized_end=3550
+  _globals['_MAKETEMPLATEREQUEST']._serialized_start=321
+  _globals['_MAKETEMPLATEREQUEST']._serialized_end=453
+  _globals['_MAKETEMPLATERESPONSE']._serialized_start=455
+  _globals['_MAKETEMPLATERESPONSE']._serialized_end=578
+  _globals['_ARRANGEREPORTREQUEST']._serialized_start=581
+  _globals['_ARRANGEREPORTREQUEST']._serialized_end=1098
+  _globals['_ARRANGEREPORTRESPONSE']._serialized_start=1101
+  _globals['_ARRANGEREPORTRESPONSE']._serialized_end=1242
+  _globals['_REPORTLAYOUT']._serialized_start=1245
+  _globals['_REPORTLAYOUT']._serialized_end=1405
+  _globals['_SECTIONBRIEF']._serialized_start=1408
+  _globals['_SECTIONBRIEF']._serialized_end=1647
+  _globals['_DRAFT']._serialized_start=1650
+  _globals['_DRAFT']._serialized_end=1833
+  _globals['_DRAFTSECTIONREQUEST']._serialized_start=1836
+  _globals['_DRAFTSECTIONREQUEST']._serialized_end=2000
+  _globals['_DRAFTSECTIONRESPONSE']._serialized_start=2003
+  _globals['_DRAFTSECTIONRESPONSE']._serialized_end=2136
+  _globals['_REPAIRDRAFTSREQUEST']._serialized_start=2139
+  _globals['_REPAIRDRAFTSREQUEST']._serialized_end=2267
+  _globals['_REJECTEDDRAFT']._serialized_start=2269
+  _globals['_REJECTEDDRAFT']._serialized_end=2338
+  _globals['_REPAIRDRAFTSRESPONSE']._serialized_start=2341
+  _globals['_REPAIRDRAFTSRESPONSE']._serialized_end=2474
+  _globals['_REVISEDRAFTSREQUEST']._serialized_start=2477
+  _globals['_REVISEDRAFTSREQUEST']._serialized_end=2785
+  _globals['_REVISEDRAFTSRESPONSE']._serialized_start=2788
+  _globals['_REVISEDRAFTSRESPONSE']._serialized_end=2960
+  _globals['_CHECKEDDRAFTS']._serialized_start=2963
+  _globals['_CHECKEDDRAFTS']._serialized_end=3125
+  _globals['_REPORTINGSERVICE']._serialized_start=3128
+  _globals['_REPORTINGSERVICE']._serialized_end=3745
 # @@protoc_insertion_point(module_scope)

@@ -3,6 +3,7 @@
 import grpc
 import warnings
 
+from citewell.v1 import export_pb2 as citewell_dot_v1_dot_export__pb2
 from citewell.v1 import reporting_pb2 as citewell_dot_v1_dot_reporting__pb2
 
 GRPC_GENERATED_VERSION = '1.86.0'
@@ -51,6 +52,16 @@ class ReportingServiceStub:
                 request_serializer=citewell_dot_v1_dot_reporting__pb2.RepairDraftsRequest.SerializeToString,
                 response_deserializer=citewell_dot_v1_dot_reporting__pb2.RepairDraftsResponse.FromString,
                 _registered_method=True)
+        self.RenderReport = channel.unary_stream(
+                '/citewell.v1.ReportingService/RenderReport',
+                request_serializer=citewell_dot_v1_dot_export__pb2.RenderReportRequest.SerializeToString,
+                response_deserializer=citewell_dot_v1_dot_export__pb2.RenderReportResponse.FromString,
+                _registered_method=True)
+        self.TraceReport = channel.unary_unary(
+                '/citewell.v1.ReportingService/TraceReport',
+                request_serializer=citewell_dot_v1_dot_export__pb2.TraceReportRequest.SerializeToString,
+                response_deserializer=citewell_dot_v1_dot_export__pb2.TraceReportResponse.FromString,
+                _registered_method=True)
         self.MakeTemplate = channel.unary_unary(
                 '/citewell.v1.ReportingService/MakeTemplate',
                 request_serializer=citewell_dot_v1_dot_reporting__pb2.MakeTemplateRequest.SerializeToString,
@@ -98,6 +109,25 @@ class ReportingServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def RenderReport(self, request, context):
+        """Streams a report as an HTML, DOCX, PDF or BibTeX file. Calls no model. Safe to retry.
+
+        INVALID_ARGUMENT: the format is another, or the report names a part that it does not hold.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def TraceReport(self, request, context):
+        """Traces a report's conclusions to quotes and sources, and draws that. Calls no model. Safe to retry.
+
+        INVALID_ARGUMENT: the report names a part that it does not hold.
+        NOT_FOUND: there is no such sentence.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def MakeTemplate(self, request, context):
         """Makes a template of a file that SearchService.ReadStructure has read. Safe to retry.
 
@@ -137,6 +167,16 @@ def add_ReportingServiceServicer_to_server(servicer, server):
                     servicer.RepairDrafts,
                     request_deserializer=citewell_dot_v1_dot_reporting__pb2.RepairDraftsRequest.FromString,
                     response_serializer=citewell_dot_v1_dot_reporting__pb2.RepairDraftsResponse.SerializeToString,
+            ),
+            'RenderReport': grpc.unary_stream_rpc_method_handler(
+                    servicer.RenderReport,
+                    request_deserializer=citewell_dot_v1_dot_export__pb2.RenderReportRequest.FromString,
+                    response_serializer=citewell_dot_v1_dot_export__pb2.RenderReportResponse.SerializeToString,
+            ),
+            'TraceReport': grpc.unary_unary_rpc_method_handler(
+                    servicer.TraceReport,
+                    request_deserializer=citewell_dot_v1_dot_export__pb2.TraceReportRequest.FromString,
+                    response_serializer=citewell_dot_v1_dot_export__pb2.TraceReportResponse.SerializeToString,
             ),
             'MakeTemplate': grpc.unary_unary_rpc_method_handler(
                     servicer.MakeTemplate,
@@ -232,6 +272,60 @@ class ReportingService:
             '/citewell.v1.ReportingService/RepairDrafts',
             citewell_dot_v1_dot_reporting__pb2.RepairDraftsRequest.SerializeToString,
             citewell_dot_v1_dot_reporting__pb2.RepairDraftsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RenderReport(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/citewell.v1.ReportingService/RenderReport',
+            citewell_dot_v1_dot_export__pb2.RenderReportRequest.SerializeToString,
+            citewell_dot_v1_dot_export__pb2.RenderReportResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def TraceReport(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/citewell.v1.ReportingService/TraceReport',
+            citewell_dot_v1_dot_export__pb2.TraceReportRequest.SerializeToString,
+            citewell_dot_v1_dot_export__pb2.TraceReportResponse.FromString,
             options,
             channel_credentials,
             insecure,

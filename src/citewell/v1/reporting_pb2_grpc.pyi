@@ -3,6 +3,7 @@
 isort:skip_file
 """
 
+from citewell.v1 import export_pb2 as _export_pb2
 from citewell.v1 import reporting_pb2 as _reporting_pb2
 from collections import abc as _abc
 from grpc import aio as _aio
@@ -53,6 +54,17 @@ class ReportingServiceStub:
 
     FAILED_PRECONDITION: the model's endpoint refuses the key or the model's name.
     """
+    RenderReport: _grpc.UnaryStreamMultiCallable[_export_pb2.RenderReportRequest, _export_pb2.RenderReportResponse]
+    """Streams a report as an HTML, DOCX, PDF or BibTeX file. Calls no model. Safe to retry.
+
+    INVALID_ARGUMENT: the format is another, or the report names a part that it does not hold.
+    """
+    TraceReport: _grpc.UnaryUnaryMultiCallable[_export_pb2.TraceReportRequest, _export_pb2.TraceReportResponse]
+    """Traces a report's conclusions to quotes and sources, and draws that. Calls no model. Safe to retry.
+
+    INVALID_ARGUMENT: the report names a part that it does not hold.
+    NOT_FOUND: there is no such sentence.
+    """
     MakeTemplate: _grpc.UnaryUnaryMultiCallable[_reporting_pb2.MakeTemplateRequest, _reporting_pb2.MakeTemplateResponse]
     """Makes a template of a file that SearchService.ReadStructure has read. Safe to retry.
 
@@ -92,6 +104,17 @@ class ReportingServiceAsyncStub(ReportingServiceStub):
     """Rewrites drafts that failed their check, with at most one model call. Safe to retry.
 
     FAILED_PRECONDITION: the model's endpoint refuses the key or the model's name.
+    """
+    RenderReport: _aio.UnaryStreamMultiCallable[_export_pb2.RenderReportRequest, _export_pb2.RenderReportResponse]  # type: ignore[assignment]
+    """Streams a report as an HTML, DOCX, PDF or BibTeX file. Calls no model. Safe to retry.
+
+    INVALID_ARGUMENT: the format is another, or the report names a part that it does not hold.
+    """
+    TraceReport: _aio.UnaryUnaryMultiCallable[_export_pb2.TraceReportRequest, _export_pb2.TraceReportResponse]  # type: ignore[assignment]
+    """Traces a report's conclusions to quotes and sources, and draws that. Calls no model. Safe to retry.
+
+    INVALID_ARGUMENT: the report names a part that it does not hold.
+    NOT_FOUND: there is no such sentence.
     """
     MakeTemplate: _aio.UnaryUnaryMultiCallable[_reporting_pb2.MakeTemplateRequest, _reporting_pb2.MakeTemplateResponse]  # type: ignore[assignment]
     """Makes a template of a file that SearchService.ReadStructure has read. Safe to retry.
@@ -147,6 +170,29 @@ class ReportingServiceServicer(metaclass=_abc_1.ABCMeta):
         """Rewrites drafts that failed their check, with at most one model call. Safe to retry.
 
         FAILED_PRECONDITION: the model's endpoint refuses the key or the model's name.
+        """
+
+    @_abc_1.abstractmethod
+    def RenderReport(
+        self,
+        request: _export_pb2.RenderReportRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_export_pb2.RenderReportResponse], _abc.AsyncIterator[_export_pb2.RenderReportResponse]]:
+        """Streams a report as an HTML, DOCX, PDF or BibTeX file. Calls no model. Safe to retry.
+
+        INVALID_ARGUMENT: the format is another, or the report names a part that it does not hold.
+        """
+
+    @_abc_1.abstractmethod
+    def TraceReport(
+        self,
+        request: _export_pb2.TraceReportRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_export_pb2.TraceReportResponse, _abc.Awaitable[_export_pb2.TraceReportResponse]]:
+        """Traces a report's conclusions to quotes and sources, and draws that. Calls no model. Safe to retry.
+
+        INVALID_ARGUMENT: the report names a part that it does not hold.
+        NOT_FOUND: there is no such sentence.
         """
 
     @_abc_1.abstractmethod
