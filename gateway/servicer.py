@@ -10,6 +10,7 @@ from citewell.serving import Context
 
 from . import requests
 from .executor import Executor
+from .exporting import export_report, inference_graph
 from .intake import Intake
 from .services import Services, ask_now
 from .store import Store
@@ -100,13 +101,14 @@ class ResearchServicer:
     async def ExportReport(
         self, request: pb.ExportReportRequest, context: Context
     ) -> AsyncIterator[pb.ExportReportResponse]:
-        raise NotImplementedError
-        yield
+        async with aclosing(export_report(self._store, self._services, request)) as parts:
+            async for part in parts:
+                yield part
 
     async def GetInferenceGraph(
         self, request: pb.GetInferenceGraphRequest, context: Context
     ) -> pb.GetInferenceGraphResponse:
-        raise NotImplementedError
+        return await inference_graph(self._store, self._services, request)
 
     async def DeleteRun(self, request: pb.DeleteRunRequest, context: Context) -> pb.DeleteRunResponse:
         raise NotImplementedError

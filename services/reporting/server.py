@@ -6,6 +6,7 @@ from contextlib import aclosing, asynccontextmanager
 
 from citewell import v1 as pb
 from citewell.errors import InvalidArgument
+from citewell.export_formats import CHUNK_BYTES
 from citewell.limits import MOST_CLAIMS, checked_question
 from citewell.llm import Models, ModelUnavailable, Role, open_models
 from citewell.serving import Binding, Context
@@ -13,6 +14,7 @@ from citewell.settings import Settings
 from citewell.usage import Meter
 
 from .arrangement import arrange
+from .exports import render, trace
 from .extractive import draft_extractively
 from .repair import repair
 from .revision import revise
@@ -82,6 +84,17 @@ class ReportingServicer:
 
     async def ReviseDrafts(self, request: pb.ReviseDraftsRequest, context: Context) -> pb.ReviseDraftsResponse:
         return await revise(self._models.session(Role.WRITING, request.options), request)
+
+    async def RenderReport(
+        self, request: pb.RenderReportRequest, context: Context
+    ) -> AsyncIterator[pb.RenderReportResponse]:
+        file = await asyncio.to_thread(render, request)
+        yield pb.RenderReportResponse(content=file.content[:CHUNK_BYTES], warnings=file.warnings)
+        for start in range(CHUNK_BYTES, len(file.content), CHUNK_BYTES):
+            yield pb.RenderReportResponse(content=file.content[start : start + CHUNK_BYTES])
+
+    async def TraceReport(self, request: pb.TraceReportRequest, context: Context) -> pb.TraceReportResponse:
+        return await asyncio.to_thread(trace, request)
 
 
 def _checkable(drafts: Sequence[pb.Draft]) -> list[pb.DraftSectionResponse]:

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from citewell.cli import main, terminal
-from citewell.cli.output import as_json
+from citewell.json_form import as_json
 from tests.support.suite import free_address, run_command
 
 
@@ -32,7 +32,7 @@ from tests.support.suite import free_address, run_command
         (["ask", "Why?", "--language", "plain English"], "not a language tag"),
         (["ask", "Why?", "--docs", "missing"], "There is no file or folder missing."),
         (["ask", "Why?", "--docs", ""], "is empty"),
-        (["ask", "Why?", "-o", "report.exe"], ".md or .json"),
+        (["ask", "Why?", "-o", "report.exe"], ".md, .html, .docx, .pdf, .json, .bib or .zip"),
         (["ask", "Why?", "-o", "missing/report.md"], "Cannot write missing/report.md"),
         (["ask", "Why?", "--server", "http://127.0.0.1:1"], "write HOST:PORT"),
         (["runs"], "required: ACTION"),

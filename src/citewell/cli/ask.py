@@ -41,7 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     text = terminal.text_argument
     parser.add_argument("question", metavar="QUESTION", type=text, help="in any language; put it in quotes")
     add_research_arguments(parser)
-    parser.add_argument("-o", "--output", metavar="FILE", type=_path, help="save the report (.md) or the run (.json)")
+    parser.add_argument("-o", "--output", metavar="FILE", type=_path, help=f"save the report: {output.SUFFIXES}")
     parser.add_argument("--json", action="store_true", help="print the run as JSON instead of the report")
 
 
@@ -84,8 +84,6 @@ def run(arguments: argparse.Namespace) -> int:
     prints_result = not (arguments.json or arguments.output)
     with Display(quiet=arguments.quiet, stream_report=prints_result and not arguments.schema) as display:
         result = asyncio.run(_ask(arguments, request, display))
-    if arguments.output and result.state == pb.RUN_STATE_SUCCEEDED:
-        output.save(result, arguments.output)
     if arguments.json:
         output.print_json(result)
     require_success(result)
@@ -142,7 +140,10 @@ async def _ask(arguments: argparse.Namespace, request: pb.RunRequest, display: D
         await attach_template(channel, arguments.template, request)
         await upload_documents(channel, arguments.docs, request.scope, display)
         follower = Follower(channel, request, display.show_event, display.show_break, display.show_return)
-        return await follower.follow_or_cancel()
+        result = await follower.follow_or_cancel()
+        if arguments.output and result.state == pb.RUN_STATE_SUCCEEDED:
+            await output.save(channel, result.id, arguments.output)
+        return result
 
 
 async def upload_documents(channel: grpc.aio.Channel, paths: Sequence[Path], scope: pb.Scope, display: Display) -> None:

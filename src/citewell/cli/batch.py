@@ -14,7 +14,7 @@ import grpc
 
 from citewell import limits
 from citewell import v1 as pb
-from citewell.cli import FAILURE, ask, output, terminal
+from citewell.cli import FAILURE, ask, terminal
 from citewell.cli.connection import connect
 from citewell.cli.display import Display
 from citewell.cli.failures import Interrupted
@@ -22,6 +22,7 @@ from citewell.cli.follow import Follower
 from citewell.cli.json_lines import Line, read_lines
 from citewell.cli.template import attach_template
 from citewell.errors import InvalidArgument
+from citewell.json_form import as_dict
 
 _MOST_JOBS = 32
 # How many lines may be done or under way beyond the one that is printed next.
@@ -106,7 +107,7 @@ class _Printer:
         self._told: set[str] = set()
 
     def print(self, line: Line, run: pb.ResearchRun) -> None:
-        fields: dict[str, Any] = output.as_dict(run)
+        fields: dict[str, Any] = as_dict(run)
         self._write(terminal.escape_controls(json.dumps(fields, ensure_ascii=False)) + "\n")
         self.done += 1
         for message in dict.fromkeys(w.message for w in run.warnings if w.message not in self._told):

@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from citewell import v1 as pb
-from citewell.cli.output import as_json, write_file
+from citewell.cli.output import write_file
 from citewell.errors import FailedPrecondition
+from citewell.json_form import as_json
 
 
 def export_run(run: pb.ResearchRun, rounds: Sequence[pb.Round], folder: Path) -> None:

@@ -1,40 +1,38 @@
 """A run's results as JSON and as files."""
 
-import json
 import os
+import shutil
 import tempfile
-from collections.abc import Callable
+from collections.abc import Collection
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
-from google.protobuf.json_format import MessageToDict
+import grpc
 from google.protobuf.message import Message
 
 from citewell import v1 as pb
 from citewell.cli import terminal
 from citewell.errors import FailedPrecondition, InvalidArgument
+from citewell.export_formats import FILE_KINDS
+from citewell.json_form import as_json
+
+FORMATS = {kind.suffix: format_ for format_, kind in FILE_KINDS.items()}
+SUFFIXES = " ".join(FORMATS)
+_EXPORT_TIMEOUT_S = 600
+_BYTES_IN_MEMORY = 32_000_000
 
 
-def as_dict(message: Message) -> dict[str, Any]:
-    return MessageToDict(message, preserving_proto_field_name=True, always_print_fields_with_no_presence=True)
-
-
-def as_json(value: Message | list[Any] | dict[str, Any]) -> str:
-    """Messages may stand anywhere in the value."""
-    return terminal.escape_controls(json.dumps(value, default=as_dict, ensure_ascii=False, indent=2)) + "\n"
-
-
-def print_json(value: Message | list[Any]) -> None:
+def print_json(value: Message | list[Any] | dict[str, Any]) -> None:
     terminal.write(as_json(value))
 
 
-FORMATS: dict[str, Callable[[pb.ResearchRun], str]] = {".md": lambda run: run.report.markdown, ".json": as_json}
-
-
-def check_output(path: Path) -> None:
+def check_output(path: Path, suffixes: Collection[str] = FORMATS) -> None:
     """Finds out before the run, rather than after it, that its result cannot be saved. Changes nothing."""
-    if path.suffix.lower() not in FORMATS:
-        raise InvalidArgument(f"Cannot tell a format from '{path.name}'; end its name in {' or '.join(FORMATS)}.")
+    if path.suffix.lower() not in suffixes:
+        *others, last = suffixes
+        raise InvalidArgument(
+            f"Cannot tell a format from '{path.name}'; end its name in {', '.join(others)} or {last}."
+        )
     try:
         if path.exists():
             os.close(os.open(path, os.O_WRONLY))
@@ -44,13 +42,26 @@ def check_output(path: Path) -> None:
         raise InvalidArgument(f"Cannot write {path}: {error.strerror}.") from None
 
 
-def save(run: pb.ResearchRun, path: Path) -> None:
+async def save(channel: grpc.aio.Channel, run_id: str, path: Path, version: int = 0) -> None:
+    """In the format that the suffix names. A file that is there stays as it is until all of the new one has come."""
+    request = pb.ExportReportRequest(run_id=run_id, version=version, format=FORMATS[path.suffix.lower()])
     try:
-        write_file(path, FORMATS[path.suffix.lower()](run))
+        with tempfile.SpooledTemporaryFile(_BYTES_IN_MEMORY) as received:
+            async for part in pb.ResearchServiceStub(channel).ExportReport(request, timeout=_EXPORT_TIMEOUT_S):
+                received.write(part.content)
+                for warning in part.warnings:
+                    terminal.tell(f"Warning: {warning.message}")
+            _copy(received, path)
     except OSError as error:
         raise FailedPrecondition(
-            f"Cannot write {path}: {error.strerror}. `citewell runs show {run.id}` has the report."
+            f"Cannot write {path}: {error.strerror}. `citewell runs show {run_id}` has the report."
         ) from None
+
+
+def _copy(received: IO[bytes], path: Path) -> None:
+    received.seek(0)
+    with path.open("wb") as file:
+        shutil.copyfileobj(received, file)
 
 
 def write_file(path: Path, text: str) -> None:

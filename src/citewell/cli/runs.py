@@ -1,7 +1,8 @@
-"""`citewell runs`: lists, shows, watches, cancels and exports runs."""
+"""`citewell runs`: lists, shows, watches, cancels, exports and traces runs."""
 
 import argparse
 import asyncio
+import re
 from collections.abc import AsyncIterator
 from datetime import UTC
 from pathlib import Path
@@ -14,14 +15,18 @@ from citewell.cli.connection import add_server_argument, connect
 from citewell.cli.display import Display
 from citewell.cli.export import export_run
 from citewell.cli.follow import CALL_TIMEOUT_S, Follower, require_success
+from citewell.cli.graph import graph_lines
 from citewell.cli.wrapping import ReportWriter
 from citewell.errors import InvalidArgument, one_line
+from citewell.json_form import as_json
 
 _STATES = {name.removeprefix("RUN_STATE_").lower(): state for name, state in pb.RunState.items() if state}
 _STATE_NAMES = {state: name for name, state in _STATES.items()}
 _LONGEST_QUESTION_SHOWN = 60
 _ID_LENGTH, _PAGE_SIZE = 36, 200
 _RUNS_SEARCHED_BY_PREFIX = 10_000
+# "report.doc" is meant as a file, and "run-1.2" as a folder.
+_FILE_SUFFIX = re.compile(r"\.[A-Za-z]{2,8}")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,7 +37,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         ("show", _show, "print a run's report, and how the run went"),
         ("watch", _watch, "follow a run to its end, and resume it if it was interrupted"),
         ("cancel", _cancel, "end a run"),
-        ("export", _export, "write a run's record to a folder"),
+        ("export", _export, "save a run's report as a file, or its record as a folder"),
+        ("graph", _graph, "show how a report's conclusions rest on quotes and sources"),
     ):
         command = commands[name] = actions.add_parser(name, help=summary, description=summary)
         command.set_defaults(work=work)
@@ -45,7 +51,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     commands["list"].add_argument("--state", type=str.lower, choices=_STATES, help="only runs in this state")
     commands["list"].add_argument("--limit", metavar="N", type=int, default=50, help="default: 50; 0 lists all")
     commands["watch"].add_argument("-q", "--quiet", action="store_true", help="show no progress")
-    commands["export"].add_argument("folder", metavar="FOLDER", type=Path, nargs="?", help="default: ./run-<id>")
+    where = f"a file ({output.SUFFIXES}), or a folder (default: ./run-<id>)"
+    commands["export"].add_argument("path", metavar="PATH", type=Path, nargs="?", help=where)
+    commands["graph"].add_argument("--sentence", metavar="ID", type=terminal.text_argument, help="trace only this one")
+    commands["graph"].add_argument("-o", "--output", metavar="FILE", type=Path, help="save it as .svg or .json")
+    for name in ("export", "graph"):
+        commands[name].add_argument("--version", metavar="N", type=_version, default=0, help="default: the latest")
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -151,16 +162,53 @@ async def _cancel(arguments: argparse.Namespace) -> None:
 
 
 async def _export(arguments: argparse.Namespace) -> None:
+    path = arguments.path
+    if path is None or path.is_dir() or not _FILE_SUFFIX.fullmatch(path.suffix):
+        return await _export_record(arguments)
+    output.check_output(path)
+    stored = output.FORMATS[path.suffix.lower()] in (pb.EXPORT_FORMAT_MARKDOWN, pb.EXPORT_FORMAT_JSON)
+    async with connect(arguments, gateway_only=stored) as channel:
+        await output.save(channel, await _whole_id(channel, arguments.run_id), path, arguments.version)
+    return terminal.write(f"{path}\n")
+
+
+async def _export_record(arguments: argparse.Namespace) -> None:
     async with connect(arguments, gateway_only=True) as channel:
         stub = pb.ResearchServiceStub(channel)
         run = await _get(channel, arguments.run_id)
+        if arguments.version:
+            version = pb.GetReportRequest(run_id=run.id, version=arguments.version)
+            run.report.CopyFrom((await stub.GetReport(version, timeout=CALL_TIMEOUT_S)).report)
         wanted = [pb.GetRoundRequest(run_id=run.id, round=number) for number in range(1, run.rounds + 1)]
         rounds = [(await stub.GetRound(request, timeout=CALL_TIMEOUT_S)).round for request in wanted]
-    folder = arguments.folder or Path(f"run-{Path(run.id).name}")
+    folder = arguments.path or Path(f"run-{Path(run.id).name}")
     export_run(run, rounds, folder)
     if not run.HasField("report"):
         terminal.tell(f"Warning: the run's state is {_state(run)}, so there is no final_report.md.")
     terminal.write(f"{folder}\n")
+
+
+async def _graph(arguments: argparse.Namespace) -> None:
+    if path := arguments.output:
+        output.check_output(path, (".svg", ".json"))
+    async with connect(arguments) as channel:
+        run_id = await _whole_id(channel, arguments.run_id)
+        request = pb.GetInferenceGraphRequest(run_id=run_id, version=arguments.version, sentence_id=arguments.sentence)
+        found = await pb.ResearchServiceStub(channel).GetInferenceGraph(request, timeout=CALL_TIMEOUT_S)
+    if not found.graph.nodes:
+        terminal.tell("The report draws no conclusion from its sources.")
+    if path:
+        output.write_file(path, found.svg if path.suffix.lower() == ".svg" else as_json(found.graph))
+    if arguments.json:
+        output.print_json(found.graph)
+    else:
+        terminal.write(f"{path}\n" if path else "".join(f"{line}\n" for line in graph_lines(found.graph)))
+
+
+def _version(word: str) -> int:
+    if not re.fullmatch("[0-9]{1,9}", word):
+        raise argparse.ArgumentTypeError(f"'{word}' is not a version such as 2")
+    return int(word)
 
 
 async def _get(channel: grpc.aio.Channel, typed_id: str) -> pb.ResearchRun:

@@ -5,12 +5,13 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from google.protobuf.json_format import MessageToDict, ParseDict, ParseError
+from google.protobuf.json_format import ParseDict, ParseError
 from google.protobuf.struct_pb2 import Struct
 
 from citewell import v1 as pb
-from citewell.cli import output, terminal
+from citewell.cli import terminal
 from citewell.errors import InvalidArgument, one_line
+from citewell.json_form import as_json, plain_value
 from citewell.output_schema import DEEPEST_JSON, read_schema
 
 # Far above the limit on a schema itself, so that indentation and UTF-16 never count against it.
@@ -42,14 +43,7 @@ def load_schema(path: Path) -> Struct:
 
 
 def print_output(report: pb.Report) -> None:
-    # A Value keeps neither the order of keys nor integers apart from floats.
-    value = json.loads(json.dumps(MessageToDict(report.output), sort_keys=True), parse_float=_number)
-    terminal.write(output.as_json(value))
-
-
-def _number(digits: str) -> int | float:
-    number = float(digits)
-    return int(number) if number.is_integer() else number
+    terminal.write(as_json(plain_value(report.output)))
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -11,11 +11,12 @@ from typing import Any
 import grpc
 
 from citewell import v1 as pb
-from citewell.cli import FAILURE, ask, output, terminal
+from citewell.cli import FAILURE, ask, terminal
 from citewell.cli.connection import add_server_argument, connect
 from citewell.cli.display import Display
 from citewell.cli.json_lines import Line, read_lines
 from citewell.errors import InvalidArgument, from_rpc_error
+from citewell.json_form import as_dict
 
 _AT_ONCE = 4
 # Any other failure would strike every line alike, so it ends the command.
@@ -158,4 +159,4 @@ class _Printer:
             if warning.message not in self._told:
                 self._told.add(warning.message)
                 terminal.tell(f"Warning: {warning.message}")
-        terminal.write(terminal.escape_controls(json.dumps(outcome, default=output.as_dict, ensure_ascii=False)) + "\n")
+        terminal.write(terminal.escape_controls(json.dumps(outcome, default=as_dict, ensure_ascii=False)) + "\n")

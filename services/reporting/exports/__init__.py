@@ -1,0 +1,44 @@
+"""A report as a file, and as a graph. Each format's libraries load when it is first asked for."""
+
+from dataclasses import dataclass, field
+
+from citewell import v1 as pb
+from citewell.errors import InvalidArgument
+
+
+@dataclass(frozen=True)
+class Rendered:
+    content: bytes
+    warnings: list[pb.Warning] = field(default_factory=list)
+
+
+def render(request: pb.RenderReportRequest) -> Rendered:
+    from .document import read_document
+
+    document = read_document(request.report, request.research_time if request.HasField("research_time") else None)
+    match request.format:
+        case pb.EXPORT_FORMAT_HTML:
+            from .page import as_html
+
+            return Rendered(as_html(document).encode())
+        case pb.EXPORT_FORMAT_DOCX:
+            from .word import as_docx
+
+            return Rendered(as_docx(document))
+        case pb.EXPORT_FORMAT_PDF:
+            from .pdf import as_pdf
+
+            return Rendered(*as_pdf(document))
+        case pb.EXPORT_FORMAT_BIBTEX:
+            from .bibtex import as_bibtex
+
+            return Rendered(as_bibtex(document).encode())
+    raise InvalidArgument("The format must be HTML, DOCX, PDF or BIBTEX.", field="format")
+
+
+def trace(request: pb.TraceReportRequest) -> pb.TraceReportResponse:
+    from .graph import inference_graph
+    from .graph_picture import draw_graph
+
+    graph = inference_graph(request.report, request.sentence_id)
+    return pb.TraceReportResponse(graph=graph, svg=draw_graph(graph, request.report.language))
