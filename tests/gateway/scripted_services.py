@@ -159,12 +159,6 @@ class ScriptedServices:
     async def RepairDrafts(self, request, context):
         raise AssertionError("Every claim passes, so none needs repair.")
 
-    async def RenderReport(self, request, context):
-        raise AssertionError("No report is rendered here.")
-
-    async def TraceReport(self, request, context):
-        raise AssertionError("No report is traced here.")
-
     async def ReviseDrafts(self, request, context):
         raise AssertionError("No report is refined here.")
 
