@@ -3,7 +3,7 @@
 import math
 
 from .document import Chart, Point, plain
-from .shapes import ACCENT, MUTED, RULE, Box, Label, Line, Picture, Shape
+from .shapes import ACCENT, MUTED, Box, Label, Line, Picture, Shape
 from .text import width, wrapped
 
 _WIDTH, _SIZE = 640, 13
@@ -54,13 +54,28 @@ def _line(points: list[Point]) -> Picture:
     needed = max(min(max(width(point.text), width(point.label) / 1.6, 3), 9) for point in points) * _SIZE + 8
     every = math.ceil(needed / pitch)
     ems = min(pitch * every, pitch + 40) / _SIZE
-    shapes: list[Shape] = [Line([(x, y), (x, _LINE_BOTTOM)], RULE) for x, y in places]
+    shapes: list[Shape] = [Line([(x, _LINE_BOTTOM), (x, _LINE_BOTTOM + 5)], MUTED) for x, _ in places]
     shapes += [Line([(20, _LINE_BOTTOM - tall * zero), (_WIDTH - 20, _LINE_BOTTOM - tall * zero)], MUTED)]
     shapes.append(Line(places, ACCENT, 2))
     for index, (point, (x, y)) in enumerate(zip(points, places, strict=True)):
         shapes.append(Box(x - _DOT, y - _DOT, 2 * _DOT, 2 * _DOT, ACCENT, _DOT, hint=_hint(point)))
         if index % every == 0:
-            shapes.append(Label(x, y - 11, wrapped(point.text, 9, 1)[0], _SIZE, anchor="middle"))
+            shapes.append(
+                Label(
+                    x,
+                    y + 21 if _is_dip(places, index) else y - 11,
+                    wrapped(point.text, 9, 1)[0],
+                    _SIZE,
+                    anchor="middle",
+                )
+            )
             for n, row in enumerate(wrapped(point.label, ems, 2)):
                 shapes.append(Label(x, _LINE_BOTTOM + 20 + 15 * n, row, _SIZE, MUTED, "middle"))
     return Picture(_WIDTH, _LINE_HEIGHT, shapes)
+
+
+def _is_dip(places: list[tuple[float, float]], index: int) -> bool:
+    """Whether the line would cross a label above this point, and there is room for one below."""
+    y = places[index][1]
+    around = [height for _, height in places[max(index - 1, 0) : index + 2]]
+    return y > sum(around) / len(around) + 4 and y < _LINE_BOTTOM - 28

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 _UNPRINTABLE = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ufeff\ufffe\uffff]")
 _LINE_END = re.compile("\r\n|[\r\x0b\x0c\x85\u2028\u2029]")
 # A wide character may be broken after; closing punctuation stays with it.
-_UNIT = re.compile(r" ?(?:[\u2e80-\ud7ff\uf900-\uffef][，。、；：！？）》”]*|[^ \u2e80-\ud7ff\uf900-\uffef]{1,24})")
+_UNIT = re.compile(r" ?(?:[\u2e80-\ud7ff\uf900-\uffef]|[^ \u2e80-\ud7ff\uf900-\uffef]{1,24})[，。、；：！？）》”]{0,3}")
 
 
 def lines(text: str) -> str:

@@ -10,6 +10,7 @@ from reportlab.pdfbase.cidfonts import UnicodeCIDFont
 from reportlab.pdfbase.ttfonts import TTFont
 
 from citewell import v1 as pb
+from citewell.text.language import primary
 
 from ..text import is_wide
 from .font_files import Face, find_fonts, open_face
@@ -18,7 +19,7 @@ from .font_files import Face, find_fonts, open_face
 class Weight(Enum):
     """Each names the font that every PDF reader has for it."""
 
-    REGULAR, BOLD, MONO = "Helvetica", "Helvetica-Bold", "Courier"
+    REGULAR, BOLD, MONO, BOLD_MONO = "Helvetica", "Helvetica-Bold", "Courier", "Courier-Bold"
 
 
 def _names(text: str) -> list[str]:
@@ -29,6 +30,7 @@ def _names(text: str) -> list[str]:
 _SANS = _names("notosans-regular.ttf, liberationsans-regular.ttf, arial.ttf, dejavusans.ttf")
 _BOLD = _names("notosans-bold.ttf, liberationsans-bold.ttf, arialbd.ttf, arial bold.ttf, dejavusans-bold.ttf")
 _MONO = _names("dejavusansmono.ttf, notosansmono-regular.ttf, liberationmono-regular.ttf, consola.ttf, menlo.ttc")
+_BOLD_MONO = _names("dejavusansmono-bold.ttf, notosansmono-bold.ttf, liberationmono-bold.ttf, consolab.ttf")
 _WIDE = _names(
     "notosanscjk-regular.ttc, notosanscjksc-regular.otf, notosanssc-regular.otf, notosanssc-regular.ttf,"
     " sourcehansans-regular.ttc, sourcehansanssc-regular.otf, msyh.ttc, hiragino sans gb.ttc, wqy-microhei.ttc,"
@@ -36,14 +38,14 @@ _WIDE = _names(
 )
 _WIDE_BOLD = _names("notosanscjk-bold.ttc, notosanscjksc-bold.otf, notosanssc-bold.otf, msyhbd.ttc")
 _OTHERS = _names("notosansmath-regular.ttf, notosanssymbols2-regular.ttf, seguisym.ttf, notosansthai-regular.ttf")
-_LATIN = {Weight.REGULAR: _SANS, Weight.BOLD: _BOLD, Weight.MONO: _MONO}
+_LATIN = {Weight.REGULAR: _SANS, Weight.BOLD: _BOLD, Weight.MONO: _MONO, Weight.BOLD_MONO: _BOLD_MONO}
 # Fonts that a PDF may name without holding them, and the encodings that tell which characters they have.
 _READERS_OWN = {"STSong-Light": "gbk", "HeiseiKakuGo-W5": "shift_jis", "HYGothic-Medium": "euc_kr"}
 _MISSING = "?"
 
 
 class Fonts:
-    """Lay the document out once to `note` its characters, then `load`, and lay it out again."""
+    """Pass all of a document's text through `runs`, then `load` the fonts. After that, `runs` names them."""
 
     def __init__(self, language: str) -> None:
         self._language = language
@@ -95,12 +97,12 @@ class Fonts:
         return self._choices[character, weight]
 
     def _choose(self, character: str, weight: Weight) -> Face | str | None:
-        if not self._latin[weight] and _encodes(character, "cp1252"):
+        is_chinese_mark = character in "“”" and primary(self._language) == "zh" and bool(self._wide)
+        if not self._latin[weight] and _encodes(character, "cp1252") and not is_chinese_mark:
             return str(weight.value)
         wide = [*self._wide_bold, *self._wide] if weight is Weight.BOLD else self._wide
         # A CJK font takes long to open, so it is not searched for what a small one has.
-        paths = [*wide, *self._fallbacks] if is_wide(character) else [*self._latin[weight], *self._fallbacks]
-        for path in paths:
+        for path in (*(wide if is_wide(character) or is_chinese_mark else self._latin[weight]), *self._fallbacks):
             if (face := open_face(path, self._language)) and face.has(character):
                 return face
         for name, encoding in _READERS_OWN.items():

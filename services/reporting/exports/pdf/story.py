@@ -135,7 +135,7 @@ class Story:
 
     def _quote(self, quote: Quote) -> Flowable:
         where = self._small(quote.page and f"({quote.page}) ", MUTED)
-        where += quote.link and self._link(self._say("export.open").replace(" ", _NO_BREAK), quote.link)
+        where += quote.link and self._link(self._say("export.open"), quote.link)
         if quote.laid_out:
             rows = [self._spans([Words(row.replace(" ", _NO_BREAK), code=True)]) for row in _folded(plain(quote.words))]
             text = "<br/>".join([*rows, where])
@@ -144,7 +144,7 @@ class Story:
         return _paragraph(f'<a name="{quote.anchor}"/>{text}', _QUOTE, _Quoted)
 
     def _hanging(self, bullet: str, markup: str, style: ParagraphStyle) -> Flowable:
-        font, _ = next(iter(list(self._fonts.runs(bullet, Weight.REGULAR))))
+        (font, _), *_ = self._fonts.runs(bullet, Weight.REGULAR)
         return _paragraph(f'<bullet face="{font}">{bullet}</bullet>{markup}', style)
 
     def _spans(self, spans: Iterable[Span], *, bold: bool = False) -> str:
@@ -152,8 +152,9 @@ class Story:
 
     def _span(self, span: Span, bold: bool) -> str:
         match span:
-            case Words(code=True) if not bold:
-                return f'<font size="-1">{self._text(span.text, Weight.MONO)}</font>'
+            case Words(code=True):
+                weight = Weight.BOLD_MONO if bold or span.bold else Weight.MONO
+                return f'<font size="-1">{self._text(span.text, weight)}</font>'
             case Words():
                 return self._text(span.text, Weight.BOLD if bold or span.bold else Weight.REGULAR)
             case Mark():

@@ -11,7 +11,7 @@ from docx.shared import Mm, Pt, RGBColor
 
 from citewell.text.language import primary
 
-from ..shapes import ACCENT, ALARM, INK, MUTED, QUOTE_BAR
+from ..shapes import ACCENT, ALARM, INK, MUTED, QUOTE_BAR, WASH
 from .markup import add_page_number, border, element, shading
 
 TEXT_WIDTH = Mm(166)
@@ -39,6 +39,7 @@ _PARAGRAPHS = {
     "Footer": (8.5, MUTED, False, 0, 0, False),
 }
 _CHARACTERS = {"Citation Mark": ACCENT, "Hyperlink": ACCENT, "Aside": MUTED, "Doubt": ALARM}
+_SIDES = ("top", "left", "bottom", "right")
 _AFTER_BORDERS = ("w:shd", "w:tabs", "w:spacing", "w:ind", "w:contextualSpacing", "w:jc", "w:outlineLvl")
 
 
@@ -86,10 +87,13 @@ def _add_styles(file: Document, language: str) -> None:
 
     reference = styles["Reference"].paragraph_format
     reference.left_indent, reference.first_line_indent, reference.keep_together = Pt(28), Pt(-28), True
+    code = styles["Code Block"].paragraph_format
+    code.left_indent = code.right_indent = Pt(6)
     styles["Quote"].paragraph_format.left_indent = Pt(10)
     for name, decoration in (
         ("Subtitle", element("pBdr", border("bottom", ACCENT, 10, space=8))),
         ("Quote", element("pBdr", border("left", QUOTE_BAR, 14, space=7))),
+        ("Code Block", element("pBdr", *(border(side, WASH, 4, space=5) for side in _SIDES))),
         ("Code Block", shading()),
     ):
         styles[name].element.get_or_add_pPr().insert_element_before(decoration, *_AFTER_BORDERS)
