@@ -4,6 +4,7 @@ import sys
 
 from citewell.serving import serve
 from citewell.settings import Settings
+from citewell.telemetry.endpoint import serving_metrics
 
 
 async def probe(address):
@@ -16,3 +17,12 @@ async def test_the_probe_passes_only_while_the_server_serves(tmp_path_factory):
     async with serve([], f"unix:{tmp_path_factory.mktemp('probe')}/socket", Settings.load()) as address:
         assert await probe(address) == (0, "")
     assert await probe(address) == (1, f"{address} does not answer: UNAVAILABLE\n")
+
+
+async def test_the_probe_also_takes_the_url_of_a_plain_probe():
+    ready = asyncio.Event()
+    with serving_metrics("127.0.0.1:0", ready.is_set) as address:
+        url = f"http://{address}/readyz"
+        assert await probe(url) == (1, f"{url} is not serving: Service Unavailable\n")
+        ready.set()
+        assert await probe(url) == (0, "")

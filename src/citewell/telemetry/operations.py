@@ -6,6 +6,7 @@ import re
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 
 from citewell import v1 as pb
@@ -20,6 +21,8 @@ logger = logging.getLogger(__name__)
 _RUN_ID = re.compile(r"[0-9a-f-]{36}")
 # With any other status the server has done its job, and the fault is the caller's.
 _SERVER_FAULTS = ("UNKNOWN", "DEADLINE_EXCEEDED", "UNIMPLEMENTED", "INTERNAL", "UNAVAILABLE", "DATA_LOSS")
+# A run fails by storing an event, not by raising, so its span must be told.
+_run_attributes: ContextVar[tracing.Attributes | None] = ContextVar("run_attributes", default=None)
 
 
 @dataclass
@@ -78,22 +81,19 @@ def run_accepted(run: pb.ResearchRun) -> None:
 
 @contextmanager
 def run_executing(run: pb.ResearchRun) -> Iterator[None]:
-    """One stretch of work on a run: from its start, a takeover or a reply, until it ends, waits or is lost."""
-    run_token, server_token = current_run.set(run.id), tracing.current_server.set(GATEWAY)
+    """One stretch of work on a run: from its start, a takeover or a reply, until it ends, waits or is lost.
+
+    It needs a task of its own, whose context it changes.
+    """
+    current_run.set(run.id)
+    tracing.current_server.set(GATEWAY)
     attributes: tracing.Attributes = {**_owners(), "citewell.run.mode": _short(pb.Mode.Name(run.request.mode))}
     if run.state == pb.RUN_STATE_QUEUED and not run.exchanges:
         metrics.QUEUE_SECONDS.add(max(0, time.time() - run.create_time.ToMicroseconds() / 1e6))
-    try:
-        with (
-            tracing.span("run", "INTERNAL", attributes, {"traceparent": run.traceparent}),
-            metrics.RUNS_EXECUTING.raised(),
-            timed(attributes, Outcome()),
-        ):
-            logger.info("Working on run %s", run.id)
-            yield
-    finally:
-        current_run.reset(run_token)
-        tracing.current_server.reset(server_token)
+    _run_attributes.set(attributes)
+    with tracing.span("run", "INTERNAL", attributes, {"traceparent": run.traceparent}), metrics.RUNS_EXECUTING.raised():
+        logger.info("Working on run %s", run.id)
+        yield
 
 
 def run_ended(run: pb.ResearchRun) -> None:
@@ -101,6 +101,8 @@ def run_ended(run: pb.ResearchRun) -> None:
     seconds = max(0, run.end_time.ToMicroseconds() - run.create_time.ToMicroseconds()) / 1e6
     metrics.RUNS_ENDED.add(1, state)
     metrics.RUN_SECONDS.add(seconds, state)
+    if run.state == pb.RUN_STATE_FAILED and (attributes := _run_attributes.get()):
+        attributes["error.type"] = run.error.reason
     cause = f" ({run.error.reason})" if run.error.reason else ""
     logger.info("Run %s ended after %.1f s: %s%s", run.id, seconds, state, cause, extra={"run_id": run.id})
 
