@@ -61,8 +61,9 @@ async def _require_answer(channel: grpc.aio.Channel, remote: Remote) -> None:
     try:
         await asyncio.wait_for(channel.channel_ready(), _CONNECT_TIMEOUT_S)
     except TimeoutError:
+        check: grpc.aio.UnaryUnaryMultiCallable[bytes, bytes] = channel.unary_unary("/grpc.health.v1.Health/Check")
         try:
-            await channel.unary_unary("/grpc.health.v1.Health/Check")(b"", timeout=1)
+            await check(b"", timeout=1)
         except grpc.aio.AioRpcError as failure:
             raise Unavailable(remote.why_unreachable(failure.details() or "")) from None
 
