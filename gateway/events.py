@@ -136,6 +136,8 @@ def apply(run: pb.ResearchRun, event: pb.Event) -> None:
             run.state = pb.RUN_STATE_RUNNING
         case pb.EVENT_KIND_PLAN:
             run.plan.CopyFrom(event.plan)
+        case pb.EVENT_KIND_THINK if event.thought.restated_question:
+            run.restated_question = event.thought.restated_question
         case pb.EVENT_KIND_ROUND:
             run.rounds = event.round.round
         case pb.EVENT_KIND_WARNING:

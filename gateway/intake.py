@@ -13,6 +13,7 @@ from . import events, requests
 from .entries import Entry
 from .executor import Executor
 from .services import Services, ask_now
+from .steering.conversation import inherited_scope
 from .store import Store
 from .streams import Streams
 
@@ -29,7 +30,7 @@ class Intake:
 
     async def accept_question(self, request: pb.RunRequest) -> str:
         async def propose() -> Proposal:
-            wanted = pb.CheckScopeRequest(scope=request.scope)
+            wanted = pb.CheckScopeRequest(scope=await inherited_scope(self._store, request))
             checked: pb.CheckScopeResponse = await ask_now(self._services.search.CheckScope, wanted, "search")
             run = pb.ResearchRun(request=request)
             run.request.scope.CopyFrom(checked.scope)

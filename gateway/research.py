@@ -6,17 +6,20 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from citewell import v1 as pb
+from citewell.layers import given_findings
 from citewell.limits import ANSWERED_COVERAGE
 from citewell.outline import parse_outline
 from citewell.privacy import is_private
 
 from .answering import Hopped, with_chain
 from .found import Found, for_readers, normalised
+from .layer import Layer
 from .ranking import choose, fuse
 
 _WORDS_PER_FINDING = 75
 _FEWEST_FINDINGS, _MOST_FINDINGS = 8, 40
 _LOWEST_PRIORITY = 5
+_FEWEST_WORDS = 50
 # Words cannot tell a broad subject's best passages from the many that name it; analysis can.
 _PASSAGES_FOR_A_SURVEY = 100
 
@@ -46,6 +49,11 @@ class Research:
         self._follow_ups: dict[str, _FollowUp] = {}
         self._tried: set[str] = set()
         self._results_before_round = self._findings_before_round = 0
+        self._layer = Layer()
+
+    @property
+    def most_rounds(self) -> int:
+        return self.request.limits.max_rounds * self._layer.count
 
     def plan_request(self) -> pb.PlanResearchRequest:
         return pb.PlanResearchRequest(
@@ -55,7 +63,14 @@ class Research:
             max_queries=self.request.limits.queries_per_round,
             target_words=self.request.limits.target_words,
             outline=parse_outline(self.request.report_template) if self.request.report_template else (),
+            with_dependencies=self.request.execution_method == pb.EXECUTION_METHOD_DEPENDENCY_DRIVING,
         )
+
+    def begin_layer(self, sections: Sequence[pb.OutlineSection], number: int, count: int) -> None:
+        """From now on the rounds research these sections alone, and count towards `max_rounds` afresh."""
+        if number > 1:
+            self._next_round()
+        self._layer = self._layer.next(sections, count, self.round)
 
     def question_search(self) -> pb.SearchRequest:
         """The search for the question as it was asked, which needs no plan."""
@@ -63,8 +78,9 @@ class Research:
         return self._search([_FollowUp(query, private=False)], share_of_pages=0.25)
 
     def round_search(self) -> pb.SearchRequest:
-        if self.round == 1:
-            return self._search([_FollowUp(query, private=False) for query in self.plan.queries], share_of_pages=0.75)
+        if self._is_first_round:
+            planned = [query for query in self.plan.queries if self._layer.holds(query.sub_question_id)]
+            return self._search([_FollowUp(query, private=False) for query in planned], 0.75 / self._layer.count)
         return self._search(self._untried()[: self.request.limits.queries_per_round], share_of_pages=0.5)
 
     def add_search(self, request: pb.SearchRequest, found: pb.SearchResponse) -> None:
@@ -95,7 +111,7 @@ class Research:
         ids = {source.id for source in admitted}
         order = [id_ for id_ in self._search_order() if id_ in ids]
         newest = map(self._found.sources_of, self._found.results[self._results_before_round :])
-        places = self.request.limits.max_sources
+        places = math.ceil(self.request.limits.max_sources * self._layer.progress)
         staying = _cited(self._findings) or ids.intersection(self._hopped.best_sources[:places])
         chosen = choose(order, staying, newest, places)
         return [self._found.sources[id_] for id_ in chosen]
@@ -108,8 +124,8 @@ class Research:
 
     def analysis_requests(self) -> list[pb.AnalyzeRequest]:
         """One for each sub-question; after the first round, only for those with something left to read."""
-        requests = [self._analysis_request(sub_question) for sub_question in self.plan.sub_questions]
-        return [request for request in requests if request.passages or self.round == 1]
+        requests = [self._analysis_request(sub_question) for sub_question in self._parts()]
+        return [request for request in requests if request.passages or self._is_first_round]
 
     def add_analysis(self, request: pb.AnalyzeRequest, analysis: pb.AnalyzeResponse) -> None:
         sub_question_id = request.sub_question.id
@@ -129,12 +145,12 @@ class Research:
     def assess_request(self) -> pb.AssessRequest:
         return pb.AssessRequest(
             options=self.options,
-            plan=self.plan,
+            plan=self._layer.so_far(self.plan),
             findings=self._findings,
             sources=self._kept.values(),
             coverage=self._coverage.values(),
             gate=self._grades.gate,
-            round=self.round,
+            round=self._round_of_layer,
             new_findings=len(self._findings) - self._findings_before_round,
             untried_queries=len(self._untried()),
             depth=self.request.depth,
@@ -161,11 +177,19 @@ class Research:
     def begin_next_round(self) -> bool:
         """False if the research is over."""
         go_on = self.assessment.decision.action == pb.ACTION_CONTINUE
-        if not go_on or self.round >= self.request.limits.max_rounds or not self._untried():
+        if not go_on or self._round_of_layer >= self.request.limits.max_rounds or not self._untried():
             return False
-        self.round += 1
-        self._results_before_round, self._findings_before_round = len(self._found.results), len(self._findings)
+        self._next_round()
         return True
+
+    def layer_request(self) -> pb.ArrangeReportRequest:
+        """For the layers so far, with their share of the words. Whether the question is answered is not known yet."""
+        request = self.arrange_request(())
+        request.plan.CopyFrom(self._layer.so_far(self.plan))
+        share = len(request.plan.sub_questions) / len(self.plan.sub_questions)
+        request.target_words = max(_FEWEST_WORDS, round(request.target_words * share))
+        request.assessment.answered = True
+        return request
 
     def arrange_request(self, warnings: Iterable[pb.Warning]) -> pb.ArrangeReportRequest:
         return pb.ArrangeReportRequest(
@@ -194,6 +218,21 @@ class Research:
             kept.sort(key=lambda id_: -relevance[id_])
         return [for_readers(self._kept[id_]) for id_ in kept]
 
+    @property
+    def _round_of_layer(self) -> int:
+        return self.round - self._layer.first_round + 1
+
+    @property
+    def _is_first_round(self) -> bool:
+        return self._round_of_layer == 1
+
+    def _parts(self) -> list[pb.SubQuestion]:
+        return [part for part in self.plan.sub_questions if self._layer.holds(part.id)]
+
+    def _next_round(self) -> None:
+        self.round += 1
+        self._results_before_round, self._findings_before_round = len(self._found.results), len(self._findings)
+
     def _add_chain(self, part: pb.SubQuestion) -> None:
         """Without a language model, analysis sees one passage at a time and one language; the hops saw further."""
         if not self._hopped.order or part != self.plan.sub_questions[0]:
@@ -201,7 +240,7 @@ class Research:
         self._chain_leads |= self.plan.kind == pb.QUESTION_KIND_FACT or not self._findings
         chain = self._hopped.finding(part.id)
         if self._chain_leads and chain and _cited([chain]) <= self._kept.keys():
-            if self.round == 1:
+            if self._is_first_round:
                 settled = self._coverage[part.id].score >= ANSWERED_COVERAGE
                 self._findings = with_chain(chain, self._findings, settled=settled)
             if self._coverage[part.id].score < self._hopped.coverage:
@@ -225,20 +264,22 @@ class Research:
         def urgency(follow_up: _FollowUp) -> tuple[int, float]:
             return follow_up.query.priority, self._coverage.get(follow_up.query.sub_question_id, pb.Coverage()).score
 
-        return sorted((each for key, each in self._follow_ups.items() if key not in self._tried), key=urgency)
+        untried = (each for key, each in self._follow_ups.items() if key not in self._tried)
+        return sorted((each for each in untried if self._layer.holds(each.query.sub_question_id)), key=urgency)
 
     def _analysis_request(self, sub_question: pb.SubQuestion) -> pb.AnalyzeRequest:
-        results = self._found.results[self._results_before_round :]
+        results = self._found.results[0 if self._is_first_round else self._results_before_round :]
         own = [result for result in results if result.query.sub_question_id == sub_question.id]
         shared = [result for result in results if not result.query.sub_question_id]
-        if not own and self.round == 1:
+        if not own and self._is_first_round:
             # A plan may have more sub-questions than a round has queries.
             own = results
         hit_ids = dict.fromkeys([*self._hopped.passage_ids, *_best_hits(own), *_best_hits(shared)])
         unread = (self._found.passages[id_] for id_ in hit_ids if id_ not in self._read[sub_question.id])
         passages = [passage for passage in unread if passage.source_id in self._kept]
         known = [finding for finding in self._findings if finding.sub_question_id == sub_question.id]
-        source_ids = {passage.source_id for passage in passages} | _cited(known)
+        given = given_findings(self.plan, sub_question.id, self._findings) if self._layer.count > 1 else []
+        source_ids = {passage.source_id for passage in passages} | _cited([*known, *given])
         wanted = self.request.limits.target_words // _WORDS_PER_FINDING
         return pb.AnalyzeRequest(
             options=self.options,
@@ -248,6 +289,7 @@ class Research:
             sources=[source for id_, source in self._kept.items() if id_ in source_ids],
             statistics=self._found.statistics(),
             known_findings=known,
+            given_findings=given,
             max_findings=min(max(wanted, _FEWEST_FINDINGS), _MOST_FINDINGS),
         )
 

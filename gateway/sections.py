@@ -3,12 +3,14 @@
 import asyncio
 from collections.abc import Iterator, Sequence
 from contextlib import aclosing
+from typing import Self
 
 from citewell import v1 as pb
 
 from . import events
 from .entries import Entry
 from .journal import Journal, side_by_side
+from .steering.events import written
 from .writing import Checked, Composer, Piece, SectionWriter
 
 
@@ -23,44 +25,74 @@ class _Section:
         self.complete = False
 
 
-async def write_sections(
-    journal: Journal, options: pb.CallOptions, layout: pb.ReportLayout, composer: Composer
-) -> None:
-    """Feeds the whole report to the composer, and stores each piece that it gives as an ANSWER event."""
-    stored = await journal.sentences()
-    sections = [
-        _Section(brief.id, [Checked(draft, check) for draft, check in stored.get(brief.id, ())])
-        for brief in layout.sections
-    ]
-    changed = asyncio.Event()
+class Sections:
+    """Some may be begun while others are still being researched. Leaving the block ends their steps."""
 
-    async def draft(section: _Section) -> pb.DraftSectionResponse:
-        services = journal.services
+    def __init__(self, journal: Journal, options: pb.CallOptions) -> None:
+        self._journal, self._options = journal, options
+        self.begun: list[pb.SectionBrief] = []
+        self._sections: dict[str, _Section] = {}
+        self._steps: list[asyncio.Task[pb.DraftSectionResponse]] = []
+        self._changed = asyncio.Event()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_error: object) -> None:
+        for step in self._steps:
+            step.cancel()
+        await asyncio.gather(*self._steps, return_exceptions=True)
+
+    async def begin(self, layout: pb.ReportLayout, briefs: Sequence[pb.SectionBrief], *, early: bool = True) -> None:
+        """Makes their steps, in a fixed order, and does not wait for them."""
+        stored = await self._journal.sentences()
+        for brief in briefs:
+            section = _Section(brief.id, [Checked(draft, check) for draft, check in stored.get(brief.id, ())])
+            self._sections[brief.id] = section
+            self._steps.append(self._start(layout, section, [written(brief)] if early else []))
+            self.begun.append(brief)
+
+    async def finish(self, layout: pb.ReportLayout, composer: Composer) -> None:
+        """Feeds the whole report to the composer, and stores each piece that it gives as an ANSWER event."""
+        await self.begin(layout, [brief for brief in layout.sections if brief.id not in self._sections], early=False)
+        in_order = [self._sections[brief.id] for brief in layout.sections]
+        await side_by_side(*self._steps, asyncio.create_task(_stream(self._journal, composer, in_order, self._changed)))
+
+    def _start(
+        self, layout: pb.ReportLayout, section: _Section, news: Sequence[events.Keyed]
+    ) -> asyncio.Task[pb.DraftSectionResponse]:
+        def complete(_reply: object) -> Sequence[events.Keyed]:
+            section.complete = True
+            self._changed.set()
+            return news
+
+        return self._journal.step(
+            f"write/{section.id}",
+            pb.STAGE_REPORTING,
+            lambda: self._journal.patiently(lambda: self._draft(layout, section), "reporting or validation"),
+            complete,
+        )
+
+    async def _draft(self, layout: pb.ReportLayout, section: _Section) -> pb.DraftSectionResponse:
+        journal, services = self._journal, self._journal.services
         writer = SectionWriter(
-            services.reporting, services.validation, options, layout, section.id, list(section.stored)
+            services.reporting, services.validation, self._options, layout, section.id, list(section.stored)
         )
         async with aclosing(writer.batches()) as batches:
             async for batch in batches:
                 if batch:
                     await journal.add_sentences(section.id, len(section.stored), [(s.draft, s.check) for s in batch])
                     section.stored += batch
-                    changed.set()
+                    self._changed.set()
         return pb.DraftSectionResponse(usage=writer.usage, warnings=writer.warnings)
 
-    def start(section: _Section) -> asyncio.Task[pb.DraftSectionResponse]:
-        def complete(_reply: object) -> Sequence[events.Keyed]:
-            section.complete = True
-            changed.set()
-            return ()
 
-        return journal.step(
-            f"write/{section.id}",
-            pb.STAGE_REPORTING,
-            lambda: journal.patiently(lambda: draft(section), "reporting or validation"),
-            complete,
-        )
-
-    await side_by_side(*map(start, sections), asyncio.create_task(_stream(journal, composer, sections, changed)))
+async def write_sections(
+    journal: Journal, options: pb.CallOptions, layout: pb.ReportLayout, composer: Composer
+) -> None:
+    """All at once."""
+    async with Sections(journal, options) as sections:
+        await sections.finish(layout, composer)
 
 
 async def _stream(journal: Journal, composer: Composer, sections: Sequence[_Section], changed: asyncio.Event) -> None:

@@ -12,6 +12,7 @@ from .executor import Executor
 from .knowledge import KnowledgeProxy
 from .servicer import ResearchServicer
 from .services import open_services
+from .steering.replies import expiring_pauses
 from .store import Store
 
 
@@ -22,7 +23,7 @@ async def open_service(settings: Settings) -> AsyncIterator[Sequence[Binding]]:
         async with open_services(settings) as services:
             executor = Executor(settings, store, services)
             servicer = ResearchServicer(store, services, executor)
-            async with executor.running():
+            async with executor.running(), expiring_pauses(store):
                 yield [
                     Binding("ResearchService", servicer, on_drain=servicer.drain),
                     Binding("KnowledgeService", KnowledgeProxy(services.search_channel)),

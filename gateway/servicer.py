@@ -13,6 +13,7 @@ from .executor import Executor
 from .exporting import export_report, inference_graph
 from .intake import Intake
 from .services import Services, ask_now
+from .steering.replies import respond
 from .store import Store
 from .streams import Streams
 from .templates import generate_template
@@ -84,7 +85,7 @@ class ResearchServicer:
         return await verify(self._services, request)
 
     async def Respond(self, request: pb.RespondRequest, context: Context) -> pb.RespondResponse:
-        raise NotImplementedError
+        return pb.RespondResponse(run=await respond(self._store, self._executor, request))
 
     async def GenerateTemplate(
         self, request: pb.GenerateTemplateRequest, context: Context

@@ -1,4 +1,4 @@
-"""Runs, their events and their reports. Every method but `heads` sees the current tenant's only."""
+"""Runs, their events and their reports. Every method but `heads` and `overdue` sees the current tenant's only."""
 
 from collections.abc import AsyncIterator, Callable, Collection, Sequence
 from contextlib import asynccontextmanager
@@ -209,6 +209,10 @@ class Store:
         chunks = (ids[start : start + _IDS_PER_QUERY] for start in range(0, len(ids), _IDS_PER_QUERY))
         return [Head(*row) for chunk in chunks for row in await self._rows(HEAD.where(runs.c.id.in_(chunk)))]
 
+    async def overdue(self, now_us: int) -> list[Head]:
+        """The runs that have waited too long for their callers."""
+        return [Head(*row) for row in await self._rows(HEAD.where(runs.c.expire_time_us <= now_us))]
+
     async def refresh(self) -> None:
         """Brings those who wait on runs up to date."""
         for head in await self.heads(self.changes.watched()):
@@ -321,5 +325,6 @@ def _columns(head: Head, run: pb.ResearchRun) -> dict[str, object]:
         "last_sequence": head.last_sequence,
         "state": head.state,
         "executor": head.executor,
+        "expire_time_us": run.pause.expire_time.ToMicroseconds() if run.HasField("pause") else None,
         "run": run.SerializeToString(),
     }

@@ -24,7 +24,10 @@ runs = sql.Table(
     sql.Column("run", sql.LargeBinary, nullable=False),
     # For a refinement, the run whose report it changes.
     sql.Column("parent_id", sql.Text),
+    # While the run waits for its caller: until when.
+    sql.Column("expire_time_us", sql.BigInteger),
     sql.UniqueConstraint("tenant", "request_id"),
+    sql.Index("gateway_runs_by_expiry", "expire_time_us"),
     sql.Index("gateway_runs_by_time", "tenant", "create_time_us", "id"),
     sql.Index("gateway_runs_by_conversation", "tenant", "conversation_id", "create_time_us", "id"),
     sql.Index("gateway_runs_by_state", "tenant", "state", "create_time_us", "id"),

@@ -1,155 +1,121 @@
 """The way from a question to its report. Changing the order of the steps needs a new workflow name in durable.py."""
 
-import asyncio
+from collections.abc import Sequence
 
 from citewell import v1 as pb
 from citewell.interceptor import public_error
-from citewell.usage import Meter
+from citewell.layers import layers
 
 from . import events
-from .answering import Hopped, Hops, Hunt, needs_hops, without_model
 from .answering.workflow import answer
 from .entries import Entry
 from .fields.workflow import fill_schema
-from .journal import Journal, side_by_side
+from .journal import Journal
 from .research import Research
-from .searching import search_step
-from .sections import write_sections
+from .rounds import Rounds
+from .sections import Sections
 from .services import Services
+from .steering import events as steering_events
+from .steering.conversation import restate
+from .steering.dialogue import Dialogue, plan_step
 from .store import Store
 from .writing import Composer
 
 
 async def research(run: pb.ResearchRun, services: Services, store: Store, executor: str) -> None:
-    """Takes a run to its FINISHED event."""
+    """Takes a run to its FINISHED event, or to its next WAITING event."""
     journal = Journal(run.id, services, store, executor)
     async with journal.open():
         try:
+            if run.request.follow_up:
+                run.request.question = await restate(run, store, journal)
+            outcome: pb.Report | pb.Pause
             if run.request.HasField("output_schema"):
-                report = await fill_schema(run, journal)
+                outcome = await fill_schema(run, journal)
             elif run.request.mode == pb.MODE_ANSWER:
-                report = await answer(run, journal)
+                outcome = await answer(run, journal)
             else:
-                report = await _Workflow(Research(run.id, run.request), journal).run()
+                outcome = await _report(run, journal)
         except Exception as error:
             journal.note(Entry([events.failed(public_error(error, f"run {run.id}"))]))
         else:
-            journal.note(Entry([events.succeeded(report)], reports=[report]))
+            if isinstance(outcome, pb.Pause):
+                journal.note(Entry([steering_events.waiting(outcome)]))
+            else:
+                journal.note(Entry([events.succeeded(outcome)], reports=[outcome]))
 
 
-class _Workflow:
-    def __init__(self, state: Research, journal: Journal) -> None:
-        self._state, self._journal, self._services = state, journal, journal.services
+async def investigate(state: Research, journal: Journal) -> None:
+    """Plans and researches, but writes nothing."""
+    rounds = Rounds(state, journal)
+    await rounds.plan()
+    await rounds.research()
 
-    async def run(self) -> pb.Report:
-        await self._plan_and_search_the_question()
-        while True:
-            await self._search()
-            await self._grade()
-            await self._analyse()
-            await self._assess()
-            if not self._state.begin_next_round():
-                return await self._write()
 
-    async def _plan_and_search_the_question(self) -> None:
-        self._begin(pb.STAGE_INTENT, 0)
-        request, search = self._state.plan_request(), self._state.question_search()
-        planning = self._journal.step(
-            "plan",
-            pb.STAGE_INTENT,
-            lambda: self._journal.call(pb.STAGE_INTENT, self._services.intent.PlanResearch, request),
-            lambda reply: [events.planned(reply.plan)],
-        )
-        planned, found = await side_by_side(planning, self._search_step("question/search", search, may_fail=True))
-        self._state.plan = planned.plan
-        self._state.add_search(search, found)
-        if needs_hops(planned, found):
-            await self._hop(found)
+async def _report(run: pb.ResearchRun, journal: Journal) -> pb.Report | pb.Pause:
+    state = Research(run.id, run.request)
+    rounds = Rounds(state, journal)
+    if pause := await _plan(Dialogue(run, journal), state, rounds, journal):
+        return pause
+    async with Sections(journal, state.options) as sections:
+        if run.request.execution_method == pb.EXECUTION_METHOD_DEPENDENCY_DRIVING:
+            await _research_in_layers(state, rounds, sections, journal)
+        else:
+            await rounds.research()
+        journal.note(Entry([events.progress(pb.STAGE_REPORTING, 0, state.most_rounds)]))
+        layout = await _arrange("arrange", state.arrange_request(await journal.warnings()), sections, journal)
+        composer = Composer(layout, state.sources(), state.assessment.findings)
+        await sections.finish(layout, composer)
+    return composer.report(state.assessment.confidence, state.assessment.answered)
 
-    async def _hop(self, found: pb.SearchResponse) -> None:
-        """Follows names as answer mode does, but with no model: one that is set up reads the passages later."""
-        state = self._state
-        hunt = Hunt(without_model(state.options), state.request, state.request.question)
-        hunt.set_plan(state.plan)
-        hunt.found.add(found)
-        hops = Hops(self._journal, hunt, "question/")
-        await hops.follow()
-        assessment = await hops.assess()
-        state.add_hops(hunt.found, Hopped.of(hunt, assessment))
 
-    async def _search(self) -> None:
-        self._begin(pb.STAGE_SEARCH, self._state.round)
-        request = self._state.round_search()
-        if request.queries or request.private_queries:
-            found = await self._search_step(self._name("search"), request, may_fail=self._state.has_sources)
-            self._state.add_search(request, found)
+async def _plan(dialogue: Dialogue, state: Research, rounds: Rounds, journal: Journal) -> pb.Pause | None:
+    """Gives the state its plan, unless the caller must be heard first."""
+    journal.note(Entry([steering_events.planning(dialogue.replies, state.most_rounds)]))
+    if pause := await dialogue.clarify(state.plan_request()):
+        return pause
+    if not dialogue.replies and not dialogue.will_review:
+        await rounds.plan()
+        return None
+    request = dialogue.with_replies(state.plan_request())
+    planned: pb.PlanResearchResponse = dialogue.accepted or await journal.step(
+        plan_step(dialogue.replies),
+        pb.STAGE_INTENT,
+        lambda: journal.call(pb.STAGE_INTENT, journal.services.intent.PlanResearch, request),
+    )
+    if dialogue.will_review:
+        return dialogue.review(planned.plan)
+    await rounds.adopt(planned)
+    return None
 
-    def _search_step(self, name: str, request: pb.SearchRequest, may_fail: bool) -> asyncio.Task[pb.SearchResponse]:
-        return search_step(self._journal, name, self._state.round, request, may_fail=may_fail)
 
-    async def _grade(self) -> None:
-        self._begin(pb.STAGE_VALIDATION, self._state.round)
-        grades = await self._journal.step(
-            self._name("grade"),
-            pb.STAGE_VALIDATION,
-            self._grade_and_select,
-            lambda reply: [events.graded(self._state.round, reply)],
-        )
-        self._state.add_grades(grades)
+async def _research_in_layers(state: Research, rounds: Rounds, sections: Sections, journal: Journal) -> None:
+    """Each layer but the last is handed to its writers before the next is researched."""
+    ordered = layers(state.plan.outline)
+    for number, layer in enumerate(ordered, 1):
+        state.begin_layer(layer, number, len(ordered))
+        await rounds.research()
+        if number < len(ordered):
+            layout = await _arrange(f"layer-{number}/arrange", state.layer_request(), sections, journal)
+            if briefs := _ready(layout, layer):
+                journal.note(Entry([steering_events.writing(number, len(ordered), briefs)]))
+                await sections.begin(layout, briefs)
 
-    async def _grade_and_select(self) -> pb.GradeSourcesResponse:
-        """Grades all, so that a rejected source takes no place; then those kept, so that the gate counts only them."""
-        meter, grade = Meter(), self._services.validation.GradeSources
-        of_all = await self._journal.call(pb.STAGE_VALIDATION, grade, self._state.grade_request())
-        kept = self._state.select(of_all.admitted)
-        if len(kept) == len(of_all.admitted):
-            return of_all
-        of_kept = await self._journal.call(pb.STAGE_VALIDATION, grade, self._state.grade_request(kept))
-        of_kept.rejected.extend(of_all.rejected)
-        of_kept.warnings.extend(of_all.warnings)
-        of_kept.usage.CopyFrom(meter.usage(of_all.usage, of_kept.usage))
-        return of_kept
 
-    async def _analyse(self) -> None:
-        self._begin(pb.STAGE_ANALYSIS, self._state.round)
-        requests = self._state.analysis_requests()
-        analyses = await side_by_side(*map(self._analysis_step, requests))
-        for request, analysis in zip(requests, analyses, strict=True):
-            self._state.add_analysis(request, analysis)
+def _ready(layout: pb.ReportLayout, layer: Sequence[pb.OutlineSection]) -> list[pb.SectionBrief]:
+    """The layer's sections that have findings, all their own. One that sums up the others waits for the end."""
+    own = {section.id: set(section.sub_question_ids) for section in layer}
+    filled = (brief for brief in layout.sections if brief.id in own and brief.findings)
+    return [brief for brief in filled if all(finding.sub_question_id in own[brief.id] for finding in brief.findings)]
 
-    def _analysis_step(self, request: pb.AnalyzeRequest) -> asyncio.Task[pb.AnalyzeResponse]:
-        return self._journal.step(
-            self._name(f"analyse/{request.sub_question.id}"),
-            pb.STAGE_ANALYSIS,
-            lambda: self._journal.call(pb.STAGE_ANALYSIS, self._services.analysis.Analyze, request),
-            lambda reply: [events.analysed(self._state.round, request.sub_question, reply)],
-        )
 
-    async def _assess(self) -> None:
-        self._begin(pb.STAGE_CONFIDENCE, self._state.round)
-        request = self._state.assess_request()
-        assessment: pb.AssessResponse = await self._journal.step(
-            self._name("assess"),
-            pb.STAGE_CONFIDENCE,
-            lambda: self._journal.call(pb.STAGE_CONFIDENCE, self._services.confidence.Assess, request),
-        )
-        record = self._state.end_round(assessment)
-        self._journal.note(Entry([events.round_ended(record)], rounds=[record]))
-
-    async def _write(self) -> pb.Report:
-        self._begin(pb.STAGE_REPORTING, 0)
-        request = self._state.arrange_request(await self._journal.warnings())
-        arranged: pb.ArrangeReportResponse = await self._journal.step(
-            "arrange",
-            pb.STAGE_REPORTING,
-            lambda: self._journal.call(pb.STAGE_REPORTING, self._services.reporting.ArrangeReport, request),
-        )
-        composer = Composer(arranged.layout, self._state.sources(), self._state.assessment.findings)
-        await write_sections(self._journal, self._state.options, arranged.layout, composer)
-        return composer.report(self._state.assessment.confidence, self._state.assessment.answered)
-
-    def _begin(self, stage: pb.Stage.ValueType, number: int) -> None:
-        self._journal.note(Entry([events.progress(stage, number, self._state.request.limits.max_rounds)]))
-
-    def _name(self, step: str) -> str:
-        return f"round-{self._state.round}/{step}"
+async def _arrange(
+    name: str, request: pb.ArrangeReportRequest, sections: Sections, journal: Journal
+) -> pb.ReportLayout:
+    request.settled.extend(sections.begun)
+    arranged: pb.ArrangeReportResponse = await journal.step(
+        name,
+        pb.STAGE_REPORTING,
+        lambda: journal.call(pb.STAGE_REPORTING, journal.services.reporting.ArrangeReport, request),
+    )
+    return arranged.layout

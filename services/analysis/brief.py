@@ -24,7 +24,7 @@ class Brief:
         for passage in request.passages:
             check_passage(passage, self.sources)
         self.readings = [Reading(p, self.sources[p.source_id], rank) for rank, p in enumerate(request.passages)]
-        self.known = list(request.known_findings)
+        self.known, self.given = list(request.known_findings), list(request.given_findings)
         self.max_findings = request.max_findings if request.max_findings > 0 else _DEFAULT_MAX_FINDINGS
         self.say = Phrases(self.plan.language)
         self.wants_one_fact = self.plan.kind == pb.QUESTION_KIND_FACT
@@ -32,7 +32,7 @@ class Brief:
         statistics = request.statistics if request.statistics.passage_count else self._count_terms(wordings)
         widespread = self._in_most_sources() if is_small_collection(statistics) and not self.wants_one_fact else set()
         self.keywords = [Keywords(wording, statistics, widespread) for wording in wordings]
-        self._known_places = {(q.source_id, q.start) for finding in self.known for q in finding.quotes}
+        self._known_places = {(q.source_id, q.start) for f in (*self.known, *self.given) for q in f.quotes}
 
     @cached_property
     def ranked(self) -> list[Scored]:

@@ -57,7 +57,8 @@ async def analyze_with_model(model: ModelSession, brief: Brief) -> pb.AnalyzeRes
     findings = _findings(reply.findings[:most], numbered, brief)
     score = _COVERAGE[reply.coverage] if findings or brief.known else 0
     # Gaps and queries are streamed and printed, so they too may only use what was read.
-    grounds = Grounds(f"{brief.plan.question}\n{brief.part.question}\n{evidence_text(quotes_of(numbered))}")
+    seen = [*quotes_of(numbered), *(quote for finding in brief.given for quote in finding.quotes)]
+    grounds = Grounds(f"{brief.plan.question}\n{brief.part.question}\n{evidence_text(seen)}")
     gaps = [" ".join(gap.split()) for gap in reply.gaps[:2] if len(gap) <= _LONGEST_TEXT and grounds.gives(gap)]
     queries = [grounds.without_inventions(query[:_LONGEST_TEXT]) for query in reply.queries[:2]]
     read = {reading for reading, _ in numbered}
@@ -77,6 +78,9 @@ def _task(brief: Brief, most: int) -> str:
     lines = [f"<question>{as_data(brief.plan.question)}</question>", f"<part>{as_data(brief.part.question)}</part>"]
     if others := [as_data(part.question) for part in brief.plan.sub_questions if part.id != brief.part.id]:
         lines += ["<other_parts>", *(f"- {question}" for question in others), "</other_parts>"]
+    if brief.given:
+        lines += ["<builds_on>", *(f"- {as_data(finding.claim[:200])}" for finding in brief.given), "</builds_on>"]
+        lines.append("The part builds on those findings. Do not repeat them; `queries` may use the names they give.")
     if brief.known:
         lines += ["<known>", *(f"- {as_data(finding.claim[:200])}" for finding in brief.known), "</known>"]
     lines.append(f"The report's language is {language_name(brief.plan.language)}. Give at most {most} findings.")

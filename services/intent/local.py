@@ -57,6 +57,17 @@ def plan_locally(question: str, language: str, max_queries: int, target_words: i
     return plan
 
 
+def add_dependencies(plan: pb.Plan) -> None:
+    """A comparison builds on its sides. Otherwise what goes on from the main part's subject builds on that part."""
+    main, *others = plan.sub_questions
+    sections = {section.sub_question_ids[0]: section for section in plan.outline}
+    for part in others:
+        if part.angle == pb.ANGLE_DEFINITION and main.angle == pb.ANGLE_COMPARISON:
+            sections[main.id].depends_on.append(sections[part.id].id)
+        elif part.angle != pb.ANGLE_DEFINITION and main.keywords[0] in part.keywords[0]:
+            sections[part.id].depends_on.append(sections[main.id].id)
+
+
 def strategy_for(kind: pb.QuestionKind.ValueType, *, compares: bool) -> pb.Strategy.ValueType:
     if compares:
         return pb.STRATEGY_COMPARISON

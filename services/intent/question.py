@@ -129,7 +129,8 @@ def _read_part(whole: str, asked: str) -> Part:
     asked = " ".join(asked.split())[:_LONGEST_SUBJECT]
     # What stands around the asking sentence is context, and its words help to find the answer.
     context = " ".join(whole.split()).replace(asked, " ").strip()
-    subject = f"{_subject(asked)} {context}".strip()[:_LONGEST_SUBJECT]
+    own = without_asking_words(asked) if context else _subject(asked)
+    subject = re.sub(r"(?: \(| ?（)([^()（）]+)[)）]$", r" \1", f"{own} {context}".rstrip()).strip()[:_LONGEST_SUBJECT]
     for pattern in _COMPARISONS:
         if (match := pattern.search(asked)) and all(sides := tuple(map(_subject, match.groups()))):
             return Part(whole, " / ".join(sides), pb.QUESTION_KIND_CONCEPT, pb.ANGLE_COMPARISON, sides)
@@ -161,11 +162,15 @@ def _asks_for_a_value(asked: str) -> bool:
 
 
 def _subject(asked: str) -> str:
+    subject = without_asking_words(asked)
+    return subject if terms(subject) else asked.rstrip("?？")
+
+
+def without_asking_words(asked: str) -> str:
     subject = mark_keywords(asked)
     for words in (*_ANGLE_WORDS.values(), _ASKING):
         subject = words.sub(" ", subject)
-    subject = _LOOSE_ENDS.sub("", " ".join(subject.split()))
-    return subject if terms(subject) else asked.rstrip("?？")
+    return _LOOSE_ENDS.sub("", " ".join(subject.split()))
 
 
 def _with_antecedent(part: Part, subject: str) -> Part:

@@ -73,7 +73,8 @@ class DependentPlanReply(PlanReply):
 
 async def plan_with_model(
     model: ModelSession, fallback: pb.Plan, request: pb.PlanResearchRequest, limits: pb.Limits
-) -> pb.Plan:
+) -> pb.Plan | None:
+    """None if nothing of the reply can be used."""
     most_parts = max(1, min(limits.queries_per_round, max(3, limits.target_words // _WORDS_PER_SECTION + 1)))
     lines = _asked(fallback, request)
     if request.remarks:
@@ -90,7 +91,7 @@ async def plan_with_model(
     reply.parts = reply.parts[:most_parts]
     plan = _to_plan(reply, fallback, _grounds(fallback, request))
     del plan.queries[max(limits.queries_per_round, len(plan.sub_questions)) :]
-    return plan if plan.sub_questions else fallback
+    return plan if plan.sub_questions else None
 
 
 async def plan_outline_with_model(model: ModelSession, fallback: pb.Plan, request: pb.PlanResearchRequest) -> pb.Plan:

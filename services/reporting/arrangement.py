@@ -20,6 +20,7 @@ from .selection import (
     lead_findings,
     within_words,
 )
+from .settled import Settled
 
 _LONGEST_TITLE = 200
 _ANSWER_SHARE = 0.17
@@ -42,16 +43,17 @@ def arrange(request: pb.ArrangeReportRequest, *, extractive: bool) -> pb.ReportL
     if plan.kind == pb.QUESTION_KIND_FACT:
         answer.target_words = _WORDS_FOR_ONE_FACT
     title, words = plan.question, target - answer.target_words
+    settled = Settled(request, whole=extractive)
     if plan.fixed_outline:
         opening_words = answer.target_words if request.assessment.answered else 0
-        outlined = OutlinedBody(plan, request.findings, words, opening_words, extractive=extractive)
+        outlined = OutlinedBody(plan, [*settled.free, *settled.findings], words, opening_words, extractive=extractive)
         answer.findings.extend(outlined.lead)
         answer.heading = outlined.opening.heading if outlined.opening else answer.heading
         answer.note_if_empty = say("template.nothing")
         title = say("template.title", heading=outlined.root.heading, question=title) if outlined.root else title
-        body = outlined.briefs
+        body = settled.kept_in(outlined.briefs)
     else:
-        body = _free_body(request, answer, words, extractive=extractive)
+        body = _free_body(request, settled, answer, words, extractive=extractive)
     used = [finding for section in (answer, *body) for finding in section.findings]
     record = notes.Record(request, used, extractive=extractive)
     answer.notes.extend(record.opening(answer.findings))
@@ -67,16 +69,17 @@ def arrange(request: pb.ArrangeReportRequest, *, extractive: bool) -> pb.ReportL
 
 
 def _free_body(
-    request: pb.ArrangeReportRequest, answer: pb.SectionBrief, words: int, *, extractive: bool
+    request: pb.ArrangeReportRequest, settled: Settled, answer: pb.SectionBrief, words: int, *, extractive: bool
 ) -> list[pb.SectionBrief]:
     """The planned sections that have findings. It gives `answer` its findings too."""
     plan = request.plan
-    findings = distinct(request.findings, plan, whole=extractive)
+    findings = distinct(settled.free, plan, whole=extractive)
     if request.assessment.answered and extractive:
         answer.findings.extend(lead_findings(findings, plan, answer.target_words))
         # Quoted twice, a sentence would be a repeat and not a summary.
         findings = [finding for finding in findings if finding not in answer.findings]
-    body = _body(plan, findings, words, extractive=extractive)
+    findings += settled.findings
+    body = settled.kept_in(_body(plan, findings, words, extractive=extractive))
     if extractive and not request.assessment.answered:
         body = _closest(findings, Phrases(plan.language))
     if request.assessment.answered and not extractive:

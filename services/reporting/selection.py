@@ -45,13 +45,16 @@ class Said:
 
     def take(self, finding: pb.Finding, *, whole: bool) -> bool:
         """Notes what a finding says, unless it is a repeat."""
-        sentences = _own_words(finding)
-        repeated = sum(map(self.holds, sentences))
-        if not sentences or (repeated and (whole or repeated * 2 >= len(sentences))):
+        if self.has(finding, whole=whole):
             return False
-        for sentence in (*sentences, *(quote.text for quote in finding.contradicting)):
+        for sentence in (*_own_words(finding), *(quote.text for quote in finding.contradicting)):
             self.add(sentence)
         return True
+
+    def has(self, finding: pb.Finding, *, whole: bool) -> bool:
+        sentences = _own_words(finding)
+        repeated = sum(map(self.holds, sentences))
+        return not sentences or (repeated > 0 and (whole or repeated * 2 >= len(sentences)))
 
     def add(self, sentence: str) -> None:
         wording = frozenset(terms(sentence) or [sentence])

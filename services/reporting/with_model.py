@@ -14,6 +14,7 @@ from .parser import DraftParser
 # Each batch costs one call to the judge. Only the opening is worth hurrying.
 _SENTENCES_PER_BATCH = 6
 _TOKENS_PER_WORD = 3.5
+_BUILDING_ON = "The last evidence is stated in other sections, which this one builds on. Use it only as a premise."
 _MANNER = {
     pb.REPORT_FORMAT_TECHNICAL: "The reader is a practitioner. Show code where it helps.",
     pb.REPORT_FORMAT_ACADEMIC: "The reader is a scholar. Write formal running prose, without lists.",
@@ -27,7 +28,7 @@ async def draft_with_model(
     reply_tokens = 300 + round(_TOKENS_PER_WORD * brief.target_words)
     is_opening = brief.role == pb.SECTION_ROLE_ANSWER
     room = model.room(system, reply_tokens) - estimate_tokens(task)
-    evidence = Evidence(brief.findings, room, with_code=not is_opening)
+    evidence = Evidence([*brief.findings, *brief.given_findings], room, with_code=not is_opening)
     parser = DraftParser(evidence, brief.heading, written, batch=1 if is_opening else _SENTENCES_PER_BATCH)
     sent = list(written)
     try:
@@ -61,6 +62,8 @@ def _task(layout: pb.ReportLayout, brief: pb.SectionBrief, written: Sequence[pb.
         body = [other for other in layout.sections if other.role == pb.SECTION_ROLE_BODY and other.id != brief.id]
         if body:
             lines.append(f"<other_sections>{as_data('; '.join(other.heading for other in body))}</other_sections>")
+        if brief.given_findings:
+            lines.append(_BUILDING_ON)
         lines.append(_MANNER.get(layout.report_format, _MANNER[pb.REPORT_FORMAT_TECHNICAL]))
     if written:
         lines += ["<written>", as_data(" ".join(draft.text for draft in written)), "</written>"]

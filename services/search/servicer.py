@@ -14,6 +14,7 @@ from citewell.usage import Meter
 from .readers import ParserPool, UnreadableFile
 from .retrieval import reply, scope
 from .retrieval.retriever import Retrieval, Retriever
+from .retrieval.stored import stored_pages
 from .store import contents, snapshots
 from .store.bases import Base
 from .web import Web, WebResults
@@ -54,7 +55,10 @@ class SearchServicer(pb.SearchServiceServicer):
         limit = min(request.max_passages or _DEFAULT_PASSAGES, _MOST_PASSAGES)
 
         web = await self._gather(request, public, where)
-        if web.failed and not bases:
+        if public and where.source_ids:
+            stored = await self._database.read(lambda connection: snapshots.load_pages(connection, where.source_ids))
+            web.pages += stored_pages(stored, checked_scope(where, self._web.providers), web.pages)
+        if web.failed and not bases and not web.pages:
             causes = " ".join(warning.message for warning in web.warnings)
             raise FailedPrecondition(f"Every search failed. {causes}", reason="SEARCH_FAILED")
         admits = self._admits(where)

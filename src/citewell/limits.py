@@ -10,6 +10,13 @@ MOST_CLAIMS = 200
 LONGEST_STATEMENT = 2000
 LONGEST_EVIDENCE = 2_000_000
 MOST_PASSAGES = 1000
+MOST_CLARIFYING_QUESTIONS = 3
+# An answer to one of them, or the remarks on an outline.
+LONGEST_REPLY = 2000
+LONGEST_EDITED_OUTLINE = 100_000
+# How much of a conversation a follow-up looks back on.
+MOST_TURNS = 5
+MOST_STORED_SOURCES = 50
 # A sub-question with at least this coverage counts as answered.
 ANSWERED_COVERAGE = 0.5
 

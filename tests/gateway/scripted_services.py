@@ -66,6 +66,8 @@ class ScriptedServices:
         for id_ in ("q1", "q2"):
             plan.sub_questions.add(id=id_, question=f"What about {id_}?")
             plan.queries.add(query=f"planned {id_}", sub_question_id=id_, priority=1)
+        plan.outline.add(id="s1", heading="Part 1", sub_question_ids=["q1"])
+        plan.outline.add(id="s2", heading="Part 2", sub_question_ids=["q2"], depends_on=["s1"])
         return pb.PlanResearchResponse(plan=plan, usage=pb.Usage(model_calls=1, prompt_tokens=100))
 
     async def ClarifyQuestion(self, request, context):

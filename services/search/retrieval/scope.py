@@ -6,6 +6,7 @@ import sqlalchemy as sql
 
 from citewell import v1 as pb
 from citewell.errors import InvalidArgument
+from citewell.limits import MOST_STORED_SOURCES, check_size
 
 from ..store import bases, contents
 from ..store.bases import Base
@@ -19,6 +20,7 @@ def settled(scope: pb.Scope) -> pb.Scope:
     field = "scope.knowledge_bases"
     if len(scope.knowledge_bases) > _MOST_BASES:
         raise InvalidArgument(f"A scope takes at most {_MOST_BASES} knowledge bases.", field=field)
+    check_size(len(scope.source_ids), MOST_STORED_SOURCES, "The scope has {} source ids", "scope.source_ids")
     result = pb.Scope()
     result.CopyFrom(scope)
     result.knowledge_bases[:] = dict.fromkeys(bases.checked_name(name, field) for name in scope.knowledge_bases)

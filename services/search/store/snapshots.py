@@ -23,6 +23,9 @@ T = TypeVar("T")
 
 # How long a page that was found outside any run can be asked for.
 _LOOSE_PIN_S = 24 * 3600
+_WITH_TEXT = sources.join(
+    snapshots, (snapshots.c.tenant == sources.c.tenant) & (snapshots.c.id == sources.c.snapshot_id)
+)
 
 
 @dataclass
@@ -89,9 +92,32 @@ def save(database: Database, connection: sql.Connection, taken: Sequence[Snapsho
             database.insert(sources).on_conflict_do_nothing(),
             [
                 {"tenant": tenant, "id": one.id, "snapshot_id": one.snapshot_id, "data": one.SerializeToString()}
-                for one in (snapshot.source for snapshot in batch)
+                | {"cuts": _cuts(snapshot.passages) if one.providers else None}
+                for snapshot in batch
+                for one in [snapshot.source]
             ],
         )
+
+
+def _cuts(whole: Sequence[pb.Passage]) -> bytes:
+    held = pb.SearchResponse(passages=whole)
+    for passage in held.passages:
+        for field in ("id", "source_id", "text"):
+            passage.ClearField(field)
+    return held.SerializeToString()
+
+
+def load_pages(connection: sql.Connection, ids: Collection[str]) -> list[Snapshot]:
+    """Those of the sources that are stored web pages."""
+    query = sql.select(sources.c.id, sources.c.data, sources.c.cuts, snapshots.c.text).select_from(_WITH_TEXT)
+    query = query.where(sources.c.tenant == current_tenant(), sources.c.id.in_([i for i in ids if i.isalnum()]))
+    pages = []
+    for row in connection.execute(query.where(sources.c.cuts.is_not(None)).order_by(sources.c.id)):
+        text, cut = row.text.decode(), list(pb.SearchResponse.FromString(row.cuts).passages)
+        for passage in cut:
+            passage.text = text[passage.start : passage.end]
+        pages.append(Snapshot(pb.Source.FromString(row.data), text, cut))
+    return pages
 
 
 def load_sources(connection: sql.Connection, ids: Collection[str]) -> dict[str, pb.Source]:
@@ -109,10 +135,7 @@ def existing(connection: sql.Connection, ids: Collection[str]) -> set[str]:
 
 
 def load(connection: sql.Connection, source_id: str) -> tuple[pb.Source, str]:
-    joined = sources.join(
-        snapshots, (snapshots.c.tenant == sources.c.tenant) & (snapshots.c.id == sources.c.snapshot_id)
-    )
-    query = sql.select(sources.c.data, snapshots.c.text).select_from(joined)
+    query = sql.select(sources.c.data, snapshots.c.text).select_from(_WITH_TEXT)
     query = query.where(sources.c.tenant == current_tenant(), sources.c.id == source_id)
     row = connection.execute(query).first() if source_id.isalnum() else None
     if row is None:

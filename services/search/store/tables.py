@@ -105,6 +105,8 @@ sources = sql.Table(
     sql.Column("snapshot_id", sql.Text, nullable=False, index=True),
     # A Source.
     sql.Column("data", sql.LargeBinary, nullable=False),
+    # For a web page, a SearchResponse that holds its passages without their text, so that it can be searched again.
+    sql.Column("cuts", sql.LargeBinary),
 )
 
 pins = sql.Table(

@@ -28,6 +28,8 @@ COMMANDS = {
 }
 
 FAILURE, WRONG_USAGE, INTERRUPTED, TERMINATED = 1, 2, 130, 143
+# The run waits for a reply.
+WAITING = 3
 
 
 class _Parser(argparse.ArgumentParser):

@@ -14,14 +14,16 @@ from citewell import limits
 from citewell import v1 as pb
 from citewell.cli import output, schema, terminal
 from citewell.cli.connection import add_server_argument, connect
+from citewell.cli.dialogue import follower_with_dialogue, leave_waiting
 from citewell.cli.display import Display
-from citewell.cli.follow import Follower, require_success
+from citewell.cli.follow import require_success
 from citewell.cli.template import attach_template, typed_template
 from citewell.errors import InvalidArgument
 
 _DEPTHS = {"quick": pb.DEPTH_QUICK, "standard": pb.DEPTH_STANDARD, "deep": pb.DEPTH_DEEP}
 _MODES = {"report": pb.MODE_REPORT, "answer": pb.MODE_ANSWER}
 _FORMATS = {"technical": pb.REPORT_FORMAT_TECHNICAL, "academic": pb.REPORT_FORMAT_ACADEMIC}
+_METHODS = {"parallel": pb.EXECUTION_METHOD_PARALLEL, "dependency-driving": pb.EXECUTION_METHOD_DEPENDENCY_DRIVING}
 _LIMITS = {
     "max_rounds": "the most rounds of search, 1 to 10",
     "max_sources": "the most sources to keep, 1 to 200",
@@ -42,6 +44,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("question", metavar="QUESTION", type=text, help="in any language; put it in quotes")
     add_research_arguments(parser)
     parser.add_argument("-o", "--output", metavar="FILE", type=_path, help=f"save the report: {output.SUFFIXES}")
+    steering = parser.add_argument_group("steering")
+    steering.add_argument("--clarify", action="store_true", help="be asked back if the question is vague")
+    steering.add_argument("--review-outline", action="store_true", help="accept or change the outline first")
+    steering.add_argument("--reply-timeout", metavar="SECONDS", type=_count, help="how long the run waits for you")
+    steering.add_argument("--follow-up", action="store_true", help="go on from the earlier runs of --conversation")
     parser.add_argument("--json", action="store_true", help="print the run as JSON instead of the report")
 
 
@@ -66,6 +73,7 @@ def add_research_arguments(parser: argparse.ArgumentParser) -> None:
     for name, summary in _LIMITS.items():
         how.add_argument(f"--{name.replace('_', '-')}", metavar="N", type=_count, help=summary)
     how.add_argument("--format", type=str.lower, choices=_FORMATS, default="technical", help="default: technical")
+    how.add_argument("--execution", type=_method, choices=_METHODS, default="parallel", help="default: parallel")
     how.add_argument("--language", metavar="TAG", type=text, help="the report's, such as zh (default: the question's)")
     how.add_argument("--model-profile", metavar="NAME", type=text, help='a model profile; "local" calls no model')
     how.add_argument("--conversation", metavar="ID", type=text, help="groups runs for `runs list`")
@@ -79,6 +87,7 @@ def run(arguments: argparse.Namespace) -> int:
     question = limits.checked_question(arguments.question)
     request = build_request(arguments)
     request.question = question
+    _add_steering(request, arguments)
     if arguments.output:
         output.check_output(arguments.output)
     prints_result = not (arguments.json or arguments.output)
@@ -86,6 +95,8 @@ def run(arguments: argparse.Namespace) -> int:
         result = asyncio.run(_ask(arguments, request, display))
     if arguments.json:
         output.print_json(result)
+    if result.state == pb.RUN_STATE_WAITING:
+        return leave_waiting(result, arguments)
     require_success(result)
     if prints_result and arguments.schema:
         schema.print_output(result.report)
@@ -104,6 +115,7 @@ def build_request(arguments: argparse.Namespace) -> pb.RunRequest:
         depth=_DEPTHS[arguments.depth],
         limits=pb.Limits(**{name: getattr(arguments, name) for name in _LIMITS}),
         scope=_scope(arguments),
+        execution_method=_METHODS[arguments.execution],
         report_format=_FORMATS[arguments.format],
         language=limits.checked_language(arguments.language or ""),
         model_profile=arguments.model_profile,
@@ -115,6 +127,18 @@ def build_request(arguments: argparse.Namespace) -> pb.RunRequest:
     except InvalidArgument as error:
         raise InvalidArgument(f"--{error.message.replace('_', '-')}") from None
     return request
+
+
+def _add_steering(request: pb.RunRequest, arguments: argparse.Namespace) -> None:
+    if arguments.follow_up and not arguments.conversation:
+        raise InvalidArgument("--follow-up needs --conversation ID, as given to the earlier runs.")
+    request.follow_up = arguments.follow_up
+    if arguments.clarify or arguments.review_outline:
+        request.steering.clarify, request.steering.review_outline = arguments.clarify, arguments.review_outline
+        if arguments.reply_timeout is not None:
+            request.steering.reply_timeout.FromSeconds(arguments.reply_timeout)
+    elif arguments.reply_timeout is not None:
+        raise InvalidArgument("--reply-timeout needs --clarify or --review-outline.")
 
 
 def _scope(arguments: argparse.Namespace) -> pb.Scope:
@@ -139,8 +163,7 @@ async def _ask(arguments: argparse.Namespace, request: pb.RunRequest, display: D
     async with connect(arguments) as channel:
         await attach_template(channel, arguments.template, request)
         await upload_documents(channel, arguments.docs, request.scope, display)
-        follower = Follower(channel, request, display.show_event, display.show_break, display.show_return)
-        result = await follower.follow_or_cancel()
+        result = await follower_with_dialogue(channel, request, display).follow_or_cancel()
         if arguments.output and result.state == pb.RUN_STATE_SUCCEEDED:
             await output.save(channel, result.id, arguments.output)
         return result
@@ -161,6 +184,10 @@ def _path(word: str) -> Path:
     if not word:
         raise argparse.ArgumentTypeError("is empty")
     return Path(word).expanduser() if word.startswith("~/") else Path(word)
+
+
+def _method(word: str) -> str:
+    return word.lower().replace("_", "-")
 
 
 def _day(word: str) -> date:

@@ -1,6 +1,8 @@
 """Shows a run as it goes: progress on stderr, the report on stdout."""
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Self
 
 from citewell import v1 as pb
@@ -21,6 +23,9 @@ class _PlainLines:
 
     def clear_status(self) -> None:
         """Nothing to take back: a status was a line."""
+
+    def restore_status(self) -> None:
+        """Nothing was taken back."""
 
 
 class _LiveLines(_PlainLines):
@@ -52,6 +57,9 @@ class _LiveLines(_PlainLines):
     def clear_status(self) -> None:
         self._spinner.live.stop()
 
+    def restore_status(self) -> None:
+        self._spinner.live.start()
+
 
 class Display:
     def __init__(self, *, quiet: bool, stream_report: bool) -> None:
@@ -77,6 +85,13 @@ class Display:
         for text, style in self._held or ():
             self._lines.line(text, style)
 
+    @contextmanager
+    def suspended(self) -> Iterator[None]:
+        """Leaves the terminal to a dialogue."""
+        self._lines.clear_status()
+        yield
+        self._lines.restore_status()
+
     def show_upload(self, name: str, done: int, total: int) -> None:
         share = done * min(_UPLOAD_LINES, 1 + total // _FILES_PER_LINE) // max(total, 1)
         if total and (self._live or share != self._upload_share):
@@ -97,6 +112,8 @@ class Display:
                 self._warn(event.text)
             case pb.EVENT_KIND_FINISHED if event.finished.state != pb.RUN_STATE_SUCCEEDED:
                 pass  # The command's error line says it.
+            case pb.EVENT_KIND_WAITING:
+                pass  # The dialogue shows it in full.
             case _ if not self._quiet:
                 text = f"Run {event.run_id}" if event.kind == pb.EVENT_KIND_STARTED else event.text
                 self._line(text, _STYLES.get(event.kind, "dim"))

@@ -33,12 +33,17 @@ class Follower:
         on_event: Callable[[pb.Event], None],
         on_break: Callable[[], None],
         on_return: Callable[[], None] = lambda: None,
+        *,
+        on_pause: Callable[[pb.ResearchRun], Awaitable[bool]] | None = None,
+        after_sequence: int = 0,
     ) -> None:
+        """`on_pause` is given a waiting run. If it returns False, the run is left waiting and `follow` returns it."""
         self._stub = pb.ResearchServiceStub(channel)
         self._request = source if isinstance(source, pb.RunRequest) else None
         self.run_id = source if isinstance(source, str) else ""
         self._on_event, self._on_break, self._on_return = on_event, on_break, on_return
-        self._seen = 0
+        self._on_pause, self._seen = on_pause, after_sequence
+        self._unanswered = 0
         self._first_event = asyncio.Event()
         self._broken_since: float | None = None
 
@@ -91,13 +96,26 @@ class Follower:
             if self._broken_since is not None and self.run_id:
                 # A stream may stay quiet for minutes, so it takes another call to tell that the gateway is back.
                 await self._get_run()
+            if not await self._goes_on():
+                return
             async for response in call:
                 self.run_id, self._seen = response.event.run_id, response.event.sequence
                 self._note_contact()
                 self._first_event.set()
                 self._on_event(response.event)
+                self._unanswered = response.event.pause.number
+                if not await self._goes_on():
+                    return
         finally:
             call.cancel()
+
+    async def _goes_on(self) -> bool:
+        if not (self._on_pause and self._unanswered):
+            return True
+        run = await self._get_run()
+        number, self._unanswered = self._unanswered, 0
+        # A replay also holds the pauses that have had their reply.
+        return run.pause.number != number or await self._on_pause(run)
 
     async def _get_run(self) -> pb.ResearchRun:
         reply = await self._stub.GetRun(pb.GetRunRequest(run_id=self.run_id), timeout=CALL_TIMEOUT_S)

@@ -25,7 +25,7 @@ class Line:
 
 def read_lines(name: str) -> list[Line]:
     """The lines that are not blank. "-" is standard input. A JSON array of the same objects will do too."""
-    text = _read_text(name)
+    text = read_text(name)
     with contextlib.suppress(ValueError, RecursionError):
         whole = json.loads(text, strict=False)
         return [_line(number, value) for number, value in enumerate(whole if isinstance(whole, list) else [whole], 1)]
@@ -33,7 +33,7 @@ def read_lines(name: str) -> list[Line]:
     return [_parse(number, row) for number, row in enumerate(rows, 1) if row and not row.startswith(_NOT_DATA)]
 
 
-def _read_text(name: str) -> str:
+def read_text(name: str) -> str:
     from citewell.services.search.readers.decoding import decode
 
     try:

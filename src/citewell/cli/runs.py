@@ -1,4 +1,4 @@
-"""`citewell runs`: lists, shows, watches, cancels, exports and traces runs."""
+"""`citewell runs`: lists, shows, watches, replies to, cancels, exports and traces runs."""
 
 import argparse
 import asyncio
@@ -10,12 +10,13 @@ from pathlib import Path
 import grpc
 
 from citewell import v1 as pb
-from citewell.cli import output, terminal
+from citewell.cli import dialogue, output, terminal
 from citewell.cli.connection import add_server_argument, connect
 from citewell.cli.display import Display
 from citewell.cli.export import export_run
-from citewell.cli.follow import CALL_TIMEOUT_S, Follower, require_success
+from citewell.cli.follow import CALL_TIMEOUT_S, require_success
 from citewell.cli.graph import graph_lines
+from citewell.cli.json_lines import read_text
 from citewell.cli.wrapping import ReportWriter
 from citewell.errors import InvalidArgument, one_line
 from citewell.json_form import as_json
@@ -36,6 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         ("list", _list, "list runs, the newest first"),
         ("show", _show, "print a run's report, and how the run went"),
         ("watch", _watch, "follow a run to its end, and resume it if it was interrupted"),
+        ("respond", _respond, "reply to a waiting run, and follow it on"),
         ("cancel", _cancel, "end a run"),
         ("export", _export, "save a run's report as a file, or its record as a folder"),
         ("graph", _graph, "show how a report's conclusions rest on quotes and sources"),
@@ -50,18 +52,29 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     commands["list"].add_argument("--conversation", metavar="ID", type=terminal.text_argument, help="only its runs")
     commands["list"].add_argument("--state", type=str.lower, choices=_STATES, help="only runs in this state")
     commands["list"].add_argument("--limit", metavar="N", type=int, default=50, help="default: 50; 0 lists all")
-    commands["watch"].add_argument("-q", "--quiet", action="store_true", help="show no progress")
     where = f"a file ({output.SUFFIXES}), or a folder (default: ./run-<id>)"
     commands["export"].add_argument("path", metavar="PATH", type=Path, nargs="?", help=where)
     commands["graph"].add_argument("--sentence", metavar="ID", type=terminal.text_argument, help="trace only this one")
     commands["graph"].add_argument("-o", "--output", metavar="FILE", type=Path, help="save it as .svg or .json")
     for name in ("export", "graph"):
         commands[name].add_argument("--version", metavar="N", type=_version, default=0, help="default: the latest")
+    for name in ("watch", "respond"):
+        commands[name].add_argument("-q", "--quiet", action="store_true", help="show no progress")
+    _add_replies(commands["respond"])
+
+
+def _add_replies(command: argparse.ArgumentParser) -> None:
+    text, reply = terminal.text_argument, command.add_mutually_exclusive_group(required=True)
+    reply.add_argument("--answer", metavar="TEXT", type=text, action="append", help="once for each question, in order")
+    reply.add_argument("--accept", action="store_true", help="go on as things are")
+    reply.add_argument("--comment", metavar="TEXT", type=text, help="remarks, from which the outline is made again")
+    reply.add_argument("--outline", metavar="FILE", help="your own edit of the outline; - is stdin")
+    reply.add_argument("--cancel", action="store_true", help="end the run")
+    command.add_argument("--pause", metavar="N", type=int, help="the pause that you answer (default: the present one)")
 
 
 def run(arguments: argparse.Namespace) -> int:
-    asyncio.run(arguments.work(arguments))
-    return 0
+    return int(asyncio.run(arguments.work(arguments)) or 0)
 
 
 async def _list(arguments: argparse.Namespace) -> None:
@@ -121,6 +134,11 @@ async def _show(arguments: argparse.Namespace) -> None:
         for line in _summary(run):
             terminal.tell(line)
         ReportWriter().write(run.report.markdown)
+    elif run.HasField("pause"):
+        # Stdout gets the outline alone, to be saved and edited.
+        for line in [*_summary(run), *dialogue.how_to_reply(run, arguments).splitlines(), ""]:
+            terminal.tell(line)
+        terminal.write(run.pause.review.outline or dialogue.subject_of(run.pause))
     else:
         terminal.write("".join(f"{line}\n" for line in _summary(run)))
 
@@ -139,14 +157,50 @@ def _summary(run: pb.ResearchRun) -> list[str]:
     ]
 
 
-async def _watch(arguments: argparse.Namespace) -> None:
+async def _watch(arguments: argparse.Namespace) -> int:
     with Display(quiet=arguments.quiet, stream_report=not arguments.json) as display:
         async with connect(arguments) as channel:
             run_id = await _whole_id(channel, arguments.run_id)
-            run = await Follower(channel, run_id, display.show_event, display.show_break, display.show_return).follow()
+            run = await dialogue.follower_with_dialogue(channel, run_id, display).follow()
+    return _outcome(run, arguments)
+
+
+async def _respond(arguments: argparse.Namespace) -> int:
+    feedback = _feedback(arguments)
+    if not 0 < (1 if arguments.pause is None else arguments.pause) < 2**31:
+        raise InvalidArgument("--pause must be the number of a pause, counted from 1.")
+    with Display(quiet=arguments.quiet, stream_report=not arguments.json) as display:
+        async with connect(arguments) as channel:
+            run = await _get(channel, arguments.run_id)
+            number = arguments.pause or run.pause.number or len(run.exchanges) + 1
+            request = pb.RespondRequest(run_id=run.id, pause_number=number, feedback=feedback)
+            await pb.ResearchServiceStub(channel).Respond(request, timeout=CALL_TIMEOUT_S)
+            run = await dialogue.follower_with_dialogue(channel, run.id, display, run.last_sequence).follow()
+    if feedback.cancel and not arguments.json:
+        terminal.write(f"Run {run.id} is cancelled.\n")
+    return _outcome(run, arguments, wanted=pb.RUN_STATE_CANCELLED if feedback.cancel else pb.RUN_STATE_SUCCEEDED)
+
+
+def _feedback(arguments: argparse.Namespace) -> pb.Feedback:
+    if arguments.answer:
+        return pb.Feedback(answers=pb.Answers(texts=arguments.answer))
+    if arguments.outline is not None:
+        return pb.Feedback(revise_outline=read_text(arguments.outline))
+    if arguments.comment is not None:
+        return pb.Feedback(revise_comment=arguments.comment)
+    return pb.Feedback(cancel=True) if arguments.cancel else pb.Feedback(accepted=True)
+
+
+def _outcome(
+    run: pb.ResearchRun, arguments: argparse.Namespace, wanted: pb.RunState.ValueType = pb.RUN_STATE_SUCCEEDED
+) -> int:
     if arguments.json:
         output.print_json(run)
-    require_success(run)
+    if run.state == pb.RUN_STATE_WAITING:
+        return dialogue.leave_waiting(run, arguments)
+    if run.state != wanted:
+        require_success(run)
+    return 0
 
 
 async def _cancel(arguments: argparse.Namespace) -> None:

@@ -29,7 +29,7 @@ from citewell.v1 import intent_pb2 as citewell_dot_v1_dot_intent__pb2
 from citewell.v1 import search_pb2 as citewell_dot_v1_dot_search__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1a\x63itewell/v1/analysis.proto\x12\x0b\x63itewell.v1\x1a\x18\x63itewell/v1/answer.proto\x1a\x18\x63itewell/v1/common.proto\x1a\x1a\x63itewell/v1/evidence.proto\x1a\x18\x63itewell/v1/intent.proto\x1a\x18\x63itewell/v1/search.proto\"\xcf\x02\n\x0e\x41nalyzeRequest\x12)\n\x07options\x18\x01 \x01(\x0b\x32\x18.citewell.v1.CallOptions\x12\x1f\n\x04plan\x18\x02 \x01(\x0b\x32\x11.citewell.v1.Plan\x12.\n\x0csub_question\x18\x03 \x01(\x0b\x32\x18.citewell.v1.SubQuestion\x12&\n\x08passages\x18\x04 \x03(\x0b\x32\x14.citewell.v1.Passage\x12$\n\x07sources\x18\x05 \x03(\x0b\x32\x13.citewell.v1.Source\x12/\n\nstatistics\x18\x06 \x01(\x0b\x32\x1b.citewell.v1.TermStatistics\x12,\n\x0eknown_findings\x18\x07 \x03(\x0b\x32\x14.citewell.v1.Finding\x12\x14\n\x0cmax_findings\x18\x08 \x01(\x05\"\xf8\x01\n\x0f\x41nalyzeResponse\x12&\n\x08\x66indings\x18\x01 \x03(\x0b\x32\x14.citewell.v1.Finding\x12\'\n\x08\x63overage\x18\x02 \x01(\x0b\x32\x15.citewell.v1.Coverage\x12-\n\x11\x66ollow_up_queries\x18\x03 \x03(\x0b\x32\x12.citewell.v1.Query\x12!\n\x05usage\x18\x04 \x01(\x0b\x32\x12.citewell.v1.Usage\x12&\n\x08warnings\x18\x05 \x03(\x0b\x32\x14.citewell.v1.Warning\x12\x1a\n\x12unread_passage_ids\x18\x06 \x03(\t\"\xb7\x02\n\x11\x46indAnswerRequest\x12)\n\x07options\x18\x01 \x01(\x0b\x32\x18.citewell.v1.CallOptions\x12\x10\n\x08question\x18\x02 \x01(\t\x12\x10\n\x08language\x18\x03 \x01(\t\x12&\n\x08passages\x18\x04 \x03(\x0b\x32\x14.citewell.v1.Passage\x12$\n\x07sources\x18\x05 \x03(\x0b\x32\x13.citewell.v1.Source\x12)\n\x07results\x18\x06 \x03(\x0b\x32\x18.citewell.v1.QueryResult\x12/\n\nstatistics\x18\x07 \x01(\x0b\x32\x1b.citewell.v1.TermStatistics\x12)\n\x0bknown_chain\x18\x08 \x03(\x0b\x32\x14.citewell.v1.Finding\"\xbf\x01\n\x12\x46indAnswerResponse\x12(\n\x06\x61nswer\x18\x01 \x01(\x0b\x32\x18.citewell.v1.ShortAnswer\x12\x12\n\nsource_ids\x18\x02 \x03(\t\x12 \n\x05leads\x18\x03 \x03(\x0b\x32\x11.citewell.v1.Lead\x12!\n\x05usage\x18\x04 \x01(\x0b\x32\x12.citewell.v1.Usage\x12&\n\x08warnings\x18\x05 \x03(\x0b\x32\x14.citewell.v1.Warning\"{\n\x04Lead\x12#\n\x04kind\x18\x01 \x01(\x0e\x32\x15.citewell.v1.LeadKind\x12!\n\x05query\x18\x02 \x01(\x0b\x32\x12.citewell.v1.Query\x12\r\n\x05score\x18\x03 \x01(\x01\x12\x0f\n\x07private\x18\x04 \x01(\x08\x12\x0b\n\x03uri\x18\x05 \x01(\t*o\n\x08LeadKind\x12\x19\n\x15LEAD_KIND_UNSPECIFIED\x10\x00\x12\x14\n\x10LEAD_KIND_SEARCH\x10\x01\x12\x19\n\x15LEAD_KIND_FOLLOW_NAME\x10\x02\x12\x17\n\x13LEAD_KIND_READ_PAGE\x10\x03\x32\xa6\x01\n\x0f\x41nalysisService\x12\x44\n\x07\x41nalyze\x12\x1b.citewell.v1.AnalyzeRequest\x1a\x1c.citewell.v1.AnalyzeResponse\x12M\n\nFindAnswer\x12\x1e.citewell.v1.FindAnswerRequest\x1a\x1f.citewell.v1.FindAnswerResponseBG\n\x0f\x63om.citewell.v1B\rAnalysisProtoP\x01Z#citewell/gen/citewell/v1;citewellv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1a\x63itewell/v1/analysis.proto\x12\x0b\x63itewell.v1\x1a\x18\x63itewell/v1/answer.proto\x1a\x18\x63itewell/v1/common.proto\x1a\x1a\x63itewell/v1/evidence.proto\x1a\x18\x63itewell/v1/intent.proto\x1a\x18\x63itewell/v1/search.proto\"\xfd\x02\n\x0e\x41nalyzeRequest\x12)\n\x07options\x18\x01 \x01(\x0b\x32\x18.citewell.v1.CallOptions\x12\x1f\n\x04plan\x18\x02 \x01(\x0b\x32\x11.citewell.v1.Plan\x12.\n\x0csub_question\x18\x03 \x01(\x0b\x32\x18.citewell.v1.SubQuestion\x12&\n\x08passages\x18\x04 \x03(\x0b\x32\x14.citewell.v1.Passage\x12$\n\x07sources\x18\x05 \x03(\x0b\x32\x13.citewell.v1.Source\x12/\n\nstatistics\x18\x06 \x01(\x0b\x32\x1b.citewell.v1.TermStatistics\x12,\n\x0eknown_findings\x18\x07 \x03(\x0b\x32\x14.citewell.v1.Finding\x12\x14\n\x0cmax_findings\x18\x08 \x01(\x05\x12,\n\x0egiven_findings\x18\t \x03(\x0b\x32\x14.citewell.v1.Finding\"\xf8\x01\n\x0f\x41nalyzeResponse\x12&\n\x08\x66indings\x18\x01 \x03(\x0b\x32\x14.citewell.v1.Finding\x12\'\n\x08\x63overage\x18\x02 \x01(\x0b\x32\x15.citewell.v1.Coverage\x12-\n\x11\x66ollow_up_queries\x18\x03 \x03(\x0b\x32\x12.citewell.v1.Query\x12!\n\x05usage\x18\x04 \x01(\x0b\x32\x12.citewell.v1.Usage\x12&\n\x08warnings\x18\x05 \x03(\x0b\x32\x14.citewell.v1.Warning\x12\x1a\n\x12unread_passage_ids\x18\x06 \x03(\t\"\xb7\x02\n\x11\x46indAnswerRequest\x12)\n\x07options\x18\x01 \x01(\x0b\x32\x18.citewell.v1.CallOptions\x12\x10\n\x08question\x18\x02 \x01(\t\x12\x10\n\x08language\x18\x03 \x01(\t\x12&\n\x08passages\x18\x04 \x03(\x0b\x32\x14.citewell.v1.Passage\x12$\n\x07sources\x18\x05 \x03(\x0b\x32\x13.citewell.v1.Source\x12)\n\x07results\x18\x06 \x03(\x0b\x32\x18.citewell.v1.QueryResult\x12/\n\nstatistics\x18\x07 \x01(\x0b\x32\x1b.citewell.v1.TermStatistics\x12)\n\x0bknown_chain\x18\x08 \x03(\x0b\x32\x14.citewell.v1.Finding\"\xbf\x01\n\x12\x46indAnswerResponse\x12(\n\x06\x61nswer\x18\x01 \x01(\x0b\x32\x18.citewell.v1.ShortAnswer\x12\x12\n\nsource_ids\x18\x02 \x03(\t\x12 \n\x05leads\x18\x03 \x03(\x0b\x32\x11.citewell.v1.Lead\x12!\n\x05usage\x18\x04 \x01(\x0b\x32\x12.citewell.v1.Usage\x12&\n\x08warnings\x18\x05 \x03(\x0b\x32\x14.citewell.v1.Warning\"{\n\x04Lead\x12#\n\x04kind\x18\x01 \x01(\x0e\x32\x15.citewell.v1.LeadKind\x12!\n\x05query\x18\x02 \x01(\x0b\x32\x12.citewell.v1.Query\x12\r\n\x05score\x18\x03 \x01(\x01\x12\x0f\n\x07private\x18\x04 \x01(\x08\x12\x0b\n\x03uri\x18\x05 \x01(\t*o\n\x08LeadKind\x12\x19\n\x15LEAD_KIND_UNSPECIFIED\x10\x00\x12\x14\n\x10LEAD_KIND_SEARCH\x10\x01\x12\x19\n\x15LEAD_KIND_FOLLOW_NAME\x10\x02\x12\x17\n\x13LEAD_KIND_READ_PAGE\x10\x03\x32\xa6\x01\n\x0f\x41nalysisService\x12\x44\n\x07\x41nalyze\x12\x1b.citewell.v1.AnalyzeRequest\x1a\x1c.citewell.v1.AnalyzeResponse\x12M\n\nFindAnswer\x12\x1e.citewell.v1.FindAnswerRequest\x1a\x1f.citewell.v1.FindAnswerResponseBG\n\x0f\x63om.citewell.v1B\rAnalysisProtoP\x01Z#citewell/gen/citewell/v1;citewellv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -37,18 +37,18 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'citewell.v1.analysis_pb2', 
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'\n\017com.citewell.v1B\rAnalysisProtoP\001Z#citewell/gen/citewell/v1;citewellv1'
-  _globals['_LEADKIND']._serialized_start=1397
-  _globals['_LEADKIND']._serialized_end=1508
+  _globals['_LEADKIND']._serialized_start=1443
+  _globals['_LEADKIND']._serialized_end=1554
   _globals['_ANALYZEREQUEST']._serialized_start=176
-  _globals['_ANALYZEREQUEST']._serialized_end=511
-  _globals['_ANALYZERESPONSE']._serialized_start=514
-  _globals['_ANALYZERESPONSE']._serialized_end=762
-  _globals['_FINDANSWERREQUEST']._serialized_start=765
-  _globals['_FINDANSWERREQUEST']._serialized_end=1076
-  _globals['_FINDANSWERRESPONSE']._serialized_start=1079
-  _globals['_FINDANSWERRESPONSE']._serialized_end=1270
-  _globals['_LEAD']._serialized_start=1272
-  _globals['_LEAD']._serialized_end=1395
-  _globals['_ANALYSISSERVICE']._serialized_start=1511
-  _globals['_ANALYSISSERVICE']._serialized_end=1677
+  _globals['_ANALYZEREQUEST']._serialized_end=557
+  _globals['_ANALYZERESPONSE']._serialized_start=560
+  _globals['_ANALYZERESPONSE']._serialized_end=808
+  _globals['_FINDANSWERREQUEST']._serialized_start=811
+  _globals['_FINDANSWERREQUEST']._serialized_end=1122
+  _globals['_FINDANSWERRESPONSE']._serialized_start=1125
+  _globals['_FINDANSWERRESPONSE']._serialized_end=1316
+  _globals['_LEAD']._serialized_start=1318
+  _globals['_LEAD']._serialized_end=1441
+  _globals['_ANALYSISSERVICE']._serialized_start=1557
+  _globals['_ANALYSISSERVICE']._serialized_end=1723
 # @@protoc_insertion_point(module_scope)

@@ -66,6 +66,7 @@ class AnalyzeRequest(_message.Message):
     STATISTICS_FIELD_NUMBER: _builtins.int
     KNOWN_FINDINGS_FIELD_NUMBER: _builtins.int
     MAX_FINDINGS_FIELD_NUMBER: _builtins.int
+    GIVEN_FINDINGS_FIELD_NUMBER: _builtins.int
     max_findings: _builtins.int
     """The most findings to return. 0 means 12."""
     @_builtins.property
@@ -96,6 +97,12 @@ class AnalyzeRequest(_message.Message):
     def known_findings(self) -> _containers.RepeatedCompositeFieldContainer[_evidence_pb2.Finding]:
         """What earlier rounds found for it. These are not returned again, but count towards coverage."""
 
+    @_builtins.property
+    def given_findings(self) -> _containers.RepeatedCompositeFieldContainer[_evidence_pb2.Finding]:
+        """What was found for the sections that this one builds on. These are not returned again, and do
+        not count towards coverage. Their sources belong in `sources`.
+        """
+
     def __init__(
         self,
         *,
@@ -107,10 +114,11 @@ class AnalyzeRequest(_message.Message):
         statistics: _evidence_pb2.TermStatistics | None = ...,
         known_findings: _abc.Iterable[_evidence_pb2.Finding] | None = ...,
         max_findings: _builtins.int = ...,
+        given_findings: _abc.Iterable[_evidence_pb2.Finding] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["options", b"options", "plan", b"plan", "statistics", b"statistics", "sub_question", b"sub_question"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["known_findings", b"known_findings", "max_findings", b"max_findings", "options", b"options", "passages", b"passages", "plan", b"plan", "sources", b"sources", "statistics", b"statistics", "sub_question", b"sub_question"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["given_findings", b"given_findings", "known_findings", b"known_findings", "max_findings", b"max_findings", "options", b"options", "passages", b"passages", "plan", b"plan", "sources", b"sources", "statistics", b"statistics", "sub_question", b"sub_question"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -114,6 +114,7 @@ class ArrangeReportRequest(_message.Message):
     TARGET_WORDS_FIELD_NUMBER: _builtins.int
     ROUNDS_FIELD_NUMBER: _builtins.int
     ANSWER_FIELD_NUMBER: _builtins.int
+    SETTLED_FIELD_NUMBER: _builtins.int
     report_format: _report_pb2.ReportFormat.ValueType
     """The manner of the report."""
     target_words: _builtins.int
@@ -160,6 +161,12 @@ class ArrangeReportRequest(_message.Message):
     def answer(self) -> _answer_pb2.ShortAnswer:
         """In answer mode, the best guess. The layout is then that of a short answer."""
 
+    @_builtins.property
+    def settled(self) -> _containers.RepeatedCompositeFieldContainer[Global___SectionBrief]:
+        """Sections of an earlier layout that are already being written. They stay as they are, and no
+        other section but a model's summary repeats their findings.
+        """
+
     def __init__(
         self,
         *,
@@ -176,10 +183,11 @@ class ArrangeReportRequest(_message.Message):
         target_words: _builtins.int = ...,
         rounds: _builtins.int = ...,
         answer: _answer_pb2.ShortAnswer | None = ...,
+        settled: _abc.Iterable[Global___SectionBrief] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "assessment", b"assessment", "gate", b"gate", "options", b"options", "plan", b"plan"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "assessment", b"assessment", "coverage", b"coverage", "findings", b"findings", "gate", b"gate", "options", b"options", "plan", b"plan", "queries", b"queries", "report_format", b"report_format", "rounds", b"rounds", "run_warnings", b"run_warnings", "sources", b"sources", "target_words", b"target_words"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "assessment", b"assessment", "coverage", b"coverage", "findings", b"findings", "gate", b"gate", "options", b"options", "plan", b"plan", "queries", b"queries", "report_format", b"report_format", "rounds", b"rounds", "run_warnings", b"run_warnings", "settled", b"settled", "sources", b"sources", "target_words", b"target_words"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -274,6 +282,7 @@ class SectionBrief(_message.Message):
     FINDINGS_FIELD_NUMBER: _builtins.int
     NOTES_FIELD_NUMBER: _builtins.int
     TARGET_WORDS_FIELD_NUMBER: _builtins.int
+    GIVEN_FINDINGS_FIELD_NUMBER: _builtins.int
     PARENT_ID_FIELD_NUMBER: _builtins.int
     NOTE_IF_EMPTY_FIELD_NUMBER: _builtins.int
     id: _builtins.str
@@ -302,6 +311,10 @@ class SectionBrief(_message.Message):
         unless they have quotes.
         """
 
+    @_builtins.property
+    def given_findings(self) -> _containers.RepeatedCompositeFieldContainer[_evidence_pb2.Finding]:
+        """Findings of the sections that it builds on. A language model may draw conclusions from them."""
+
     def __init__(
         self,
         *,
@@ -312,12 +325,13 @@ class SectionBrief(_message.Message):
         findings: _abc.Iterable[_evidence_pb2.Finding] | None = ...,
         notes: _abc.Iterable[Global___Draft] | None = ...,
         target_words: _builtins.int = ...,
+        given_findings: _abc.Iterable[_evidence_pb2.Finding] | None = ...,
         parent_id: _builtins.str = ...,
         note_if_empty: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["findings", b"findings", "heading", b"heading", "id", b"id", "note_if_empty", b"note_if_empty", "notes", b"notes", "parent_id", b"parent_id", "purpose", b"purpose", "role", b"role", "target_words", b"target_words"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["findings", b"findings", "given_findings", b"given_findings", "heading", b"heading", "id", b"id", "note_if_empty", b"note_if_empty", "notes", b"notes", "parent_id", b"parent_id", "purpose", b"purpose", "role", b"role", "target_words", b"target_words"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

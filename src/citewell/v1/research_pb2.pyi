@@ -241,7 +241,7 @@ class RunRequest(_message.Message):
     """How the sections are researched and written."""
     follow_up: _builtins.bool
     """Read the question in the light of the conversation's earlier runs, and reuse their evidence.
-    It needs a `conversation_id`.
+    It needs a `conversation_id`. A scope that names no place to look is the last run's.
     """
     @_builtins.property
     def limits(self) -> _common_pb2.Limits:
@@ -1366,12 +1366,15 @@ class Thought(_message.Message):
     COVERAGE_FIELD_NUMBER: _builtins.int
     NEW_FINDINGS_FIELD_NUMBER: _builtins.int
     RESTATED_QUESTION_FIELD_NUMBER: _builtins.int
+    WRITTEN_SECTION_ID_FIELD_NUMBER: _builtins.int
     round: _builtins.int
     """Its round, from 1."""
     new_findings: _builtins.int
     """After analysis: how many findings were added."""
     restated_question: _builtins.str
     """Before planning a follow-up: the question as it is researched."""
+    written_section_id: _builtins.str
+    """With dependency_driving: a section that is written, though its text waits for its turn."""
     @_builtins.property
     def gate(self) -> _validation_pb2.QualityGate:
         """After grading: the quality gate."""
@@ -1388,10 +1391,11 @@ class Thought(_message.Message):
         coverage: _evidence_pb2.Coverage | None = ...,
         new_findings: _builtins.int = ...,
         restated_question: _builtins.str = ...,
+        written_section_id: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["coverage", b"coverage", "gate", b"gate"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["coverage", b"coverage", "gate", b"gate", "new_findings", b"new_findings", "restated_question", b"restated_question", "round", b"round"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["coverage", b"coverage", "gate", b"gate", "new_findings", b"new_findings", "restated_question", b"restated_question", "round", b"round", "written_section_id", b"written_section_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -234,7 +234,8 @@ class ResearchServiceServicer:
 
         INVALID_ARGUMENT: the feedback does not fit the pause, or the outline has a cycle.
         NOT_FOUND: there is no such run.
-        FAILED_PRECONDITION: the run is not waiting at that pause: the reply is stale or repeated.
+        FAILED_PRECONDITION: the reply is stale or repeated (STALE_REPLY), comes too late
+        (PAUSE_EXPIRED), or the run is not waiting (RUN_NOT_WAITING).
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -105,7 +105,8 @@ class ResearchServiceStub:
 
     INVALID_ARGUMENT: the feedback does not fit the pause, or the outline has a cycle.
     NOT_FOUND: there is no such run.
-    FAILED_PRECONDITION: the run is not waiting at that pause: the reply is stale or repeated.
+    FAILED_PRECONDITION: the reply is stale or repeated (STALE_REPLY), comes too late
+    (PAUSE_EXPIRED), or the run is not waiting (RUN_NOT_WAITING).
     """
     GenerateTemplate: _grpc.UnaryUnaryMultiCallable[_template_pb2.GenerateTemplateRequest, _template_pb2.GenerateTemplateResponse]
     """Normalises a template, or derives one from an example report. Stores nothing.
@@ -219,7 +220,8 @@ class ResearchServiceAsyncStub(ResearchServiceStub):
 
     INVALID_ARGUMENT: the feedback does not fit the pause, or the outline has a cycle.
     NOT_FOUND: there is no such run.
-    FAILED_PRECONDITION: the run is not waiting at that pause: the reply is stale or repeated.
+    FAILED_PRECONDITION: the reply is stale or repeated (STALE_REPLY), comes too late
+    (PAUSE_EXPIRED), or the run is not waiting (RUN_NOT_WAITING).
     """
     GenerateTemplate: _aio.UnaryUnaryMultiCallable[_template_pb2.GenerateTemplateRequest, _template_pb2.GenerateTemplateResponse]  # type: ignore[assignment]
     """Normalises a template, or derives one from an example report. Stores nothing.
@@ -390,7 +392,8 @@ class ResearchServiceServicer(metaclass=_abc_1.ABCMeta):
 
         INVALID_ARGUMENT: the feedback does not fit the pause, or the outline has a cycle.
         NOT_FOUND: there is no such run.
-        FAILED_PRECONDITION: the run is not waiting at that pause: the reply is stale or repeated.
+        FAILED_PRECONDITION: the reply is stale or repeated (STALE_REPLY), comes too late
+        (PAUSE_EXPIRED), or the run is not waiting (RUN_NOT_WAITING).
         """
 
     @_abc_1.abstractmethod

@@ -94,6 +94,7 @@ class Scope(_message.Message):
     PUBLISHED_AFTER_FIELD_NUMBER: _builtins.int
     PUBLISHED_BEFORE_FIELD_NUMBER: _builtins.int
     SHARE_PRIVATE_QUERIES_FIELD_NUMBER: _builtins.int
+    SOURCE_IDS_FIELD_NUMBER: _builtins.int
     web: _builtins.bool
     """Whether to search the web. Unset means yes, unless a knowledge base or a URL is named."""
     share_private_queries: _builtins.bool
@@ -128,6 +129,12 @@ class Scope(_message.Message):
     def published_before(self) -> _timestamp_pb2.Timestamp:
         """Leave out web sources dated after this. Undated ones stay."""
 
+    @_builtins.property
+    def source_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Web pages that earlier runs read, by source id, to search as they were stored; at most 50. One
+        counts if it is still stored and the rest of the scope admits it. A follow-up fills this in.
+        """
+
     def __init__(
         self,
         *,
@@ -140,10 +147,11 @@ class Scope(_message.Message):
         published_after: _timestamp_pb2.Timestamp | None = ...,
         published_before: _timestamp_pb2.Timestamp | None = ...,
         share_private_queries: _builtins.bool = ...,
+        source_ids: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_web", b"_web", "published_after", b"published_after", "published_before", b"published_before", "web", b"web"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_web", b"_web", "exclude_domains", b"exclude_domains", "include_domains", b"include_domains", "knowledge_bases", b"knowledge_bases", "providers", b"providers", "published_after", b"published_after", "published_before", b"published_before", "share_private_queries", b"share_private_queries", "urls", b"urls", "web", b"web"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_web", b"_web", "exclude_domains", b"exclude_domains", "include_domains", b"include_domains", "knowledge_bases", b"knowledge_bases", "providers", b"providers", "published_after", b"published_after", "published_before", b"published_before", "share_private_queries", b"share_private_queries", "source_ids", b"source_ids", "urls", b"urls", "web", b"web"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__web: _TypeAlias = _typing.Literal["web"]  # noqa: Y015
     _WhichOneofArgType__web: _TypeAlias = _typing.Literal["_web", b"_web"]  # noqa: Y015

@@ -1,0 +1,84 @@
+"""Asks back about a vague question, and plans with the answers."""
+
+import re
+from collections.abc import Sequence
+from typing import Annotated
+
+from pydantic import BaseModel, Field
+
+from citewell import v1 as pb
+from citewell.limits import MOST_CLARIFYING_QUESTIONS
+from citewell.llm import ModelSession, as_data, load_prompt
+from citewell.outline import LONGEST_HEADING
+from citewell.phrases import Phrases
+from citewell.text.grounding import Grounds
+from citewell.text.language import language_name
+from citewell.text.patterns import any_of
+from citewell.text.terms import count_words, terms
+
+from .follow_up import has_no_subject, with_context, with_referent
+from .local import plan_locally
+from .outlined import plan_for_outline
+from .question import read_question
+from .with_model import whole
+
+_LONGEST_BROAD_SUBJECT = 3
+_MOST_ASPECTS = 8
+_REPLY_TOKENS = 300
+_JUDGING = any_of(r"\b(?:best|better|good)\b(?! (?:practices?|ways?))|最好|哪个好|哪种好")
+_NO_ANSWER = any_of(
+    r"^\W*(?:no|none|nope|n/?a|any|all|yes|skip|whatever|no idea|not sure|not really|everything|anything|no preference"
+    r"|(?:i )?(?:don't|do not|doesn't) (?:know|care|matter)|无|没有|不|不用|不限|都行|都可以|随便|不知道|全部|是)?\W*$"
+)
+_BETWEEN_ASPECTS = re.compile(r"[,;，；、\n]|\band\b|以及")
+
+
+class ClarifyReply(BaseModel):
+    questions: Annotated[list[str], Field(json_schema_extra={"maxItems": MOST_CLARIFYING_QUESTIONS})] = []
+
+
+def ask_by_rule(question: str, language: str) -> list[str]:
+    """Only questions whose answers the rules can use."""
+    say, parts = Phrases(language), read_question(question)
+    if has_no_subject(question):
+        return [say("steering.ask_subject")]
+    main = parts[0]
+    if len(parts) > 1 or count_words(main.subject) > _LONGEST_BROAD_SUBJECT + 2 * bool(_JUDGING.search(question)):
+        return []
+    if _JUDGING.search(question):
+        return [say("steering.ask_criteria"), say("steering.ask_setting")]
+    if main.kind == pb.QUESTION_KIND_CONCEPT and main.angle in (pb.ANGLE_DIRECT, pb.ANGLE_DEFINITION):
+        return [say("steering.ask_aspects", subject=main.subject), say("steering.ask_setting")]
+    return []
+
+
+async def ask_with_model(model: ModelSession, question: str, language: str) -> list[str]:
+    prompt = f"<question>{as_data(question)}</question>\nAsk in {language_name(language)}."
+    reply = await model.ask(load_prompt(__package__, "clarify"), prompt, into=ClarifyReply, max_tokens=_REPLY_TOKENS)
+    asked = dict.fromkeys(whole(text, Grounds(question)) for text in reply.questions)
+    return [text for text in asked if terms(text)][:MOST_CLARIFYING_QUESTIONS]
+
+
+def plan_with_answers(question: str, language: str, replies: Sequence[pb.Turn], limits: pb.Limits) -> pb.Plan:
+    """An answer names the subject, narrows it, or lists the aspects, each of which becomes a section."""
+    say, settings, aspects = Phrases(language), [], []
+    for reply in (reply for reply in replies if not _NO_ANSWER.match(reply.answer)):
+        if reply.question == say("steering.ask_subject"):
+            question = with_referent(question, " ".join(reply.answer.split()))
+        elif reply.question == say("steering.ask_setting"):
+            settings.append(" ".join(reply.answer.split()))
+        else:
+            aspects += [" ".join(aspect.split()) for aspect in _BETWEEN_ASPECTS.split(reply.answer) if terms(aspect)]
+    plan = plan_locally(with_context(question, settings), language, limits.queries_per_round, limits.target_words)
+    if aspects:
+        headings = dict.fromkeys(map(as_heading, aspects[:_MOST_ASPECTS]))
+        plan = plan_for_outline(plan, [pb.OutlineSection(id=f"s{n}", heading=h) for n, h in enumerate(headings, 1)])
+        plan.question = with_context(question, [*aspects, *settings])
+    return plan
+
+
+def as_heading(words: str) -> str:
+    """A name such as `wait_for` or gRPC keeps its letter case."""
+    words = words.strip(" .。\"'“”‘’")[:LONGEST_HEADING]
+    first = words.partition(" ")[0]
+    return words[:1].upper() + words[1:] if first.isalpha() and first.islower() else words

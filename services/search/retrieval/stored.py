@@ -1,0 +1,40 @@
+"""Web pages that were read before, as pages of a new search."""
+
+from collections.abc import Sequence
+from datetime import UTC
+
+from citewell.privacy import is_private
+
+from ..documents import Document
+from ..store.snapshots import Snapshot
+from ..web import Page
+from ..web.scope import WebScope
+
+# The position of no query: such a page counts like one that the providers returned for another.
+_NO_QUERY = -1
+
+
+def stored_pages(stored: Sequence[Snapshot], scope: WebScope, fresh: Sequence[Page]) -> list[Page]:
+    """Those that the scope admits, unless they were just read again. A page that only a caller named is left out."""
+    read_again = {page.uri for page in fresh}
+    pages = [_page(one) for one in stored if not is_private(one.source) and one.source.uri not in read_again]
+    return [
+        page
+        for page in pages
+        if scope.search and not scope.domains.refusal(page.uri) and scope.admits_date(page.document.published)
+    ]
+
+
+def _page(snapshot: Snapshot) -> Page:
+    source = snapshot.source
+    document = Document(
+        source.title,
+        snapshot.text,
+        snapshot.passages,
+        source.markup,
+        published=source.publish_time.ToDatetime(UTC) if source.HasField("publish_time") else None,
+        authors=list(source.authors),
+        fingerprint=list(source.signals.fingerprint),
+    )
+    read_time = source.snapshot_time.ToDatetime(UTC)
+    return Page(source.uri, document, list(source.providers), source.extent, source.signals, {_NO_QUERY: 1}, read_time)

@@ -1,0 +1,75 @@
+"""Steering with the real services."""
+
+import pytest
+
+from citewell import v1 as pb
+from tests.gateway.helpers import start_run
+from tests.reports.invariants import assert_checkable
+from tests.steering.helpers import BOTH, headings, pause_of, respond
+from tests.support.suite import suite_in_process
+from tests.support.web import Site
+from tests.support.web_providers import searxng
+
+FOLLOW_UP = {"conversation_id": "talk", "follow_up": True}
+
+
+async def test_answers_remarks_and_an_edit_shape_the_report(docs):
+    async with suite_in_process() as gateway:
+        scope = {"knowledge_bases": [await gateway.upload(docs)]}
+        in_layers = pb.EXECUTION_METHOD_DEPENDENCY_DRIVING
+        run_id = await start_run(gateway, "Lanterns", steering=BOTH, scope=scope, execution_method=in_layers)
+        assert "aspects of “Lanterns”" in (await pause_of(gateway, run_id, 1)).clarification.questions[0]
+        await respond(gateway, run_id, 1, answers={"texts": ["sizing, plans", "no"]})
+        assert headings((await pause_of(gateway, run_id, 2)).review.plan) == ["Sizing", "Plans"]
+        await respond(gateway, run_id, 2, revise_comment="Drop plans and add a section on closing.")
+        review = (await pause_of(gateway, run_id, 3)).review
+        assert headings(review.plan) == ["Sizing", "Closing"]
+        await respond(gateway, run_id, 3, revise_outline=f"{review.outline}\n# Threads\nbuilds on: closing")
+        await pause_of(gateway, run_id, 4)
+        await respond(gateway, run_id, 4, accepted=True)
+        result = await gateway.watch(run_id)
+        await assert_checkable(gateway, result)
+    text = result.run.report.markdown.partition("## Sizing")[2]
+    places = [text.index(words) for words in ("5,000", "## Closing", "always close", "## Threads", "not thread safe")]
+    assert places == sorted(places) and text.count("5,000") == 1
+    assert "Ember" not in text and any("Writing layer 1 of 2" in event.text for event in result.events)
+
+
+@pytest.fixture
+def site(monkeypatch):
+    with Site() as site:
+        site.page(
+            "/otters",
+            "Sea otters",
+            "Sea otters are marine mammals that live along the coasts of the northern Pacific Ocean.",
+            "Sea otters eat urchins, crabs and clams, which they crack open with stones on their chests.",
+        )
+        site.route("/search", searxng(site.documents))
+        settings = {"SEARCH_PROVIDERS": "searxng", "SEARXNG_URL": site.url, "WEB_PATIENCE_S": "30"}
+        for name, value in site.environment(**{f"CITEWELL_{key}": value for key, value in settings.items()}).items():
+            monkeypatch.setenv(name, value)
+        yield site
+
+
+async def test_a_follow_up_is_answered_from_a_page_that_the_web_no_longer_gives(site):
+    async with suite_in_process() as gateway:
+        first = await gateway.ask("What are sea otters?", depth=pb.DEPTH_QUICK, **FOLLOW_UP)
+        site.documents.clear()
+        second = await gateway.ask("What do they eat?", depth=pb.DEPTH_QUICK, **FOLLOW_UP)
+        alone = await gateway.ask("What do sea otters eat?", depth=pb.DEPTH_QUICK, conversation_id="talk")
+        filtered = await gateway.ask("What do they eat?", scope={"include_domains": ["example.org"]}, **FOLLOW_UP)
+    assert (first.run.restated_question, second.run.restated_question) == ("", "What do sea otters eat?")
+    assert "urchins" in second.run.report.answer
+    assert second.run.report.sources[0].id == first.run.report.sources[0].id
+    assert not alone.run.report.sources and not filtered.run.report.sources
+
+
+async def test_a_follow_up_keeps_to_the_documents_and_tells_the_web_nothing_of_them(site, docs):
+    async with suite_in_process() as gateway:
+        await gateway.ask("What is a lantern?", docs=docs, **FOLLOW_UP)
+        second = await gateway.ask("Is it thread safe?", **FOLLOW_UP)
+        assert "not thread safe" in second.run.report.answer and not site.requests
+        third = await gateway.ask("Do otters use it?", docs=docs, scope={"web": True}, **FOLLOW_UP)
+        sent = " ".join(request.target for request in site.requests).lower()
+        assert "otters" in sent and "lantern" not in sent
+        assert "TURNS_WITHHELD" in [warning.reason for warning in third.run.warnings]
