@@ -15,8 +15,10 @@ from citewell.errors import NotFound
 from citewell.interceptor import public_error
 
 from .caller import Caller, Stubs
+from .compatible import deep_searcher, openjiuwen
 from .failures import error_response, failure
 from .guard import Guard
+from .openapi import serve_document
 from .page import Page
 from .routes import OPERATIONS
 from .settings import HttpSettings
@@ -28,6 +30,10 @@ def make_app(channel: grpc.aio.Channel, settings: HttpSettings, own_host: str) -
     paths: dict[str, dict[str, Handler]] = defaultdict(dict)
     for operation in OPERATIONS:
         paths[operation.path][operation.method] = operation
+    for endpoint in (*deep_searcher.ENDPOINTS, *openjiuwen.ENDPOINTS):
+        bare = endpoint.path.rstrip("/")
+        paths[bare] = paths[f"{bare}/"] = {endpoint.method: endpoint}
+    paths["/openapi.json"] = {"GET": serve_document}
     paths["/"] = paths["/assets/{name:path}"] = dict.fromkeys(("GET", "HEAD"), Page())
 
     app = Starlette(routes=[Route(path, _Resource(handlers)) for path, handlers in paths.items()])

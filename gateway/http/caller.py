@@ -1,19 +1,30 @@
 """Calls the gateway on behalf of one HTTP request."""
 
-from collections.abc import AsyncGenerator
+import asyncio
+import re
+from collections.abc import AsyncGenerator, Awaitable
 from contextlib import aclosing
-from typing import Any
+from typing import Any, TypeVar
 
 import grpc
 from google.protobuf.message import Message
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 
 from citewell import v1 as pb
+from citewell.errors import InvalidArgument
 
+from . import bodies
 from .failures import failure
 from .settings import HttpSettings
+from .streaming import until_gone
+
+Result = TypeVar("Result")
 
 _FORWARDED = ("authorization", "traceparent")
+
+
+def has_ended(run: pb.ResearchRun) -> bool:
+    return run.HasField("end_time")
 
 
 class Stubs:
@@ -27,10 +38,37 @@ class Caller:
         self.settings: HttpSettings = request.app.state.settings
         self._stubs: Stubs = request.app.state.stubs
         sent = {name: request.headers[name] for name in _FORWARDED if name in request.headers}
+        if key := request.headers.get("x-api-key"):  # As deep-searcher's clients send it.
+            sent.setdefault("authorization", f"Bearer {key}")
         self._metadata = tuple((name, text) for name, text in sent.items() if text.isascii() and text.isprintable())
         if "authorization" in sent.keys() - dict(self._metadata).keys():
             message = "The Authorization header holds characters that no key has."
             raise failure(grpc.StatusCode.UNAUTHENTICATED, "UNAUTHENTICATED", message)
+
+    async def body(self, most_bytes: int) -> dict[str, Any]:
+        if not bodies.is_small(self.request):
+            # Any call checks the credentials. A stranger must not get a large body read and parsed.
+            await self.call("ListRuns", pb.ListRunsRequest(page_size=1))
+        return await bodies.json_object(self.request, most_bytes)
+
+    def last_event_id(self) -> int | None:
+        if not (header := self.request.headers.get("last-event-id")):
+            return None
+        if not re.fullmatch("[0-9]{1,18}", header):
+            raise InvalidArgument("Last-Event-ID must be the sequence of an event.", field="Last-Event-ID")
+        return int(header)
+
+    async def unless_gone(self, work: Awaitable[Result]) -> Result:
+        """Gives the work up if the client leaves. The request's body must have been read."""
+        working, leaving = asyncio.ensure_future(work), asyncio.ensure_future(until_gone(self.request.receive))
+        try:
+            await asyncio.wait([working, leaving], return_when=asyncio.FIRST_COMPLETED)
+            if not working.done():
+                raise ClientDisconnect
+            return working.result()
+        finally:
+            working.cancel()
+            leaving.cancel()
 
     def call(self, rpc: str, *message: Message) -> Any:
         return self._stubs.methods[rpc](*message, metadata=self._metadata)

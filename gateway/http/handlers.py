@@ -14,20 +14,19 @@ from starlette.responses import JSONResponse, Response
 from citewell import v1 as pb
 from citewell.errors import InvalidArgument
 from citewell.formats import MAX_FILE_BYTES
+from citewell.json_form import as_dict
 from citewell.upload import citewell_errors
 
 from . import bodies
-from .caller import Caller
-from .mapping import as_dict
+from .caller import Caller, has_ended
 from .streaming import Streamed, event_stream, frame
 
-ENDED = (pb.RUN_STATE_SUCCEEDED, pb.RUN_STATE_FAILED, pb.RUN_STATE_CANCELLED)
 # An exported page that a browser opens anyway gets no access to this origin.
 _EXPORT_POLICY = "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:"
 
 
 async def reply(caller: Caller, rpc: str, message: Message) -> Response:
-    return JSONResponse(as_dict(await caller.call(rpc, message)))
+    return JSONResponse(as_dict(await caller.unless_gone(caller.call(rpc, message))))
 
 
 async def start(caller: Caller, rpc: str, message: Message) -> Response:
@@ -36,11 +35,12 @@ async def start(caller: Caller, rpc: str, message: Message) -> Response:
 
 
 async def watch(caller: Caller, rpc: str, message: pb.WatchRequest) -> Response:
-    seen = last_event_id(caller, message.after_sequence)
+    # A browser that reconnects repeats its URL, so the header is the later word.
+    seen = message.after_sequence if (header := caller.last_event_id()) is None else header
     if seen < 0:
         raise InvalidArgument("after_sequence must not be negative.", field="after_sequence")
     run = await caller.run(message.run_id)
-    if run.state in ENDED and seen >= run.last_sequence:
+    if has_ended(run) and seen >= run.last_sequence:
         return Response(status_code=204)  # Only this stops a browser from reconnecting for ever.
 
     async def frames() -> AsyncGenerator[bytes, None]:
@@ -49,15 +49,6 @@ async def watch(caller: Caller, rpc: str, message: pb.WatchRequest) -> Response:
                 yield frame(as_dict(event), event_id=event.sequence)
 
     return event_stream(frames(), caller.settings.heartbeat_s)
-
-
-def last_event_id(caller: Caller, otherwise: int) -> int:
-    """A browser that reconnects repeats its URL, so the header is the later word."""
-    if not (header := caller.request.headers.get("last-event-id")):
-        return otherwise
-    if not re.fullmatch("[0-9]{1,18}", header):
-        raise InvalidArgument("Last-Event-ID must be the sequence of an event.", field="Last-Event-ID")
-    return int(header)
 
 
 async def relay(caller: Caller, rpc: str, message: Message) -> Response:

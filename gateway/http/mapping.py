@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any, TypeVar
 
 from google.protobuf.descriptor import Descriptor, EnumDescriptor, FieldDescriptor
-from google.protobuf.json_format import MessageToDict, ParseDict, ParseError
+from google.protobuf.json_format import ParseDict, ParseError
 from google.protobuf.message import Message
 
 from citewell.errors import InvalidArgument
@@ -14,14 +14,11 @@ AnyMessage = TypeVar("AnyMessage", bound=Message)
 _TRUTH = {"true": True, "1": True, "false": False, "0": False}
 
 
-def as_dict(message: Message) -> dict[str, Any]:
-    return MessageToDict(message, preserving_proto_field_name=True, always_print_fields_with_no_presence=True)
-
-
 def filled(message: AnyMessage, values: Mapping[str, Any]) -> AnyMessage:
     """The message with values in protobuf's JSON mapping merged in. An error names its field."""
+    kind: Any = message.DESCRIPTOR
     for name, value in values.items():
-        field = _field(message.DESCRIPTOR, name, "")
+        field = _field(kind, name, "")
         try:
             ParseDict({name: _spelled_out(field, value, field.name)}, message)
         except (ParseError, ValueError, TypeError, OverflowError) as error:
@@ -61,6 +58,8 @@ def _spelled_out(field: FieldDescriptor, value: Any, path: str) -> Any:
 
 
 def _one_spelled_out(field: FieldDescriptor, value: Any, path: str) -> Any:
+    if isinstance(value, bool) and not (field.type == FieldDescriptor.TYPE_BOOL or field.message_type):
+        raise InvalidArgument(f"{path} cannot be true or false.", field=path)  # protobuf would read it as a number.
     if (enum := field.enum_type) and isinstance(value, str) and not value.isdecimal():
         names = short_names(enum)
         name = names.get(value.lower(), value.upper())

@@ -58,7 +58,7 @@ class Operation:
             raise InvalidArgument(f"There is no query parameter '{name}'. This route takes: {takes}.", field=name)
         message = GetMessageClass(kind)()
         if self.takes_json:
-            filled(message, await bodies.json_object(request, self.largest_body))
+            filled(message, await caller.body(self.largest_body))
         texts = {name: text for name, text in request.query_params.items() if text}
         texts |= {name: text for name, text in request.path_params.items() if name in kind.fields_by_name}
         return await self.handler(caller, self.rpc, filled(message, from_text(kind, texts)))

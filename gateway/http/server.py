@@ -8,6 +8,8 @@ from contextlib import asynccontextmanager, contextmanager, suppress
 
 import uvicorn
 
+from citewell.access.addresses import is_socket
+from citewell.access.tls import http_context
 from citewell.calls import open_channel
 from citewell.errors import FailedPrecondition, InvalidArgument
 from citewell.serving import check_address
@@ -45,23 +47,31 @@ class HttpServer(uvicorn.Server):
             self.should_exit = True
 
     async def finish(self) -> None:
-        if self._serving:
-            await self._serving
+        if self._serving is None:
+            return
+        while (await asyncio.wait([self._serving], timeout=1))[1]:
+            if not self.server_state.tasks:
+                # Closing TLS waits for the client's goodbye, which an idle client never sends.
+                for connection in list(self.server_state.connections):
+                    if not connection.transport.get_write_buffer_size():
+                        connection.transport.abort()
+        self._serving.result()
 
 
 @asynccontextmanager
 async def open_http(address: str, gateway: str, settings: Settings, *, or_any_port: bool) -> AsyncIterator[HttpServer]:
     """Binds the address. `gateway` is where the RPCs will be."""
-    if address.startswith("unix:"):
+    if is_socket(address):
         raise InvalidArgument("HTTP needs HOST:PORT, such as 127.0.0.1:8051.")
     check_address(address, settings)
     host, _, port = address.rpartition(":")
-    host = host.strip("[]")
+    host, tls = host.strip("[]"), http_context(settings)
     with _listen(host, [int(port), 0] if or_any_port else [int(port)]) as listener:
         async with open_channel(gateway) as channel:
             config = uvicorn.Config(
                 make_app(channel, HttpSettings.load(), host),
                 host=host,
+                ssl_context_factory=(lambda _config, _default: tls) if tls else None,
                 http="h11",
                 ws="none",
                 lifespan="off",

@@ -1,0 +1,63 @@
+"""What the compatible routes share."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+from starlette.requests import ClientDisconnect
+from starlette.responses import Response
+
+from citewell import v1 as pb
+from citewell.errors import InvalidArgument
+from citewell.interceptor import public_error
+
+from ..caller import Caller
+from ..failures import error_response
+
+Model = TypeVar("Model", bound=BaseModel)
+
+_RUNS_LOOKED_AT = 20
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    """`takes` is read from the query, or from the body if that has a limit. The handler's docstring describes it."""
+
+    method: str
+    path: str
+    handler: Callable[[Caller, Any], Awaitable[Response]]
+    takes: type[BaseModel]
+    gives: type[BaseModel]
+    streams: type[BaseModel] | None = None
+    largest_body: int = 0
+
+    async def __call__(self, caller: Caller) -> Response:
+        try:
+            sent = await caller.body(self.largest_body) if self.largest_body else caller.request.query_params
+            return await self.handler(caller, validated(self.takes, sent))
+        except ClientDisconnect:
+            raise
+        except Exception as unchecked:
+            error = public_error(unchecked, f"{self.method} {self.path}")
+            # Both servers are FastAPI's, whose clients look for `detail`.
+            return error_response(error, detail=error.message)
+
+
+def validated(model: type[Model], values: Mapping[str, Any]) -> Model:
+    try:
+        return model.model_validate({name: value for name, value in values.items() if value is not None})
+    except ValidationError as error:
+        problem = error.errors()[0]
+        field = ".".join(map(str, problem["loc"]))
+        raise InvalidArgument(f"{field}: {problem['msg']}.", field=field) from None
+
+
+async def recent_runs(caller: Caller, conversation_id: str) -> list[pb.ResearchRun]:
+    """The newest first."""
+    wanted = pb.ListRunsRequest(conversation_id=conversation_id, page_size=_RUNS_LOOKED_AT)
+    return list((await caller.call("ListRuns", wanted)).runs)
+
+
+def usual_scope(caller: Caller) -> pb.Scope:
+    return pb.Scope(knowledge_bases=caller.settings.knowledge_bases, web=caller.settings.web)
