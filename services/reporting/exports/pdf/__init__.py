@@ -38,7 +38,7 @@ class _Pages(BaseDocTemplate):
         facts: dict[str, Any] = {"author": "Citewell", "creator": "Citewell", "subject": "", "lang": document.language}
         super().__init__(output, pagesize=A4, title=plain(document.title), **facts)
         frame = Frame(MARGIN, MARGIN, TEXT_WIDTH, TEXT_HEIGHT, 0, 0, 0, 0)
-        self.addPageTemplates([PageTemplate(frames=[frame], onPage=self._number_page)])
+        self.addPageTemplates([PageTemplate(frames=[frame], onPageEnd=self._number_page)])
         self._fonts, self._headings, self._depth = fonts, 0, -1
 
     def _number_page(self, canvas: Canvas, _: BaseDocTemplate) -> None:

@@ -1,0 +1,27 @@
+import pytest
+
+from citewell import v1 as pb
+from citewell.services.reporting.exports.links import quote_link
+
+PAGE = "https://example.org/a"
+
+
+@pytest.mark.parametrize(
+    ("uri", "citation", "link"),
+    [
+        (PAGE, {"quote": "Use `x-y`, & go."}, f"{PAGE}#:~:text=Use%20x%2Dy%2C%20%26%20go."),
+        (
+            PAGE,
+            {"quote": "a b c d e f g h i j k", "anchor": "top"},
+            f"{PAGE}#top:~:text=a%20b%20c%20d%20e,g%20h%20i%20j%20k",
+        ),
+        (f"{PAGE}#old:~:text=x", {"quote": "| Ember | 7 | $10 |"}, f"{PAGE}#old:~:text=Ember,%2410"),
+        (PAGE, {"quote": "一，二，三。"}, f"{PAGE}#:~:text=%E4%B8%80%EF%BC%8C,%E4%B8%89%E3%80%82"),
+        (f"{PAGE}.pdf#zoom=2", {"quote": "Words.", "page": 12}, f"{PAGE}.pdf#page=12"),
+        ('https://example.org/a b"<', {"quote": " "}, "https://example.org/a%20b%22%3C"),
+        ("file:///docs/a.pdf", {"page": 2}, "file:///docs/a.pdf#page=2"),
+        *((uri, {"quote": "Words."}, "") for uri in ("javascript:a", "data:,a", "file://b/a", "file:////b/a", "a.md")),
+    ],
+)
+def test_a_quotes_link(uri, citation, link):
+    assert quote_link(pb.Citation(**citation), pb.Source(uri=uri)) == link
