@@ -8,6 +8,7 @@ from citewell.settings import Settings
 from citewell.telemetry import metrics
 
 from .census import count_runs
+from .deletion import Deleter
 from .executor import Executor
 from .knowledge import KnowledgeProxy
 from .servicer import ResearchServicer
@@ -23,7 +24,7 @@ async def open_service(settings: Settings) -> AsyncIterator[Sequence[Binding]]:
         async with open_services(settings) as services:
             executor = Executor(settings, store, services)
             servicer = ResearchServicer(store, services, executor)
-            async with executor.running(), expiring_pauses(store):
+            async with executor.running(), expiring_pauses(store), Deleter(store, services).sweeping():
                 yield [
                     Binding("ResearchService", servicer, on_drain=servicer.drain),
                     Binding("KnowledgeService", KnowledgeProxy(services.search_channel)),

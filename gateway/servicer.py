@@ -9,6 +9,7 @@ from citewell.errors import InvalidArgument, NotFound
 from citewell.serving import Context
 
 from . import requests
+from .deletion import Deleter
 from .executor import Executor
 from .exporting import export_report, inference_graph
 from .intake import Intake
@@ -112,4 +113,5 @@ class ResearchServicer:
         return await inference_graph(self._store, self._services, request)
 
     async def DeleteRun(self, request: pb.DeleteRunRequest, context: Context) -> pb.DeleteRunResponse:
-        raise NotImplementedError
+        await Deleter(self._store, self._services).delete(request.run_id)
+        return pb.DeleteRunResponse()

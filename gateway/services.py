@@ -32,6 +32,7 @@ class GatewaySettings(EnvironmentSettings):
     max_queued_runs: int = Field(default=10_000, ge=1, description="How many runs may wait for a slot.")
     max_queued_runs_per_tenant: int = Field(default=1000, ge=1, description="How many of them may be one tenant's.")
     lease_s: float = Field(default=15, ge=2, le=86_400, description="How long a silent gateway keeps its runs.")
+    retention_days: float | None = Field(default=None, gt=0, description="Age at which ended runs are deleted.")
     reply_timeout_s: int = Field(default=86_400, ge=1, le=10**9, description="Longest wait of a run for its caller.")
 
 

@@ -68,6 +68,8 @@ class Store:
         """Stores a new run with its first events. None if its request id is taken."""
 
         def work(connection: sql.Connection) -> Head | None:
+            if run.refinement.run_id:
+                _lock(connection, run.refinement.run_id)  # It cannot be deleted meanwhile.
             head = Head(run.id, current_tenant(), 0, 0, run.state, executor)
             insert = self.database.insert(runs).on_conflict_do_nothing().returning(runs.c.id)
             row = _columns(head, run) | {

@@ -33,6 +33,7 @@ runs = sql.Table(
     sql.Index("gateway_runs_by_state", "tenant", "state", "create_time_us", "id"),
     sql.Index("gateway_runs_by_executor", "executor"),
     sql.Index("gateway_runs_by_parent", "parent_id"),
+    sql.Index("gateway_runs_by_age", "create_time_us"),
 )
 
 
@@ -78,4 +79,13 @@ reports = _part_of_run(
     sql.Column("made_by", sql.Text),
     sql.Column("origin", sql.LargeBinary),
     sql.Index("gateway_reports_by_maker", "made_by"),
+)
+
+# Runs that are gone, but whose sources search may still keep.
+deletions = sql.Table(
+    "gateway_deletions",
+    metadata,
+    sql.Column("run_id", sql.Text, primary_key=True),
+    sql.Column("tenant", sql.Text, nullable=False),
+    sql.Column("deleted_with", sql.Text, nullable=False),
 )

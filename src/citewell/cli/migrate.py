@@ -13,12 +13,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    from citewell.access import key_store
+    from citewell.database import Database
     from citewell.gateway.store import Store
     from citewell.services.search.store import tables
     from citewell.services.search.web import store
 
     settings, versions = Settings.load(), {}
-    for open_database in (lambda settings: Store(settings).database, tables.open_database, store.open_database):
+    for open_database in (
+        lambda settings: Store(settings).database,
+        lambda settings: Database(settings, key_store.OWNER, key_store.metadata),
+        tables.open_database,
+        store.open_database,
+    ):
         with closing(open_database(settings)) as database, database.reading() as connection:
             versions |= {row.owner: row.version for row in connection.execute(formats.select())}
     for owner, version in sorted(versions.items()):

@@ -39,6 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         ("watch", _watch, "follow a run to its end, and resume it if it was interrupted"),
         ("respond", _respond, "reply to a waiting run, and follow it on"),
         ("cancel", _cancel, "end a run"),
+        ("delete", _delete, "remove a run that has ended, and the sources that only it used"),
         ("export", _export, "save a run's report as a file, or its record as a folder"),
         ("graph", _graph, "show how a report's conclusions rest on quotes and sources"),
     ):
@@ -46,7 +47,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         command.set_defaults(work=work)
         if name != "list":
             command.add_argument("run_id", metavar="RUN", type=terminal.text_argument, help="its id, or a unique start")
-        if name != "export":
+        if name not in ("export", "delete"):
             command.add_argument("--json", action="store_true", help="print JSON")
         add_server_argument(command)
     commands["list"].add_argument("--conversation", metavar="ID", type=terminal.text_argument, help="only its runs")
@@ -213,6 +214,13 @@ async def _cancel(arguments: argparse.Namespace) -> None:
         terminal.write(f"Run {run.id} is cancelled.\n")
     else:
         terminal.write(f"Run {run.id} had already {_state(run)}.\n")
+
+
+async def _delete(arguments: argparse.Namespace) -> None:
+    async with connect(arguments) as channel:
+        request = pb.DeleteRunRequest(run_id=await _whole_id(channel, arguments.run_id))
+        await pb.ResearchServiceStub(channel).DeleteRun(request, timeout=CALL_TIMEOUT_S)
+    terminal.write(f"Run {request.run_id} is deleted.\n")
 
 
 async def _export(arguments: argparse.Namespace) -> None:

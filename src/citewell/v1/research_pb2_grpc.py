@@ -297,7 +297,7 @@ class ResearchServiceServicer:
         nothing else uses.
 
         NOT_FOUND: there is no such run.
-        FAILED_PRECONDITION: the run has not ended; cancel it first.
+        FAILED_PRECONDITION: the run or a refinement of it has not ended, or it is itself a refinement.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

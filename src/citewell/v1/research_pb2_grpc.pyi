@@ -144,7 +144,7 @@ class ResearchServiceStub:
     nothing else uses.
 
     NOT_FOUND: there is no such run.
-    FAILED_PRECONDITION: the run has not ended; cancel it first.
+    FAILED_PRECONDITION: the run or a refinement of it has not ended, or it is itself a refinement.
     """
 
 @_typing.type_check_only
@@ -259,7 +259,7 @@ class ResearchServiceAsyncStub(ResearchServiceStub):
     nothing else uses.
 
     NOT_FOUND: there is no such run.
-    FAILED_PRECONDITION: the run has not ended; cancel it first.
+    FAILED_PRECONDITION: the run or a refinement of it has not ended, or it is itself a refinement.
     """
 
 class ResearchServiceServicer(metaclass=_abc_1.ABCMeta):
@@ -467,7 +467,7 @@ class ResearchServiceServicer(metaclass=_abc_1.ABCMeta):
         nothing else uses.
 
         NOT_FOUND: there is no such run.
-        FAILED_PRECONDITION: the run has not ended; cancel it first.
+        FAILED_PRECONDITION: the run or a refinement of it has not ended, or it is itself a refinement.
         """
 
 def add_ResearchServiceServicer_to_server(servicer: ResearchServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -1,0 +1,86 @@
+import asyncio
+from contextlib import closing
+
+import grpc
+import pytest
+import sqlalchemy as sql
+
+from citewell import v1 as pb
+from citewell.errors import Unavailable, from_rpc_error
+from citewell.gateway import tables
+from citewell.gateway.store import Store
+from citewell.settings import Settings
+from tests.stored import dumps, sample
+from tests.support.postgres import database_url, postgres_server  # noqa: F401
+from tests.support.suite import suite_in_process
+
+LIGHTHOUSE = "Who built the lighthouse of Norhaven?"
+
+
+async def delete(gateway, run_id):
+    await gateway.stub.DeleteRun(pb.DeleteRunRequest(run_id=run_id))
+
+
+async def refusal(call):
+    with pytest.raises(grpc.aio.AioRpcError) as failure:
+        await call
+    return from_rpc_error(failure.value).reason
+
+
+async def ask_then_drop_the_base(gateway, *questions):
+    """From then on, only the runs hold their sources."""
+    await sample.upload(gateway, sample.BASE, sample.DOCUMENTS)
+    runs = [(await gateway.ask(question, scope=sample.SCOPE)).run for question in questions]
+    await pb.KnowledgeServiceStub(gateway.channel).DeleteKnowledgeBase(pb.DeleteKnowledgeBaseRequest(name=sample.BASE))
+    return runs
+
+
+async def until_gone(read):
+    while True:
+        try:
+            await read()
+        except grpc.aio.AioRpcError as failure:
+            assert failure.code() == grpc.StatusCode.NOT_FOUND
+            return
+        await asyncio.sleep(0.02)
+
+
+async def test_a_source_goes_with_the_last_run_that_used_it(database_url):  # noqa: F811
+    async with suite_in_process() as gateway:
+        first, second = await ask_then_drop_the_base(gateway, LIGHTHOUSE, LIGHTHOUSE)
+        source_id = first.report.citations[0].source_id
+        await delete(gateway, first.id)
+        assert await refusal(gateway.get(first.id)) == "RUN_NOT_FOUND"
+        assert await refusal(delete(gateway, first.id)) == "RUN_NOT_FOUND"
+        assert "Edda Lindqvist" in await gateway.snapshot(source_id)
+        await delete(gateway, second.id)
+        assert await refusal(gateway.snapshot(source_id)) == "SOURCE_NOT_FOUND"
+    stored = "".join(dumps.dump().values()).lower()
+    assert not [trace for trace in (first.id, second.id, source_id, b"Lindqvist".hex()) if trace in stored]
+
+
+async def test_sources_that_search_could_not_free_are_freed_later(monkeypatch):
+    async def away(*_arguments):
+        raise Unavailable("Away.")
+
+    with monkeypatch.context() as outage:
+        outage.setattr("citewell.gateway.deletion.ask_now", away)
+        async with suite_in_process() as gateway:
+            [run] = await ask_then_drop_the_base(gateway, LIGHTHOUSE)
+            await delete(gateway, run.id)
+            assert await gateway.snapshot(run.report.citations[0].source_id)
+    async with suite_in_process() as gateway:
+        await until_gone(lambda: gateway.snapshot(run.report.citations[0].source_id))
+
+
+async def test_retention_deletes_only_the_runs_that_are_old(database_url, monkeypatch):  # noqa: F811
+    async with suite_in_process() as gateway:
+        old, recent = await ask_then_drop_the_base(gateway, "北港渡轮几点出发？", LIGHTHOUSE)
+    with closing(Store(Settings.load()).database) as database, database.writing() as connection:
+        for run, days in ((old, 31), (recent, 29)):
+            earlier = tables.runs.c.create_time_us - sql.literal(days * 86_400 * 10**6, sql.BigInteger)
+            connection.execute(tables.runs.update().filter_by(id=run.id).values(create_time_us=earlier))
+    monkeypatch.setenv("CITEWELL_RETENTION_DAYS", "30")
+    async with suite_in_process() as gateway:
+        await until_gone(lambda: gateway.snapshot(old.report.citations[0].source_id))
+        assert [run.id for run in (await gateway.stub.ListRuns(pb.ListRunsRequest())).runs] == [recent.id]
