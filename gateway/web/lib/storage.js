@@ -1,0 +1,37 @@
+// What the browser remembers. Where it refuses to, values last as long as the page.
+
+function store(area) {
+  const fallback = new Map();
+  return {
+    get(name, otherwise = null) {
+      try {
+        return fallback.get(name) ?? JSON.parse(globalThis[area].getItem(`citewell.${name}`)) ?? otherwise;
+      } catch {
+        return otherwise;
+      }
+    },
+    set(name, value) {
+      fallback.delete(name);
+      try {
+        if (value === null) globalThis[area].removeItem(`citewell.${name}`);
+        else globalThis[area].setItem(`citewell.${name}`, JSON.stringify(value));
+      } catch {
+        fallback.set(name, value);
+      }
+    },
+  };
+}
+
+export const preferences = store("localStorage");
+export const tabMemory = store("sessionStorage");
+
+/** Keeps what is typed into a field across reloads. */
+export function keepDraft(field, name, initial = "") {
+  field.value = tabMemory.get(`draft.${name}`, initial);
+  field.addEventListener("input", () => tabMemory.set(`draft.${name}`, field.value));
+  return field;
+}
+
+export function dropDraft(name) {
+  tabMemory.set(`draft.${name}`, null);
+}

@@ -1,0 +1,240 @@
+// One run, live or past. All of it is rebuilt from the server's events, so a reload loses nothing.
+
+import { get, path, post } from "../lib/api.js";
+import { fill, h, randomId, setTitle } from "../lib/dom.js";
+import { t } from "../lib/i18n.js";
+import { icon } from "../lib/icons.js";
+import { currentRoute, link, remember } from "../lib/routes.js";
+import { runEvents } from "../lib/stream.js";
+import { action, notice, skeleton, toast } from "../lib/widgets.js";
+import { startRun } from "../pages/ask.js";
+import { deleteRun } from "../pages/history.js";
+import { ConfidenceView } from "./confidence.js";
+import { exportMenu, moreMenu, reportFacts, runHeading, versionPicker } from "./heading.js";
+import { pauseCard } from "./pause.js";
+import { PlanView } from "./plan.js";
+import { Reader } from "./reader.js";
+import { editReport, finishReport, furtherQuestion, refineButtons, selectionBar } from "./refining.js";
+import { Tabs } from "./tabs.js";
+import { Timeline } from "./timeline.js";
+
+const SUCCEEDED = "RUN_STATE_SUCCEEDED";
+
+class RunPage {
+  #heading = h("header.run-heading");
+  #tools = h("div.tools");
+  #activity = h("div.activity", { role: "status" });
+  #offline = h("div", { role: "status" });
+  #notices = h("div.notices");
+  #waiting = h("div");
+  #further = h("div");
+  #timeline = new Timeline();
+  #versions = [];
+  #refining = false;
+
+  constructor(run, signal) {
+    this.run = run;
+    this.signal = signal;
+    this.rail = [new PlanView(), new ConfidenceView(run.request.limits?.confidence_target), this.#timeline];
+    const refine = (request) => this.#refine(request);
+    const footer = ({ id }) => this.#canRefine() && h("footer", refineButtons(refine, () => ({ selection: { sentence_ids: [id] } })));
+    const reader = (this.reader = new Reader(run.id, footer, signal));
+    this.tabs = new Tabs(["report", "graph", "sources", "research"], (name) => {
+      this.element.dataset.tab = name;
+      if (name === "graph") reader.loadGraph();
+    });
+    const bar = selectionBar(reader.article, { refine, allowed: () => this.#canRefine() }, signal);
+    this.element = h(
+      "div.run",
+      h("div.run-top", this.#heading, h("div.toolbar", this.tabs.element, this.#tools)),
+      h(
+        "div.run-body",
+        h("div.run-status", this.#offline, this.#activity),
+        h("div", { "data-view": "report" }, this.#notices, reader.article.element, bar, this.#waiting, reader.references, this.#further),
+        reader.graph,
+        reader.sources,
+      ),
+      h("aside.rail", { "aria-label": t("tab.research") }, this.rail.map((view) => view.element)),
+      reader.panel.element,
+    );
+    this.tabs.choose("report");
+    this.#drawHeading();
+  }
+
+  async follow(query) {
+    const [stored, sentence] = [this.run.state === SUCCEEDED, query.get("sentence")];
+    if (stored) await this.#showVersion(Number(query.get("version")));
+    else if (!this.run.end_time) this.#showProgress(this.run.id, t(this.run.state));
+    if (stored) this.reader.open(sentence);
+    for await (const event of this.#events(this.run.id)) {
+      for (const view of this.rail) view.apply(event);
+      if (!stored) await this.#apply(event);
+      if (!stored && sentence && event.answer?.sentence?.id === sentence) this.reader.open(sentence);
+    }
+    if (query.has("refinement")) await this.#followRefinement((await get(path`runs/${query.get("refinement")}`, {}, this.signal)).run);
+  }
+
+  #events(runId) {
+    const onConnection = (open) => fill(this.#offline, !open && notice("caution", "alert", t("run.offline"), t("run.offline_text")));
+    return runEvents(runId, this.signal, onConnection);
+  }
+
+  async #apply(event) {
+    const { article } = this.reader;
+    if (event.plan) article.element.lang = event.plan.language;
+    if (event.answer) article.stream(event);
+    if (event.answer?.sentence || event.finished) this.#waiting.replaceChildren();
+    if (event.finished) return this.#finish(event);
+    if (this.run.end_time) return;
+    if (event.pause) {
+      this.#setState("RUN_STATE_WAITING", t("RUN_STATE_WAITING"));
+      fill(this.#waiting, pauseCard(this.run.id, event.pause));
+      this.tabs.choose("report");
+    } else if (event.progress || event.exchange) {
+      this.#setState(event.progress ? "RUN_STATE_RUNNING" : "RUN_STATE_QUEUED", event.progress ? stageOf(event.progress) : t("RUN_STATE_QUEUED"));
+      if (!article.evidence.sentences.size && !this.#waiting.querySelector(".skeleton")) fill(this.#waiting, skeleton());
+    }
+  }
+
+  #setState(state, words) {
+    this.#showProgress(this.run.id, words, state !== "RUN_STATE_WAITING");
+    if (state === this.run.state) return;
+    this.run.state = state;
+    this.#drawHeading();
+  }
+
+  /** Only the words change from call to call, so that the button keeps the focus. */
+  #showProgress(runId, words, working = true) {
+    const cancel = action(() => post(path`runs/${runId}/cancel`));
+    if (!this.#activity.firstChild) {
+      fill(this.#activity, h("span.spinner"), h("span.activity-words"), h("button.button.small", { onclick: cancel }, icon("stop"), t("run.cancel")));
+    }
+    this.#activity.classList.toggle("resting", !working);
+    this.#activity.querySelector(".activity-words").textContent = words;
+  }
+
+  async #finish({ time, finished: { state, error } }) {
+    Object.assign(this.run, { state, end_time: time });
+    this.#activity.replaceChildren();
+    if (state === SUCCEEDED) {
+      await this.#showVersion(0);
+      return this.reader.open(currentRoute().query.get("sentence"));
+    }
+    const again = h("button.button.small", { onclick: action(() => startRun(this.run.request)) }, t("run.again"));
+    const failed = state === "RUN_STATE_FAILED";
+    fill(this.#notices, failed ? notice("danger", "alert", t("run.failed"), error?.message, again) : notice("plain", "stop", t("run.cancelled"), t("run.cancelled_text"), again));
+    this.#notices.role = "alert";
+    this.#drawHeading();
+  }
+
+  async #showVersion(version) {
+    const { report, versions } = await get(path`runs/${this.run.id}/report`, { version }, this.signal);
+    this.#versions = versions;
+    this.reader.show(report);
+    remember({ version: !this.#isLatest() && report.version });
+    const latest = h("button.button.small", { onclick: () => this.#switchTo(0) }, t("report.latest"));
+    fill(
+      this.#notices,
+      !this.#isLatest() && notice("plain", "clock", t("report.old", { n: report.version }), "", latest),
+      !report.answered && notice("caution", "search", t("report.unanswered"), t("report.unanswered_text")),
+      report.cut_short_by && notice("caution", "clock", t("report.cut_short"), t("report.cut_short_text")),
+    );
+    this.#drawHeading();
+    if (this.tabs.current === "graph") this.reader.loadGraph();
+  }
+
+  async #switchTo(version) {
+    this.reader.panel.close();
+    await this.#showVersion(version).catch((error) => toast(error.message));
+    document.getElementById("version")?.focus();
+  }
+
+  #isLatest() {
+    return this.reader.report.version === this.#versions.at(-1).version;
+  }
+
+  #canRefine() {
+    const { report } = this.reader;
+    return Boolean(report) && !report.final && !this.#refining && this.#isLatest();
+  }
+
+  #drawHeading() {
+    const { run, reader: { report, article } } = this;
+    const refine = (request) => this.#refine(request);
+    const showDisagreement = () => {
+      this.tabs.choose("report");
+      article.element.querySelector("[data-role=SECTION_ROLE_DISAGREEMENT]").scrollIntoView();
+    };
+    const remove = async () => (await deleteRun(run)) && location.assign(link.history());
+    const changes = this.#canRefine() ? [[t("refine.edit"), "", () => editReport(run.id, report, refine)], [t("refine.finish"), "", () => finishReport(refine)]] : [];
+    fill(this.#heading, runHeading(run, report), report && reportFacts(report, showDisagreement));
+    fill(
+      this.#tools,
+      report && [versionPicker(this.#versions, report.version, (version) => this.#switchTo(version)), exportMenu(run.id, report.version)],
+      run.end_time && moreMenu([...changes, [t("run.again"), "", () => startRun(run.request)], [t("history.delete"), "", remove]]),
+    );
+    const addSection = this.#canRefine() && ((instruction) => refine({ action: "REFINE_ACTION_NEW_TASK", instruction }));
+    fill(this.#further, report && furtherQuestion(run.id, { addSection, followUp: (question) => startRun(followUpOf(run.request, question)) }));
+    for (const name of ["graph", "sources"]) this.tabs.offer(name, Boolean(report));
+  }
+
+  async #refine(request) {
+    const { run } = await post(path`runs/${this.run.id}/refine`, { ...request, version: this.reader.report.version, request_id: randomId() });
+    this.#followRefinement(run).catch((error) => this.signal.aborted || toast(error.message));
+  }
+
+  async #followRefinement({ id, refinement }) {
+    const { article, panel } = this.reader;
+    this.signal.throwIfAborted();
+    this.#refining = true;
+    panel.close();
+    remember({ refinement: id });
+    article.flag("refining", refinement.selection?.sentence_ids ?? []);
+    this.#drawHeading();
+    this.#showProgress(id, t(refinement.action));
+    try {
+      for await (const event of this.#events(id)) {
+        if (!event.answer) this.#timeline.apply(event);
+        if (event.progress) this.#showProgress(id, `${t(refinement.action)} · ${stageOf(event.progress)}`);
+        if (event.warning) toast(event.warning.message);
+        if (event.finished) await this.#refined(event.finished);
+      }
+      remember({ refinement: "" });
+    } finally {
+      this.#refining = false;
+      this.#activity.replaceChildren();
+      article.flag("refining", []);
+      this.#drawHeading();
+    }
+  }
+
+  async #refined({ state, error, report_version }) {
+    if (state !== SUCCEEDED) return toast([t("refine.unchanged"), error?.message].join(" "));
+    const { article, panel } = this.reader;
+    const before = new Set(this.reader.report.sentences.map(({ text }) => text));
+    panel.close();
+    await this.#showVersion(report_version);
+    const changed = this.reader.report.sentences.filter(({ text }) => !before.has(text)).map(({ id }) => id);
+    article.flag("changed", changed);
+    article.nodeOf(changed[0])?.scrollIntoView({ block: "nearest" });
+    toast(t("refine.done", { n: report_version }));
+  }
+}
+
+function stageOf({ stage, round, max_rounds }) {
+  return [t(stage), round && t("run.round", { round, max_rounds })].filter(Boolean).join(" · ");
+}
+
+function followUpOf({ conversation_id, depth, scope, mode, model_profile }, question) {
+  const conversation = conversation_id && { conversation_id, follow_up: true };
+  return { question, depth, scope, mode, model_profile, ...conversation };
+}
+
+export async function runPage(main, { id, query }, signal) {
+  const { run } = await get(path`runs/${id}`, {}, signal);
+  if (run.refinement) return location.replace(link.run(run.refinement.run_id, { refinement: run.id }));
+  setTitle(run.request.question);
+  const page = new RunPage(run, signal);
+  fill(main, page.element);
+  await page.follow(query);
+}

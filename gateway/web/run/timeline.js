@@ -1,0 +1,73 @@
+// What a run has done, as it does it. The list follows its end unless the reader has scrolled up.
+
+import { h } from "../lib/dom.js";
+import { clock, count, t } from "../lib/i18n.js";
+import { icon } from "../lib/icons.js";
+import { headingText, withCode } from "../lib/text.js";
+
+const NEAR_END_PX = 24;
+
+export class Timeline {
+  #list = h("ol");
+  #scroller = h("div.timeline", { tabindex: 0, role: "log", "aria-live": "off", "aria-label": t("timeline.title") }, this.#list);
+  #latest = h("button.button.small.latest", { hidden: true, onclick: () => this.#follow(true) }, icon("down"), t("timeline.latest"));
+  element = h("section.timeline-box", h("h2.eyebrow", t("timeline.title")), this.#scroller, this.#latest);
+  #questions = new Map();
+  #following = true;
+  #lastTop = 0;
+
+  constructor() {
+    this.#scroller.addEventListener("scroll", () => {
+      const { scrollTop, scrollHeight, clientHeight } = this.#scroller;
+      // Entries may have been added since the scroll, so only a move upwards counts as leaving the end.
+      if (scrollHeight - scrollTop - clientHeight < NEAR_END_PX) this.#following = true;
+      else if (scrollTop < this.#lastTop) this.#following = false;
+      this.#lastTop = scrollTop;
+      this.#latest.hidden = this.#following;
+    });
+    const observer = new ResizeObserver(() => this.#follow(this.#following));
+    observer.observe(this.#list);
+    observer.observe(this.#scroller);
+  }
+
+  apply(event) {
+    for (const part of event.plan?.sub_questions ?? []) this.#questions.set(part.id, part.question);
+    const entry = this.#describe(event);
+    if (!entry) return;
+    const [kind, text, detail] = entry;
+    const head = h("div.entry-head", h("span.entry-kind", t(`timeline.${kind}`)), h("time", { datetime: event.time }, clock(event.time)));
+    this.#list.append(h("li", { "data-kind": kind }, head, h("p", { dir: "auto" }, withCode(text)), detail && h("p.hint", detail)));
+  }
+
+  #follow(following) {
+    this.#following = following;
+    if (following) this.#scroller.scrollTop = this.#scroller.scrollHeight;
+  }
+
+  /** [kind, text, detail], worded from the payload where it can be, because an event's own text is English. */
+  #describe({ text, plan, search, thought, round, answer, warning, pause, exchange, finished }) {
+    if (plan) return ["think", t("timeline.planned", { parts: count("part", plan.sub_questions.length) })];
+    if (search) {
+      const found = { passages: count("passage", search.passages), sources: count("source", search.sources) };
+      return ["search", search.query.query, t(search.sources ? "timeline.found" : "timeline.nothing", found)];
+    }
+    if (thought) return ["think", ...this.#thought(thought, text)];
+    if (round) {
+      const score = (round.confidence?.score ?? 0).toFixed(2);
+      return ["think", t("timeline.round", { n: round.round, score }), t(round.decision?.reason)];
+    }
+    if (answer?.section_id && !answer.sentence) return ["answer", t("timeline.writing", { heading: headingText(text) })];
+    if (warning) return ["warning", warning.message];
+    if (pause) return ["you", t(pause.review ? "pause.outline" : "pause.questions")];
+    if (exchange) return ["you", t("timeline.replied"), exchange.feedback.revise_comment ?? exchange.feedback.answers?.texts.filter(Boolean).join(" · ")];
+    if (finished) return [finished.state === "RUN_STATE_SUCCEEDED" ? "answer" : "stopped", t(finished.state), finished.error?.message];
+    return null;
+  }
+
+  #thought({ gate, coverage, new_findings }, text) {
+    if (gate) return [t("timeline.graded", { sources: count("independent", gate.sources) }), !gate.passed && t("timeline.gate", gate)];
+    if (!this.#questions.has(coverage?.sub_question_id)) return [text];
+    const read = { findings: count("finding", new_findings), score: coverage.score.toFixed(2) };
+    return [this.#questions.get(coverage.sub_question_id), t("timeline.read", read)];
+  }
+}

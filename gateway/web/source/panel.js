@@ -1,0 +1,122 @@
+// The panel that shows what a sentence rests on.
+
+import { fill, h } from "../lib/dom.js";
+import { day, t } from "../lib/i18n.js";
+import { icon } from "../lib/icons.js";
+import { readableAddress, webAddress, withCode } from "../lib/text.js";
+import { iconButton, skeleton } from "../lib/widgets.js";
+import { isDoubtful } from "../report/evidence.js";
+import { snapshotView } from "./snapshot.js";
+import { standing } from "./standing.js";
+
+function verdictLine(sentence) {
+  const { verdict, method, remedy } = sentence.check ?? {};
+  const doubtful = isDoubtful(sentence);
+  const inferred = sentence.kind === "SENTENCE_KIND_INFERENCE" && t("check.inference");
+  const words = doubtful ? [t(verdict)] : [inferred || t(method), t(remedy)];
+  const score = sentence.confidence && h("span.hint", { title: sentence.confidence.reason }, t("confidence.of", { score: sentence.confidence.score.toFixed(2) }));
+  return h(`p.verdict.${doubtful ? "doubtful" : "sound"}`, icon(doubtful ? "alert" : "check"), h("span", words.join(" ")), score);
+}
+
+function sourceCard(source, citation) {
+  const href = webAddress(source.uri, citation?.anchor);
+  const address = h("span.address", readableAddress(source.uri));
+  const reasons = [...source.tier_reasons, source.snapshot_time && t("source.stored", { day: day(source.snapshot_time) })];
+  return h(
+    "div.source-card",
+    h("h3", { dir: "auto" }, source.reference_number && h("span.number", String(source.reference_number)), h("span", source.title)),
+    href ? h("a.origin", { href, target: "_blank", rel: "noopener noreferrer" }, address, icon("external")) : h("span.origin", address),
+    h(
+      "details",
+      h("summary", standing(source, citation?.page), h("span.why", t("source.why"), icon("down"))),
+      h("ul", [source.authors.join(", "), ...reasons].filter(Boolean).map((line) => h("li", line))),
+    ),
+  );
+}
+
+export class SourcePanel {
+  element = h("aside.source-panel", { hidden: true, tabindex: -1, "aria-label": t("source.title") });
+  #evidence;
+  #sentence;
+  #opener;
+
+  /** `onChange(sentence)` hears which sentence is shown, if any; `footer(sentence)` gives what can be done with it. */
+  constructor({ onChange, footer }) {
+    this.onChange = onChange;
+    this.footer = footer;
+    this.element.addEventListener("keydown", (event) => {
+      const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
+      if (step && this.#sentence && !event.altKey && !event.metaKey && !event.shiftKey) this.#step(step);
+    });
+  }
+
+  showSentence(evidence, sentence, citationId = sentence.citation_ids[0]) {
+    this.#evidence = evidence;
+    const quotes = evidence.quotesOf(sentence);
+    const citation = evidence.citations.get(citationId);
+    const tab = (quote, index) => {
+      const properties = { "aria-pressed": String(quote === citation), onclick: () => this.showSentence(evidence, sentence, quote.id) };
+      const number = h("span.number", String(evidence.sources.get(quote.source_id).reference_number));
+      return h("button.chip", properties, t("source.quote", { n: index + 1 }), number);
+    };
+    const premise = (id) =>
+      h("li", h("button", { onclick: () => this.showSentence(evidence, evidence.sentences.get(id)) }, withCode(evidence.sentences.get(id).text)));
+    const premises = sentence.premise_ids.filter((id) => evidence.sentences.has(id));
+    const claim = h(
+      "div.claim",
+      h("p.claim-text", { dir: "auto" }, withCode(sentence.text)),
+      (citation || isDoubtful(sentence)) && verdictLine(sentence),
+      sentence.formulas.map((formula) => h("p.hint", t("check.formula"), h("code", formula))),
+      premises.length && h("ul.premises", { "aria-label": t("graph.premises") }, premises.map(premise)),
+      quotes.length > 1 && h("div.quote-tabs", quotes.map(tab)),
+    );
+    const why = isDoubtful(sentence) ? "source.none" : sentence.check?.method === "CHECK_METHOD_RECORD" ? "source.record" : "source.connective";
+    const body = citation ? this.#source(evidence.sources.get(citation.source_id), citation) : h("p.no-source", t(why));
+    this.#open(sentence, claim, body, this.footer(sentence));
+  }
+
+  showSource(source, citation) {
+    this.#open(null, this.#source(source, citation));
+  }
+
+  close() {
+    if (this.element.hidden) return;
+    const hadFocus = this.element.contains(document.activeElement);
+    const mark = this.#sentence && document.querySelector(".sentence.current .mark");
+    this.element.hidden = true;
+    this.onChange((this.#sentence = null));
+    if (hadFocus) (mark?.checkVisibility() ? mark : this.#opener)?.focus({ preventScroll: true });
+  }
+
+  #open(sentence, ...parts) {
+    if (!this.element.contains(document.activeElement)) this.#opener = document.activeElement;
+    const bar = h(
+      "header",
+      h("h2.eyebrow", t("source.title")),
+      sentence && [iconButton("up", t("source.previous"), () => this.#step(-1)), iconButton("down", t("source.next"), () => this.#step(1))],
+      iconButton("close", t("common.close"), () => this.close()),
+    );
+    fill(this.element, bar, parts).hidden = false;
+    this.element.focus({ preventScroll: true });
+    this.onChange((this.#sentence = sentence));
+  }
+
+  #step(direction) {
+    const next = this.#evidence.citedNeighbour(this.#sentence, direction);
+    if (next) this.showSentence(this.#evidence, next);
+  }
+
+  #source(source, citation) {
+    const scroller = h("div.snapshot-scroller", { tabindex: 0, role: "region", "aria-label": t("source.text") }, skeleton());
+    const quoteAlone = (cause) => fill(scroller, h("div.snapshot", h("p.problem", cause), citation && h("div.prose", h("mark", citation.quote))));
+    const show = ({ element, matches }) => {
+      if (!matches) return quoteAlone(t("source.mismatch"));
+      const marks = [...fill(scroller, element).querySelectorAll("div:not(.syntax) > mark")];
+      if (!marks.length) return;
+      const [top, bottom] = [marks[0].offsetTop, marks.at(-1).offsetTop + marks.at(-1).offsetHeight];
+      scroller.scrollTop = top - Math.max(24, (scroller.clientHeight - (bottom - top)) * 0.4);
+    };
+    snapshotView(source.id, citation).then(show, (error) => quoteAlone(error.message));
+    return [sourceCard(source, citation), scroller];
+  }
+}

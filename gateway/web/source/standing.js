@@ -1,0 +1,18 @@
+// How far a source can be trusted, and how old it is.
+
+import { h } from "../lib/dom.js";
+import { day, t } from "../lib/i18n.js";
+
+export function tierBadge(tier) {
+  return tier > 0 && h("span.tier", { "data-tier": tier, title: t(`tier.${tier}`) }, t("source.tier", { n: tier }));
+}
+
+export function standing(source, page = 0) {
+  const facts = [
+    source.publish_time ? day(source.publish_time) : t("source.undated"),
+    page && t("source.page", { n: page }),
+    t(source.extent),
+    source.signals?.retracted && t("source.retracted"),
+  ];
+  return h("span.standing", tierBadge(source.tier), h("span", facts.filter(Boolean).join(" · ")));
+}
