@@ -4,7 +4,7 @@ import { h } from "../lib/dom.js";
 import { t } from "../lib/i18n.js";
 import { headingText, withCode } from "../lib/text.js";
 import { chart } from "./chart.js";
-import { Evidence, isDoubtful } from "./evidence.js";
+import { Evidence, isDoubtful, secondOpinion } from "./evidence.js";
 
 const ENDS_UNSPACED = /[\p{Script=Han}。！？：；”）]$/u;
 
@@ -47,7 +47,8 @@ export class Article {
       this.evidence.add({ ...answer, sentences: [answer.sentence] });
       this.#addSentence(answer.sentence);
     } else if (answer.section_id && text.trim().startsWith("#")) {
-      this.#addSection({ heading: headingText(text), role: this.element.children.length ? "SECTION_ROLE_BODY" : "SECTION_ROLE_ANSWER" });
+      const role = this.element.children.length ? "SECTION_ROLE_BODY" : "SECTION_ROLE_ANSWER";
+      this.#addSection({ heading: headingText(text), role, parent_id: text.trim().startsWith("###") });
     }
   }
 
@@ -73,8 +74,9 @@ export class Article {
     return [...this.#nodes].filter(([, node]) => range.intersectsNode(node) && overlaps(node)).map(([id]) => id);
   }
 
-  #addSection({ heading, role }) {
-    this.#section = h("section", { "data-role": role }, heading && h("h2", withCode(heading)));
+  #addSection({ heading, role, parent_id: nested }) {
+    const title = heading && h(nested ? "h3" : "h2", withCode(heading));
+    this.#section = h(nested ? "section.nested" : "section", { "data-role": role }, title);
     this.#line = this.#previous = null;
     this.element.append(this.#section);
   }
@@ -97,6 +99,10 @@ export class Article {
       .sort((a, b) => a.source.reference_number - b.source.reference_number)
       .map(({ quote, source: { reference_number: n, title } }) => mark(String(n), t("report.mark", { n, title }), quote.id));
     if (sentence.kind === "SENTENCE_KIND_INFERENCE") marks.push(mark("†", t("check.inference")));
+    if (sentence.verification) {
+      const outcome = secondOpinion(sentence);
+      marks.push(mark({ confirmed: "✓", disputed: "≠", unsettled: "?" }[outcome], t(`check.${outcome}`)));
+    }
     if (isDoubtful(sentence)) marks.push(mark("!", t(sentence.check.verdict)));
     // The word joiner keeps the marks on the line of the last word.
     return marks.length && h("span.marks", "\u2060", marks);
@@ -106,7 +112,8 @@ export class Article {
     const { layout, text } = sentence;
     const line = this.#line;
     this.#line = null;
-    if (layout === "LAYOUT_SUBHEADING") return this.#section.appendChild(h("h3", withCode(text), marks));
+    const subheading = this.#section.matches(".nested") ? "h4" : "h3";
+    if (layout === "LAYOUT_SUBHEADING") return this.#section.appendChild(h(subheading, withCode(text), marks));
     if (layout === "LAYOUT_CODE") return this.#section.appendChild(h("div.code", h("pre", { tabindex: 0 }, h("code", text)), marks));
     if (layout === "LAYOUT_TABLE_HEADER" || layout === "LAYOUT_TABLE_ROW") return this.#addRow(sentence, marks);
     if (layout === "LAYOUT_INLINE" && line) {

@@ -6,6 +6,11 @@ export function isDoubtful(sentence) {
   return DOUBTS.includes(sentence.check?.verdict);
 }
 
+/** What other sources said of a sentence that has been verified. */
+export function secondOpinion({ verification }) {
+  return { VERDICT_SUPPORTED: "confirmed", VERDICT_CONTRADICTED: "disputed" }[verification.verdict] ?? "unsettled";
+}
+
 export class Evidence {
   sentences = new Map();
   citations = new Map();

@@ -45,7 +45,8 @@ export class Timeline {
   }
 
   /** [kind, text, detail], worded from the payload where it can be, because an event's own text is English. */
-  #describe({ text, plan, search, thought, round, answer, warning, pause, exchange, finished }) {
+  #describe({ kind, text, progress, plan, search, thought, round, answer, warning, pause, exchange, finished }) {
+    if (progress?.restated_question) return ["think", t("run.restated", { question: progress.restated_question })];
     if (plan) return ["think", t("timeline.planned", { parts: count("part", plan.sub_questions.length) })];
     if (search) {
       const found = { passages: count("passage", search.passages), sources: count("source", search.sources) };
@@ -61,7 +62,7 @@ export class Timeline {
     if (pause) return ["you", t(pause.review ? "pause.outline" : "pause.questions")];
     if (exchange) return ["you", t("timeline.replied"), exchange.feedback.revise_comment ?? exchange.feedback.answers?.texts.filter(Boolean).join(" · ")];
     if (finished) return [finished.state === "RUN_STATE_SUCCEEDED" ? "answer" : "stopped", t(finished.state), finished.error?.message];
-    return null;
+    return kind === "EVENT_KIND_THINK" ? ["think", text] : null;
   }
 
   #thought({ gate, coverage, new_findings }, text) {

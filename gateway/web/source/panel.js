@@ -5,7 +5,7 @@ import { day, t } from "../lib/i18n.js";
 import { icon } from "../lib/icons.js";
 import { readableAddress, webAddress, withCode } from "../lib/text.js";
 import { iconButton, skeleton } from "../lib/widgets.js";
-import { isDoubtful } from "../report/evidence.js";
+import { isDoubtful, secondOpinion } from "../report/evidence.js";
 import { snapshotView } from "./snapshot.js";
 import { standing } from "./standing.js";
 
@@ -66,6 +66,7 @@ export class SourcePanel {
       "div.claim",
       h("p.claim-text", { dir: "auto" }, withCode(sentence.text)),
       (citation || isDoubtful(sentence)) && verdictLine(sentence),
+      sentence.verification && this.#secondOpinion(sentence),
       sentence.formulas.map((formula) => h("p.hint", t("check.formula"), h("code", formula))),
       premises.length && h("ul.premises", { "aria-label": t("graph.premises") }, premises.map(premise)),
       quotes.length > 1 && h("div.quote-tabs", quotes.map(tab)),
@@ -99,6 +100,13 @@ export class SourcePanel {
     fill(this.element, bar, parts).hidden = false;
     this.element.focus({ preventScroll: true });
     this.onChange((this.#sentence = sentence));
+  }
+
+  #secondOpinion(sentence) {
+    const [outcome, { quote }] = [secondOpinion(sentence), sentence.verification];
+    const source = outcome !== "unsettled" && this.#evidence.sources.get(quote?.source_id);
+    const read = source && h("button.hint", { onclick: () => this.showSource(source, { ...quote, quote: quote.text }) }, t("check.read"));
+    return h(`p.verdict.${outcome}`, icon(outcome === "confirmed" ? "check" : "alert"), h("span", t(`check.${outcome}`)), read);
   }
 
   #step(direction) {
