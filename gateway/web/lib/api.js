@@ -11,6 +11,12 @@ export class ApiError extends Error {
   }
 }
 
+/** What to tell the user of an error. One that is the page's own fault also goes to the console. */
+export function messageOf(error) {
+  if (!(error instanceof ApiError)) console.error(error);
+  return error.message;
+}
+
 let askForKey = async () => "";
 let keyPrompt = null;
 

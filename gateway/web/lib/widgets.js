@@ -1,5 +1,6 @@
 // Controls and states that several pages share.
 
+import { messageOf } from "./api.js";
 import { fill, h, randomId } from "./dom.js";
 import { t } from "./i18n.js";
 import { icon } from "./icons.js";
@@ -24,8 +25,8 @@ export function action(work, problem) {
       await work(event);
     } catch (error) {
       if (error.name === "AbortError") return;
-      if (problem) fill(problem, icon("alert"), error.message);
-      else toast(error.message);
+      if (problem) fill(problem, icon("alert"), messageOf(error));
+      else toast(messageOf(error));
     } finally {
       control.ariaBusy = null;
     }
@@ -55,7 +56,7 @@ export function emptyState(iconName, title, text, ...actions) {
 export function failureState(error, instead, retry) {
   const title = t({ 401: "key.title", 403: "error.forbidden", 404: "error.not_found" }[error.status] ?? "error.title");
   const again = instead ?? h("button.button", { onclick: retry }, t("common.retry"));
-  return h("div", { role: "alert" }, emptyState(error.status === 401 ? "key" : "alert", title, error.message, again));
+  return h("div", { role: "alert" }, emptyState(error.status === 401 ? "key" : "alert", title, messageOf(error), again));
 }
 
 export function notice(tone, iconName, title, text, ...actions) {

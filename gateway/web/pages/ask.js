@@ -1,6 +1,6 @@
 // The first page: a question, how deep to go and where to look.
 
-import { get, listBases, post } from "../lib/api.js";
+import { ApiError, get, listBases, post } from "../lib/api.js";
 import { fill, h, randomId } from "../lib/dom.js";
 import { count, t } from "../lib/i18n.js";
 import { icon } from "../lib/icons.js";
@@ -52,7 +52,7 @@ function composer(bases, chosen) {
   const options = moreOptions();
   const submit = async () => {
     const { depth, mode, web, bases: knowledge_bases } = choicesOf(form);
-    if (!web && !knowledge_bases.length) throw new Error(t("ask.no_source"));
+    if (!web && !knowledge_bases.length) throw new ApiError(400, t("ask.no_source"));
     const { scope, ...more } = await options.values();
     await startRun({ question: question.value.trim(), depth, mode, ...more, scope: { web, knowledge_bases, ...scope } });
     dropDraft("question");

@@ -1,6 +1,6 @@
 // Sends chosen or dropped files and folders to a knowledge base.
 
-import { path, send } from "../lib/api.js";
+import { messageOf, path, send } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { count, t } from "../lib/i18n.js";
 import { icon } from "../lib/icons.js";
@@ -44,7 +44,7 @@ async function upload(base, { name, file }) {
   try {
     return (await (await send("PUT", documentRoute(base, name), { body: file })).json()).document.problem;
   } catch (error) {
-    return `${name}: ${error.message}`;
+    return `${name}: ${messageOf(error)}`;
   }
 }
 
@@ -76,7 +76,7 @@ export function uploader(base, onUploaded, signal) {
     await onUploaded();
     fill(status, outcome.filter(Boolean).join(" "));
   };
-  const accept = (finding) => finding.then(sendAll).catch((error) => toast(error.message));
+  const accept = (finding) => finding.then(sendAll).catch((error) => toast(messageOf(error)));
   const picker = (label, properties) => {
     const onchange = () => {
       accept(Promise.resolve([...input.files].map((file) => ({ name: file.webkitRelativePath || file.name, file }))));

@@ -38,7 +38,7 @@ export class Article {
       this.#addSection(section);
       for (const id of section.sentence_ids) this.#addSentence(this.evidence.sentences.get(id));
     }
-    for (const each of report.charts.toReversed()) this.#nodes.get(each.after_sentence_id)?.closest("section > *").after(chart(each));
+    for (const each of report.charts) this.#addChart(each);
   }
 
   /** Adds the piece that an ANSWER event brings. */
@@ -46,7 +46,9 @@ export class Article {
     if (answer.sentence) {
       this.evidence.add({ ...answer, sentences: [answer.sentence] });
       this.#addSentence(answer.sentence);
-    } else if (answer.section_id && text.trim().startsWith("#")) {
+    } else if (answer.chart) {
+      this.#addChart(answer.chart);
+    } else if (answer.section_id) {
       const role = this.element.children.length ? "SECTION_ROLE_BODY" : "SECTION_ROLE_ANSWER";
       this.#addSection({ heading: headingText(text), role, parent_id: text.trim().startsWith("###") });
     }
@@ -89,6 +91,12 @@ export class Article {
     node.dataset.sentence = sentence.id;
     this.#nodes.set(sentence.id, node);
     this.#previous = sentence;
+  }
+
+  #addChart(data) {
+    let last = this.#nodes.get(data.after_sentence_id)?.closest("section > *");
+    while (last?.nextElementSibling?.matches(".chart")) last = last.nextElementSibling;
+    last?.after(chart(data));
   }
 
   #marks(sentence) {

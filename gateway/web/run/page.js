@@ -1,6 +1,6 @@
 // One run, live or past. All of it is rebuilt from the server's events, so a reload loses nothing.
 
-import { get, path, post } from "../lib/api.js";
+import { get, messageOf, path, post } from "../lib/api.js";
 import { fill, h, randomId, setTitle } from "../lib/dom.js";
 import { t } from "../lib/i18n.js";
 import { icon } from "../lib/icons.js";
@@ -145,12 +145,12 @@ class RunPage {
 
   async #switchTo(version) {
     this.reader.panel.close();
-    await this.#showVersion(version).catch((error) => toast(error.message));
+    await this.#showVersion(version).catch((error) => toast(messageOf(error)));
     document.getElementById("version")?.focus();
   }
 
   #isLatest() {
-    return this.reader.report.version === this.#versions.at(-1).version;
+    return this.#versions.every(({ version }) => version <= this.reader.report.version);
   }
 
   #canRefine() {
@@ -180,7 +180,7 @@ class RunPage {
 
   async #refine(request) {
     const { run } = await post(path`runs/${this.run.id}/refine`, { ...request, version: this.reader.report.version, request_id: randomId() });
-    this.#followRefinement(run).catch((error) => this.signal.aborted || toast(error.message));
+    this.#followRefinement(run).catch((error) => this.signal.aborted || toast(messageOf(error)));
   }
 
   async #followRefinement({ id, refinement }) {

@@ -57,7 +57,7 @@ export class Timeline {
       const score = (round.confidence?.score ?? 0).toFixed(2);
       return ["think", t("timeline.round", { n: round.round, score }), t(round.decision?.reason)];
     }
-    if (answer?.section_id && !answer.sentence) return ["answer", t("timeline.writing", { heading: headingText(text) })];
+    if (answer?.section_id && !answer.sentence && !answer.chart) return ["answer", t("timeline.writing", { heading: headingText(text) })];
     if (warning) return ["warning", warning.message];
     if (pause) return ["you", t(pause.review ? "pause.outline" : "pause.questions")];
     if (exchange) return ["you", t("timeline.replied"), exchange.feedback.revise_comment ?? exchange.feedback.answers?.texts.filter(Boolean).join(" · ")];

@@ -1,5 +1,6 @@
 // The panel that shows what a sentence rests on.
 
+import { messageOf } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { day, t } from "../lib/i18n.js";
 import { icon } from "../lib/icons.js";
@@ -124,7 +125,7 @@ export class SourcePanel {
       const [top, bottom] = [marks[0].offsetTop, marks.at(-1).offsetTop + marks.at(-1).offsetHeight];
       scroller.scrollTop = top - Math.max(24, (scroller.clientHeight - (bottom - top)) * 0.4);
     };
-    snapshotView(source.id, citation).then(show, (error) => quoteAlone(error.message));
+    snapshotView(source.id, citation).then(show, (error) => quoteAlone(messageOf(error)));
     return [sourceCard(source, citation), scroller];
   }
 }
