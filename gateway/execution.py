@@ -9,6 +9,7 @@ from citewell import v1 as pb
 from citewell.calls import acting_for
 from citewell.errors import CitewellError, NotFound, Unavailable
 from citewell.interceptor import public_error
+from citewell.telemetry.operations import run_executing
 
 from . import events
 from .changes import Subscription
@@ -85,9 +86,10 @@ class Executions:
     async def _research(self, run: pb.ResearchRun, claim: str) -> None:
         from .workflow import research
 
-        try:
-            await research(run, self._services, self._store, claim)
-        except (Superseded, Unavailable):
-            raise
-        except Exception as error:
-            await self._store.add(run.id, Entry([events.failed(public_error(error, f"run {run.id}"))]), claim=claim)
+        with run_executing(run):
+            try:
+                await research(run, self._services, self._store, claim)
+            except (Superseded, Unavailable):
+                raise
+            except Exception as error:
+                await self._store.add(run.id, Entry([events.failed(public_error(error, f"run {run.id}"))]), claim=claim)

@@ -6,8 +6,9 @@ import uuid
 from collections.abc import Awaitable, Callable
 
 from citewell import v1 as pb
-from citewell.calls import current_tenant
+from citewell.calls import current_run, current_tenant
 from citewell.errors import AlreadyExists, ResourceExhausted
+from citewell.telemetry.operations import run_accepted
 
 from . import events, requests
 from .entries import Entry
@@ -57,9 +58,11 @@ class Intake:
                 await self._refuse_if_full()
                 run.id, run.state = str(uuid.uuid4()), pb.RUN_STATE_QUEUED
                 run.create_time.GetCurrentTime()
+                run_accepted(run)
                 # None if a twin request got there first.
                 if head := await self._store.create(run, request_hash, await self._executor.heir(), first):
                     self._executor.look_after(head)
+                    current_run.set(run.id)
                     return run.id
 
     async def _refuse_if_full(self) -> None:

@@ -18,6 +18,7 @@ def _to_format_2(change: "Operations") -> None:
     change.create_index("gateway_runs_by_parent", "gateway_runs", ["parent_id"])
     change.create_index("gateway_runs_by_expiry", "gateway_runs", ["expire_time_us"])
     change.create_index("gateway_runs_by_age", "gateway_runs", ["create_time_us"])
+    change.create_index("gateway_runs_of_all_tenants_by_state", "gateway_runs", ["state"])
     change.add_column("gateway_reports", sql.Column("made_by", sql.Text))
     change.add_column("gateway_reports", sql.Column("origin", sql.LargeBinary))
     change.create_index("gateway_reports_by_maker", "gateway_reports", ["made_by"])

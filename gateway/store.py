@@ -13,6 +13,7 @@ from citewell.calls import current_tenant
 from citewell.database import Database
 from citewell.errors import FailedPrecondition, NotFound
 from citewell.settings import GATEWAY, Settings
+from citewell.telemetry.operations import run_ended
 
 from . import tables
 from .changes import NOBODY, Changes, Head, Subscription
@@ -252,6 +253,7 @@ class Store:
         head = _save(connection, replace(head, state=run.state, last_sequence=run.last_sequence), run)
         if head.ended:
             connection.execute(tables.sentences.delete().where(_of_run(tables.sentences, run.id)))
+            run_ended(run)
         return head
 
     def _add_version(

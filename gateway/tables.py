@@ -31,6 +31,7 @@ runs = sql.Table(
     sql.Index("gateway_runs_by_time", "tenant", "create_time_us", "id"),
     sql.Index("gateway_runs_by_conversation", "tenant", "conversation_id", "create_time_us", "id"),
     sql.Index("gateway_runs_by_state", "tenant", "state", "create_time_us", "id"),
+    sql.Index("gateway_runs_of_all_tenants_by_state", "state"),
     sql.Index("gateway_runs_by_executor", "executor"),
     sql.Index("gateway_runs_by_parent", "parent_id"),
     sql.Index("gateway_runs_by_age", "create_time_us"),

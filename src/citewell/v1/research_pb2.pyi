@@ -1004,6 +1004,7 @@ class ResearchRun(_message.Message):
     EXCHANGES_FIELD_NUMBER: _builtins.int
     REFINEMENT_FIELD_NUMBER: _builtins.int
     RESTATED_QUESTION_FIELD_NUMBER: _builtins.int
+    TRACEPARENT_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Given by the gateway."""
     state: Global___RunState.ValueType
@@ -1016,6 +1017,8 @@ class ResearchRun(_message.Message):
     """The latest event that its callers no longer wish to be shown; see DismissEvents."""
     restated_question: _builtins.str
     """For a follow-up, the question as it is researched, if that differs from how it was asked."""
+    traceparent: _builtins.str
+    """W3C trace context of the call that made the run; its second part is the trace's id. Empty if tracing was off."""
     @_builtins.property
     def report(self) -> _report_pb2.Report:
         """The report. Set once the state is SUCCEEDED."""
@@ -1080,10 +1083,11 @@ class ResearchRun(_message.Message):
         exchanges: _abc.Iterable[_steering_pb2.Exchange] | None = ...,
         refinement: _refinement_pb2.RefineRequest | None = ...,
         restated_question: _builtins.str = ...,
+        traceparent: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "end_time", b"end_time", "error", b"error", "pause", b"pause", "plan", b"plan", "refinement", b"refinement", "report", b"report", "request", b"request", "usage", b"usage"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "dismissed_sequence", b"dismissed_sequence", "end_time", b"end_time", "error", b"error", "exchanges", b"exchanges", "id", b"id", "last_sequence", b"last_sequence", "pause", b"pause", "plan", b"plan", "refinement", b"refinement", "report", b"report", "request", b"request", "restated_question", b"restated_question", "rounds", b"rounds", "state", b"state", "usage", b"usage", "warnings", b"warnings"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "dismissed_sequence", b"dismissed_sequence", "end_time", b"end_time", "error", b"error", "exchanges", b"exchanges", "id", b"id", "last_sequence", b"last_sequence", "pause", b"pause", "plan", b"plan", "refinement", b"refinement", "report", b"report", "request", b"request", "restated_question", b"restated_question", "rounds", b"rounds", "state", b"state", "traceparent", b"traceparent", "usage", b"usage", "warnings", b"warnings"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
