@@ -14,6 +14,7 @@ from citewell import logs
 from citewell.access.keys import id_of, new_key
 from citewell.errors import FailedPrecondition, InvalidArgument
 from citewell.llm.embeddings import Embedder
+from citewell.llm.settings import Profile
 from citewell.settings import Settings
 from citewell.telemetry import endpoint, tracing
 from citewell.telemetry.model_calls import model_call
@@ -79,11 +80,19 @@ async def test_embeddings_are_traced(collector, monkeypatch):
     with ScriptedModel() as model, tracing.exporting():
         for name, value in model.embedding_env.items():
             monkeypatch.setenv(name, value)
+        monkeypatch.setenv("CITEWELL_EMBEDDING_PRICES", "scripted=1000000")
         embedder = Embedder.from_environment()
         await embedder.embed(["sea otters"])
         await embedder.aclose()
     [span] = collector.named("embeddings scripted")
-    assert span.attributes["gen_ai.usage.input_tokens"] > 0
+    assert span.attributes["citewell.cost"] == span.attributes["gen_ai.usage.input_tokens"] > 0
+
+
+@pytest.mark.parametrize("prices", ["2.5/10", "large=2,5/10", "large=-1/2", "large=nan/1"])
+def test_a_price_that_could_be_misread_is_refused(monkeypatch, prices):
+    monkeypatch.setenv("CITEWELL_LLM_PRICES", prices)
+    with pytest.raises(InvalidArgument, match="CITEWELL_LLM_PRICES: must be MODEL=INPUT/OUTPUT"):
+        Profile.load()
 
 
 @pytest.mark.parametrize(

@@ -81,7 +81,8 @@ class Embedder:
         async def send(transport: "Transport") -> list[list[float]]:
             with model_call("embeddings", self.name, self._target.settings.base_url) as call:
                 vectors = await transport.post("/embeddings", body, read)
-                call.used(sum(map(estimate_tokens, texts)))
+                tokens = sum(map(estimate_tokens, texts))
+                call.used(tokens, cost=self._target.settings.cost(self.name, tokens))
                 return vectors
 
         return await self._endpoint.call(self._target, send)

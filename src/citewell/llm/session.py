@@ -189,7 +189,7 @@ class ModelSession:
                 written = reply.completion_tokens or estimate_tokens(reply.written)
                 self.usage.prompt_tokens += read
                 self.usage.completion_tokens += written
-                call.used(read, written)
+                call.used(read, written, self._profile.cost(self._target.model, read, written))
         reply.finish()
         call.answered(reply.text, reply.finish_reason)
         return reply

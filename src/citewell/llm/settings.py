@@ -16,6 +16,7 @@ from citewell.settings import EnvironmentSettings
 
 LOCAL_PROFILE = "local"
 DEFAULT_PROFILE = "default"
+_PRICE = re.compile(r"(?P<model>[^\s=]+)\s*=\s*(?P<input>[0-9]*\.?[0-9]+)(\s*/\s*(?P<output>[0-9]*\.?[0-9]+))?")
 OPENAI_URL = "https://api.openai.com/v1"
 
 
@@ -61,6 +62,24 @@ class EndpointSettings(EnvironmentSettings):
     attempts: int = Field(default=4, ge=1, le=20, description="Tries of a call that fails in a way that may pass.")
     backoff_s: float = Field(default=0.5, ge=0, le=60, description="First wait between tries; it doubles each time.")
     rest_s: float = Field(default=30, ge=0, le=3600, description="How long a failing endpoint is left alone.")
+    prices: Annotated[dict[str, tuple[float, float]], NoDecode] = Field(
+        default={}, description="MODEL=INPUT/OUTPUT, comma-separated: money for a million tokens."
+    )
+
+    @field_validator("prices", mode="before")
+    @classmethod
+    def _price_list(cls, value: object) -> object:
+        if not isinstance(value, str):
+            return value
+        entries = [_PRICE.fullmatch(entry.strip()) for entry in re.split("[,;\n]", value) if entry.strip()]
+        if not all(entries):
+            raise ValueError("must be MODEL=INPUT/OUTPUT for a million tokens, such as large=2.50/10,small=0.1/0.4")
+        return {entry["model"].lower(): (entry["input"], entry["output"] or 0) for entry in entries if entry}
+
+    def cost(self, model: str, input_tokens: int, output_tokens: int = 0) -> float:
+        """0 for a model that has no price."""
+        for_input, for_output = self.prices.get(model.lower(), (0, 0))
+        return (input_tokens * for_input + output_tokens * for_output) / 1e6
 
     @field_validator("base_url")
     @classmethod
@@ -191,7 +210,7 @@ def _load_named(name: str, default: Profile) -> Profile:
         raise InvalidArgument(f"The profile '{name}' is empty; set {own.variable('model')}.", reason="BAD_SETTING")
     inherited = default.model_fields_set - own.model_fields_set
     if "base_url" in own.model_fields_set and own.base_url != default.base_url:
-        inherited -= {"api_key", "extra_body"}
+        inherited -= {"api_key", "extra_body", "prices"}
     if own.model:
         inherited -= _MODEL_FIELDS
     Named.inherited = frozenset(inherited)
