@@ -25,7 +25,11 @@ _COUNTS = any_of(
     r"\b(?:visitors|units|votes|requests|staff|per \w+)\b|数量|人数|人口|销量|收入|金额|价格|得分|次数",
 )
 _UNIT_IN_HEADING = re.compile(r"\s*[(（]([^()（）]{1,20})[)）]$")
-_UNIT_LIKE = re.compile(r"[%％$€£¥元人]|^(?:in )?[^\W\d_]{1,12}[²³]?(?:/\w{1,8})?$")
+_UNIT_LIKE = re.compile(
+    r"[%％$€£¥元人吨米克秒°]|\b(?:USD|EUR|GBP|CNY|RMB|JPY|(?:thousand|million|billion)s?)\b|公[里斤顷]|\w/\w"
+    r"|^(?:in )?(?:[kcm]?m[²³]?|[kmµ]?[gsl]|[kKMGT]i?[Bb]|[kMG]?(?:Wh?|Hz)|t|h|min|mi|ft|lb|ha"
+    r"|(?:byte|second|minute|hour|day|week|month|year|tonne|mile)s)$"
+)
 _TIME = re.compile(
     r"(?:FY ?)?(?P<year>[12]\d{3})(?:年度?)?(?: ?(?:Q|第)(?P<quarter>[1-4])(?:季度)?|-?(?P<month>0?[1-9]|1[0-2])月?)?"
     r"|Q(?P<quarter_first>[1-4]) (?P<year_last>[12]\d{3})"

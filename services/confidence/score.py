@@ -70,7 +70,10 @@ def plan_coverage(plan: pb.Plan, coverage: Sequence[pb.Coverage]) -> float:
 
 
 def is_answered(request: pb.AssessRequest) -> bool:
-    main = _scores(request.coverage).get(request.plan.sub_questions[0].id, 0)
+    parts, scores = request.plan.sub_questions, _scores(request.coverage)
+    # In the caller's own outline, the first part is no more the question itself than the others are.
+    mains = [part for part in parts if not part.background] if request.plan.fixed_outline else []
+    main = max(scores.get(part.id, 0) for part in mains or parts[:1])
     return bool(request.findings) and max(main, plan_coverage(request.plan, request.coverage)) >= ANSWERED_COVERAGE
 
 

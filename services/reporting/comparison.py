@@ -19,11 +19,17 @@ from citewell.text.terms import STOP_WORDS, UNSPACED, count_words
 _FEWEST_ROWS, _MOST_ROWS = 3, 20
 _LONGEST_SENTENCE, _LONGEST_LABEL_WORDS = 300, 6
 _YEAR = re.compile(r",? ?\b(?:[Ii]n|[Ff]or|[Dd]uring) ([12]\d{3})\b,?|在?([12]\d{3})年度?[，,]?(?!\d)")
-_HEDGE = r"\b(?:about|around|roughly|nearly|almost|over|under|up to|at least|at most|more than|less than) |大?约为?|超过|近"
-_CLAUSE = re.compile(rf"(?P<before>[^,;，；]+?) ?(?P<hedge>{_HEDGE})?(?<![\w.,$-])(?P<figure>{FIGURE})(?P<after>[^\d,;，；]*)")
+_HEDGE = (
+    r"\b(?:about|around|roughly|nearly|almost|over|under|up to|at least|at most|more than|less than) |大?约为?|超过|近"
+)
+_CLAUSE = re.compile(
+    rf"(?P<before>[^,;，；]+?) ?(?P<hedge>{_HEDGE})?(?<![\w.,$-])(?P<figure>{FIGURE})(?P<after>[^\d,;，；]*)"
+)
 _UNSPACED_CLAUSE = re.compile(rf"(?P<before>[^,;，；\d]*[{UNSPACED}]?)(?P<figure>{FIGURE})(?P<after>[^\d,;，；]*)")
 _TOKEN = re.compile(rf"[{UNSPACED}]|[^\s{UNSPACED}]+")
-_DOUBT = re.compile(r"\b(?:not|never|no|if|unless|would|could|may|might|will|expect\w*)\b|n['’]t|[不未没若将]|如果|预计")
+_DOUBT = re.compile(
+    r"\b(?:not|never|no|if|unless|would|could|may|might|will|expect\w*)\b|n['’]t|[不未没若将]|如果|预计"
+)
 _POINTS_BACK = re.compile(r"(?i:its?|they|their|this|that|these|those|he|she|we|our)\b|[它其该这那他她我]")
 _PARTICLES = "的为是达有了 "
 

@@ -167,6 +167,7 @@ def repacked(name, content, method=zipfile.ZIP_DEFLATED):
     return file.getvalue()
 
 
+@pytest.mark.slow
 async def test_the_gateway_takes_50_mb_and_names_each_limit():
     cases = [
         ("a.pdf", bytes(MAX_FILE_BYTES + 1), "FILE_TOO_LARGE", "50 MB"),

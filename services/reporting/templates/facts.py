@@ -71,7 +71,7 @@ class Facts:
         gapped = _FACT.sub(lambda fact: fact["kept"] or _GAP, self._without_names(self._chinese.sub(_GAP, gapped)))
         if gapped == text:
             return text
-        rest = _AROUND_GAPS.sub("", re.sub(f"{_GAP}(?:['’]s|[®™])", _GAP, gapped)).replace(_GAP, "")
+        rest = _AROUND_GAPS.sub("", re.sub(f"{_GAP}(?:['’]s?|[®™])", _GAP, gapped)).replace(_GAP, "")
         rest = re.sub(r"[(（][\s,]*[)）]|``", "", rest)
         rest = " ".join(rest.split()).strip(" ,:;–—-：，、/")
         return rest[:1].upper() + rest[1:] if any(map(str.isalpha, rest)) else ""
@@ -100,7 +100,7 @@ class Facts:
                     named[first : last + 1] = [True] * (last + 1 - first)
         for index, word in reversed(list(enumerate(words))):
             # A lone letter after a name is the rest of it.
-            is_tail = len(word[0]) == 1 and word[0] not in "aA" and any(named[max(index - 2, 0) : index])
+            is_tail = len(word[0]) == 1 and word[0] not in "aAs" and any(named[max(index - 2, 0) : index])
             if named[index] or is_tail:
                 text = text[: word.start()] + _GAP + text[word.end() :]
         return text

@@ -11,7 +11,9 @@ _SIGN = r"(?:US|HK|[AC])?\$|[€£¥￥₹]|(?:USD|EUR|GBP|CNY|RMB|JPY) "
 _NUMBER = r"(?:[1-9]\d{0,2}(?:,\d{3}){1,5}|0|[1-9]\d{0,17})(?:\.\d{1,9})?"
 # All but the unit that follows. It has the groups minus, sign, number and scale.
 FIGURE = rf"(?P<minus>[-−])?(?P<sign>{_SIGN})?(?P<number>{_NUMBER})(?: ?(?P<scale>{'|'.join(SCALES)})(?![a-z]))?"
-_AMOUNT = re.compile(rf"\+?{FIGURE} ?(?P<unit>[%％]|°[CF]|(?:/|[^\W\d_]){{1,15}}[²³]?)?(?P<rate> (?:per|an?) [a-z]{{2,12}})?")
+_AMOUNT = re.compile(
+    rf"\+?{FIGURE} ?(?P<unit>[%％]|°[CF]|(?:/|[^\W\d_]){{1,15}}[²³]?)?(?P<rate> (?:per|an?) [a-z]{{2,12}})?"
+)
 # These go on a number without being its unit.
 _NO_UNIT = re.compile(r"st|nd|rd|th|年.*|月|日|号|[ap]m|AD|BC|以[上下内]|左右|[余多].*")
 
