@@ -65,7 +65,9 @@ class SectionWriter:
     async def _notes(self) -> list[Checked]:
         quoting = [note for note in self._brief.notes if note.quotes]
         outcomes = iter(await self._review.review(quoting, ()))
-        return [next(outcomes) if note.quotes else Checked(note, NOTE) for note in self._brief.notes]
+        notes = [next(outcomes) if note.quotes else Checked(note, NOTE) for note in self._brief.notes]
+        has_rows = any(note.draft.layout == pb.LAYOUT_TABLE_ROW for note in notes)
+        return [note for note in notes if has_rows or note.draft.layout != pb.LAYOUT_TABLE_HEADER]
 
     async def _draft(self, options: pb.CallOptions) -> AsyncGenerator[list[Checked]]:
         written = [item.draft for item in self._written if not item.dropped and not item.is_note]

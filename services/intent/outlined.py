@@ -1,5 +1,6 @@
 """Plans by rule for an outline that is given."""
 
+import re
 from collections.abc import Sequence
 
 from citewell import v1 as pb
@@ -10,6 +11,7 @@ from citewell.limits import check_size
 from citewell.outline import LONGEST_HEADING, LONGEST_PURPOSE, MOST_SECTIONS
 from citewell.phrases import Phrases
 from citewell.text.common_words import COMMON_TERMS, HEADING_TERMS
+from citewell.text.grounding import find_names
 from citewell.text.language import detect_language
 from citewell.text.patterns import any_of
 from citewell.text.terms import terms
@@ -19,6 +21,8 @@ from .long_question import telling_words
 # As many as one search takes.
 MOST_QUERIES = 50
 _WORDS_FROM_A_PURPOSE = 3
+_SHORT_SUBJECT_WORDS = 4
+_ASKS_WHAT_IT_IS = any_of(r"\bwhat\b.{1,60}\b(?:is|are|does|do|means?)(?:[.,]| and|$)|\bdefine\b|是什么")
 _NUMBERING = any_of(r"^(?:\d+(?:\.\d+)*[.)、]?\s|\d+、|[一二三四五六七八九十]+、|[（(][一二三四五六七八九十\d]+[)）])")
 # Words of a heading that say how to look at the subject, and name no topic.
 _ANGLE_WORDS = {
@@ -132,14 +136,26 @@ def _planned_anew(
     heading = _NUMBERING.sub("", section.heading).strip() or section.heading
     angle = next((angle for angle, words in _ANGLE_WORDS.items() if words.search(heading)), None)
     topic = _topic(heading, plan.subject)
-    if not topic and parent:
+    # A lone heading above all the others is a title, and names no topic.
+    if not topic and parent and sum(not other.parent_id for other in plan.outline) > 1:
         topic = _topic(_NUMBERING.sub("", parent.heading), plan.subject)
     if not topic and angle is None:
         topic = _topic(section.purpose, plan.subject)[:_WORDS_FROM_A_PURPOSE]
-    keywords = " ".join([plan.subject, *topic])
+    angle = angle or (pb.ANGLE_DEFINITION if _ASKS_WHAT_IT_IS.search(section.purpose) else None)
+    keywords = " ".join([_anchor(plan.subject) if topic else plan.subject, *topic])
     question = Phrases(plan.language)("steering.part", subject=plan.subject, heading=heading, purpose=section.purpose)
     part = pb.SubQuestion(question=question.strip(), angle=angle or pb.ANGLE_DIRECT, keywords=[keywords])
-    return part, [_query(keywords, part, plan)]
+    # A search engine makes sense of the whole subject.
+    query = _query(" ".join([plan.subject, *topic]), part, plan)
+    query.keywords = keywords
+    return part, [query]
+
+
+def _anchor(subject: str) -> str:
+    """Matched word by word, a long subject would outweigh a section's topic. Its names stand for it."""
+    words, names = subject.split(), set(find_names(f"of {subject}"))
+    named = [word for word in words if word.startswith("`") or names.intersection(re.findall(r"\w+", word))]
+    return " ".join(named) if named and len(words) > _SHORT_SUBJECT_WORDS else subject
 
 
 def _topic(text: str, subject: str) -> list[str]:
@@ -147,7 +163,10 @@ def _topic(text: str, subject: str) -> list[str]:
     for words in _ANGLE_WORDS.values():
         text = words.sub(",", text)
     known = {*terms(subject), *HEADING_TERMS, *COMMON_TERMS}
-    return [word for word in telling_words(text) if set(terms(word)) - known]
+    telling = [word for word in telling_words(text) if set(terms(word)) - known]
+    # Common words that are joined by hyphens make a term, as in "point-in-time".
+    compounds = [word for word in re.findall(r"\w+(?:-\w+)+", text) if set(terms(word)) <= COMMON_TERMS]
+    return [*compounds, *telling]
 
 
 def _query(keywords: str, part: pb.SubQuestion, plan: pb.Plan) -> pb.Query:

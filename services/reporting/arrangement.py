@@ -10,6 +10,7 @@ from citewell.text.grounding import Grounds, evidence_text
 from citewell.text.terms import count_words
 
 from . import notes
+from .comparison import compared
 from .outlined import OutlinedBody
 from .selection import (
     QUOTED_WORDS_PER_WRITTEN,
@@ -54,11 +55,17 @@ def arrange(request: pb.ArrangeReportRequest, *, extractive: bool) -> pb.ReportL
         body = settled.kept_in(outlined.briefs)
     else:
         body = _free_body(request, settled, answer, words, extractive=extractive)
+        if extractive and request.assessment.answered and (table := compared(request.findings, say)):
+            body.append(
+                pb.SectionBrief(id="figures", heading=say("chart.heading"), role=pb.SECTION_ROLE_BODY, notes=table)
+            )
     used = [finding for section in (answer, *body) for finding in section.findings]
     record = notes.Record(request, used, extractive=extractive)
     answer.notes.extend(record.opening(answer.findings))
     method = record.method(academic=academic)
-    sections = [answer, *method, *body, *record.disagreements(), record.limits(), record.confidence()]
+    # Nothing comes between the sections of the caller's own outline.
+    middle = [*body, *method] if plan.fixed_outline else [*method, *body]
+    sections = [answer, *middle, *record.disagreements(), record.limits(), record.confidence()]
     return pb.ReportLayout(
         question=plan.question,
         title=one_line(title, _LONGEST_TITLE),

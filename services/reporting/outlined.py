@@ -10,6 +10,7 @@ from citewell.text.common_words import COMMON_TERMS
 from citewell.text.grounding import evidence_text
 from citewell.text.terms import count_words, terms
 
+from .comparison import compared
 from .section_kinds import kind_of
 from .selection import QUOTED_WORDS_PER_WRITTEN, Said, across_sections, in_reading_order, length
 
@@ -17,6 +18,7 @@ _CORE_WEIGHT = 1.6
 _FEWEST_WORDS = 70
 _MOST_TO_OPEN, _MOST_MAIN_POINTS = 2, 3
 _NEAR_THE_BEST = 0.9
+_ENOUGH_WITHOUT_THE_LEAD = 2
 _SUMMING_UP_WORDS = 150
 
 
@@ -81,21 +83,27 @@ class OutlinedBody:
             del brief.findings[:]
             brief.findings.extend(in_reading_order(chosen) if self._extractive else chosen)
             quoted = sum(count_words(quote.text) for finding in chosen for quote in finding.quotes)
+            brief.notes.extend(compared(found, self._say) if self._extractive else [])
             brief.target_words = quoted if self._extractive else round(min(shares[brief.id], quoted))
 
     def _sum_up(self, opening_words: int) -> None:
         """A writer sums up from all the sections' findings. Quotes can only repeat the main ones."""
         filled = [brief for brief in self.briefs if brief.findings]
+        if opening_words and not self._extractive:
+            own = pb.SectionBrief(findings=self._candidates(self.opening) if self.opening else [])
+            self.lead = list({finding.id: finding for finding in across_sections([own, *filled])}.values())
+        elif opening_words and not self.lead:
+            self.lead = list(map(_copy, self._main_points(filled)))
+            for brief in filled:
+                rest = [_copy(finding) for finding in brief.findings if finding not in self.lead]
+                if len(rest) >= _ENOUGH_WITHOUT_THE_LEAD:
+                    del brief.findings[:]
+                    brief.findings.extend(rest)
         for brief in self.briefs:
             if _sums_up(brief) and filled and not brief.findings:
                 brief.target_words = _SUMMING_UP_WORDS
                 brief.findings.extend(self._main_points(filled) if self._extractive else across_sections(filled))
                 brief.notes.extend([pb.Draft(text=self._say("template.repeats"))] if self._extractive else [])
-        if opening_words and not self._extractive:
-            own = pb.SectionBrief(findings=self._candidates(self.opening) if self.opening else [])
-            self.lead = list({finding.id: finding for finding in across_sections([own, *filled])}.values())
-        elif opening_words and not self.lead:
-            self.lead = self._main_points(filled)
 
     def _general(self, words: int) -> list[pb.Finding]:
         """The best of what speaks of the subject as a whole."""
@@ -116,11 +124,12 @@ class OutlinedBody:
         """The best point of each of the main sections, short and in prose if it has such a one."""
         weights = {section.id: self._weight(section) for section in self._outline}
         main = sorted(filled, key=lambda brief: -weights[brief.id])[:_MOST_MAIN_POINTS]
-        best = (
-            max(brief.findings, key=lambda f: (_is_prose(f), length(f) <= _FEWEST_WORDS, f.relevance)) for brief in main
-        )
+        best = (max(brief.findings, key=self._worth_as_a_main_point) for brief in main)
         said = Said()
         return [finding for finding in best if said.take(finding, whole=True)]
+
+    def _worth_as_a_main_point(self, finding: pb.Finding) -> tuple[bool, bool, bool, float]:
+        return finding not in self.lead, _is_prose(finding), length(finding) <= _FEWEST_WORDS, finding.relevance
 
     def _candidates(self, section: pb.OutlineSection) -> list[pb.Finding]:
         found = [finding for finding in self._findings if finding.sub_question_id in section.sub_question_ids]

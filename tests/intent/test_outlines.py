@@ -73,3 +73,11 @@ def test_every_section_comes_once_and_after_its_premises(links):
     depth = {section.id: number for number, layer in enumerate(found) for section in layer}
     assert sum(map(len, found)) == len(depth) == 6
     assert all(depth[premise] < depth[id_] for id_, named in premises(outline).items() for premise in named)
+
+
+async def test_neither_a_long_subject_nor_a_title_drowns_a_sections_topic():
+    outline = parse_outline("# Operations brief\n## Overview\n## Point-in-time recovery")
+    planned = (await plan("How do I protect PostgreSQL data against loss?", outline=outline)).plan
+    assert keywords_by_heading(planned)["Overview"] == [planned.subject]
+    assert keywords_by_heading(planned)["Point-in-time recovery"] == ["PostgreSQL Point-in-time recovery"]
+    assert all(planned.subject in query.query for query in planned.queries)

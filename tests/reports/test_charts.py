@@ -148,7 +148,8 @@ def assert_points_are_quoted(report, values):
     )
 
 
-KETTLES = "# Kettles\n\n## Ash\n\nAsh Kettle costs $10.\n\n## Elm\n\nElm Kettle costs $45.\n\n## Oak\n\nOak Kettle costs $30.\n"
+PRICES = {"Ash": 10, "Elm": 45, "Oak": 30}
+KETTLES = "# Kettles\n" + "".join(f"\n## {name}\n\n{name} Kettle costs ${price}.\n" for name, price in PRICES.items())
 
 
 async def test_a_sources_table_is_drawn(ask, docs):
@@ -175,7 +176,7 @@ async def test_a_writers_invented_row_is_neither_shown_nor_drawn(ask, docs, monk
             return {"judgements": [{"sentence": n, "verdict": "stated"} for n in range(1, 21)]}
         if "<section>" not in request.user:
             return f"Ash Kettle costs $10 [{numbers.get('Ash')}]."
-        prices = (("Ash", 10), ("Elm", 45), ("Oak", 30), ("Fir", 77))
+        prices = (*PRICES.items(), ("Fir", 77))
         return "| Kettle | Cost |\n|---|---|\n" + "".join(f"| {k} | ${p} [{numbers.get(k, 1)}] |\n" for k, p in prices)
 
     (docs / "kettles.md").write_text(KETTLES)

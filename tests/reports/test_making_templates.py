@@ -87,7 +87,8 @@ def test_a_chinese_example_gives_a_chinese_template():
         "### 一、前10名股东",
     ]
     assert made("a.md", prose.join([*headings, ""]).encode("gbk")).text() == (
-        "# 概述\n说明研究对象是什么、为何重要。\n\n# 经营情况（核心）\n说明“经营情况”的情况。\n\n## 前10名股东\n说明“前10名股东”的情况。\n"
+        "# 概述\n说明研究对象是什么、为何重要。\n\n"
+        "# 经营情况（核心）\n说明“经营情况”的情况。\n\n## 前10名股东\n说明“前10名股东”的情况。\n"
     )
 
 

@@ -1449,6 +1449,7 @@ class AnswerPart(_message.Message):
     SENTENCE_FIELD_NUMBER: _builtins.int
     CITATIONS_FIELD_NUMBER: _builtins.int
     SOURCES_FIELD_NUMBER: _builtins.int
+    CHART_FIELD_NUMBER: _builtins.int
     section_id: _builtins.str
     """The section it belongs to. Empty for the title and the reference list."""
     @_builtins.property
@@ -1463,6 +1464,10 @@ class AnswerPart(_message.Message):
     def sources(self) -> _containers.RepeatedCompositeFieldContainer[_evidence_pb2.Source]:
         """The sources that this sentence is the first to cite, with their reference numbers."""
 
+    @_builtins.property
+    def chart(self) -> _report_pb2.Chart:
+        """The chart that it renders, as a Mermaid block. `sentence` is then unset."""
+
     def __init__(
         self,
         *,
@@ -1470,10 +1475,11 @@ class AnswerPart(_message.Message):
         sentence: _report_pb2.Sentence | None = ...,
         citations: _abc.Iterable[_report_pb2.Citation] | None = ...,
         sources: _abc.Iterable[_evidence_pb2.Source] | None = ...,
+        chart: _report_pb2.Chart | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["sentence", b"sentence"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["chart", b"chart", "sentence", b"sentence"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["citations", b"citations", "section_id", b"section_id", "sentence", b"sentence", "sources", b"sources"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["chart", b"chart", "citations", b"citations", "section_id", b"section_id", "sentence", b"sentence", "sources", b"sources"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
