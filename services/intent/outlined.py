@@ -22,6 +22,7 @@ from .long_question import telling_words
 MOST_QUERIES = 50
 _WORDS_FROM_A_PURPOSE = 3
 _SHORT_SUBJECT_WORDS = 4
+_OF_ANY_TOPIC = any_of("methods|options|strategies|techniques|considerations|concepts|aspects|issues|fundamentals")
 _ASKS_WHAT_IT_IS = any_of(r"\bwhat\b.{1,60}\b(?:is|are|does|do|means?)(?:[.,]| and|$)|\bdefine\b|是什么")
 _NUMBERING = any_of(r"^(?:\d+(?:\.\d+)*[.)、]?\s|\d+、|[一二三四五六七八九十]+、|[（(][一二三四五六七八九十\d]+[)）])")
 # Words of a heading that say how to look at the subject, and name no topic.
@@ -164,6 +165,7 @@ def _topic(text: str, subject: str) -> list[str]:
         text = words.sub(",", text)
     known = {*terms(subject), *HEADING_TERMS, *COMMON_TERMS}
     telling = [word for word in telling_words(text) if set(terms(word)) - known]
+    telling = [word for word in telling if not _OF_ANY_TOPIC.fullmatch(word)] or telling
     # Common words that are joined by hyphens make a term, as in "point-in-time".
     compounds = [word for word in re.findall(r"\w+(?:-\w+)+", text) if set(terms(word)) <= COMMON_TERMS]
     return [*compounds, *telling]

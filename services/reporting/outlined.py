@@ -1,7 +1,7 @@
 """Lays out the body of a report whose outline the caller gave: every section, in order, under its own heading."""
 
+from collections import deque
 from collections.abc import Sequence
-from itertools import zip_longest
 
 from citewell import v1 as pb
 from citewell.layers import leaves
@@ -11,13 +11,14 @@ from citewell.text.grounding import evidence_text
 from citewell.text.terms import count_words, terms
 
 from .comparison import compared
-from .section_kinds import kind_of
-from .selection import QUOTED_WORDS_PER_WRITTEN, Said, across_sections, in_reading_order, length
+from .section_kinds import FRAMING, kind_of
+from .selection import QUOTED_WORDS_PER_WRITTEN, Said, across_sections, in_reading_order, length, within_words
 
 _CORE_WEIGHT = 1.6
 _FEWEST_WORDS = 70
 _MOST_TO_OPEN, _MOST_MAIN_POINTS = 2, 3
 _NEAR_THE_BEST = 0.9
+_MOST_TO_INTRODUCE = 3
 _ENOUGH_WITHOUT_THE_LEAD = 2
 _SUMMING_UP_WORDS = 150
 
@@ -66,17 +67,19 @@ class OutlinedBody:
         weights = {brief.id: self._weight(sections[brief.id]) for brief, _ in wanting}
         shares = {id_: max(_FEWEST_WORDS, words * weight / sum(weights.values())) for id_, weight in weights.items()}
         room = {id_: share * (1 if self._extractive else QUOTED_WORDS_PER_WRITTEN) for id_, share in shares.items()}
-        for exactness in (2, 1, 0):
-            if exactness == 0 and self._extractive and opening_words:
-                self.lead = self._general(opening_words)
-            turn = [(b, found) for b, found in wanting if self._exactness_of(sections[b.id]) == exactness]
-            # Each has its best before any has its second best.
-            for offers in zip_longest(*(found for _, found in turn)):
-                for (brief, _), finding in sorted(zip(turn, offers, strict=True), key=lambda o: -_relevance(o[1])):
-                    fits = finding is not None and (not brief.findings or length(finding) <= room[brief.id])
-                    if fits and self._said.take(finding, whole=self._extractive):
-                        brief.findings.append(finding)
-                        room[brief.id] -= length(finding)
+        exactness = {brief.id: self._exactness_of(sections[brief.id]) for brief, _ in wanting}
+        wanting.sort(key=lambda pair: (-exactness[pair[0].id], -pair[1][0].relevance))
+        if self._extractive and opening_words:
+            self.lead = self._general(opening_words, is_shared=0 in exactness.values())
+        # The sections take turns, so that each has its best before any has its second best.
+        turns = deque((brief, iter(found)) for brief, found in wanting)
+        while turns:
+            brief, offers = turns.popleft()
+            fitting = (offer for offer in offers if not brief.findings or length(offer) <= room[brief.id])
+            if finding := next((offer for offer in fitting if self._said.take(offer, whole=self._extractive)), None):
+                brief.findings.append(finding)
+                room[brief.id] -= length(finding)
+                turns.append((brief, offers))
         for brief, found in wanting:
             # Saying it again is better than saying that the sources have nothing.
             chosen = [_copy(finding) for finding in brief.findings] or found[:1]
@@ -93,7 +96,7 @@ class OutlinedBody:
             own = pb.SectionBrief(findings=self._candidates(self.opening) if self.opening else [])
             self.lead = list({finding.id: finding for finding in across_sections([own, *filled])}.values())
         elif opening_words and not self.lead:
-            self.lead = list(map(_copy, self._main_points(filled)))
+            self.lead = list(map(_copy, within_words(self._main_points(filled), opening_words)))
             for brief in filled:
                 rest = [_copy(finding) for finding in brief.findings if finding not in self.lead]
                 if len(rest) >= _ENOUGH_WITHOUT_THE_LEAD:
@@ -105,25 +108,23 @@ class OutlinedBody:
                 brief.findings.extend(self._main_points(filled) if self._extractive else across_sections(filled))
                 brief.notes.extend([pb.Draft(text=self._say("template.repeats"))] if self._extractive else [])
 
-    def _general(self, words: int) -> list[pb.Finding]:
-        """The best of what speaks of the subject as a whole."""
-        general = [
-            f for f in self._findings if not self._exactness(self._parts.get(f.sub_question_id)) and _is_prose(f)
-        ]
-        chosen: list[pb.Finding] = []
-        for finding in general:
-            fits = not chosen or (
-                length(finding) <= words and finding.relevance >= _NEAR_THE_BEST * chosen[0].relevance
-            )
-            if fits and len(chosen) < _MOST_TO_OPEN and self._said.take(finding, whole=True):
-                chosen.append(finding)
-                words -= length(finding)
-        return in_reading_order(chosen)
+    def _general(self, words: int, *, is_shared: bool) -> list[pb.Finding]:
+        """The best of what speaks of the subject as a whole. If a section does so too, it is left something."""
+        said = Said()
+        # What a section needs for its own topic is left to it.
+        for part in filter(self._exactness, self._parts.values()):
+            for finding in [finding for finding in self._findings if finding.sub_question_id == part.id][:1]:
+                said.take(finding, whole=True)
+        general = [f for f in self._findings if not self._exactness(self._parts.get(f.sub_question_id))]
+        fresh = [finding for finding in general if _is_prose(finding) and said.take(finding, whole=True)]
+        strong = [finding for finding in fresh if finding.relevance >= _NEAR_THE_BEST * fresh[0].relevance]
+        chosen = fresh[: len(fresh) > 1] if is_shared else within_words(strong, words)[:_MOST_TO_OPEN]
+        return in_reading_order([finding for finding in chosen if self._said.take(finding, whole=True)])
 
     def _main_points(self, filled: Sequence[pb.SectionBrief]) -> list[pb.Finding]:
         """The best point of each of the main sections, short and in prose if it has such a one."""
-        weights = {section.id: self._weight(section) for section in self._outline}
-        main = sorted(filled, key=lambda brief: -weights[brief.id])[:_MOST_MAIN_POINTS]
+        weights = {section.id: (self._weight(section), self._exactness_of(section)) for section in self._outline}
+        main = sorted(filled, key=lambda brief: weights[brief.id], reverse=True)[:_MOST_MAIN_POINTS]
         best = (max(brief.findings, key=self._worth_as_a_main_point) for brief in main)
         said = Said()
         return [finding for finding in best if said.take(finding, whole=True)]
@@ -133,7 +134,12 @@ class OutlinedBody:
 
     def _candidates(self, section: pb.OutlineSection) -> list[pb.Finding]:
         found = [finding for finding in self._findings if finding.sub_question_id in section.sub_question_ids]
-        return [finding for finding in found if not self._extractive or self._is_on_topic(finding)]
+        if not self._extractive:
+            return found
+        if self._exactness_of(section) or kind_of(section.heading) not in FRAMING:
+            return [finding for finding in found if self._is_on_topic(finding)]
+        # Any passage on the subject matches such a heading, and only the best few introduce it.
+        return ([finding for finding in found if _is_prose(finding)] or found)[:_MOST_TO_INTRODUCE]
 
     def _is_on_topic(self, finding: pb.Finding) -> bool:
         """Picked by words, a passage may match a long subject well and the section's own topic not at all."""
@@ -161,10 +167,6 @@ class OutlinedBody:
 
 def _sums_up(brief: pb.SectionBrief) -> bool:
     return bool(brief.note_if_empty) and kind_of(brief.heading) in ("summary", "conclusion")
-
-
-def _relevance(finding: pb.Finding | None) -> float:
-    return finding.relevance if finding else 0
 
 
 def _is_prose(finding: pb.Finding) -> bool:
