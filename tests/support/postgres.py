@@ -12,6 +12,7 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
 import tempfile
 import time
 import uuid
@@ -21,6 +22,8 @@ import psycopg
 import pytest
 
 _ROOT = Path(__file__).resolve().parents[2]
+# Popen's own `user` makes it fork, which gRPC's threads do not always survive.
+_AS_NOBODY = "import os, pwd, sys; os.setuid(pwd.getpwnam('nobody').pw_uid); os.execv(sys.argv[1], sys.argv[1:])"
 
 
 def find_programs() -> Path | None:
@@ -43,11 +46,12 @@ class PostgresServer:
         self._programs = programs
         self._folder = Path(tempfile.mkdtemp(prefix="citewell-pg-"))
         self._options = {"cwd": self._folder, "env": {**os.environ, "LC_ALL": "C"}}
+        self._prefix = []
         if os.geteuid() == 0:  # PostgreSQL refuses to run as root.
             shutil.chown(self._folder, "nobody")
-            self._options["user"] = "nobody"
+            self._prefix = [sys.executable, "-ISc", _AS_NOBODY]
         initdb = [programs / "initdb", "-D", "data", "-U", "citewell", "-A", "trust", "-E", "UTF8", "--no-sync"]
-        made = subprocess.run(initdb, capture_output=True, text=True, **self._options)
+        made = subprocess.run([*self._prefix, *initdb], capture_output=True, text=True, **self._options)
         if made.returncode:
             raise RuntimeError(f"initdb failed: {made.stderr}")
         self.start()
@@ -55,7 +59,7 @@ class PostgresServer:
     def start(self) -> None:
         command = [self._programs / "postgres", "-D", "data", "-k", self._folder, "-h", "", "-F"]
         with (self._folder / "log").open("ab") as log:
-            self._process = subprocess.Popen(command, stdout=log, stderr=log, **self._options)
+            self._process = subprocess.Popen([*self._prefix, *command], stdout=log, stderr=log, **self._options)
         give_up = time.monotonic() + 60
         while True:
             try:
@@ -66,13 +70,17 @@ class PostgresServer:
                     raise RuntimeError(f"PostgreSQL did not start: {(self._folder / 'log').read_text()}") from None
                 time.sleep(0.05)
 
-    def stop(self) -> None:
-        self._process.send_signal(signal.SIGINT)
+    def stop(self, *, crash: bool = False) -> None:
+        self._process.send_signal(signal.SIGQUIT if crash else signal.SIGINT)
         self._process.wait()
 
     def destroy(self) -> None:
         self.stop()
         shutil.rmtree(self._folder, ignore_errors=True)
+
+    @property
+    def socket(self) -> str:
+        return f"{self._folder}/.s.PGSQL.5432"
 
     def url(self, database: str) -> str:
         return f"postgresql://citewell@/{database}?host={self._folder}"

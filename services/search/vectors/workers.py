@@ -12,7 +12,7 @@ from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import asynccontextmanager, contextmanager, suppress
 
 from citewell.database import Database
-from citewell.errors import CitewellError, NotFound
+from citewell.errors import CitewellError, NotFound, Unavailable
 
 from ..store import bases
 from ..store.bases import Base
@@ -61,6 +61,8 @@ class _Background:
         while True:
             try:
                 advanced = [await self._advance(base) for base in await self._database.read(bases.lacking_vectors)]
+            except Unavailable:
+                await asyncio.sleep(_LOOK_EVERY_S)
             except Exception:
                 logger.exception("Could not compute vectors")
                 await asyncio.sleep(_RETRY_S)
