@@ -123,3 +123,17 @@ async def test_asking_for_the_web_without_a_provider_says_so(start, monkeypatch)
     await client.create()
     async with refused("INVALID_ARGUMENT", "leave out the web", reason="NO_PROVIDER"):
         await client.check(knowledge_bases=["kb"], web=True)
+
+
+async def test_what_one_replica_crawls_or_pins_another_with_its_own_disk_has(start, postgres_url, site, tmp_path):
+    one, other = [await start(database_url=postgres_url, home=tmp_path / name) for name in ("one", "other")]
+    await one.create()
+    assert await other.find("noses") == []
+    request = pb.CrawlSiteRequest(knowledge_base="kb", url=f"{site.url}/wild/seals")
+    assert [reply.change async for reply in one.knowledge.CrawlSite(request)] == [pb.DOCUMENT_CHANGE_ADDED]
+    assert await other.find("noses") == ["seals"]
+    page = (await one.search("otters hold hands", scope={"web": True}, run_id="run")).sources[0]
+    assert "hold hands" in (await other.snapshot(page.id)).text
+    await other.release("run")
+    async with refused("NOT_FOUND"):
+        await one.snapshot(page.id)

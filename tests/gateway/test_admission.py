@@ -1,0 +1,98 @@
+"""The queue: bounded, and fair between tenants. And watchers who do not read."""
+
+import asyncio
+from collections import Counter
+from contextlib import asynccontextmanager
+
+import grpc
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from citewell import v1 as pb
+from citewell.access.client import Remote
+from citewell.access.keys import hash_of
+from citewell.errors import from_rpc_error
+from citewell.gateway.changes import NOBODY, Head
+from citewell.gateway.claims import Turns
+from tests.gateway.helpers import QUESTION, assert_whole_stream, gateway_in_process, start_run
+from tests.support.suite import Gateway
+
+TENANTS = ("big", "small")
+
+
+@asynccontextmanager
+async def two_tenants():
+    hashes = ",".join(f"{tenant}:{hash_of(f'key-of-{tenant}')}" for tenant in TENANTS)
+    async with gateway_in_process(api_key_hashes=hashes) as gateway:
+        first, second = (Remote.parse(gateway.address, api_key=f"key-of-{tenant}").channel() for tenant in TENANTS)
+        async with first, second:
+            yield Gateway(gateway.address, first), Gateway(gateway.address, second)
+
+
+async def refusal(gateway):
+    with pytest.raises(grpc.aio.AioRpcError) as raised:
+        await start_run(gateway)
+    error = from_rpc_error(raised.value)
+    assert error.code == grpc.StatusCode.RESOURCE_EXHAUSTED and 3 <= error.retry_after <= 8
+    return error.reason
+
+
+async def test_a_full_queue_refuses_with_a_delay_and_tenants_take_turns(database_url, services, monkeypatch):
+    for name, value in {"MAX_RUNS": "1", "MAX_QUEUED_RUNS": "4", "MAX_QUEUED_RUNS_PER_TENANT": "3"}.items():
+        monkeypatch.setenv(f"CITEWELL_{name}", value)
+    hold = services.hold("plan")
+    async with two_tenants() as (big, small):
+        await start_run(big, "Big 0?")
+        await hold.reached.wait()
+        queued = [await start_run(big, f"Big {number}?", request_id=str(number)) for number in (1, 2, 3)]
+        assert await refusal(big) == "TENANT_QUEUE_FULL"
+        await start_run(small, "Small 1?")
+        assert await refusal(small) == "QUEUE_FULL"
+        assert await start_run(big, "Big 1?", request_id="1") == queued[0]
+        assert (await big.get(queued[0])).state == pb.RUN_STATE_QUEUED
+        await big.stub.Cancel(pb.CancelRequest(run_id=queued[1]))
+        last = await start_run(big, "Big 4?")
+        hold.released.set()
+        assert_whole_stream(await big.watch(last))
+    begun = [request.question for request in services.requests["plan"]]
+    assert begun == ["Big 0?", "Small 1?", "Big 1?", "Big 3?", "Big 4?"]
+
+
+async def test_a_burst_does_not_pass_the_bound(services, monkeypatch):
+    monkeypatch.setenv("CITEWELL_MAX_RUNS", "1")
+    monkeypatch.setenv("CITEWELL_MAX_QUEUED_RUNS", "3")
+    hold = services.hold("plan")
+    async with gateway_in_process() as gateway:
+        await start_run(gateway)
+        await hold.reached.wait()
+        outcomes = await asyncio.gather(*(start_run(gateway) for _ in range(12)), return_exceptions=True)
+        assert Counter(map(type, outcomes)) == {str: 3, grpc.aio.AioRpcError: 9}
+        hold.released.set()
+
+
+@given(
+    st.lists(st.sampled_from("abcd")), st.dictionaries(st.sampled_from("abcd"), st.integers(0, 5)), st.integers(1, 9)
+)
+def test_no_tenant_gets_a_slot_while_one_with_fewer_waits(tenants, running, slots):
+    waiting = [Head(str(number), tenant, 0, 1, pb.RUN_STATE_QUEUED, NOBODY) for number, tenant in enumerate(tenants)]
+    picked, going = Turns().pick(waiting, running, slots), Counter(running)
+    assert len(picked) == min(slots, len(waiting))
+    for head in picked:
+        assert head == next(each for each in waiting if each.tenant == head.tenant)
+        assert going[head.tenant] == min(going[each.tenant] for each in waiting)
+        waiting.remove(head)
+        going[head.tenant] += 1
+
+
+async def test_a_watcher_who_does_not_read_holds_nobody_up(services):
+    """The events are larger than the window of the slow one's connection, so the gateway's writes to it do block."""
+    services.warnings = [pb.Warning(reason="LONG", message=str(n), subject="x" * 10_000) for n in range(50)]
+    small_window = [("grpc.http2.bdp_probe", 0), ("grpc.http2.lookahead_bytes", 1024)]
+    async with gateway_in_process() as gateway, grpc.aio.insecure_channel(gateway.address, small_window) as channel:
+        slow = pb.ResearchServiceStub(channel).Run(pb.RunRequest(question=QUESTION))
+        seen = [(await slow.read()).event]
+        assert_whole_stream(result := await gateway.watch(seen[0].run_id))
+        while (response := await slow.read()) is not grpc.aio.EOF:
+            seen.append(response.event)
+    assert seen == result.events
