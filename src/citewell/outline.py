@@ -165,6 +165,7 @@ def link(section: pb.OutlineSection, premises: Sequence[str], sections: Sequence
 
 def _lines(text: str) -> Iterator[tuple[int, str]]:
     """Each line's indent and words, without front matter, comments and code."""
+    text = re.sub("\x1b\\[[0-9;]{0,20}m", "", text)
     text = re.sub(r"\r\n?", "\n", text).lstrip("\ufeff").strip("\n")
     text = re.sub(r"\A---\n\w+:.{0,5000}?\n---\n", "", text, flags=re.DOTALL)
     # Models, and people who copy from them, put a fence around the whole.

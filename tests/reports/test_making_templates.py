@@ -145,6 +145,11 @@ def test_a_word_template_keeps_its_empty_sections_and_its_guidance():
     assert parse_outline(made("a.docx", word(prose="Be brief."), is_template=True).text())[0].purpose == "Be brief."
 
 
+def test_an_html_template_may_be_headings_alone():
+    page = "<h1>Review</h1><h2>Sales</h2><h3>Exports</h3><h2>Risks</h2>"
+    assert shape(made("a.html", page, is_template=True).text()) == ["# Sales", "## Exports", "# Risks"]
+
+
 def test_too_many_sections_leave_the_top_level():
     draft = made("a.md", "# A\n" + "".join(f"## B{n}\n" for n in range(100)) + "# C\n", is_template=True)
     assert shape(draft.text()) == ["# A", "# C"] and draft.warnings[0].reason == "SUBSECTIONS_LEFT_OUT"

@@ -6,6 +6,7 @@ from citewell import v1 as pb
 from citewell.formats import SAVE_AS, format_of
 from citewell.outline import MAX_TEMPLATE_BYTES
 
+from ..documents import Reading
 from .dispatch import read_file
 from .errors import UnreadableFile, too_large
 
@@ -20,7 +21,7 @@ _NOT_PROSE = (pb.BLOCK_KIND_CODE, pb.BLOCK_KIND_TABLE)
 def read_structure(name: str, data: bytes) -> pb.ReadStructureResponse:
     kind = "pdf" if data.startswith(b"%PDF-") else format_of(name)
     _check_limits(name, kind, data)
-    reading = read_file(name, data)
+    reading = _read_page(data) if kind == "html" and data else read_file(name, data)
     document = reading.documents[0]
     structure = pb.FileStructure(
         title=document.title, text=document.text[:MAX_TEMPLATE_BYTES], is_markdown=kind in _TYPED
@@ -36,6 +37,13 @@ def read_structure(name: str, data: bytes) -> pb.ReadStructureResponse:
             has_table=any(kind == pb.BLOCK_KIND_TABLE for kind, _, _ in heading.blocks),
         )
     return pb.ReadStructureResponse(structure=structure, warnings=reading.warnings)
+
+
+def _read_page(data: bytes) -> Reading:
+    """In a template, a heading with nothing under it is a section too."""
+    from .html import read_html
+
+    return Reading([read_html(data, "", "", keep_empty_sections=True)])
 
 
 def _check_limits(name: str, kind: str | None, data: bytes) -> None:

@@ -82,7 +82,7 @@ def marked_items(root: Element, clutter: Clutter) -> list[Item]:
     region = next((found[0] for path in _REGIONS if len(found := select(root, path)) == 1), root)
     for furniture in select(region, _FURNITURE):
         furniture.set("hidden", "")
-    return _without_empty_sections(_without_link_lists(Flow(clutter).of(region)))
+    return _without_link_lists(Flow(clutter).of(region))
 
 
 def _letters(text: str) -> str:
@@ -118,7 +118,7 @@ def _chosen(items: list[Item], extracted: str) -> list[Item]:
             is_short_line = len(letters := _letters(item.text)) < _RUN and letters in extracted
             if weights[index] or (is_among and (is_structure or is_short_line)):
                 kept.append(item)
-    return _without_empty_sections(kept)
+    return without_empty_sections(kept)
 
 
 def _weights(items: list[Item], extracted: str) -> list[int]:
@@ -176,7 +176,7 @@ def _without_link_lists(items: list[Item]) -> list[Item]:
     return kept
 
 
-def _without_empty_sections(items: list[Item]) -> list[Item]:
+def without_empty_sections(items: list[Item]) -> list[Item]:
     kept: list[Item] = []
     for item in reversed(items):
         is_empty = not kept or (kept[-1].role == "heading" and kept[-1].level <= item.level)

@@ -9,7 +9,7 @@ from ...documents import Document
 from ..errors import empty
 from ..writer import Writer, tidy
 from .flow import Item
-from .main_text import guessed_items, is_documentation, marked_items
+from .main_text import guessed_items, is_documentation, marked_items, without_empty_sections
 from .metadata import Metadata
 from .tree import DEEPEST, Clutter, Element, parse, select, text_of
 from .walls import refuse_walls
@@ -17,13 +17,14 @@ from .walls import refuse_walls
 _MOST_LINKS = 5000
 
 
-def read_html(data: bytes, charset: str, url: str) -> Document:
+def read_html(data: bytes, charset: str, url: str, *, keep_empty_sections: bool = False) -> Document:
     # The walk takes a few frames for each level of the page.
     sys.setrecursionlimit(max(sys.getrecursionlimit(), 6 * DEEPEST))
     root = parse(data, charset)
     metadata = Metadata(root)
     is_manual = is_documentation(root, metadata.tag("generator"))
     items = (marked_items if is_manual else guessed_items)(root, Clutter(root))
+    items = items if keep_empty_sections else without_empty_sections(items)
     headings = [item.text for item in items if item.role == "heading"][:2] + [
         tidy(text_of(h)) for h in select(root, "(//h1)[position() < 4]")
     ]
