@@ -96,6 +96,11 @@ class Journal:
         self._pending.append(entry)
         self._noted.set()
 
+    async def commit(self, entry: Entry) -> None:
+        """Stores an entry now, after all that was noted. If the store refuses it, it is not offered again."""
+        await self._flush()
+        await self.patiently(lambda: self._store.add(self._run_id, entry, claim=self._claim))
+
     async def warnings(self) -> Sequence[pb.Warning]:
         await self._flush()
         return (await self.patiently(lambda: self._store.run(self._run_id))).warnings

@@ -23,21 +23,21 @@ def checked_run_request(sent: pb.RunRequest) -> pb.RunRequest:
     """The request with every default filled in, but for those of its scope, which are the search service's."""
     request = pb.RunRequest(
         question=limits.checked_question(sent.question),
-        request_id=_checked_id(sent.request_id, "request_id"),
-        conversation_id=_checked_id(sent.conversation_id, "conversation_id"),
+        request_id=checked_id(sent.request_id, "request_id"),
+        conversation_id=checked_id(sent.conversation_id, "conversation_id"),
         depth=sent.depth or pb.DEPTH_STANDARD,
         limits=limits.resolve_limits(sent.depth, sent.limits),
         scope=sent.scope,
         report_format=sent.report_format or pb.REPORT_FORMAT_TECHNICAL,
         language=limits.checked_language(sent.language),
-        model_profile=_checked_id(sent.model_profile, "model_profile"),
+        model_profile=checked_id(sent.model_profile, "model_profile"),
         mode=sent.mode or pb.MODE_REPORT,
         execution_method=sent.execution_method or pb.EXECUTION_METHOD_PARALLEL,
         follow_up=sent.follow_up,
     )
     _check_known(request.report_format, pb.ReportFormat.values(), "report_format")
     _check_known(request.mode, pb.Mode.values(), "mode")
-    _check_dates(request.scope)
+    check_dates(request.scope)
     if sent.HasField("output_schema"):
         read_schema(sent.output_schema)
         request.output_schema.CopyFrom(sent.output_schema)
@@ -71,7 +71,7 @@ def checked_page(request: pb.ListRunsRequest) -> tuple[int, Position | None]:
     """The size of the page, and the run that it follows."""
     if request.page_size < 0:
         raise InvalidArgument("page_size must not be negative.", field="page_size")
-    _checked_id(request.conversation_id, "conversation_id")
+    checked_id(request.conversation_id, "conversation_id")
     _check_known(request.state, pb.RunState.values(), "state")
     size = min(request.page_size or _DEFAULT_PAGE_SIZE, _LARGEST_PAGE_SIZE)
     return size, _position(request) if request.page_token else None
@@ -112,7 +112,7 @@ def _check_steering(request: pb.RunRequest) -> None:
         raise InvalidArgument("Only a report has sections that build on each other.", field="execution_method")
 
 
-def _checked_id(text: str, field: str) -> str:
+def checked_id(text: str, field: str) -> str:
     if len(text) > LONGEST_ID:
         raise InvalidArgument(f"{field} has {len(text):,} characters; the limit is {LONGEST_ID}.", field=field)
     if any(character < " " for character in text):
@@ -125,7 +125,7 @@ def _check_known(value: int, known: Collection[int], field: str) -> None:
         raise InvalidArgument(f"There is no {field} {value}.", field=field)
 
 
-def _check_dates(scope: pb.Scope) -> None:
+def check_dates(scope: pb.Scope) -> None:
     """A time outside the years 1 to 9999 could be stored, but never shown as JSON."""
     for name in ("published_after", "published_before"):
         try:

@@ -128,3 +128,10 @@ class Rounds:
 
     def _name(self, step: str) -> str:
         return f"round-{self._state.round}/{step}"
+
+
+async def investigate(state: Research, journal: Journal) -> None:
+    """Plans and researches, but writes nothing."""
+    rounds = Rounds(state, journal)
+    await rounds.plan()
+    await rounds.research()

@@ -13,6 +13,7 @@ from .deletion import Deleter
 from .executor import Executor
 from .exporting import export_report, inference_graph
 from .intake import Intake
+from .refining.requests import accept_refinement, get_report
 from .services import Services, ask_now
 from .steering.replies import respond
 from .store import Store
@@ -94,11 +95,13 @@ class ResearchServicer:
         return await generate_template(self._services, request)
 
     async def Refine(self, request: pb.RefineRequest, context: Context) -> AsyncIterator[pb.RefineResponse]:
-        raise NotImplementedError
-        yield
+        run_id = await accept_refinement(self._intake, self._store, self._services, request)
+        async with aclosing(self._streams.events(run_id, 0)) as stream:
+            async for event in stream:
+                yield pb.RefineResponse(event=event)
 
     async def GetReport(self, request: pb.GetReportRequest, context: Context) -> pb.GetReportResponse:
-        return pb.GetReportResponse(report=await self._store.report(request.run_id, request.version))
+        return await get_report(self._store, request)
 
     async def ExportReport(
         self, request: pb.ExportReportRequest, context: Context

@@ -108,7 +108,7 @@ async def _search(services: Services, scope: pb.Scope, gathered: _Gathered) -> N
         for passage in found.passages:
             if passage.id not in places and (source := gathered.sources.get(passage.source_id)):
                 before = len(request.evidence)
-                request.evidence.extend(_blocks(passage, source))
+                request.evidence.extend(block_quotes(passage, source))
                 places[passage.id] = range(before, len(request.evidence))
         for statement, result in zip(statements, found.results, strict=True):
             admitted = [places[hit.passage_id] for hit in result.hits if hit.passage_id in places]
@@ -122,7 +122,7 @@ async def _find(
     options = gathered.request.options
     search = pb.SearchRequest(
         options=options,
-        queries=[pb.Query(query=_query(statement), priority=1) for statement in statements],
+        queries=[pb.Query(query=query_for(statement), priority=1) for statement in statements],
         scope=scope,
         max_passages=2 * _PASSAGES_PER_SENTENCE,
         max_pages=2 + _PAGES_PER_SENTENCE * len(statements),
@@ -139,13 +139,13 @@ async def _find(
     return found
 
 
-def _query(statement: pb.Statement) -> str:
+def query_for(statement: pb.Statement) -> str:
     """A sentence about "it" is searched for with the names before it."""
     names = find_names(f"x {statement.preceding_text}")[:4] if _REFERS_BACK.match(statement.text) else []
     return " ".join([*names, *statement.text.split()])
 
 
-def _blocks(passage: pb.Passage, source: pb.Source) -> list[pb.Quote]:
+def block_quotes(passage: pb.Passage, source: pb.Source) -> list[pb.Quote]:
     context = list(dict.fromkeys(filter(None, (source.title, *passage.headings, passage.term.text))))
     return [
         pb.Quote(

@@ -11,6 +11,7 @@ from .answering.workflow import answer
 from .entries import Entry
 from .fields.workflow import fill_schema
 from .journal import Journal
+from .refining.workflow import refine
 from .research import Research
 from .rounds import Rounds
 from .sections import Sections
@@ -26,6 +27,8 @@ async def research(run: pb.ResearchRun, services: Services, store: Store, execut
     """Takes a run to its FINISHED event, or to its next WAITING event."""
     journal = Journal(run.id, services, store, executor)
     async with journal.open():
+        if run.HasField("refinement"):
+            return await refine(run, journal, store)
         try:
             if run.request.follow_up:
                 run.request.question = await restate(run, store, journal)
@@ -43,13 +46,6 @@ async def research(run: pb.ResearchRun, services: Services, store: Store, execut
                 journal.note(Entry([steering_events.waiting(outcome)]))
             else:
                 journal.note(Entry([events.succeeded(outcome)], reports=[outcome]))
-
-
-async def investigate(state: Research, journal: Journal) -> None:
-    """Plans and researches, but writes nothing."""
-    rounds = Rounds(state, journal)
-    await rounds.plan()
-    await rounds.research()
 
 
 async def _report(run: pb.ResearchRun, journal: Journal) -> pb.Report | pb.Pause:

@@ -11,6 +11,7 @@ from citewell.phrases import Phrases
 from .checked import LABELS, NOTE, Checked
 from .ratings import Ratings, of_section
 
+_SOUND = (pb.VERDICT_SUPPORTED, pb.VERDICT_NO_CLAIM)
 _WHOLE_LINES = (pb.LAYOUT_SUBHEADING, pb.LAYOUT_CODE, pb.LAYOUT_TABLE_HEADER, pb.LAYOUT_TABLE_ROW)
 
 
@@ -66,18 +67,13 @@ class Composer:
         return pieces
 
     def finish(self) -> list[Piece]:
-        blocks = [markdown.reference(source, self._phrases) for source in self._references]
-        if any(sentence.kind == pb.SENTENCE_KIND_INFERENCE for sentence in self._report.sentences):
-            blocks.append(self._phrases("reference.inference"))
-        if blocks:
-            blocks.insert(0, markdown.heading(2, self._phrases("heading.references")))
-        return [self._piece("".join(f"\n\n{block}" for block in blocks) + "\n", pb.AnswerPart())]
+        return [self._piece(reference_list(self._report, self._phrases), pb.AnswerPart())]
 
     def report(self, confidence: pb.Confidence, answered: bool) -> pb.Report:
         report = pb.Report(markdown="".join(self._texts), confidence=confidence)
         report.MergeFrom(self._report)
         report.answered = answered and bool(report.citations)
-        report.answer = self._answer() if report.answered else ""
+        report.answer = opening_answer(report) if report.answered else ""
         sentences = {sentence.id: sentence for sentence in report.sentences}
         for section in report.sections:
             if own := of_section([sentences[id_] for id_ in section.sentence_ids], self._phrases):
@@ -160,10 +156,24 @@ class Composer:
             self._in_list = sentence.layout == pb.LAYOUT_LIST_ITEM
         return text
 
-    def _answer(self) -> str:
-        opening = {i for s in self._report.sections if s.role == pb.SECTION_ROLE_ANSWER for i in s.sentence_ids}
-        return " ".join(
-            f"{sentence.text}:" if sentence.layout in LABELS else sentence.text
-            for sentence in self._report.sentences
-            if sentence.id in opening and sentence.check.method != pb.CHECK_METHOD_RECORD
-        )
+
+def reference_list(report: pb.Report, phrases: Phrases) -> str:
+    """The end of a report's Markdown."""
+    cited = sorted((each for each in report.sources if each.reference_number), key=lambda each: each.reference_number)
+    blocks = [markdown.reference(source, phrases) for source in cited]
+    if any(sentence.kind == pb.SENTENCE_KIND_INFERENCE for sentence in report.sentences):
+        blocks.append(phrases("reference.inference"))
+    if blocks:
+        blocks.insert(0, markdown.heading(2, phrases("heading.references")))
+    return "".join(f"\n\n{block}" for block in blocks) + "\n"
+
+
+def opening_answer(report: pb.Report) -> str:
+    opening = {i for s in report.sections if s.role == pb.SECTION_ROLE_ANSWER for i in s.sentence_ids}
+    return " ".join(
+        f"{sentence.text}:" if sentence.layout in LABELS else sentence.text
+        for sentence in report.sentences
+        if sentence.id in opening
+        and sentence.check.verdict in _SOUND
+        and sentence.check.method != pb.CHECK_METHOD_RECORD
+    )

@@ -63,7 +63,7 @@ class Review:
         if not drafts:
             return []
         request = pb.CheckClaimsRequest(
-            options=self._options, claims=map(_claim, drafts, before), question=self._layout.question
+            options=self._options, claims=map(claim_of, drafts, before), question=self._layout.question
         )
         reply = await self._validation.CheckClaims(request, **outgoing(CALL_TIMEOUT_S))
         self.costs.append(reply.usage)
@@ -81,7 +81,7 @@ class Review:
         return reply.drafts
 
 
-def _claim(draft: pb.Draft, preceding_text: str) -> pb.Claim:
+def claim_of(draft: pb.Draft, preceding_text: str) -> pb.Claim:
     return pb.Claim(
         text=draft.text,
         quotes=draft.quotes,

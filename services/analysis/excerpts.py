@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from itertools import takewhile
 
 from citewell import v1 as pb
+from citewell.text import prose
 from citewell.text.sentences import leads_in
 from citewell.text.terms import count_words
 
-from . import prose
 from .units import Reading, Unit
 
 _MOST_LOOKING_BACK = 2

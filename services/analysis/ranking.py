@@ -7,13 +7,13 @@ from itertools import pairwise
 
 from citewell import v1 as pb
 from citewell.text.markup import CODE_SPAN
+from citewell.text.prose import is_question
 from citewell.text.terms import count_words, terms
 
 from .excerpts import Excerpt, excerpts
 from .fit import angle_fit, is_history
 from .keywords import Keywords
 from .place import Place
-from .prose import is_question
 from .units import Reading
 
 # How much a question's angle counts beside its words. Advice must be advice; a fact only has to match.

@@ -1,18 +1,14 @@
 """Shortens a passage with no language model, by leaving whole sentences out."""
 
-import re
 from collections.abc import Iterable, Sequence
 
 from citewell import v1 as pb
+from citewell.text.prose import points_back
 from citewell.text.sentences import leads_in
 from citewell.text.terms import count_words, terms
 
 _SHARE_KEPT = 0.55
 _LABELS = (pb.LAYOUT_SUBHEADING, pb.LAYOUT_RUN_IN_HEADING)
-_LEANS_BACK = re.compile(
-    r"(?:It|Its|They|Their|This|That|These|Those|Such|However|But|Otherwise|Instead|Then|So|Thus|Therefore|Also|"
-    r"For example|If not|If so|In (?:this|that) case)\b|它|这|其|该|此|但|否则|因此|然后|例如"
-)
 
 
 def words_in(drafts: Iterable[pb.Draft]) -> int:
@@ -49,7 +45,7 @@ def _points(drafts: Sequence[pb.Draft]) -> list[list[int]]:
         led = before is not None and before.layout != pb.LAYOUT_CODE and leads_in(before.text)
         if draft.layout != pb.LAYOUT_INLINE:
             in_led_list = draft.layout == pb.LAYOUT_LIST_ITEM and (led or in_led_list or bool(draft.step))
-        leans = draft.layout == pb.LAYOUT_CODE or _LEANS_BACK.match(draft.text)
+        leans = draft.layout == pb.LAYOUT_CODE or points_back(draft.text)
         if before is not None and (led or leans or (in_led_list and draft.step != 1)):
             points[-1].append(index)
         else:

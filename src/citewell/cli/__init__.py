@@ -17,6 +17,8 @@ COMMANDS = {
     "verify": ("citewell.cli.verify", "check each claim of a file against its evidence, or a search"),
     "runs": ("citewell.cli.runs", "list, show, watch, cancel, export or trace runs"),
     "audit": ("citewell.cli.audit", "check an evidence bundle's hashes and quotes, offline"),
+    "refine": ("citewell.cli.refine", "change a finished report into its next version"),
+    "report": ("citewell.cli.report", "print a version of a report, or list its versions or sentences"),
     "kb": ("citewell.cli.kb", "add to, list or remove knowledge bases"),
     "template": ("citewell.cli.template", "normalise a template, or derive one from an example report"),
     "read": ("citewell.services.search.read_command", "print a file or a page as search sees it"),

@@ -29,7 +29,7 @@ class Follower:
     def __init__(
         self,
         channel: grpc.aio.Channel,
-        source: pb.RunRequest | str,
+        source: pb.RunRequest | pb.RefineRequest | str,
         on_event: Callable[[pb.Event], None],
         on_break: Callable[[], None],
         on_return: Callable[[], None] = lambda: None,
@@ -39,7 +39,7 @@ class Follower:
     ) -> None:
         """`on_pause` is given a waiting run. If it returns False, the run is left waiting and `follow` returns it."""
         self._stub = pb.ResearchServiceStub(channel)
-        self._request = source if isinstance(source, pb.RunRequest) else None
+        self._request = None if isinstance(source, str) else source
         self.run_id = source if isinstance(source, str) else ""
         self._on_event, self._on_break, self._on_return = on_event, on_break, on_return
         self._on_pause, self._seen = on_pause, after_sequence
@@ -88,7 +88,9 @@ class Follower:
 
     async def _read_stream(self) -> None:
         call: Any
-        if self._request is not None and not self.run_id:
+        if isinstance(self._request, pb.RefineRequest) and not self.run_id:
+            call = self._stub.Refine(self._request)
+        elif self._request is not None and not self.run_id:
             call = self._stub.Run(self._request)
         else:
             call = self._stub.Watch(pb.WatchRequest(run_id=self.run_id, after_sequence=self._seen))

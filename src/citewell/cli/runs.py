@@ -109,7 +109,7 @@ async def _newest(channel: grpc.aio.Channel, request: pb.ListRunsRequest, limit:
             return
 
 
-async def _whole_id(channel: grpc.aio.Channel, typed: str) -> str:
+async def whole_id(channel: grpc.aio.Channel, typed: str) -> str:
     """The id that starts so. If none does, what was typed, for the gateway to refuse."""
     start = typed.strip().lower()
     if not 0 < len(start) < _ID_LENGTH:
@@ -161,7 +161,7 @@ def _summary(run: pb.ResearchRun) -> list[str]:
 async def _watch(arguments: argparse.Namespace) -> int:
     with Display(quiet=arguments.quiet, stream_report=not arguments.json) as display:
         async with connect(arguments) as channel:
-            run_id = await _whole_id(channel, arguments.run_id)
+            run_id = await whole_id(channel, arguments.run_id)
             run = await dialogue.follower_with_dialogue(channel, run_id, display).follow()
     return _outcome(run, arguments)
 
@@ -206,7 +206,7 @@ def _outcome(
 
 async def _cancel(arguments: argparse.Namespace) -> None:
     async with connect(arguments) as channel:
-        request = pb.CancelRequest(run_id=await _whole_id(channel, arguments.run_id))
+        request = pb.CancelRequest(run_id=await whole_id(channel, arguments.run_id))
         run = (await pb.ResearchServiceStub(channel).Cancel(request, timeout=CALL_TIMEOUT_S)).run
     if arguments.json:
         output.print_json(run)
@@ -218,7 +218,7 @@ async def _cancel(arguments: argparse.Namespace) -> None:
 
 async def _delete(arguments: argparse.Namespace) -> None:
     async with connect(arguments) as channel:
-        request = pb.DeleteRunRequest(run_id=await _whole_id(channel, arguments.run_id))
+        request = pb.DeleteRunRequest(run_id=await whole_id(channel, arguments.run_id))
         await pb.ResearchServiceStub(channel).DeleteRun(request, timeout=CALL_TIMEOUT_S)
     terminal.write(f"Run {request.run_id} is deleted.\n")
 
@@ -230,7 +230,7 @@ async def _export(arguments: argparse.Namespace) -> None:
     output.check_output(path)
     stored = output.FORMATS[path.suffix.lower()] in (pb.EXPORT_FORMAT_MARKDOWN, pb.EXPORT_FORMAT_JSON)
     async with connect(arguments, gateway_only=stored) as channel:
-        await output.save(channel, await _whole_id(channel, arguments.run_id), path, arguments.version)
+        await output.save(channel, await whole_id(channel, arguments.run_id), path, arguments.version)
     return terminal.write(f"{path}\n")
 
 
@@ -254,7 +254,7 @@ async def _graph(arguments: argparse.Namespace) -> None:
     if path := arguments.output:
         output.check_output(path, (".svg", ".json"))
     async with connect(arguments) as channel:
-        run_id = await _whole_id(channel, arguments.run_id)
+        run_id = await whole_id(channel, arguments.run_id)
         request = pb.GetInferenceGraphRequest(run_id=run_id, version=arguments.version, sentence_id=arguments.sentence)
         found = await pb.ResearchServiceStub(channel).GetInferenceGraph(request, timeout=CALL_TIMEOUT_S)
     if not found.graph.nodes:
@@ -274,7 +274,7 @@ def _version(word: str) -> int:
 
 
 async def _get(channel: grpc.aio.Channel, typed_id: str) -> pb.ResearchRun:
-    request = pb.GetRunRequest(run_id=await _whole_id(channel, typed_id))
+    request = pb.GetRunRequest(run_id=await whole_id(channel, typed_id))
     return (await pb.ResearchServiceStub(channel).GetRun(request, timeout=CALL_TIMEOUT_S)).run
 
 

@@ -1,0 +1,1 @@
+"""Changes a finished report into its next version."""

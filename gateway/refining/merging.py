@@ -1,0 +1,80 @@
+"""Carries an edit of an older version over to the latest, unless the two changed the same thing."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from difflib import SequenceMatcher
+
+from citewell import v1 as pb
+from citewell.errors import FailedPrecondition, one_line
+
+from .parts import Edit, Heading, Line, Part, Picture
+
+
+class Clash(FailedPrecondition):
+    reason = "EDIT_CONFLICT"
+
+
+def rebased(base: Sequence[Part], edit: Edit, latest: Sequence[Part], latest_version: int) -> list[Part]:
+    before, now = {part.key: part for part in base}, {part.key: part for part in latest}
+    changed = {part.key: part for part in edit.parts if part.key in before and part != before[part.key]}
+    hunks = [hunk for hunk in _opcodes(base, edit.parts) if hunk[0] != "equal"]
+    removed = [part.key for _, start, end, _, _ in hunks for part in base[start:end]]
+    require_unchanged([before[key] for key in (*changed, *removed, *edit.rests_on)], latest, latest_version)
+    _require_no_orphans(latest, before, set(removed) - {part.key for part in edit.parts}, latest_version)
+
+    position = {part.key: index for index, part in enumerate(latest)}
+    theirs = _opcodes(base, latest)
+    inserted: dict[int, list[Part]] = defaultdict(list)
+    for _, start, end, first, last in hunks:
+        if added := edit.parts[first:last]:
+            replaced = (position[part.key] for part in base[start:end] if part.key in now)
+            at = next(replaced, None)
+            inserted[_place(start, added[0], theirs, latest) if at is None else at] += added
+    merged, gone = list(inserted[0]), set(removed)
+    for index, part in enumerate(latest, 1):
+        merged += [] if part.key in gone else [changed.get(part.key, part)]
+        merged += inserted[index]
+    return merged
+
+
+def require_unchanged(parts: Sequence[Part], latest: Sequence[Part], latest_version: int) -> None:
+    now = {part.key: part for part in latest}
+    for part in parts:
+        # A chart only follows its table, so it never stands in an edit's way.
+        if now.get(part.key) != part and not isinstance(part, Picture):
+            raise _clash(part, "has been changed or removed", latest_version)
+
+
+def _require_no_orphans(latest: Sequence[Part], before: dict[str, Part], deleted: set[str], version: int) -> None:
+    heading: Part = Part()
+    for part in latest:
+        if isinstance(part, Heading):
+            heading = part
+        elif heading.key in deleted and part.key not in before:
+            raise _clash(heading, "has gained text", version)
+
+
+def _clash(part: Part, what: str, version: int) -> Clash:
+    if isinstance(part, Line):
+        name = f"Sentence {part.key}, “{one_line(part.sentence.text, 60)}”,"
+    else:
+        name = f"The section “{one_line(part.text if isinstance(part, Heading) else '', 60)}”"
+    return Clash(f"{name} {what} by another refinement. Nothing was saved; start again from version {version}.")
+
+
+def _opcodes(old: Sequence[Part], new: Sequence[Part]) -> Sequence[tuple[str, int, int, int, int]]:
+    return SequenceMatcher(None, [part.key for part in old], [part.key for part in new], autojunk=False).get_opcodes()
+
+
+def _place(gap: int, first: Part, theirs: Sequence[tuple[str, int, int, int, int]], latest: Sequence[Part]) -> int:
+    """Where the gap before the base's part number `gap` now is. Of two additions there, the later comes second."""
+    for kind, start, end, low, high in theirs:
+        if kind == "equal" and start <= gap < end:
+            return low + gap - start
+        if kind != "equal" and start <= gap <= end:
+            continues = isinstance(first, Line) and first.layout in (pb.LAYOUT_INLINE, pb.LAYOUT_TABLE_ROW)
+            if gap == start and (start < end or continues):
+                return low
+            sections = (i for i in range(low, high) if isinstance(latest[i], Heading))
+            return high if isinstance(first, Heading) else next(sections, high)
+    return len(latest)

@@ -1,0 +1,71 @@
+"""The way from a refinement to its version. Changing the order of the steps needs a new workflow name in durable.py."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+
+from citewell import v1 as pb
+from citewell.interceptor import public_error
+
+from .. import events
+from ..entries import Entry
+from ..journal import Journal
+from ..store import Store, Superseded, VersionTaken
+from .events import refined
+from .extending import add_section, supplement
+from .job import Job
+from .merging import Clash, rebased
+from .parts import Edit, parts_of
+from .requests import require_open
+from .revising import revise
+from .splicing import next_version
+from .syncing import sync
+from .verifying import verify
+
+
+async def refine(run: pb.ResearchRun, journal: Journal, store: Store) -> None:
+    """Takes a refinement to its FINISHED event."""
+    wish = run.refinement
+    try:
+        job = Job(run, journal, store, await journal.patiently(lambda: store.report(wish.run_id, wish.version)))
+        edit = await _ACTIONS[wish.action](job)
+        while True:
+            with suppress(VersionTaken):
+                latest = await journal.patiently(lambda: store.report(wish.run_id))
+                return await journal.commit(await asyncio.to_thread(_ending, job, edit, latest))
+    except Superseded:
+        raise
+    except Exception as error:
+        journal.note(Entry([events.failed(public_error(error, f"run {run.id}"))]))
+
+
+def _ending(job: Job, edit: Edit, latest: pb.Report) -> Entry:
+    """The text is streamed with its version, for until then another edit could take its numbers or its place."""
+    require_open(latest)
+    finishing = job.wish.action == pb.REFINE_ACTION_FINISH
+    if finishing and latest.version != job.base.version:
+        raise Clash(f"Version {job.base.version} cannot be made final, because there is a version {latest.version}.")
+    report, pieces = next_version(latest, rebased(job.parts, edit, parts_of(latest), latest.version), edit)
+    report.final = finishing
+    told = [events.answer(number, piece.text, piece.part) for number, piece in enumerate(pieces)]
+    warnings = list(edit.warnings)
+    if len(report.charts) < len(latest.charts):
+        message = "A chart was removed, because it or the figures of its table were edited."
+        warnings.append(pb.Warning(reason="CHART_REMOVED", message=message))
+    return Entry([*events.warned(warnings), *told, refined(report, edit.summary)], reports=[report])
+
+
+async def _finish(job: Job) -> Edit:
+    return Edit(job.parts, summary="The report is final.")
+
+
+_ACTIONS: dict[pb.RefineAction.ValueType, Callable[[Job], Awaitable[Edit]]] = {
+    pb.REFINE_ACTION_EXPAND: revise,
+    pb.REFINE_ACTION_POLISH: revise,
+    pb.REFINE_ACTION_SHORTEN: revise,
+    pb.REFINE_ACTION_SUPPLEMENTARY_SEARCH: supplement,
+    pb.REFINE_ACTION_VERIFY: verify,
+    pb.REFINE_ACTION_NEW_TASK: add_section,
+    pb.REFINE_ACTION_SYNC: sync,
+    pb.REFINE_ACTION_FINISH: _finish,
+}

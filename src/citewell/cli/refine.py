@@ -1,0 +1,164 @@
+"""`citewell refine`: changes a finished report into its next version."""
+
+import argparse
+import asyncio
+import re
+import uuid
+from pathlib import Path
+
+import grpc
+
+from citewell import v1 as pb
+from citewell.cli import output, terminal
+from citewell.cli.connection import add_server_argument, connect
+from citewell.cli.display import Display
+from citewell.cli.follow import CALL_TIMEOUT_S, Follower, require_success
+from citewell.cli.json_lines import read_text
+from citewell.cli.runs import whole_id
+from citewell.cli.wrapping import ReportWriter
+from citewell.errors import InvalidArgument, one_line
+
+ACTIONS = {
+    "expand": (pb.REFINE_ACTION_EXPAND, "say more, from the evidence at hand"),
+    "polish": (pb.REFINE_ACTION_POLISH, "say the same, better; needs a language model"),
+    "shorten": (pb.REFINE_ACTION_SHORTEN, "say less"),
+    "search": (pb.REFINE_ACTION_SUPPLEMENTARY_SEARCH, "search for more, and add what is found"),
+    "verify": (pb.REFINE_ACTION_VERIFY, "hold the selection against other sources"),
+    "task": (pb.REFINE_ACTION_NEW_TASK, "research a further question, and add a section on it"),
+    "sync": (pb.REFINE_ACTION_SYNC, "take your own edit of the Markdown, and mark what has no support"),
+    "finish": (pb.REFINE_ACTION_FINISH, "declare the report final"),
+}
+_LARGEST_NUMBER = 2**31 - 1
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("run_id", metavar="RUN", type=terminal.text_argument, help="its id, or a unique start")
+    actions = parser.add_subparsers(dest="action", metavar="ACTION", required=True)
+    for name, (_, summary) in ACTIONS.items():
+        command = actions.add_parser(name, help=summary, description=summary)
+        command.set_defaults(instruction="", file=None, selects=False, kb=None, web=None)
+        if name == "task":
+            command.add_argument("instruction", metavar="QUESTION", type=terminal.text_argument)
+        elif name == "sync":
+            command.add_argument("file", metavar="FILE", help='the edited report; "-" is standard input')
+        elif name != "finish":
+            _add_selection(command, with_instruction=name != "verify")
+        if name in ("search", "verify", "task"):
+            kb_help = "search this knowledge base (default: where the run searched); repeatable"
+            command.add_argument("--kb", metavar="NAME", action="append", type=terminal.text_argument, help=kb_help)
+            command.add_argument("--web", action="store_true", default=None, help="search the web")
+        command.add_argument(
+            "--version", dest="base", metavar="N", type=number, default=0, help="start from it (default: the latest)"
+        )
+        command.add_argument("--model-profile", metavar="NAME", type=terminal.text_argument, help="default: the run's")
+        command.add_argument("--json", action="store_true", help="print the refinement's run as JSON")
+        command.add_argument("-q", "--quiet", action="store_true", help="show no progress")
+        add_server_argument(command)
+
+
+def _add_selection(command: argparse.ArgumentParser, *, with_instruction: bool) -> None:
+    command.set_defaults(selects=True)
+    text = terminal.text_argument
+    choice = command.add_mutually_exclusive_group(required=True)
+    choice.add_argument("--sentences", metavar="IDS", type=text, help="such as s3,s7-s9; see `report --sentences`")
+    choice.add_argument("--section", metavar="HEADING", type=text, help="a section, by part of its heading")
+    choice.add_argument("--text", metavar="WORDS", type=text, help="the sentences in which these words stand")
+    choice.add_argument("--range", metavar="START:END", type=_range, help="code points of the Markdown")
+    if with_instruction:
+        command.add_argument("-i", "--instruction", metavar="TEXT", type=text, default="", help="your wish")
+
+
+def number(word: str) -> int:
+    if not re.fullmatch("[0-9]{1,10}", word.strip()) or int(word) > _LARGEST_NUMBER:
+        raise argparse.ArgumentTypeError(f"'{word[:40]}' is not a whole number from 0 to {_LARGEST_NUMBER}")
+    return int(word)
+
+
+def _range(word: str) -> tuple[int, int]:
+    if len(ends := re.split("[:-]", word)) != 2:
+        raise argparse.ArgumentTypeError("write START:END, such as 120:480")
+    return number(ends[0]), number(ends[1])
+
+
+def run(arguments: argparse.Namespace) -> int:
+    asyncio.run(_refine(arguments))
+    return 0
+
+
+async def _refine(arguments: argparse.Namespace) -> None:
+    request = pb.RefineRequest(
+        version=arguments.base,
+        action=ACTIONS[arguments.action][0],
+        instruction=arguments.instruction,
+        markdown=_edited(arguments.file) if arguments.file is not None else "",
+        request_id=str(uuid.uuid4()),
+        model_profile=arguments.model_profile,
+    )
+    if arguments.kb or arguments.web:
+        request.scope.CopyFrom(pb.Scope(knowledge_bases=arguments.kb, web=bool(arguments.web)))
+    with Display(quiet=arguments.quiet, stream_report=False) as display:
+        async with connect(arguments) as channel:
+            request.run_id = await whole_id(channel, arguments.run_id)
+            if arguments.selects:
+                report = (await get_report(channel, request.run_id, request.version)).report
+                request.version = report.version
+                request.selection.CopyFrom(_selection(arguments, report))
+            follower = Follower(channel, request, display.show_event, display.show_break, display.show_return)
+            refinement = await follower.follow_or_cancel()
+    if arguments.json:
+        output.print_json(refinement)
+    require_success(refinement)
+    if not arguments.json:
+        ReportWriter().write(refinement.report.markdown)
+
+
+async def get_report(channel: grpc.aio.Channel, run_id: str, version: int) -> pb.GetReportResponse:
+    request = pb.GetReportRequest(run_id=run_id, version=version)
+    reply: pb.GetReportResponse = await pb.ResearchServiceStub(channel).GetReport(request, timeout=CALL_TIMEOUT_S)
+    return reply
+
+
+def _edited(name: str) -> str:
+    if Path(name).suffix.lower() in (".html", ".htm", ".docx", ".doc", ".pdf", ".json", ".rtf", ".odt"):
+        raise InvalidArgument(f"Cannot sync {name}: only Markdown can be. `citewell report RUN > FILE.md` writes it.")
+    return read_text(name)
+
+
+def _selection(arguments: argparse.Namespace, report: pb.Report) -> pb.Selection:
+    if arguments.range:
+        return pb.Selection(start=arguments.range[0], end=arguments.range[1])
+    if arguments.section is not None:
+        return pb.Selection(sentence_ids=_of_section(report, arguments.section))
+    if arguments.text is not None:
+        return _with_words(report, arguments.text)
+    order, ids = [sentence.id for sentence in report.sentences], []
+    for item in re.sub(r"\s*[-–]\s*", "-", arguments.sentences.lower()).replace(",", " ").split():
+        first, _, last = item.partition("-")
+        known = first in order and last in order
+        ends = sorted((order.index(first), order.index(last))) if known else None
+        ids += order[ends[0] : ends[1] + 1] if ends else filter(None, (first, last))
+    return pb.Selection(sentence_ids=ids)
+
+
+def _of_section(report: pb.Report, typed: str) -> list[str]:
+    wanted = " ".join(typed.lstrip("# ").casefold().split())
+    exact = [section for section in report.sections if wanted in (section.heading.casefold(), section.id)]
+    matching = exact or [section for section in report.sections if wanted in section.heading.casefold()]
+    if len(matching) != 1:
+        headings = "; ".join(one_line(section.heading, 60) for section in matching or report.sections)
+        problem = "Several headings have" if matching else "No heading has"
+        raise InvalidArgument(f"{problem} '{one_line(typed, 60)}'. Choose from: {headings}.")
+    own = [section for section in report.sections if matching[0].id in (section.id, section.parent_id)]
+    return [id_ for section in own for id_ in section.sentence_ids]
+
+
+def _with_words(report: pb.Report, typed: str) -> pb.Selection:
+    """Whether they were copied from the Markdown or from a page that shows it."""
+    words = re.findall(r"[^\W_]+", typed)
+    between = r"(?:[\W_]|(?<=\[)\d+(?=\]))*"
+    found = list(re.finditer(between.join(map(re.escape, words)), report.markdown, re.IGNORECASE)) if words else []
+    found = [m for m in found if any(s.markdown_start <= m.start() < s.markdown_end for s in report.sentences)]
+    if len(found) != 1:
+        problem = f"{len(found)} places have" if found else "No sentence has"
+        raise InvalidArgument(f"{problem} '{one_line(typed, 60)}'; give words that stand in just one place.")
+    return pb.Selection(start=found[0].start(), end=found[0].end())

@@ -1,0 +1,173 @@
+"""Every action with no language model, through the whole suite."""
+
+import asyncio
+
+import grpc
+import pytest
+
+from citewell import v1 as pb
+from citewell.errors import from_rpc_error
+from tests.refining.helpers import QUESTION, refine, request_for, saying, shown, write_docs
+from tests.support.suite import suite_in_process
+
+CONFIRMING = (
+    "# Lantern handbook\n\nA lantern is not thread safe, and sharing one between threads can cause a deadlock.\n"
+)
+OPPOSED = (
+    "# Field notes\n\nLanterns should never hold more than 9,000 messages, because a full lantern slows every writer.\n"
+)
+SIZING = "# Capacity\n\n## Sizing\n\nFor sizing, allow one reader for every 800 waiting messages.\n"
+
+
+@pytest.fixture
+async def gateway():
+    async with suite_in_process() as gateway:
+        yield gateway
+
+
+@pytest.fixture
+async def run(gateway, tmp_path):
+    return (await gateway.ask(QUESTION, docs=write_docs(tmp_path / "docs"))).run
+
+
+async def get_report(gateway, run, version=0):
+    return await gateway.stub.GetReport(pb.GetReportRequest(run_id=run.id, version=version))
+
+
+async def refusal(call):
+    with pytest.raises(grpc.aio.AioRpcError) as failure:
+        await (call.read() if hasattr(call, "read") else call)
+    return from_rpc_error(failure.value)
+
+
+def reasons(result):
+    return [warning.reason for warning in result.run.warnings if warning.reason != "NO_ENTAILMENT_MODEL"]
+
+
+async def test_each_action_makes_a_version_and_the_old_ones_stay(gateway, run, tmp_path):
+    first, limit = run.report, saying(run.report, "5,000")
+    expanded = await refine(gateway, run, "EXPAND", limit, request_id="once")
+    added = "Each message takes 2 KB of memory until a reader confirms it. [1]"
+    assert expanded.streamed_text == added
+    assert expanded.run.report.markdown.replace(f"\n\n{added}", "") == first.markdown
+    assert (await refine(gateway, run, "EXPAND", limit, request_id="once")).events == expanded.events
+    assert reasons(await refine(gateway, run, "EXPAND", limit)) == ["NOTHING_CHANGED"]
+
+    advice = saying(first, "add readers")
+    span = pb.Selection(start=limit.markdown_start + 5, end=advice.markdown_start + 1)
+    shortened = (await refine(gateway, run, "SHORTEN", selection=span)).run.report
+    assert shortened.markdown == expanded.run.report.markdown.replace(f" {shown(first, advice)}", "")
+
+    polished = (await refine(gateway, run, "POLISH", limit)).run
+    assert (polished.state, polished.error.reason) == (pb.RUN_STATE_FAILED, "MODEL_REQUIRED")
+
+    extended = await refine(gateway, run, "NEW_TASK", instruction="When does the canteen open?")
+    assert extended.streamed_text.startswith("## When does the canteen open?\n\n")
+    assert "The canteen opens at eight on weekdays. [2]" in extended.streamed_text
+    assert f"{extended.streamed_text}\n\n## Limits" in extended.run.report.markdown
+    unanswered = await refine(gateway, run, "NEW_TASK", instruction="Who invented the telescope?")
+    assert unanswered.streamed_text.endswith("The sources that were searched do not answer this question.")
+
+    final = (await refine(gateway, run, "FINISH")).run.report
+    assert final.final and final.markdown == unanswered.run.report.markdown
+    assert (await refusal(gateway.stub.Refine(request_for(run, "EXPAND", limit)))).reason == "REPORT_FINAL"
+    assert (await gateway.get(run.id)).report == final
+    assert [each.id for each in (await gateway.stub.ListRuns(pb.ListRunsRequest())).runs] == [run.id]
+    oldest = await get_report(gateway, run, 1)
+    assert oldest.report == first and (await get_report(gateway, run, 2)).report == expanded.run.report
+    actions = [pb.RefineAction.Name(each.action).removeprefix("REFINE_ACTION_") for each in oldest.versions]
+    assert actions == ["UNSPECIFIED", "EXPAND", "EXPAND", "SHORTEN", "NEW_TASK", "NEW_TASK", "FINISH"]
+    assert [each.run_id for each in oldest.versions[:2]] == [run.id, expanded.run.id]
+
+
+async def test_a_fresh_search_adds_confirms_and_disputes_and_its_sources_stay(gateway, run, tmp_path):
+    newer = write_docs(tmp_path / "newer", handbook=CONFIRMING, notes=OPPOSED, capacity=SIZING)
+    scope = pb.Scope(knowledge_bases=[await gateway.upload(newer)])
+    limit, threads, closing = (saying(run.report, words) for words in ("5,000", "thread safe", "always close"))
+
+    alone = await refine(gateway, run, "VERIFY", limit, threads)
+    assert alone.run.report.markdown == run.report.markdown and "2 not settled" in alone.events[-1].text
+    verified = await refine(gateway, run, "VERIFY", limit, threads, closing, scope=scope)
+    report = verified.run.report
+    verdicts = [saying(report, each.text).verification.verdict for each in (limit, threads)]
+    assert verdicts == [pb.VERDICT_CONTRADICTED, pb.VERDICT_SUPPORTED]
+    assert shown(report, saying(report, "thread safe")).endswith("deadlock. [1][3]")
+    assert "another source says: Lanterns should never hold more than 9,000 messages" in report.markdown
+    assert shown(report, saying(report, "always close")) == shown(run.report, closing)
+
+    supplemented = await refine(gateway, run, "SUPPLEMENTARY_SEARCH", limit, scope=scope)
+    assert "allow one reader for every 800 waiting messages. [4]" in supplemented.streamed_text
+    await refine(gateway, run, "SYNC", markdown=run.report.markdown)
+
+    bases = pb.KnowledgeServiceStub(gateway.channel)
+    await bases.DeleteKnowledgeBase(pb.DeleteKnowledgeBaseRequest(name=scope.knowledge_bases[0]))
+    for citation in supplemented.run.report.citations:
+        assert (await gateway.snapshot(citation.source_id))[citation.start : citation.end] == citation.quote
+
+
+async def test_sync_keeps_the_users_words_and_marks_those_without_support(gateway, run):
+    first = run.report
+    edited = (
+        first.markdown.replace("more than 5,000", "more than 50,000")
+        .replace("It is recommended to add readers", "Add readers")
+        .replace("## Limits", "## Our view\n\nEach message takes 2 KB of memory. We *love* <b>otters</b>.\n\n## Limits")
+    )
+    synced = await refine(gateway, run, "SYNC", markdown="\ufeff" + edited.replace("\n", "\r\n"))
+    report = synced.run.report
+    assert [shown(report, sentence) for sentence in report.sentences if sentence.id.startswith("v2")] == [
+        shown(first, saying(first, "5,000")).replace("5,000", "50,000").replace("[1]", "[contradicted]"),
+        "Add readers before adding memory. [1]",
+        "Each message takes 2 KB of memory. [1]",
+        "We love \\<b>otters\\</b>. [unsupported]",
+    ]
+    assert reasons(synced) == ["FORMATTING_DROPPED", "SENTENCE_UNSUPPORTED", "SENTENCE_UNSUPPORTED"]
+    assert "50,000" not in report.answer
+    assert reasons(await refine(gateway, run, "SYNC", markdown=report.markdown)) == ["NOTHING_CHANGED"]
+    mended = (await refine(gateway, run, "SYNC", markdown=report.markdown.replace("50,000", "5,000"))).run.report
+    assert shown(mended, saying(mended, "5,000")) == shown(first, saying(first, "5,000"))
+
+
+async def test_edits_at_once_are_all_kept_unless_they_clash(gateway, run):
+    first = run.report
+
+    def edit(old, new):
+        assert old in first.markdown
+        return refine(gateway, run, "SYNC", version=1, markdown=first.markdown.replace(old, new))
+
+    results = await asyncio.gather(
+        edit("can cause a deadlock", "is fun"),
+        edit("can cause a deadlock", "is dull"),
+        edit("before adding memory", "on Tuesdays"),
+        refine(gateway, run, "NEW_TASK", version=1, instruction="When does the canteen open?"),
+    )
+    (failed,) = (result.run for result in results if result.run.state != pb.RUN_STATE_SUCCEEDED)
+    assert failed.error.reason == "EDIT_CONFLICT" and saying(first, "deadlock").id in failed.error.message
+    latest = (await get_report(gateway, run)).report
+    assert latest.version == 4 and "on Tuesdays" in latest.markdown and "opens at eight" in latest.markdown
+    assert ("is fun" in latest.markdown) != ("is dull" in latest.markdown)
+    stale = request_for(run, "SHORTEN", saying(first, "deadlock"), version=1)
+    assert (await refusal(gateway.stub.Refine(stale))).reason == "EDIT_CONFLICT"
+    assert (await refine(gateway, run, "FINISH", version=3)).run.error.reason == "EDIT_CONFLICT"
+
+
+async def test_bad_requests_are_refused_by_name_and_make_no_version(gateway, run):
+    limit, note = saying(run.report, "5,000"), saying(run.report, "Confidence is")
+    for request, named in [
+        (pb.RefineRequest(run_id=run.id), "action"),
+        (pb.RefineRequest(run_id=run.id, action=99), "action"),
+        (request_for(run, "EXPAND"), "selection"),
+        (request_for(run, "EXPAND", selection=pb.Selection(start=5, end=10**6)), "selection"),
+        (request_for(run, "EXPAND", pb.Sentence(id="s999")), "SENTENCE_NOT_FOUND"),
+        (request_for(run, "SHORTEN", note), "NOTHING_SELECTED"),
+        (request_for(run, "FINISH", limit), "selection"),
+        (request_for(run, "NEW_TASK", instruction=" ? "), "instruction"),
+        (request_for(run, "SYNC"), "markdown"),
+        (request_for(run, "SYNC", markdown="x" * 500_001), "markdown"),
+        (request_for(run, "EXPAND", limit, version=2), "VERSION_NOT_FOUND"),
+        (request_for(run, "EXPAND", limit, version=-1), "version"),
+        (request_for(pb.ResearchRun(id="none"), "FINISH"), "RUN_NOT_FOUND"),
+        (request_for(run, "VERIFY", limit, scope=pb.Scope(knowledge_bases=["none"])), "KNOWLEDGE_BASE_NOT_FOUND"),
+    ]:
+        error = await refusal(gateway.stub.Refine(request))
+        assert named in (error.reason, error.field), error.message
+    assert len((await get_report(gateway, run)).versions) == 1
