@@ -17,8 +17,8 @@ if TYPE_CHECKING:
 _LONGEST_ANSWER = 2000
 _WITHHELD = pb.Warning(
     reason="TURNS_WITHHELD",
-    message="Earlier turns drew on private sources, and this run searches the web, so their words were not used to "
-    "understand the question. Name the subject in the question, or set scope.share_private_queries.",
+    message="Earlier turns drew on private sources, and this run searches the web, so what was private was not "
+    "used to understand the question. Name the subject in it, or set scope.share_private_queries.",
     subject="planning",
 )
 

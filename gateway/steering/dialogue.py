@@ -75,7 +75,7 @@ class Dialogue:
         # A heading alone does not tell the reviewer what would be researched.
         for section in leaves(review.plan.outline):
             asked = " ".join(" ".join(questions[id_] for id_ in section.sub_question_ids).split())
-            if not (section.purpose or asked.startswith(section.heading)):
+            if not (section.purpose or _only_repeats(asked, section.heading)):
                 section.purpose = asked[:LONGEST_PURPOSE]
         review.outline = render_outline(review.plan.outline, plan.language)
         return self._timed(pb.Pause(review=review))
@@ -86,3 +86,8 @@ class Dialogue:
         pause.number = self.replies + 1
         pause.expire_time.FromDatetime(datetime.now(UTC) + timedelta(seconds=seconds))
         return pause
+
+
+def _only_repeats(question: str, heading: str) -> bool:
+    """As a question does that was made of a heading and, in brackets, the report's subject."""
+    return question == heading or question.startswith((f"{heading} (", f"{heading}（"))

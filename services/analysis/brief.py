@@ -32,7 +32,7 @@ class Brief:
         statistics = request.statistics if request.statistics.passage_count else self._count_terms(wordings)
         widespread = self._in_most_sources() if is_small_collection(statistics) and not self.wants_one_fact else set()
         self.keywords = [Keywords(wording, statistics, widespread) for wording in wordings]
-        self._known_places = {(q.source_id, q.start) for f in (*self.known, *self.given) for q in f.quotes}
+        self._known_places = {(q.source_id, q.start) for finding in self.known for q in finding.quotes}
 
     @cached_property
     def ranked(self) -> list[Scored]:

@@ -80,7 +80,7 @@ def _task(brief: Brief, most: int) -> str:
         lines += ["<other_parts>", *(f"- {question}" for question in others), "</other_parts>"]
     if brief.given:
         lines += ["<builds_on>", *(f"- {as_data(finding.claim[:200])}" for finding in brief.given), "</builds_on>"]
-        lines.append("The part builds on those findings. Do not repeat them; `queries` may use the names they give.")
+        lines.append("The part builds on those findings: read in their light. `queries` may use the names they give.")
     if brief.known:
         lines += ["<known>", *(f"- {as_data(finding.claim[:200])}" for finding in brief.known), "</known>"]
     lines.append(f"The report's language is {language_name(brief.plan.language)}. Give at most {most} findings.")

@@ -7,7 +7,8 @@ from typing import Annotated
 from pydantic import BaseModel, Field
 
 from citewell import v1 as pb
-from citewell.limits import MOST_CLARIFYING_QUESTIONS
+from citewell.errors import one_line
+from citewell.limits import LONGEST_REPLY, MOST_CLARIFYING_QUESTIONS
 from citewell.llm import ModelSession, as_data, load_prompt
 from citewell.outline import LONGEST_HEADING
 from citewell.phrases import Phrases
@@ -61,24 +62,27 @@ async def ask_with_model(model: ModelSession, question: str, language: str) -> l
 
 def plan_with_answers(question: str, language: str, replies: Sequence[pb.Turn], limits: pb.Limits) -> pb.Plan:
     """An answer names the subject, narrows it, or lists the aspects, each of which becomes a section."""
-    say, settings, aspects = Phrases(language), [], []
+    say, settings, aspects, remarks = Phrases(language), [], [], []
+    about_aspects = ask_by_rule(question, language)[:1] if replies and not _JUDGING.search(question) else []
     for reply in (reply for reply in replies if not _NO_ANSWER.match(reply.answer)):
         if reply.question == say("steering.ask_subject"):
-            question = with_referent(question, " ".join(reply.answer.split()))
+            question = with_referent(question, one_line(reply.answer, LONGEST_REPLY))
         elif reply.question == say("steering.ask_setting"):
-            settings.append(" ".join(reply.answer.split()))
+            settings.append(one_line(reply.answer, LONGEST_REPLY))
         else:
-            aspects += [" ".join(aspect.split()) for aspect in _BETWEEN_ASPECTS.split(reply.answer) if terms(aspect)]
+            aspects += [aspect for aspect in _BETWEEN_ASPECTS.split(reply.answer) if terms(aspect)]
+            # Aspects stay out of the question, which is the title, because a review may drop their sections.
+            remarks += [] if reply.question in about_aspects else [one_line(reply.answer, LONGEST_REPLY)]
     plan = plan_locally(with_context(question, settings), language, limits.queries_per_round, limits.target_words)
     if aspects:
-        headings = dict.fromkeys(map(as_heading, aspects[:_MOST_ASPECTS]))
+        headings = dict.fromkeys([say("heading.definition"), *map(as_heading, aspects[:_MOST_ASPECTS])])
         plan = plan_for_outline(plan, [pb.OutlineSection(id=f"s{n}", heading=h) for n, h in enumerate(headings, 1)])
-        plan.question = with_context(question, [*aspects, *settings])
+        plan.question = with_context(question, [*remarks, *settings])
     return plan
 
 
 def as_heading(words: str) -> str:
     """A name such as `wait_for` or gRPC keeps its letter case."""
-    words = words.strip(" .。\"'“”‘’")[:LONGEST_HEADING]
+    words = one_line(words, LONGEST_HEADING).strip(" .。\"'“”‘’")
     first = words.partition(" ")[0]
     return words[:1].upper() + words[1:] if first.isalpha() and first.islower() else words

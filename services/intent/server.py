@@ -106,7 +106,7 @@ def _plan_by_rule(request: pb.PlanResearchRequest, limits: pb.Limits) -> tuple[p
     plan = plan_with_answers(question, language, request.clarifications, limits)
     if request.outline:
         return plan_for_outline(request.previous if request.previous.outline else plan, request.outline), []
-    if request.with_dependencies:
+    if request.with_dependencies and not plan.fixed_outline:
         add_dependencies(plan)
     return plan, []
 

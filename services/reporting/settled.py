@@ -17,6 +17,10 @@ class Settled:
             said.take(finding, whole=False)
         # What is left for the other sections.
         self.free = [f for f in request.findings if not (self.findings and said.has(f, whole=whole))]
+        if self._plan.fixed_outline:
+            # Such a section stays, and would otherwise say that the sources have nothing for it.
+            served = {finding.sub_question_id for finding in (*self.free, *self.findings)}
+            self.free += [finding for finding in request.findings if finding.sub_question_id not in served]
 
     def kept_in(self, body: Sequence[pb.SectionBrief]) -> list[pb.SectionBrief]:
         """The body with the settled sections as they were, and the others given what they build on."""

@@ -33,14 +33,14 @@ def test_only_a_vague_question_is_asked_about(question, first_words):
 
 async def test_answers_name_the_subject_or_become_sections():
     [asked] = ask_by_rule("How does it work?", "en")
-    planned = (await plan("How does it work?", clarifications=[{"question": asked, "answer": "Raft"}])).plan
+    planned = (await plan("How does it work?", clarifications=[{"question": asked, "answer": " Raft\0\n"}])).plan
     assert (planned.question, planned.subject) == ("How does Raft work?", "Raft")
     turns = [
         {"question": q, "answer": a}
         for q, a in zip(ask_by_rule("介绍一下电动车", "zh"), ["电池、价格", "中国"], strict=True)
     ]
     planned = (await plan("介绍一下电动车", clarifications=turns)).plan
-    assert [query.query for query in planned.queries] == ["电动车 中国 电池", "电动车 中国 价格"]
+    assert [query.query for query in planned.queries[1:]] == ["电动车 中国 电池", "电动车 中国 价格"]
 
 
 @pytest.mark.parametrize(

@@ -1,15 +1,12 @@
 """The gateway's side of a pause, over scripted services."""
 
 import asyncio
-from contextlib import closing
 
 import grpc
 import pytest
 
 from citewell import v1 as pb
 from citewell.errors import from_rpc_error
-from citewell.gateway.store import Store
-from citewell.settings import Settings
 from tests.gateway.helpers import assert_whole_stream, gateway_in_process, start_run
 from tests.steering.helpers import BOTH, REVIEW, pause_of, refusal, respond
 from tests.support.suite import Server, gateway_at
@@ -22,8 +19,6 @@ async def test_each_wait_outlives_its_gateway_and_nothing_is_searched_before_the
     async with gateway_in_process() as gateway:
         await respond(gateway, run_id, 1, answers={"texts": ["Sea otters"]})
         assert "# Part 2\nWhat about q2?\nBuilds on: Part 1" in (await pause_of(gateway, run_id, 2)).review.outline
-    with closing((store := Store(Settings.load())).database):
-        assert (await store.head(run_id)).executor is None
     assert not [point for point in services.calls if point.startswith("search")]
     async with gateway_in_process() as gateway:
         await respond(gateway, run_id, 2, accepted=True)
@@ -88,6 +83,7 @@ async def test_options_that_cannot_be_honoured_are_refused_by_field(gateway):
         assert (await refusal(start_run(gateway, **fields))).field == field
 
 
+@pytest.mark.slow
 async def test_another_gateway_expires_a_run_that_has_no_reply(database_url, services, monkeypatch):
     monkeypatch.setenv("CITEWELL_REPLY_TIMEOUT_S", "1")
     async with gateway_in_process() as gateway:

@@ -1,11 +1,14 @@
 """Steering with the real services."""
 
+import re
+
 import pytest
 
 from citewell import v1 as pb
 from tests.gateway.helpers import start_run
 from tests.reports.invariants import assert_checkable
 from tests.steering.helpers import BOTH, headings, pause_of, respond
+from tests.support.scripted_model import ScriptedModel
 from tests.support.suite import suite_in_process
 from tests.support.web import Site
 from tests.support.web_providers import searxng
@@ -20,10 +23,10 @@ async def test_answers_remarks_and_an_edit_shape_the_report(docs):
         run_id = await start_run(gateway, "Lanterns", steering=BOTH, scope=scope, execution_method=in_layers)
         assert "aspects of “Lanterns”" in (await pause_of(gateway, run_id, 1)).clarification.questions[0]
         await respond(gateway, run_id, 1, answers={"texts": ["sizing, plans", "no"]})
-        assert headings((await pause_of(gateway, run_id, 2)).review.plan) == ["Sizing", "Plans"]
+        assert headings((await pause_of(gateway, run_id, 2)).review.plan) == ["Overview", "Sizing", "Plans"]
         await respond(gateway, run_id, 2, revise_comment="Drop plans and add a section on closing.")
         review = (await pause_of(gateway, run_id, 3)).review
-        assert headings(review.plan) == ["Sizing", "Closing"]
+        assert headings(review.plan) == ["Overview", "Sizing", "Closing"]
         await respond(gateway, run_id, 3, revise_outline=f"{review.outline}\n# Threads\nbuilds on: closing")
         await pause_of(gateway, run_id, 4)
         await respond(gateway, run_id, 4, accepted=True)
@@ -31,8 +34,42 @@ async def test_answers_remarks_and_an_edit_shape_the_report(docs):
         await assert_checkable(gateway, result)
     text = result.run.report.markdown.partition("## Sizing")[2]
     places = [text.index(words) for words in ("5,000", "## Closing", "always close", "## Threads", "not thread safe")]
-    assert places == sorted(places) and text.count("5,000") == 1
-    assert "Ember" not in text and any("Writing layer 1 of 2" in event.text for event in result.events)
+    assert places == sorted(places) and "give nothing" not in result.run.report.markdown
+    assert result.run.report.title == "Lanterns"
+    assert any("Writing layer 1 of 2" in event.text for event in result.events)
+
+
+def model_script(request):
+    if request.schema_name == "DependentPlanReply":
+        parts = [
+            {"heading": "Sizing", "question": "How full may a lantern be?", "query": "lantern messages full"},
+            {"heading": "Closing", "question": "How is it closed?", "query": "close lantern", "builds_on": [1]},
+        ]
+        parts = [part | {"angle": "direct"} for part in parts]
+        return {"kind": "concept", "domain": "software", "subject": "lanterns", "parts": parts}
+    if request.schema_name == "AnalysisReply":
+        wanted = "always close" if "<part>How is it closed" in request.user else "5,000"
+        number = int(re.search(rf"\[(\d+)\] [^\n]*{wanted}", request.user)[1])
+        return {"findings": [{"sentences": [number]}], "coverage": "full"}
+    if request.wants("judgements"):
+        return {"judgements": [{"sentence": number, "verdict": "stated"} for number in range(1, 9)]}
+    if "<section>Closing" in request.user:
+        return "You should always close a lantern with `dim()`. [1]"
+    return "Lanterns should never hold more than 5,000 messages. [1]"
+
+
+async def test_a_model_reads_and_writes_with_the_findings_that_a_section_builds_on(docs, monkeypatch):
+    with ScriptedModel(model_script) as model:
+        model.configure(monkeypatch)
+        async with suite_in_process() as gateway:
+            in_layers = pb.EXECUTION_METHOD_DEPENDENCY_DRIVING
+            result = await gateway.ask("How do I run a lantern?", docs=docs, execution_method=in_layers)
+            await assert_checkable(gateway, result)
+    [reading] = [request.user for request in model.requests if "<part>How is it closed" in request.user]
+    [writing] = [request.user for request in model.requests if "<section>Closing" in request.user]
+    assert "5,000" in reading.partition("<builds_on>")[2] and "5,000" in writing
+    assert [section.heading for section in result.run.report.sections][:3] == ["Answer", "Sizing", "Closing"]
+    assert not result.run.warnings
 
 
 @pytest.fixture

@@ -22,7 +22,8 @@ from citewell.errors import InvalidArgument, from_rpc_error
 _CHOICES = "[a]ccept, [e]dit, [r]emarks, [c]ancel, or reply [l]ater"
 _EDITING_HELP = """<!--
 '#' begins a section and '##' a part of it. The line below a heading says what to find out.
-'(core)' marks a section that the report cannot do without. 'Builds on: HEADING' orders the research.
+'(core)' marks a section that the report cannot do without.
+With --execution dependency-driving, a line 'Builds on: HEADING' orders the research.
 -->
 
 """

@@ -99,8 +99,8 @@ class AnalyzeRequest(_message.Message):
 
     @_builtins.property
     def given_findings(self) -> _containers.RepeatedCompositeFieldContainer[_evidence_pb2.Finding]:
-        """What was found for the sections that this one builds on. These are not returned again, and do
-        not count towards coverage. Their sources belong in `sources`.
+        """What was found for the sections that this one builds on. A language model reads the passages in
+        their light, and may use their words in queries. Their sources belong in `sources`.
         """
 
     def __init__(

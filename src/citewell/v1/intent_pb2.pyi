@@ -209,7 +209,7 @@ class PlanResearchRequest(_message.Message):
 
     @_builtins.property
     def clarifications(self) -> _containers.RepeatedCompositeFieldContainer[Global___Turn]:
-        """What the asker replied to clarifying questions. The plan's question then ends in the answers."""
+        """What the asker replied to clarifying questions. They narrow the plan and its question."""
 
     @_builtins.property
     def previous(self) -> Global___Plan:
