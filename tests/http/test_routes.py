@@ -1,23 +1,17 @@
 import asyncio
 import json
-from contextlib import suppress
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from citewell import v1 as pb
-from citewell.errors import InvalidArgument, ResourceExhausted
-from citewell.gateway.http import bodies, mapping, streaming
+from citewell.errors import ResourceExhausted
+from citewell.gateway.http import bodies, streaming
 from citewell.gateway.http.routes import OPERATIONS, RPCS
-from citewell.gateway.http.settings import HttpSettings
-from citewell.json_form import as_dict
 from tests.http.helpers import FRIEND, bearer, events_of, refusal, start
 
-on_shared_loop = pytest.mark.asyncio(loop_scope="module")
+pytestmark = pytest.mark.asyncio(loop_scope="module")
 
 
-@on_shared_loop
 async def test_a_run_is_started_streamed_resumed_and_read(http):
     run_id = await start(http, depth="Quick", limits={"maxRounds": 2})
     events = await events_of(http, run_id)
@@ -34,7 +28,6 @@ async def test_a_run_is_started_streamed_resumed_and_read(http):
     assert (await http.get("/v1/runs?state=succeeded&page_size=1")).json()["runs"][0]["id"] == run_id
 
 
-@on_shared_loop
 async def test_a_silent_stream_has_heartbeats_and_its_run_outlives_it(http, services):
     hold = services.hold("arrange")
     run_id = await start(http)
@@ -48,7 +41,6 @@ async def test_a_silent_stream_has_heartbeats_and_its_run_outlives_it(http, serv
     assert (await http.post(f"/v1/runs/{run_id}/cancel")).json()["run"]["state"] == "RUN_STATE_CANCELLED"
 
 
-@on_shared_loop
 async def test_a_reader_who_stalls_holds_the_source_back_and_closes_it_by_leaving():
     made, closed, stalled, gone = [], asyncio.Event(), asyncio.Event(), asyncio.Event()
 
@@ -76,7 +68,6 @@ async def test_a_reader_who_stalls_holds_the_source_back_and_closes_it_by_leavin
     assert len(made) == 1 and closed.is_set()
 
 
-@on_shared_loop
 async def test_the_rpcs_access_rules_and_errors_hold(http, services):
     run_id = await start(http, request_id="once")
     await events_of(http, run_id)
@@ -97,7 +88,6 @@ async def test_the_rpcs_access_rules_and_errors_hold(http, services):
     assert (await http.put("/v1/runs")).headers["allow"] == "POST, GET"
 
 
-@on_shared_loop
 @pytest.mark.parametrize(
     ("body", "words"),
     [
@@ -125,14 +115,12 @@ async def test_a_bad_body_is_refused_with_its_cause(http, body, words):
     assert words in response.text
 
 
-@on_shared_loop
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 async def test_a_body_saved_on_windows_is_read(http, encoding):
     body = json.dumps({"text": "水獭牵手。", "evidence": ["水獭牵手。"]}, ensure_ascii=False).encode(encoding)
     assert (await http.post("/v1/verify", content=body)).json()["sentences"][0]["text"] == "水獭牵手。"
 
 
-@on_shared_loop
 async def test_a_body_past_a_limit_is_refused(http):
     async def undeclared():
         for _ in range(17):
@@ -142,7 +130,6 @@ async def test_a_body_past_a_limit_is_refused(http):
         assert refusal(await http.post("/v1/runs", content=content)) == (413, "BODY_TOO_LARGE")
 
 
-@on_shared_loop
 @pytest.mark.parametrize("path", ["/v1/runs?size=1", "/v1/runs?page_size=many", "/v1/runs/x/events?after_sequence=-1"])
 async def test_a_bad_query_is_refused(http, path):
     assert refusal(await http.get(path)) == (400, "INVALID_ARGUMENT")
@@ -151,7 +138,6 @@ async def test_a_bad_query_is_refused(http, path):
 BROWSER = {"User-Agent": "Mozilla/5.0", "Accept-Language": "en"}
 
 
-@on_shared_loop
 @pytest.mark.parametrize(
     ("headers", "reason"),
     [
@@ -172,7 +158,6 @@ async def test_another_site_cannot_start_a_run(http, services, headers, reason):
     assert not services.calls["scope"]
 
 
-@on_shared_loop
 @pytest.mark.parametrize(
     "headers",
     [
@@ -189,7 +174,6 @@ async def test_its_own_page_and_listed_sites_may_call(http, headers):
     assert (await http.get("/v1/runs?page_size=1", headers=headers)).status_code == 200
 
 
-@on_shared_loop
 async def test_only_a_listed_site_may_read_replies(http):
     asking = {"Access-Control-Request-Method": "POST", "Access-Control-Request-Headers": "authorization"}
     friend = await http.options("/v1/runs", headers={"Origin": FRIEND, **asking})
@@ -198,7 +182,6 @@ async def test_only_a_listed_site_may_read_replies(http):
     assert stranger.status_code == 403 and "access-control-allow-origin" not in stranger.headers
 
 
-@on_shared_loop
 async def test_the_page_needs_no_key_and_serves_only_its_own_files(http):
     page = await http.get("/", headers={"Authorization": "", "Sec-Fetch-Site": "cross-site"})
     assert page.status_code not in (401, 403)
@@ -207,7 +190,6 @@ async def test_the_page_needs_no_key_and_serves_only_its_own_files(http):
         assert (await http.get(f"/assets/{name}")).status_code == 404
 
 
-@on_shared_loop
 async def test_the_openapi_document_has_every_rpc_with_the_protos_comments(http):
     document = (await http.get("/openapi.json")).json()
     described = {operation["operationId"] for path in document["paths"].values() for operation in path.values()}
@@ -216,22 +198,3 @@ async def test_the_openapi_document_has_every_rpc_with_the_protos_comments(http)
     assert list(fields) == [field.name for field in pb.RunRequest.DESCRIPTOR.fields]
     assert all(field["description"] for field in fields.values())
     assert fields["scope"]["description"].startswith("Where to look.")
-
-
-@pytest.mark.parametrize(("name", "value"), [("ORIGINS", "*"), ("ORIGINS", "localhost:3000"), ("HOSTS", "http://a.b")])
-def test_a_setting_that_could_never_match_is_refused(monkeypatch, name, value):
-    monkeypatch.setenv(f"CITEWELL_HTTP_ALLOWED_{name}", value)
-    with pytest.raises(InvalidArgument, match=f"CITEWELL_HTTP_ALLOWED_{name}"):
-        HttpSettings.load()
-
-
-_NAMES = st.sampled_from([field.name for kind in (pb.RunRequest, pb.Scope) for field in kind.DESCRIPTOR.fields])
-_SCALARS = st.none() | st.booleans() | st.integers() | st.floats(-1e30, 1e30) | st.text(max_size=8)
-_VALUES = st.recursive(_SCALARS, lambda inner: st.lists(inner, max_size=2) | st.dictionaries(_NAMES, inner, max_size=2))
-
-
-@given(_NAMES, _VALUES)
-def test_any_json_is_refused_or_survives_a_round_trip(name, value):
-    with suppress(InvalidArgument):
-        request = mapping.filled(pb.RunRequest(), {name: value})
-        assert mapping.filled(pb.RunRequest(), as_dict(request)) == request

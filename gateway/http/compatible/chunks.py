@@ -51,8 +51,9 @@ async def frames(
         yield framed(Chunk(agent="framework", content=note), "settings", time.time_ns() // 10**6)
     async with aclosing(caller.events(run.id, after)) as events:
         async for event in events:
-            if event.kind == pb.EVENT_KIND_WAITING and event.pause.number <= len(run.exchanges):
-                continue  # It has had its reply.
+            past = event.sequence <= run.last_sequence
+            if event.kind == pb.EVENT_KIND_WAITING and past and event.pause.number != run.pause.number:
+                continue  # The run no longer waits there.
             ended = event.kind == pb.EVENT_KIND_FINISHED
             chunks = await _ending(caller, event, editable) if ended else list(_told(event))
             for number, chunk in enumerate(chunks, 1):

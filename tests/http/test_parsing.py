@@ -1,0 +1,30 @@
+from contextlib import suppress
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from citewell import v1 as pb
+from citewell.errors import InvalidArgument
+from citewell.gateway.http import mapping
+from citewell.gateway.http.settings import HttpSettings
+from citewell.json_form import as_dict
+
+
+@pytest.mark.parametrize(("name", "value"), [("ORIGINS", "*"), ("ORIGINS", "localhost:3000"), ("HOSTS", "http://a.b")])
+def test_a_setting_that_could_never_match_is_refused(monkeypatch, name, value):
+    monkeypatch.setenv(f"CITEWELL_HTTP_ALLOWED_{name}", value)
+    with pytest.raises(InvalidArgument, match=f"CITEWELL_HTTP_ALLOWED_{name}"):
+        HttpSettings.load()
+
+
+_NAMES = st.sampled_from([field.name for kind in (pb.RunRequest, pb.Scope) for field in kind.DESCRIPTOR.fields])
+_SCALARS = st.none() | st.booleans() | st.integers() | st.floats(-1e30, 1e30) | st.text(max_size=8)
+_VALUES = st.recursive(_SCALARS, lambda inner: st.lists(inner, max_size=2) | st.dictionaries(_NAMES, inner, max_size=2))
+
+
+@given(_NAMES, _VALUES)
+def test_any_json_is_refused_or_survives_a_round_trip(name, value):
+    with suppress(InvalidArgument):
+        request = mapping.filled(pb.RunRequest(), {name: value})
+        assert mapping.filled(pb.RunRequest(), as_dict(request)) == request
