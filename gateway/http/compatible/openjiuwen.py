@@ -88,7 +88,7 @@ async def _take(caller: Caller, turn: Turn, config: AgentConfig, latest: pb.Rese
         reply = pb.RespondRequest(run_id=latest.id, pause_number=latest.pause.number, feedback=_feedback(turn, latest))
         return (await caller.call("Respond", reply)).run, latest.last_sequence
     if turn.interrupt_feedback:
-        raise FailedPrecondition("No run of this conversation is waiting for feedback.", reason="NOT_WAITING")
+        raise FailedPrecondition("No run of this conversation is waiting for feedback.", reason="RUN_NOT_WAITING")
     if latest is not None and not has_ended(latest):
         message = "The conversation has a run under way. Wait for it, cancel it, or send no message to follow it."
         raise FailedPrecondition(message, reason="CONVERSATION_BUSY")
