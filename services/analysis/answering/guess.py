@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from citewell import v1 as pb
+from citewell.text import prose
 from citewell.text.common_words import COMMON_TERMS
 from citewell.text.terms import terms
 
-from .. import prose
 from ..findings import make_finding
 from ..units import Unit
 from .case import Case, Clue
