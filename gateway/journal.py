@@ -42,7 +42,6 @@ class Journal:
     def __init__(self, run_id: str, services: Services, store: Store, claim: str) -> None:
         self.services = services
         self._run_id, self._store, self._claim = run_id, store, claim
-        self._tenure = current_tenure.get()
         self._pending: list[Entry] = []
         self._noted, self._flushing = asyncio.Event(), asyncio.Lock()
 
@@ -65,7 +64,7 @@ class Journal:
 
     async def patiently(self, attempt: Callable[[], Awaitable[T]], service: str = "gateway") -> T:
         async def if_still_ours() -> T:
-            await self._tenure.may_call()
+            await current_tenure.get().may_call()
             return await attempt()
 
         return await patiently(if_still_ours, self.services.settings.patience_s, service, outwait_database=True)
@@ -81,7 +80,7 @@ class Journal:
         result: Coroutine[Any, Any, R] = durable.step(name, work)  # type: ignore[type-var]
 
         async def finish() -> R:
-            async with self._tenure.step():
+            async with current_tenure.get().step():
                 reply = await result
             usage = pb.StepUsage(step=name, stage=stage, usage=reply.usage)
             self.note(Entry([*events.warned(reply.warnings), *tell(reply)], steps=[usage]))
