@@ -12,6 +12,7 @@ from typing import Any, Protocol, TypeVar
 from citewell import v1 as pb
 from citewell.calls import outgoing
 from citewell.errors import CitewellError
+from citewell.telemetry import operations
 
 from . import durable, events
 from .entries import Entry, merge
@@ -77,7 +78,12 @@ class Journal:
         tell: Callable[[R], Sequence[events.Keyed]] = lambda _: (),
     ) -> "asyncio.Task[R]":
         """Starts a durable step. When it ends, its usage, its warnings and what `tell` makes of it are stored."""
-        result: Coroutine[Any, Any, R] = durable.step(name, work)  # type: ignore[type-var]
+
+        async def observed() -> R:
+            with operations.step(name, stage):
+                return await work()
+
+        result: Coroutine[Any, Any, R] = durable.step(name, observed)  # type: ignore[type-var]
 
         async def finish() -> R:
             async with current_tenure.get().step():
