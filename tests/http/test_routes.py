@@ -1,5 +1,6 @@
 import asyncio
 import json
+import re
 
 import pytest
 
@@ -184,7 +185,8 @@ async def test_only_a_listed_site_may_read_replies(http):
 
 async def test_the_page_needs_no_key_and_serves_only_its_own_files(http):
     page = await http.get("/", headers={"Authorization": "", "Sec-Fetch-Site": "cross-site"})
-    assert page.status_code not in (401, 403)
+    script = await http.get(re.search(r'src="([^"]+\.js)"', page.text)[1], headers={"Authorization": ""})
+    assert script.headers["content-type"].startswith("text/javascript")
     assert page.headers["content-security-policy"].startswith("default-src 'none'; script-src 'self';")
     for name in ("%2e%2e/server.py", "..%2fhttp%2fapp.py", "%00"):
         assert (await http.get(f"/assets/{name}")).status_code == 404

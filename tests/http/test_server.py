@@ -21,6 +21,7 @@ from tests.support.certificates import Authority
 from tests.support.http import HttpServer, events_in, gateway_with_http, suite_with_http
 
 
+@pytest.mark.slow
 async def test_a_gateway_that_stops_hands_its_https_streams_on(monkeypatch, tmp_path, caplog):
     authority = Authority(tmp_path)
     certificate, key = authority.issue("gateway")
