@@ -59,7 +59,10 @@ class ResearchServicer:
     async def ListRuns(self, request: pb.ListRunsRequest, context: Context) -> pb.ListRunsResponse:
         size, before = requests.checked_page(request)
         response, room = pb.ListRunsResponse(), _LARGEST_PAGE_BYTES
-        for run in await self._store.runs(request.conversation_id, request.state, before, size + 1):
+        runs = await self._store.runs(
+            request.conversation_id, request.state, before, size + 1, refinements=request.include_refinements
+        )
+        for run in runs:
             room -= run.ByteSize()
             if len(response.runs) == size or (room < 0 and response.runs):
                 response.next_page_token = requests.page_token(request, response.runs[-1])

@@ -184,10 +184,18 @@ class Store:
         return [pb.ReportVersion.FromString(row.origin) for row in await self._rows(query)]
 
     async def runs(
-        self, conversation_id: str, state: pb.RunState.ValueType, before: Position | None, limit: int
+        self,
+        conversation_id: str,
+        state: pb.RunState.ValueType,
+        before: Position | None,
+        limit: int,
+        *,
+        refinements: bool = False,
     ) -> list[pb.ResearchRun]:
-        """Runs without their reports, the newest first, and no refinements. An empty filter passes all."""
-        query = sql.select(runs.c.run).where(runs.c.tenant == current_tenant(), runs.c.parent_id.is_(None))
+        """Runs without their reports, the newest first. An empty filter passes all."""
+        query = sql.select(runs.c.run).where(runs.c.tenant == current_tenant())
+        if not refinements:
+            query = query.where(runs.c.parent_id.is_(None))
         if conversation_id:
             query = query.where(runs.c.conversation_id == conversation_id)
         if state:

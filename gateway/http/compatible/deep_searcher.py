@@ -89,7 +89,7 @@ async def clear_messages(caller: Caller, sent: Client) -> Response:
 
 async def _current_runs(caller: Caller, client: Client) -> list[pb.ResearchRun]:
     """Those that have not ended, and the last that has."""
-    runs = [run for run in await recent_runs(caller, client.conversation) if not run.HasField("refinement")]
+    runs = await recent_runs(caller, client.conversation)
     ended = sorted(filter(has_ended, runs), key=lambda run: run.end_time.ToMicroseconds())
     return [run for run in runs if not has_ended(run)] + ended[-1:]
 

@@ -53,9 +53,11 @@ def validated(model: type[Model], values: Mapping[str, Any]) -> Model:
         raise InvalidArgument(f"{field}: {problem['msg']}.", field=field) from None
 
 
-async def recent_runs(caller: Caller, conversation_id: str) -> list[pb.ResearchRun]:
+async def recent_runs(caller: Caller, conversation_id: str, *, refinements: bool = False) -> list[pb.ResearchRun]:
     """The newest first."""
-    wanted = pb.ListRunsRequest(conversation_id=conversation_id, page_size=_RUNS_LOOKED_AT)
+    wanted = pb.ListRunsRequest(
+        conversation_id=conversation_id, page_size=_RUNS_LOOKED_AT, include_refinements=refinements
+    )
     return list((await caller.call("ListRuns", wanted)).runs)
 
 

@@ -57,7 +57,7 @@ class TemplateOutcome(BaseModel):
 
 async def run(caller: Caller, turn: Turn) -> Response:
     """Asks, replies to a pause, or edits the report, and streams what follows. For `cancel`, replies with JSON."""
-    runs = await recent_runs(caller, turn.conversation_id)
+    runs = await recent_runs(caller, turn.conversation_id, refinements=True)
     if turn.interrupt_feedback == "cancel":
         return await _cancel(caller, turn, [run for run in runs if not has_ended(run)])
     beside = turn.model_extra or {}

@@ -694,6 +694,7 @@ class ListRunsRequest(_message.Message):
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
     CONVERSATION_ID_FIELD_NUMBER: _builtins.int
     STATE_FIELD_NUMBER: _builtins.int
+    INCLUDE_REFINEMENTS_FIELD_NUMBER: _builtins.int
     page_size: _builtins.int
     """The most runs to return. 0 means 50; more than 200 means 200."""
     page_token: _builtins.str
@@ -702,6 +703,8 @@ class ListRunsRequest(_message.Message):
     """Only runs of this conversation. Empty lists all."""
     state: Global___RunState.ValueType
     """Only runs in this state. Unset lists all."""
+    include_refinements: _builtins.bool
+    """Also list the runs that refine another's report."""
     def __init__(
         self,
         *,
@@ -709,10 +712,11 @@ class ListRunsRequest(_message.Message):
         page_token: _builtins.str = ...,
         conversation_id: _builtins.str = ...,
         state: Global___RunState.ValueType = ...,
+        include_refinements: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["conversation_id", b"conversation_id", "page_size", b"page_size", "page_token", b"page_token", "state", b"state"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["conversation_id", b"conversation_id", "include_refinements", b"include_refinements", "page_size", b"page_size", "page_token", b"page_token", "state", b"state"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
