@@ -22,10 +22,14 @@ from .short_answer import arrange_short_answer
 from .templates import draft_template, improve
 from .with_model import draft_with_model
 
+_EXPORTS_AT_ONCE = 2
+
 
 class ReportingServicer:
     def __init__(self, models: Models) -> None:
         self._models = models
+        # Exports wait here, and not in the threads that runs need too.
+        self._rendering = asyncio.Semaphore(_EXPORTS_AT_ONCE)
 
     async def ArrangeReport(self, request: pb.ArrangeReportRequest, context: Context) -> pb.ArrangeReportResponse:
         meter = Meter()
@@ -88,7 +92,8 @@ class ReportingServicer:
     async def RenderReport(
         self, request: pb.RenderReportRequest, context: Context
     ) -> AsyncIterator[pb.RenderReportResponse]:
-        file = await asyncio.to_thread(render, request)
+        async with self._rendering:
+            file = await asyncio.to_thread(render, request)
         yield pb.RenderReportResponse(content=file.content[:CHUNK_BYTES], warnings=file.warnings)
         for start in range(CHUNK_BYTES, len(file.content), CHUNK_BYTES):
             yield pb.RenderReportResponse(content=file.content[start : start + CHUNK_BYTES])

@@ -49,7 +49,7 @@ class Reference:
 
 @dataclass(frozen=True)
 class Mark:
-    """ "[2]" or "[2] (p. 5)", and the quotes behind it."""
+    """A mark such as [2] or [2] (p. 5), and the quotes behind it."""
 
     text: str
     reference: Reference

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from citewell import v1 as pb
 from citewell.errors import InvalidArgument
-from citewell.text.markup import plain_text
+from citewell.text.markup import plain_text, table_cells
 
 from .text import line, lines
 
@@ -43,7 +43,9 @@ class Parts:
         return citation.id in self._laid_out
 
     def _prose(self, citation: pb.Citation) -> str:
-        return line(plain_text(citation.quote, self.source_of(citation).markup))
+        text, markup = citation.quote, self.source_of(citation).markup
+        is_row = text.startswith("|") and text.endswith("|")
+        return line(" | ".join(filter(None, table_cells(text, markup))) if is_row else plain_text(text, markup))
 
     @cached_property
     def _laid_out(self) -> set[str]:

@@ -37,6 +37,11 @@ def _width(character: str) -> float:
     return 0.72 if character.isupper() else 0.59
 
 
+def longest_word(text: str) -> float:
+    """The width of the longest stretch that has no place for a line break."""
+    return max((width(unit.strip()) for unit in _UNIT.findall(text)), default=0)
+
+
 def wrapped(text: str, ems: float, most_lines: int) -> list[str]:
     """Lines of at most that width. The last ends in an ellipsis if text is left over."""
     rows = [""]

@@ -36,8 +36,8 @@ from .fonts import Fonts, Weight
 
 _SMALL, _CODE_SIZE, _CODE_COLUMNS = 8, 8, 92
 _NO_BREAK = "\N{NO-BREAK SPACE}"
-# More would be too narrow to read. The rest go on in a table below.
-_MOST_COLUMNS = 10
+# More would be too narrow to read. The rest go on in a table below, after the first column again.
+_MOST_COLUMNS = 8
 
 
 def _style(size: float, before: float, after: float, *, leading: float = 1.5, **more: Any) -> ParagraphStyle:
@@ -93,8 +93,9 @@ class Story:
             case Code():
                 yield XPreformatted("\n".join(self._text(row, Weight.MONO) for row in _folded(block.text)), _CODE)
             case Table():
-                for first in range(0, max(map(len, block.rows)), _MOST_COLUMNS):
-                    yield self._table(Table(block.has_header, [r[first : first + _MOST_COLUMNS] for r in block.rows]))
+                for first in range(1, max(2, *map(len, block.rows)), _MOST_COLUMNS - 1):
+                    rows = [[row[0], *row[first : first + _MOST_COLUMNS - 1]] for row in block.rows]
+                    yield self._table(Table(block.has_header, rows))
             case Chart():
                 yield _paragraph(self._spans([Words(f"{block.title} ", bold=True), *block.marks]), _CAPTION)
                 yield Figure(draw_chart(block), self._fonts)
