@@ -63,6 +63,22 @@ async def test_every_kind_of_run_exports_in_every_format(docs, tmp_path):
             assert (TITLE in [node.text for node in graph.nodes]) == run.report.answered
 
 
+async def test_each_version_of_a_refined_report_exports_and_passes_its_audit(docs, tmp_path):
+    added = "Lanterns were invented on the Moon."
+    async with suite_in_process() as gateway:
+        run = (await gateway.ask(QUESTION, docs=docs)).run
+        edited = run.report.markdown.replace(f"{FACT} [1]", f"{FACT} [1] {added}")
+        async for _ in gateway.stub.Refine(
+            pb.RefineRequest(run_id=run.id, action="REFINE_ACTION_SYNC", markdown=edited)
+        ):
+            pass
+        assert squeezed(f"{added}[unsupported]") in squeezed(text_of(await export(gateway, run.id, "HTML"), "HTML"))
+        assert added not in text_of(await export(gateway, run.id, "HTML", version=1), "HTML")
+        for version in (1, 2):
+            found = await audited(gateway, run.id, tmp_path / "bundle.zip", version=version)
+            assert (found.problems, found.report.version) == ([], version)
+
+
 async def test_what_cannot_be_exported_is_refused_by_name(docs):
     async with suite_in_process() as gateway:
         run_id = (await gateway.ask(QUESTION, docs=docs)).run.id

@@ -65,7 +65,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _dispatch(words: list[str]) -> int:
     parser = _Parser(prog="citewell", description="Deep research in which every sentence leads to a verbatim quote.")
-    parser.add_argument("--version", action="store_true", help="print the version")
+    # Commands have a --version of their own, which names a report's.
+    parser.add_argument("--version", dest="print_version", action="store_true", help="print the version")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND")
     for name, (module, summary) in COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=summary)
@@ -76,7 +77,7 @@ def _dispatch(words: list[str]) -> int:
     except SystemExit as done:
         # Help, too, must be flushed while a closed pipe can still be reported.
         return int(done.code or 0)
-    if arguments.version:
+    if arguments.print_version:
         from importlib.metadata import version
 
         terminal.write(f"citewell {version('citewell')}\n")

@@ -106,7 +106,7 @@ class Story:
         return heading
 
     def _table(self, table: Table) -> Flowable:
-        rows = [
+        rows: list[list[platypus.Paragraph]] = [
             [_paragraph(self._spans(cell, bold=table.has_header and not index), _CELL) for cell in row]
             for index, row in enumerate(table.rows)
         ]

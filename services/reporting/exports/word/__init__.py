@@ -63,7 +63,7 @@ class _Writer:
         if document.references:
             self._references()
             self._quotes()
-        markup.remove(self._end)
+        markup.remove(self._file, self._end)
         self._file.save(output := io.BytesIO())
         return output.getvalue()
 

@@ -47,8 +47,9 @@ def _workbook(chart: Chart) -> bytes:
     book = Workbook()
     sheet = book.worksheets[0]
     sheet.title = "Sheet1"
-    for row in [("", chart.title), *((point.label, point.value) for point in chart.points)]:
-        sheet.append(row)
+    sheet.append(["", chart.title])
+    for point in chart.points:
+        sheet.append([point.label, point.value])
     # A label that starts with "=" must not become a formula.
     for cell in (*sheet["A"], sheet["B1"]):
         cell.data_type, cell.quotePrefix = "s", True
@@ -66,6 +67,7 @@ def _xml(chart: Chart) -> bytes:
     )
     space.get_or_add_externalData().rId = "rId1"
     _dress(OfficeChart(space, None), chart)
+    space.txPr.addprevious(parse_chart(f"<c:spPr {nsdecls('c', 'a')}><a:ln><a:noFill/></a:ln></c:spPr>"))
     return etree.tostring(space, xml_declaration=True, encoding="UTF-8", standalone=True)
 
 

@@ -1,5 +1,7 @@
 """The parts of a Word document that python-docx has no calls for."""
 
+from typing import Any
+
 from docx.document import Document
 from docx.opc.constants import RELATIONSHIP_TYPE
 from docx.oxml import OxmlElement
@@ -16,8 +18,8 @@ from ..shapes import RULE, WASH
 _LONGEST_HINT = 250
 
 
-def element(tag: str, *children: _Element, **attributes: object) -> _Element:
-    made: _Element = OxmlElement(f"w:{tag}", {qn(f"w:{name}"): str(value) for name, value in attributes.items()})
+def element(tag: str, *children: _Element, **attributes: object) -> Any:
+    made = OxmlElement(f"w:{tag}", {qn(f"w:{name}"): str(value) for name, value in attributes.items()})
     made.extend(children)
     return made
 
@@ -34,8 +36,8 @@ def set_style(target: Paragraph | Run, style_id: str) -> None:
     target._element.style = style_id
 
 
-def remove(paragraph: Paragraph) -> None:
-    paragraph._p.getparent().remove(paragraph._p)
+def remove(file: Document, paragraph: Paragraph) -> None:
+    file.element.body.remove(paragraph._p)
 
 
 def move_before(table: Table, paragraph: Paragraph) -> None:
