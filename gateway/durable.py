@@ -66,7 +66,7 @@ class Workflows:
 
             return DBOS.workflow(name=name)(workflow)
 
-        self._queue, self._closing = database.name, threading.Event()
+        self._database, self._queue, self._closing = database, database.name, threading.Event()
         self._engine = database.open_pool(_CONNECTIONS) if database.is_postgresql else _sqlite_engine(database.url)
         # With a handler of ours in place, DBOS adds none that prints.
         logging.getLogger("dbos").handlers = [logging.NullHandler()]
@@ -147,6 +147,7 @@ class Workflows:
         """DBOS gives up on SQLite's full disk, and with it a step that was paid for. A timeout it tries again."""
         error = failure.sqlalchemy_exception
         if error and is_outage(error) and not (failure.is_disconnect or failure.is_pre_ping or self._closing.is_set()):
+            self._database.log_outage(failure.original_exception)
             raise sql.exc.TimeoutError(str(failure.original_exception))
 
 

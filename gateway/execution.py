@@ -1,13 +1,12 @@
 """The runs that this process is working on."""
 
 import asyncio
-import logging
 from contextlib import suppress
 from typing import Any
 
 from citewell import v1 as pb
 from citewell.calls import acting_for
-from citewell.errors import CitewellError, NotFound, Unavailable
+from citewell.errors import NotFound, Unavailable
 from citewell.interceptor import public_error
 from citewell.telemetry.operations import run_executing
 
@@ -20,11 +19,6 @@ from .store import Store, Superseded
 from .tasks import cancel_all
 from .tenure import Lease, Tenure, current_tenure
 from .tidying import Tidier
-
-logger = logging.getLogger(__name__)
-
-# A run that crashes its gateway must not go round the replicas for ever.
-_MOST_CLAIMS = 100
 
 
 class Executions:
@@ -64,10 +58,6 @@ class Executions:
 
         head = news.head
         if self.is_draining or head.executor != self._executor or not is_current(run):
-            return
-        if head.claims > _MOST_CLAIMS:
-            error = CitewellError("The run was interrupted too often.", reason="RUN_NOT_RESUMABLE")
-            await self._store.add(run.id, Entry([events.failed(error)]), claim=head.claim)
             return
         tenure = Tenure(self._lease, news)
         current_tenure.set(tenure)

@@ -9,7 +9,8 @@ from contextlib import asynccontextmanager, suppress
 from typing import TYPE_CHECKING, TypeVar
 
 from citewell import v1 as pb
-from citewell.errors import Unavailable
+from citewell.calls import acting_for
+from citewell.errors import CitewellError, Unavailable
 from citewell.settings import Settings
 
 from . import events
@@ -37,6 +38,8 @@ _BEAT_S = 0.5
 _TIME_TO_BEGIN_S = 10
 # Interrupted runs wait for no free slot, up to this many times the slots.
 _OVERLOAD = 2
+# A run that crashes its gateway, or that this version cannot resume, must not go round for ever.
+_MOST_CLAIMS = 100
 _CHORES_AT_STOP_S = 2
 
 
@@ -95,7 +98,9 @@ class Executor:
         """Writes the last event. Whichever process executes the run sees it, and stops."""
         with suppress(Superseded):
             head = await self._store.add(run_id, Entry([events.cancelled()]))
-            if head.executor == NOBODY:
+            # A server's sweep finds a dead gateway's runs, but a command's sees only those that it watches.
+            others = set() if self._is_server else {head.executor or NOBODY} - {self.id, NOBODY}
+            if head.executor == NOBODY or (others and await self._ask_presence(lambda: self._presence.dead(others))):
                 self._tidier.tidy_soon(head.tenant, run_id)
 
     async def resume(self, run_id: str, reply: Callable[[pb.ResearchRun], Entry]) -> Head:
@@ -200,6 +205,11 @@ class Executor:
                 self._sweep_due.set()
 
     async def _claim(self, wanted: list[Head]) -> None:
+        for head in wanted:
+            if head.claims >= _MOST_CLAIMS:
+                error = CitewellError("The run was interrupted too often.", reason="RUN_NOT_RESUMABLE")
+                with acting_for(head.tenant), suppress(Superseded):
+                    await self._store.add(head.run_id, Entry([events.failed(error)]), claim=head.claim)
         workflows = await self._join()
         taken = await self.claims.take(wanted, self.id, workflows.seize)
         # DBOS's own poll may have begun one already.

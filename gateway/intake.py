@@ -11,6 +11,7 @@ from citewell.errors import AlreadyExists, ResourceExhausted
 from citewell.telemetry.operations import run_accepted
 
 from . import events, requests
+from .changes import NOBODY
 from .entries import Entry
 from .executor import Executor
 from .services import Services, ask_now
@@ -55,12 +56,13 @@ class Intake:
             # One at a time, so that a burst cannot pass the bound. Other gateways may each add one run meanwhile.
             async with self._admitting:
                 self._streams.refuse_if_draining()
-                await self._refuse_if_full()
+                if (heir := await self._executor.heir()) == NOBODY:
+                    await self._refuse_if_full()
                 run.id, run.state = str(uuid.uuid4()), pb.RUN_STATE_QUEUED
                 run.create_time.GetCurrentTime()
                 run_accepted(run)
                 # None if a twin request got there first.
-                if head := await self._store.create(run, request_hash, await self._executor.heir(), first):
+                if head := await self._store.create(run, request_hash, heir, first):
                     self._executor.look_after(head)
                     current_run.set(run.id)
                     return run.id

@@ -48,30 +48,31 @@ async def under_faults(clients: Clients, faults: Faults, form: Form, runs: int, 
         for number, strike in enumerate(faults.schedule(form.faults), 1):
             async with asyncio.timeout(_STUCK_S):
                 await clients.ask_and_cancel()
-                for _ in range(runs * number // form.faults - len(clients.cases)):
-                    asking.create_task(asyncio.wait_for(_ask_after(clients, delays.uniform(0, 2)), _STUCK_S))
-                await asyncio.sleep(delays.uniform(2, 4))
+                batch = [clients.new_case() for _ in range(runs * number // form.faults - len(clients.cases))]
+                for case in batch:
+                    asking.create_task(asyncio.wait_for(clients.see_through(case), _STUCK_S))
+                    await asyncio.sleep(delays.uniform(0, 3 / len(batch)))
+                for case in batch:
+                    await case.accepted.wait()
+                await asyncio.sleep(delays.uniform(0.3, 2))
                 await strike()
                 await asyncio.sleep(2)
-
-
-async def _ask_after(clients: Clients, delay_s: float) -> None:
-    await asyncio.sleep(delay_s)
-    await clients.ask()
 
 
 async def soaking(cluster: Cluster, clients: Clients, runs: int) -> list[Verdict]:
     async def keep_asking(total: int) -> None:
         while len(clients.cases) < total:
-            await asyncio.wait_for(clients.ask(), _STUCK_S)
+            await asyncio.wait_for(clients.see_through(clients.new_case()), _STUCK_S)
 
-    samples = []
+    samples, before = [], await soak.spent(cluster)
     for number in range(1, _SOAK_SAMPLES + 1):
         await clients.ask_and_cancel()
         await asyncio.gather(*(keep_asking(runs * number // _SOAK_SAMPLES) for _ in range(_SOAK_AT_ONCE)))
         await checks.nothing_is_left(cluster)
         samples.append(await soak.sample(cluster))
         print(f"{len(clients.cases)} runs", flush=True)
+    costs = [f"{(total - before[name]) / runs:.3g} {name}" for name, total in (await soak.spent(cluster)).items()]
+    print(f"A run and its two watchers cost: {'; '.join(costs)}")
     return list(soak.flatness(samples))
 
 

@@ -36,14 +36,11 @@ class Clients:
         self.cases: list[Case] = []
         self._cluster, self._author, self._base, self._random = cluster, author, base, random.Random(seed)
 
-    async def ask(self) -> None:
-        await self._see_through(self._new_case(to_cancel=False))
-
     async def ask_and_cancel(self) -> None:
         """The time runs from the call until both watchers have the last event and the model's request is closed."""
-        case = self._new_case(to_cancel=True)
+        case = self.new_case(to_cancel=True)
         self._author.stalled.add(case.number)
-        watching = asyncio.create_task(self._see_through(case))
+        watching = asyncio.create_task(self.see_through(case))
         await case.accepted.wait()
         while not (payments := self._author.payments.get(case.number)) or not all(case.seen):
             await asyncio.sleep(0.05)
@@ -56,7 +53,7 @@ class Clients:
             await asyncio.sleep(0.01)
         case.cancel_s = time.monotonic() - began
 
-    def _new_case(self, to_cancel: bool) -> Case:
+    def new_case(self, *, to_cancel: bool = False) -> Case:
         self.cases.append(Case(len(self.cases), to_cancel))
         return self.cases[-1]
 
@@ -69,7 +66,7 @@ class Clients:
             return False
         return True
 
-    async def _see_through(self, case: Case) -> None:
+    async def see_through(self, case: Case) -> None:
         async def watch_as_well() -> None:
             await case.accepted.wait()
             await self._follow(case, case.seen[1])

@@ -1,5 +1,6 @@
 """Whether what the processes hold stays flat over many runs. Linux only."""
 
+import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -25,6 +26,22 @@ async def sample(cluster: Cluster) -> Sample:
         taken[f"{name} file handles"] = sum(_count(pid, "fd") for pid in pids)
         taken[f"{name} threads"] = sum(_count(pid, "task") for pid in pids)
     return taken
+
+
+async def spent(cluster: Cluster) -> Sample:
+    """Totals so far, for sizing."""
+    [(commits, rollbacks, size)] = await cluster.query(
+        "SELECT xact_commit, xact_rollback, pg_database_size(datid) FROM pg_stat_database WHERE datname = 'postgres'"
+    )
+    ticks = 0
+    for gateway in cluster.gateways:
+        fields = Path(f"/proc/{gateway.server.process.pid}/stat").read_text().rpartition(")")[2].split()
+        ticks += int(fields[11]) + int(fields[12])
+    return {
+        "CPU seconds of gateways": ticks / os.sysconf("SC_CLK_TCK"),
+        "transactions, pings included": commits + rollbacks,
+        "kB of database": size / 1000,
+    }
 
 
 def _count(pid: int, what: str) -> int:

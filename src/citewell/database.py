@@ -98,6 +98,11 @@ class Database:
         sql.event.listen(engine, "connect", _configure_postgresql)
         return engine
 
+    def log_outage(self, cause: BaseException) -> None:
+        if time.monotonic() > self._logged_at + _LOG_EVERY_S:
+            self._logged_at = time.monotonic()
+            logger.warning("The database failed: %s", one_line(str(cause), 300))
+
     @contextmanager
     def reporting_outages(self) -> Iterator[None]:
         """Turns a failure that may pass into Unavailable, on which callers wait and try again."""
@@ -106,9 +111,7 @@ class Database:
         except sql.exc.SQLAlchemyError as error:
             if not is_outage(error):
                 raise
-            if time.monotonic() > self._logged_at + _LOG_EVERY_S:
-                self._logged_at = time.monotonic()
-                logger.warning("The database failed: %s", one_line(str(getattr(error, "orig", error)), 300))
+            self.log_outage(getattr(error, "orig", error))
             raise Unavailable(
                 "The database cannot be used; is it down, or its disk full?", reason="DATABASE_UNAVAILABLE"
             ) from None

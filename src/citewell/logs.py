@@ -36,6 +36,10 @@ def log_to_stderr(settings: Settings) -> None:
 
 def log_to_file(settings: Settings) -> None:
     _install(_QuietFile(log_file(settings), "a", _LARGEST_FILE_BYTES, 1, "utf-8", delay=True), settings)
+    # A run waits for its database however long it takes, so the user must hear why nothing moves.
+    terminal = logging.StreamHandler()
+    terminal.setFormatter(_Text("citewell: %(message)s"))
+    logging.getLogger("citewell.database").handlers = [terminal]
 
 
 class _QuietFile(RotatingFileHandler):
@@ -46,8 +50,8 @@ class _QuietFile(RotatingFileHandler):
 class _Text(logging.Formatter):
     """Citewell logs no secret, but it does log the errors of libraries, which might quote one."""
 
-    def __init__(self) -> None:
-        super().__init__(_FORMAT)
+    def __init__(self, form: str = _FORMAT) -> None:
+        super().__init__(form)
         values = {value.strip() for name, value in os.environ.items() if _SECRET_VARIABLE.fullmatch(name)}
         known = sorted((value for value in values if len(value) >= _SHORTEST_SECRET), key=len, reverse=True)
         self._secrets = re.compile("|".join([*map(re.escape, known), *_SECRET_FORMS]))

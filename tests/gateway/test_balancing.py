@@ -37,7 +37,7 @@ class Names(asyncio.DatagramProtocol):
 async def replica(address="127.0.0.1:0"):
     scripted = ScriptedServices()
     async with serving.serve([serving.Binding("IntentService", scripted)], address, Settings(stop_grace_s=0)) as bound:
-        yield scripted.calls, bound
+        yield scripted, bound
 
 
 async def plan(services):
@@ -56,27 +56,39 @@ async def test_listed_replicas_take_turns_and_cover_for_one_that_goes():
         leaving, other = await stack.enter_async_context(replica())
         listed = f" {one}, {other.replace('127.0.0.1', 'LocalHost')},"
         async with open_services(Settings(intent_address=listed)) as services:
-            await plan_until(services, lambda: staying and leaving)
-            staying.clear(), leaving.clear()
+            await plan_until(services, lambda: staying.calls and leaving.calls)
+            staying.calls.clear()
+            leaving.calls.clear()
             await asyncio.gather(*(plan(services) for _ in range(10)))
-            assert staying["plan"] == leaving["plan"] == 5
+            assert staying.calls["plan"] == leaving.calls["plan"] == 5
             await stack.aclose()
             await asyncio.gather(*(plan(services) for _ in range(10)))
-    assert staying["plan"] == 15
+    assert staying.calls["plan"] == 15
+
+
+@pytest.fixture
+def short_lived_connections(monkeypatch):
+    options = dict(serving._OPTIONS)
+    assert "grpc.max_connection_age_ms" in options
+    monkeypatch.setattr(serving, "_OPTIONS", [*(options | {"grpc.max_connection_age_ms": 300}).items()])
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="It needs a second loopback address.")
-async def test_a_replica_that_joins_a_dns_name_gets_calls(monkeypatch):
-    monkeypatch.setattr(serving, "_OPTIONS", [*(dict(serving._OPTIONS) | {"grpc.max_connection_age_ms": 500}).items()])
+async def test_a_replica_that_joins_a_dns_name_gets_calls_and_none_is_cut_off(short_lived_connections):
     names = Names("127.0.0.1")
     transport, _ = await asyncio.get_running_loop().create_datagram_endpoint(lambda: names, ("127.0.0.1", 0))
-    async with replica() as (_, first), replica(first.replace("127.0.0.1", "127.0.0.2")) as (joining, _):
+    async with replica() as (old, first), replica(first.replace("127.0.0.1", "127.0.0.2")) as (joining, _):
         name = f"dns://127.0.0.1:{transport.get_extra_info('sockname')[1]}/intent.test.:{first.partition(':')[2]}"
         async with open_services(Settings(intent_address=name)) as services:
-            await plan(services)
-            assert not joining
+            hold = old.hold("plan")
+            long_call = asyncio.create_task(plan(services))
+            await hold.reached.wait()
+            old._holds.clear()
             names.hosts.append("127.0.0.2")
-            await plan_until(services, lambda: joining)
+            await plan_until(services, lambda: joining.calls)
+            hold.released.set()
+            await long_call
+            assert not hold.abandoned.is_set()
     transport.close()
 
 

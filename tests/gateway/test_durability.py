@@ -85,7 +85,7 @@ async def test_sigterm_ends_watches_and_leaves_the_run_to_be_resumed(services):
     assert repeated(services) == {"assess/1"}
 
 
-async def test_another_process_watches_and_cancels_a_live_run_and_leaves_a_frozen_ones_alone(database_url, services):
+async def test_another_process_watches_and_cancels_a_live_run_and_a_brief_freeze_takes_nothing(database_url, services):
     plan, search = services.hold("plan"), services.hold("search/planned")
     with Server("gateway") as owner:
         async with gateway_at(await owner.started()) as first, gateway_in_process() as second:
@@ -140,6 +140,27 @@ async def test_a_run_whose_gateway_died_before_starting_its_workflow_is_run(data
         run_id = await store_run_without_workflow(store, "dead")
     async with gateway_in_process() as gateway:
         assert_whole_stream(await gateway.watch(run_id))
+
+
+async def test_a_run_that_was_claimed_a_hundred_times_fails(services):
+    store = Store(Settings.load())
+    with closing(store.database):
+        run_id = await store_run_without_workflow(store, "dead")
+        await store.database.write(
+            lambda connection: connection.exec_driver_sql("UPDATE gateway_runs SET claims = 100")
+        )
+    async with gateway_in_process() as gateway:
+        assert (await gateway.watch(run_id)).run.error.reason == "RUN_NOT_RESUMABLE"
+    assert not services.calls["plan"]
+
+
+async def test_a_command_that_cancels_a_dead_gateways_run_releases_its_pins(services):
+    store = Store(Settings.load())
+    with closing(store.database):
+        run_id = await store_run_without_workflow(store, "dead")
+    async with gateway_in_process(resume_runs="watched") as gateway:
+        await gateway.stub.Cancel(pb.CancelRequest(run_id=run_id))
+        await eventually(lambda: services.calls["release"])
 
 
 async def test_a_gateway_that_lost_a_run_cannot_write_to_it(database_url):

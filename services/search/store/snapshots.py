@@ -154,6 +154,9 @@ def pin(database: Database, connection: sql.Connection, run_id: str, source_ids:
 
 
 def release(connection: sql.Connection, run_id: str, keep: Iterable[str]) -> None:
+    if connection.dialect.name == "postgresql":
+        # All the tenant's searches queue behind this, so it must not wait for a frozen replica. It is tried again.
+        connection.exec_driver_sql("SET LOCAL lock_timeout = '2s'")
     guard(connection, collecting=True)
     of_run = (pins.c.tenant == current_tenant()) & (pins.c.run_id == run_id)
     released = sorted(set(connection.scalars(sql.select(pins.c.source_id).where(of_run))).difference(keep))
