@@ -9,7 +9,7 @@ BENCHMARKS := demo hostile_web index
 # The public data sets that `eval` and `calibrate` read. See docs/quality.md.
 DATA ?= ../shared/data
 
-.PHONY: help demo install test test-slow lint format protos bench eval calibrate smoke-live
+.PHONY: help demo install test test-slow lint format protos bench chaos eval calibrate smoke-live
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-11s %s\n", $$1, $$2 }' Makefile
@@ -41,6 +41,9 @@ protos: .venv/.dev ## Generate src/citewell/v1 from protos/
 
 bench: .venv/.dev ## Run the benchmarks that need no outside data
 	@set -e; for name in $(BENCHMARKS); do echo "== $$name"; $(BIN)/python -m benchmarks.$$name; done
+
+chaos: .venv/.dev ## Put runs through replicas that are killed, frozen and cut off; ARGS=short or ARGS=soak
+	@$(BIN)/python -m benchmarks.chaos $(ARGS)
 
 eval: .venv/.dev ## Measure the quality of answers on the data in DATA; ARGS="--help" lists the options
 	@$(BIN)/python -m benchmarks.evaluation --data "$(DATA)" $(ARGS)

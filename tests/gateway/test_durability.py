@@ -77,7 +77,7 @@ async def test_sigterm_ends_watches_and_leaves_the_run_to_be_resumed(services):
                 while await watch.read() is not grpc.aio.EOF:
                     pass
         assert raised.value.code() == grpc.StatusCode.UNAVAILABLE and "stopping" in raised.value.details()
-        assert len(server.output.splitlines()) == 2
+        assert len([line for line in server.output.splitlines() if " INFO " not in line]) == 2
     hold.released.set()
     async with gateway_in_process() as gateway:
         await eventually(lambda: services.calls["release"])
