@@ -32,6 +32,7 @@ async def test_every_option_reaches_the_request(server, tmp_path):
         "--kb a --kb b --web --url https://example.org/x --provider wiki --include-domain a.org --exclude-domain b.org"
         " --since 2024-01-31 --until 2024-02-01 --depth DEEP --max-rounds 1 --max-sources 7 --minimum-tier 2"
         " --target-words 300 --format academic --language zh_CN --model-profile local --conversation c --request-id r"
+        " --execution dependency_driving --follow-up"
     )
     result = await run_command("ask", QUESTION, *options.split(), "--json", "--quiet", "-o", tmp_path / "Report.MD")
     printed = json.loads(result.stdout)
@@ -46,6 +47,9 @@ async def test_every_option_reaches_the_request(server, tmp_path):
         "language": "zh-CN",
         "model_profile": "local",
         "mode": "MODE_REPORT",
+        "execution_method": "EXECUTION_METHOD_DEPENDENCY_DRIVING",
+        "follow_up": True,
+        "report_template": "",
         "limits": {
             "max_rounds": 1,
             "queries_per_round": 7,
@@ -64,6 +68,7 @@ async def test_every_option_reaches_the_request(server, tmp_path):
             "published_after": "2024-01-31T00:00:00Z",
             "published_before": "2024-02-01T23:59:59.999999Z",
             "share_private_queries": False,
+            "source_ids": [],
         },
     }
 
