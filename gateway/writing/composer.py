@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from citewell import markdown
 from citewell import v1 as pb
 from citewell.evidence import place
+from citewell.mermaid import chart_block
 from citewell.phrases import Phrases
 
+from .charts import chart_of
 from .checked import LABELS, NOTE, Checked
 from .ratings import Ratings, of_section
 
@@ -40,6 +42,8 @@ class Composer:
         self._previous: pb.Sentence | None = None
         self._previous_marks = ""
         self._in_list = False
+        self._question = layout.question
+        self._table: list[pb.Sentence] = []
 
     def start(self) -> list[Piece]:
         return [self._piece(markdown.heading(1, self._report.title), pb.AnswerPart())]
@@ -50,15 +54,19 @@ class Composer:
             return []
         # A heading waits for its first sentence, so that no section stands empty.
         pieces = [] if self._previous else [self._open_section(section_id)]
+        if checked.draft.layout != pb.LAYOUT_TABLE_ROW:
+            pieces += self._end_table(section_id)
         part = pb.AnswerPart(section_id=section_id)
         sentence = self._sentence(checked, part)
         text = self._render(sentence, checked.draft)
         part.sentence.CopyFrom(sentence)
+        if self._table or sentence.layout == pb.LAYOUT_TABLE_HEADER:
+            self._table.append(sentence)
         self._report.sections[-1].sentence_ids.append(sentence.id)
         return [*pieces, self._piece(text, part)]
 
     def end_section(self, section_id: str) -> list[Piece]:
-        pieces = []
+        pieces = self._end_table(section_id)
         if self._previous is None and (note := self._briefs[section_id].note_if_empty):
             pieces = self.add(section_id, Checked(pb.Draft(text=note), NOTE))
         elif self._previous is None and any(brief.parent_id == section_id for brief in self._briefs.values()):
@@ -84,6 +92,15 @@ class Composer:
         self._texts.append(text)
         self._length += len(text)
         return Piece(text, part)
+
+    def _end_table(self, section_id: str) -> list[Piece]:
+        """The chart of the table that has just ended, if there is one and it can be drawn."""
+        table, self._table = self._table, []
+        id_ = f"chart{len(self._report.charts) + 1}"
+        if not table or not (chart := chart_of(table, id_, self._question, self._phrases)):
+            return []
+        self._report.charts.append(chart)
+        return [self._piece(f"\n\n{chart_block(chart)}", pb.AnswerPart(section_id=section_id, chart=chart))]
 
     def _open_section(self, section_id: str) -> Piece:
         brief = self._briefs[section_id]

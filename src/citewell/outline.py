@@ -17,6 +17,7 @@ from citewell.phrases import Phrases
 
 MAX_TEMPLATE_BYTES = 5 * 1024 * 1024
 MOST_SECTIONS = 100
+MOST_HEADINGS = 10_000
 LONGEST_HEADING = 200
 LONGEST_PURPOSE = 500
 
@@ -56,6 +57,10 @@ def parse_outline(text: str, *, field: str = "report_template") -> list[pb.Outli
     if (size := len(text.encode(errors="replace"))) > MAX_TEMPLATE_BYTES:
         problem = f"The template has {size:,} bytes; the limit is 5 MB of Markdown."
         raise InvalidArgument(problem, reason="TEMPLATE_TOO_LARGE", field=field)
+    if text.count("\n#") > MOST_HEADINGS:
+        raise InvalidArgument(
+            f"The outline has over {MOST_HEADINGS:,} headings.", reason="TOO_MANY_SECTIONS", field=field
+        )
     entries = two_levels(outline_entries(text))
     if not entries:
         problem = "The outline has no headings. Begin each section with a line such as '# Background'."

@@ -37,6 +37,7 @@ _AROUND_GAPS = re.compile(
     rf"|(?:\b{_JOINER} )+{_GAP}[ {_GAP}]*(?={_JOINER}\b)",
     re.IGNORECASE,
 )
+_LINE = re.compile(r"^[^#|\n].{0,2000}", re.MULTILINE)
 _SAMPLE = 300_000
 _LONGEST_NAME = 5
 _NEARLY_ALWAYS = 4
@@ -46,7 +47,7 @@ class Facts:
     """A name is what the report's prose nearly always capitalises, or an acronym of its title."""
 
     def __init__(self, title: str, text: str) -> None:
-        prose = [CODE_SPAN.sub("x", line) for line in text[:_SAMPLE].split("\n") if line and line[0] not in "#|"]
+        prose = [CODE_SPAN.sub("x", line) for line in _LINE.findall(text[:_SAMPLE])]
         self._small: Counter[str] = Counter()
         for word, count in Counter(re.findall(r"(?<![\w/.@-])[a-z]+\b", "\n".join(prose))).items():
             self._small[stem(word)] += count

@@ -4,7 +4,7 @@ from pathlib import PurePosixPath
 
 from citewell import v1 as pb
 from citewell.formats import SAVE_AS, format_of
-from citewell.outline import MAX_TEMPLATE_BYTES
+from citewell.outline import MAX_TEMPLATE_BYTES, MOST_HEADINGS
 
 from ..documents import Reading
 from .dispatch import read_file
@@ -53,6 +53,8 @@ def _check_limits(name: str, kind: str | None, data: bytes) -> None:
         raise UnreadableFile(problem, reason="FILE_UNSUPPORTED")
     if kind in _TYPED and len(data) > MAX_TEMPLATE_BYTES:
         raise too_large(f"it is over the limit of {MAX_TEMPLATE_BYTES // 2**20} MB of Markdown")
+    if kind in _TYPED and data.count(b"\n#") > MOST_HEADINGS:
+        raise too_large(f"it has over {MOST_HEADINGS:,} headings")
     if kind == "pdf" and b"%PDF-" in data[:1024]:
         from .pdf.document import count_pages
 
