@@ -15,5 +15,5 @@ _COUNTS = sql.select(runs.c.state, sql.func.count()).where(runs.c.state.in_(_UNE
 
 def count_runs(database: Database) -> dict[Labels, float]:
     with database.reading() as connection:
-        counts = dict(connection.execute(_COUNTS).tuples().all())
+        counts = {row[0]: row[1] for row in connection.execute(_COUNTS)}
     return {(state_label(state),): counts.get(state, 0) for state in _UNENDED}

@@ -127,7 +127,7 @@ class Server:
     @property
     def address(self) -> str:
         give_up = time.monotonic() + _START_TIMEOUT_S
-        while not (line := re.search(r"listening on (\S+)\n", self.output)):
+        while not (line := re.search(r'listening on ([^\s"]+)["\n]', self.output)):
             assert self.process.poll() is None and time.monotonic() < give_up, f"No server started:\n{self.output}"
             time.sleep(0.02)
         return line[1]
