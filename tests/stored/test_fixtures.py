@@ -2,23 +2,34 @@
 
 import gzip
 import json
-from contextlib import closing
+import re
 
 import pytest
+import sqlalchemy as sql
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from citewell import v1 as pb
+from citewell.access import key_store
 from citewell.cli import main
-from citewell.gateway import migrations, tables
-from citewell.gateway.store import Store
+from citewell.database import database_url as url_of
+from citewell.gateway import tables as gateway_tables
+from citewell.services.search.store import tables as search_tables
+from citewell.services.search.web import store as web_store
 from citewell.settings import Settings
 from tests.stored import dumps, sample
 from tests.stored.record import FIXTURES
 from tests.support.postgres import database_url, postgres_server  # noqa: F401
 from tests.support.suite import suite_in_process
 
-NAMES = sorted({path.name.partition(".")[0] for path in FIXTURES.iterdir()})
+NAMES = sorted({path.name.partition(".")[0] for path in FIXTURES.iterdir()}, key=lambda name: (len(name), name))
+FORMATS = {"access": 1, "gateway": 2, "search": 2, "web": 1}
+TABLES = {
+    "access": key_store.metadata,
+    "gateway": gateway_tables.metadata,
+    "search": search_tables.metadata,
+    "web": web_store.metadata,
+}
 
 
 @pytest.fixture(params=NAMES)
@@ -37,22 +48,25 @@ async def test_stored_data_reads_the_same_and_takes_new_work(recorded_calls):
     assert "Edda Lindqvist" in result.run.report.markdown
 
 
-def test_migrated_tables_equal_new_ones(recorded_calls):
-    def is_the_gateways(name, kind, _parents):
-        return kind != "table" or name.startswith("gateway_")
-
-    with closing(Store(Settings.load()).database) as database, database.reading() as connection:
-        context = MigrationContext.configure(connection, opts={"include_name": is_the_gateways})
-        assert compare_metadata(context, tables.metadata) == []
-
-
-def test_the_present_format_has_a_fixture():
-    assert f"format-{len(migrations.MIGRATIONS) + 1}" in NAMES
-
-
-def test_the_migrate_command_names_the_formats_that_it_leaves(recorded_calls, capsys):
+def test_migrated_tables_equal_new_ones(recorded_calls, capsys):
     assert main(["migrate"]) == 0
-    assert (
-        f"gateway: format {len(migrations.MIGRATIONS) + 1}\nsearch: format 1\nweb: format 1\n"
-        in capsys.readouterr().out
-    )
+    assert capsys.readouterr().out == "".join(f"{owner}: format {version}\n" for owner, version in FORMATS.items())
+    for owner, tables in TABLES.items():
+        engine = sql.create_engine(url_of(Settings.load(), owner), poolclass=sql.NullPool)
+        with engine.connect() as connection:
+            differences = compare_metadata(MigrationContext.configure(connection), tables)
+        # PostgreSQL also holds the other owners' tables.
+        assert [each for each in differences if not is_of_another_owner(each, tables)] == []
+
+
+def is_of_another_owner(difference, tables):
+    kind, subject = difference[0], difference[-1]
+    if kind not in ("remove_table", "remove_index"):
+        return False
+    return (subject if kind == "remove_table" else subject.table).name not in tables.tables
+
+
+def test_the_newest_fixture_has_the_present_formats():
+    scripts = json.loads(gzip.decompress((FIXTURES / f"{NAMES[-1]}.sqlite.json.gz").read_bytes()))["scripts"]
+    stored = re.findall(r"""INTO "citewell_formats" VALUES\('(\w+)',(\d+)\)""", "".join(scripts.values()))
+    assert {owner: int(version) for owner, version in stored} == FORMATS

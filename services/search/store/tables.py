@@ -7,6 +7,8 @@ import sqlalchemy as sql
 from citewell.database import Database
 from citewell.settings import Settings
 
+from .migrations import MIGRATIONS
+
 T = TypeVar("T")
 
 metadata = sql.MetaData()
@@ -137,4 +139,4 @@ vectors = vector_table("search_vectors", metadata, sql.LargeBinary())
 
 
 def open_database(settings: Settings) -> Database:
-    return Database(settings, "search", metadata)
+    return Database(settings, "search", metadata, MIGRATIONS)

@@ -12,10 +12,10 @@ from citewell.calls import current_tenant
 from citewell.database import Database
 from citewell.settings import Settings
 
-_tables = sql.MetaData()
+metadata = sql.MetaData()
 _cache = sql.Table(
     "web_cache",
-    _tables,
+    metadata,
     sql.Column("tenant", sql.Text, primary_key=True),
     sql.Column("key", sql.Text, primary_key=True),
     sql.Column("size", sql.Integer, nullable=False),
@@ -26,7 +26,7 @@ _cache = sql.Table(
 # These rows have no tenant: an outside limit is on the operator, whoever asks.
 _turns = sql.Table(
     "web_turns",
-    _tables,
+    metadata,
     sql.Column("name", sql.Text, primary_key=True),
     sql.Column("next_at", sql.Double, nullable=False),
 )
@@ -69,7 +69,7 @@ class NoTurn(Exception):
 
 
 def open_database(settings: Settings) -> Database:
-    return Database(settings, "web", _tables)
+    return Database(settings, "web", metadata)
 
 
 class WebStore:
