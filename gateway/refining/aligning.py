@@ -19,7 +19,8 @@ from .reading import Block, blocks_in, squashed
 
 _OPENING = 6
 _LONGEST_PARAGRAPH = 20_000
-_ENDS_A_SENTENCE = re.compile(r"[.!?:;。！？：；\]†][\"')）]*$")
+# With a stop or a mark, which may name a page.
+_ENDS_A_SENTENCE = re.compile(r"(?:[.!?:;。！？：；\]†][\"')）]*|\d\]\([^()]*\))$")
 _REFERENCE = re.compile(r"\[\d{1,6}\]")
 
 
@@ -173,7 +174,8 @@ class Aligner:
         masked = self._marks.sub(lambda marks: " " * len(marks[0]), text)
         chunks = cut_at_spaces(masked, 0, len(masked), _LONGEST_PARAGRAPH)
         starts = [first + start for first, last in chunks for start, _ in sentence_spans(masked[first:last])]
-        return [*starts[1:], len(text)]
+        marked = (m.end() for m in self._marks.finditer(text) if text[m.start() - 1 : m.start()] in (":", "："))
+        return sorted({*starts[1:], *marked, len(text)})
 
     def _unmarked(self, text: str) -> tuple[str, list[int], bool]:
         """The text less the marks at its end, before or after its stop; their numbers; and whether one is a †."""

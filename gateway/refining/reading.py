@@ -34,7 +34,7 @@ class Block:
 
 
 def blocks_in(markdown: str) -> list[Block]:
-    text = _UNSEEN.sub("", re.sub("\r+\n?|[\x85\u2028\u2029]", "\n", markdown))
+    text = _UNSEEN.sub("", re.sub("\r\r\n|\r\n?|[\x85\u2028\u2029]", "\n", markdown))
     text = _COMMENT.sub("", _FRONT_MATTER.sub("", text.lstrip("\n")))
     # "[1] Title" is never a link's definition here, and HTML is text like any other.
     parser = MarkdownIt("commonmark", {"html": False}).enable("table").disable("reference")
@@ -57,12 +57,13 @@ def _blocks(tokens: Sequence[Token]) -> Iterator[Block]:
         match token.type:
             case "bullet_list_open" | "ordered_list_open":
                 styled |= bool(steps)
-                steps.append(int(token.attrs.get("start", 1)) - 1 if token.tag == "ol" else -1)
+                steps.append(0)
             case "bullet_list_close" | "ordered_list_close":
                 steps.pop()
             case "list_item_open":
                 opens_item = True
-                steps[-1] += steps[-1] >= 0
+                # Some editors number every item 1.
+                steps[-1] = max(steps[-1] + 1, int(token.info)) if token.info.isdigit() else 0
             case "fence" | "code_block" if token.content.strip():
                 language = "".join(token.info.split()[:1])
                 yield Block(pb.LAYOUT_CODE, token.content.strip("\n").rstrip(), code_language=language)
@@ -79,7 +80,7 @@ def _blocks(tokens: Sequence[Token]) -> Iterator[Block]:
                 if opening.type == "heading_open":
                     block = Block(pb.LAYOUT_SUBHEADING, f"{block.run_in} {block.text}".strip(), int(opening.tag[1]))
                 elif opens_item and steps:
-                    block.layout, block.step = pb.LAYOUT_LIST_ITEM, max(steps[-1], 0)
+                    block.layout, block.step = pb.LAYOUT_LIST_ITEM, steps[-1]
                 block.styled |= styled
                 opens_item = styled = False
                 if block.text or block.run_in:

@@ -57,7 +57,7 @@ async def revise_stretches(job: Job, held: Held, found: Sequence[Stretch], ratin
     for stretch, result in reversed(list(zip(found, results, strict=True))):
         outcomes = outcomes_in(result)
         dropped += [outcome.check for outcome in outcomes if outcome.dropped]
-        old = _lines(job, stretch.span)
+        old = [] if result.added else _lines(job, stretch.span)
         new = [_line(outcome, old, held, ratings) for outcome in outcomes if not outcome.dropped]
         if not any(line.citations for line in new):
             continue

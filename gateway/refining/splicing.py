@@ -18,6 +18,9 @@ _OPEN_LINES = (*PROSE, pb.LAYOUT_RUN_IN_HEADING)
 
 def next_version(latest: pb.Report, parts: Sequence[Part], edit: Edit) -> tuple[pb.Report, list[Piece]]:
     """The report, and a piece for each part of it that is new or changed."""
+    keys = [part.key for part in parts if part.key]
+    if len(keys) != len(set(keys)):
+        raise ValueError("An edit holds one part twice.")
     splicer = _Splicer(latest, parts, edit)
     for part in parts:
         if isinstance(part, Heading):

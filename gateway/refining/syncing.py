@@ -19,6 +19,7 @@ from .aligning import Aligner, Written
 from .held import Held, Likeness
 from .job import Job
 from .parts import Edit, Heading, Line, Part, lines_in, new_line, nothing_changed
+from .weighing import weighed
 
 MOST_WRITTEN = 1000
 _BATCH = 50
@@ -109,7 +110,7 @@ class _Check:
             for part, result in zip(batch, reply.verifications, strict=True):
                 if result.verdict == pb.VERDICT_SUPPORTED:
                     found.append((part, [result.quote, *result.other_quotes]))
-                elif result.verdict == pb.VERDICT_CONTRADICTED:
+                elif weighed(part.draft.text, result).verdict == pb.VERDICT_CONTRADICTED:
                     check = pb.Check(verdict=result.verdict, method=result.method, support=result.support)
                     self._checks[id(part)] = Checked(part.draft, check)
         return found

@@ -21,6 +21,7 @@ from .events import verified
 from .job import Job
 from .parts import Edit, Line, Part, citation_of, end_of_block, lines_in, new_line, place_of
 from .selecting import selected
+from .weighing import weighed
 
 _QUERIES_PER_SEARCH = 10
 _PASSAGES_PER_SENTENCE = 5
@@ -55,7 +56,9 @@ async def verify(job: Job) -> Edit:
         pb.STAGE_VALIDATION,
         lambda: journal.call(pb.STAGE_VALIDATION, journal.services.validation.VerifyStatements, request),
     )
-    verdicts = list(zip(lines, reply.verifications, strict=True))
+    verdicts = [
+        (line, weighed(line.sentence.text, each)) for line, each in zip(lines, reply.verifications, strict=True)
+    ]
     outcomes = [_OUTCOMES.get(verification.verdict, _NEITHER) for _, verification in verdicts]
     journal.note(Entry(list(map(verified, (line.sentence for line in lines), outcomes))))
     counts = Counter(outcomes)

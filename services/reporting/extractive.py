@@ -23,7 +23,7 @@ def draft_extractively(layout: pb.ReportLayout, brief: pb.SectionBrief, written:
         # A section that was laid out for a model has more findings than can be quoted in full.
         if not body or words > 1.5 * brief.target_words > 0:
             continue
-        label = _label(finding)
+        label = label_of(finding)
         if not drafts and not label.text.startswith("`") and not _tells_more(label.text, body[0].text, layout):
             # A heading "Logging" says nothing to a question on logging, but which page it stands on does.
             label.text = _shortened("".join(finding.quotes[0].context[:1]))
@@ -33,13 +33,13 @@ def draft_extractively(layout: pb.ReportLayout, brief: pb.SectionBrief, written:
             body[0].layout = pb.LAYOUT_INLINE if body[0].layout == pb.LAYOUT_PARAGRAPH else body[0].layout
         elif _continues_table(drafts, body):
             del body[0]
-        previous_topic = _label(finding).text
+        previous_topic = label_of(finding).text
         drafts += body
         words += sum(count_words(draft.text) for draft in body if draft.layout != pb.LAYOUT_CODE)
     return drafts
 
 
-def _label(finding: pb.Finding) -> pb.Draft:
+def label_of(finding: pb.Finding) -> pb.Draft:
     first = finding.quotes[0]
     text = _term_label(quote_text(first)) if first.kind == pb.BLOCK_KIND_TERM else finding.topic
     return pb.Draft(text=_shortened(text), layout=pb.LAYOUT_RUN_IN_HEADING, quotes=[first])

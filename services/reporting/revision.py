@@ -13,13 +13,14 @@ from citewell.text.terms import count_words
 from citewell.usage import Meter
 
 from .evidence import Evidence
-from .extractive import draft_extractively
+from .extractive import draft_extractively, label_of
 from .parser import DraftParser
 from .selection import in_reading_order, within_words
-from .shortening import shortened, words_in
+from .shortening import shortened, topic_of, words_in
 
 _FEWEST_ADDED_WORDS, _MOST_ADDED_WORDS = 120, 400
 _QUOTED_WORDS_PER_WRITTEN = 3
+_SURELY_RELEVANT = 0.5
 _TOKENS_PER_WORD = 3.5
 _LABELS = (pb.LAYOUT_SUBHEADING, pb.LAYOUT_RUN_IN_HEADING)
 _OPENINGS = {pb.LAYOUT_INLINE: " ", pb.LAYOUT_LIST_ITEM: "\n- ", pb.LAYOUT_SUBHEADING: "\n\n### "}
@@ -74,18 +75,19 @@ def _added_words(request: pb.ReviseDraftsRequest) -> int:
 def _extractively(request: pb.ReviseDraftsRequest) -> pb.ReviseDraftsResponse:
     if request.action == pb.REFINE_ACTION_SHORTEN:
         return pb.ReviseDraftsResponse(drafts=shortened(request.selection, f"{request.question} {request.instruction}"))
-    brief = pb.SectionBrief(findings=in_reading_order(within_words(request.findings, _added_words(request))))
-    drafts = draft_extractively(pb.ReportLayout(question=request.question), brief, request.selection)
-    if drafts and drafts[0].layout == pb.LAYOUT_RUN_IN_HEADING and _goes_on(request.selection, drafts[0].quotes[0]):
-        del drafts[0]
-    return pb.ReviseDraftsResponse(additions=drafts)
-
-
-def _goes_on(selection: Sequence[pb.Draft], quote: pb.Quote) -> bool:
-    """More from under the same heading needs no label."""
-    last = next((draft.quotes for draft in reversed(selection) if draft.quotes), ())
-    same_term = quote.kind != pb.BLOCK_KIND_TERM or place(quote) in map(place, last)
-    return same_term and any(q.source_id == quote.source_id and q.context == quote.context for q in last[:1])
+    expanding = request.action == pb.REFINE_ACTION_EXPAND
+    sure = [finding for finding in request.findings if not expanding or finding.relevance >= _SURELY_RELEVANT]
+    chosen = in_reading_order(within_words(sure, _added_words(request)))
+    drafts = draft_extractively(pb.ReportLayout(question=request.question), pb.SectionBrief(findings=chosen), ())
+    if not drafts:
+        return pb.ReviseDraftsResponse()
+    body = drafts[1:] if drafts[0].layout == pb.LAYOUT_RUN_IN_HEADING else drafts
+    # More from under the same heading needs no label, and anything else must not seem to be that.
+    above = next((topic_of(draft) for draft in reversed(request.selection) if draft.quotes), ())
+    if above == topic_of(body[0]) or not (label := label_of(chosen[0])).text:
+        return pb.ReviseDraftsResponse(additions=body)
+    body[0].layout = pb.LAYOUT_INLINE if body[0].layout == pb.LAYOUT_PARAGRAPH else body[0].layout
+    return pb.ReviseDraftsResponse(additions=[label, *body])
 
 
 async def _with_model(model: ModelSession, request: pb.ReviseDraftsRequest) -> pb.ReviseDraftsResponse:

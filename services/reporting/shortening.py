@@ -15,6 +15,12 @@ def words_in(drafts: Iterable[pb.Draft]) -> int:
     return sum(count_words(draft.text) for draft in drafts)
 
 
+def topic_of(draft: pb.Draft) -> tuple[str, ...]:
+    """The source, and the headings and the term, under which a sentence's own quote stands."""
+    above = [text for quote in draft.quotes[:1] for text in (quote.source_id, *quote.context)]
+    return tuple(dict.fromkeys([*above, *(q.text for q in draft.quotes if q.kind == pb.BLOCK_KIND_TERM)]))
+
+
 def shortened(drafts: Sequence[pb.Draft], question: str) -> list[pb.Draft]:
     """About half: what opens a paragraph, and what bears on the question. Empty if nothing can go."""
     wanted, points = set(terms(question)), _points(drafts)
@@ -22,7 +28,7 @@ def shortened(drafts: Sequence[pb.Draft], question: str) -> list[pb.Draft]:
     def worth(point: list[int]) -> float:
         said = {term for i in point if drafts[i].layout != pb.LAYOUT_CODE for term in terms(drafts[i].text)}
         opens = drafts[point[0]].layout != pb.LAYOUT_INLINE
-        return len(said & wanted) / max(len(wanted), 1) + 0.5 * opens + 0.5 / (1 + point[0])
+        return len(said & wanted) / max(len(wanted), 1) + 0.5 * opens + (1 - point[0] / len(drafts))
 
     kept: list[int] = []
     room = _SHARE_KEPT * words_in(drafts)
@@ -63,6 +69,8 @@ def _closed_up(drafts: Sequence[pb.Draft], kept: set[int]) -> list[pb.Draft]:
             above = [d for d in waiting if d.layout == pb.LAYOUT_SUBHEADING != draft.layout]
             waiting, opening = [*above, draft], None
         elif index in kept:
+            if waiting and waiting[-1].layout == pb.LAYOUT_RUN_IN_HEADING and not _labels(drafts, waiting[-1], index):
+                waiting.pop()
             copy = pb.Draft()
             copy.CopyFrom(draft)
             if waiting and waiting[-1].layout == pb.LAYOUT_RUN_IN_HEADING and draft.layout == pb.LAYOUT_PARAGRAPH:
@@ -74,3 +82,9 @@ def _closed_up(drafts: Sequence[pb.Draft], kept: set[int]) -> list[pb.Draft]:
         elif draft.layout != pb.LAYOUT_INLINE:
             opening = pb.LAYOUT_LIST_ITEM if draft.layout == pb.LAYOUT_LIST_ITEM else pb.LAYOUT_PARAGRAPH
     return result
+
+
+def _labels(drafts: Sequence[pb.Draft], label: pb.Draft, index: int) -> bool:
+    """Whether a sentence is on the topic of the one that the label opened."""
+    opened = next(drafts[i + 1] for i in reversed(range(index)) if drafts[i] == label)
+    return topic_of(opened) == topic_of(drafts[index])

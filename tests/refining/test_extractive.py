@@ -105,6 +105,16 @@ async def test_a_fresh_search_adds_confirms_and_disputes_and_its_sources_stay(ga
         assert (await gateway.snapshot(citation.source_id))[citation.start : citation.end] == citation.quote
 
 
+async def test_more_on_a_labelled_paragraph_leaves_the_label_where_it_is(gateway, tmp_path):
+    entry = "<dl><dt>lantern.dim(wait)</dt><dd><p>{}</p><p>See the index.</p><p>{}</p></dd></dl>"
+    first, second = "You should call it to close a lantern safely.", "Readers are given ten more seconds."
+    (tmp_path / "api.html").write_text(f"<h1>Reference</h1>{entry.format(first, second)}", "utf-8")
+    run = (await gateway.ask("How do I close a lantern?", docs=tmp_path / "api.html")).run
+    label, *_ = opening = run.report.sentences[:2]
+    assert label.layout == pb.LAYOUT_RUN_IN_HEADING and second not in run.report.markdown
+    assert (await refine(gateway, run, "EXPAND", *opening)).streamed_text == f"{second} [1]"
+
+
 async def test_sync_keeps_the_users_words_and_marks_those_without_support(gateway, run):
     first = run.report
     edited = (

@@ -28,6 +28,7 @@ ACTIONS = {
     "sync": (pb.REFINE_ACTION_SYNC, "take your own edit of the Markdown, and mark what has no support"),
     "finish": (pb.REFINE_ACTION_FINISH, "declare the report final"),
 }
+_WAYS = ("sentences", "section", "text", "span")
 _LARGEST_NUMBER = 2**31 - 1
 
 
@@ -63,7 +64,7 @@ def _add_selection(command: argparse.ArgumentParser, *, with_instruction: bool) 
     choice.add_argument("--sentences", metavar="IDS", type=text, help="such as s3,s7-s9; see `report --sentences`")
     choice.add_argument("--section", metavar="HEADING", type=text, help="a section, by part of its heading")
     choice.add_argument("--text", metavar="WORDS", type=text, help="the sentences in which these words stand")
-    choice.add_argument("--range", metavar="START:END", type=_range, help="code points of the Markdown")
+    choice.add_argument("--range", dest="span", metavar="START:END", type=_range, help="code points of the Markdown")
     if with_instruction:
         command.add_argument("-i", "--instruction", metavar="TEXT", type=text, default="", help="your wish")
 
@@ -102,7 +103,7 @@ async def _refine(arguments: argparse.Namespace) -> None:
             if arguments.selects:
                 report = (await get_report(channel, request.run_id, request.version)).report
                 request.version = report.version
-                request.selection.CopyFrom(_selection(arguments, report))
+                request.selection.CopyFrom(selection_in(report, **{name: getattr(arguments, name) for name in _WAYS}))
             follower = Follower(channel, request, display.show_event, display.show_break, display.show_return)
             refinement = await follower.follow_or_cancel()
     if arguments.json:
@@ -124,15 +125,21 @@ def _edited(name: str) -> str:
     return read_text(name)
 
 
-def _selection(arguments: argparse.Namespace, report: pb.Report) -> pb.Selection:
-    if arguments.range:
-        return pb.Selection(start=arguments.range[0], end=arguments.range[1])
-    if arguments.section is not None:
-        return pb.Selection(sentence_ids=_of_section(report, arguments.section))
-    if arguments.text is not None:
-        return _with_words(report, arguments.text)
+def selection_in(
+    report: pb.Report,
+    sentences: str = "",
+    section: str | None = None,
+    text: str | None = None,
+    span: tuple[int, int] | None = None,
+) -> pb.Selection:
+    if span:
+        return pb.Selection(start=span[0], end=span[1])
+    if section is not None:
+        return pb.Selection(sentence_ids=_of_section(report, section))
+    if text is not None:
+        return _with_words(report, text)
     order, ids = [sentence.id for sentence in report.sentences], []
-    for item in re.sub(r"\s*[-–]\s*", "-", arguments.sentences.lower()).replace(",", " ").split():
+    for item in re.sub(r"\s*[-–]\s*", "-", sentences.lower()).replace(",", " ").split():
         first, _, last = item.partition("-")
         known = first in order and last in order
         ends = sorted((order.index(first), order.index(last))) if known else None
