@@ -12,6 +12,10 @@ RUN python -m venv --without-pip /opt/citewell \
     && pip --python /opt/citewell/bin/python install --no-cache-dir ".${EXTRAS:+[$EXTRAS]}"
 
 FROM python:3.11-slim
+# Fonts for PDF exports, Chinese ones included.
+RUN apt-get update \
+    && apt-get install -y --no-install-recommends fonts-dejavu-core fonts-wqy-microhei \
+    && rm -rf /var/lib/apt/lists/*
 RUN useradd --uid 10001 --user-group --home-dir /data --shell /usr/sbin/nologin citewell \
     && install -d -o citewell -g citewell -m 700 /data
 COPY --from=build /opt/citewell /opt/citewell

@@ -131,6 +131,13 @@ def test_a_pdf_takes_parts_that_are_larger_than_a_page():
     assert text.count("x") >= 2 * 200 * 60 and text.count("word") >= 2 * 1500 and "c39" in text
 
 
+def test_a_wide_table_goes_on_below_and_breaks_no_figure():
+    figures = [f"-15,563,758.{cents}" for cents in range(10, 22)]
+    report, _ = sample({**ENGLISH, "table": [["Plan", *"abcdefghijkl"], ["Ember", *figures], ["Beacon", "1"]]})
+    table = text_of(rendered(report, "PDF").content, "PDF").partition("Price by plan")[0].partition("Plans and")[2]
+    assert all(figure in table for figure in figures) and table.count("Ember") > 1
+
+
 def test_a_pdf_embeds_its_chinese_font():
     [(font, _)] = Fonts("zh").runs("河", Weight.REGULAR)
     if font == "STSong-Light":

@@ -6,6 +6,7 @@ import zipfile
 
 import grpc
 import pytest
+from lxml import html
 
 from citewell import v1 as pb
 from citewell.bundle.audit import audit
@@ -77,6 +78,17 @@ async def test_each_version_of_a_refined_report_exports_and_passes_its_audit(doc
         for version in (1, 2):
             found = await audited(gateway, run.id, tmp_path / "bundle.zip", version=version)
             assert (found.problems, found.report.version) == ([], version)
+
+
+async def test_a_runs_own_chart_is_drawn(tmp_path):
+    table = "| Plan | Price |\n|---|---|\n| Ember | $10 |\n| Beacon | $45 |\n| Lighthouse | $120 |\n"
+    (tmp_path / "plans.md").write_text(f"# Lantern plans\n\n{table}")
+    async with suite_in_process() as gateway:
+        run = (await gateway.ask("Compare the prices of the lantern plans", docs=tmp_path / "plans.md")).run
+        page = html.fromstring(await export(gateway, run.id, "HTML"))
+        assert {"Lighthouse", "$120"} <= set(page.xpath("//figure/svg/text/text()"))
+        assert "mermaid" in run.report.markdown and "mermaid" not in page.text_content()
+        assert not (await audited(gateway, run.id, tmp_path / "bundle.zip")).problems
 
 
 async def test_what_cannot_be_exported_is_refused_by_name(docs):

@@ -106,7 +106,9 @@ def _check_sentences(report: pb.Report) -> Iterator[str]:
             quotes = [citations[id_] for id_ in sentence.citation_ids]
             prose = [plain_text(each.quote, markups.get(each.source_id, pb.MARKUP_PLAIN)) for each in quotes]
             quoted = "\n".join(map(_wording, (*prose, *(each.quote for each in quotes))))
-            if not all(_wording(part) in quoted for part in sentence.cells or [sentence.text]):
+            # A caller's own edit may add Markdown to a quote's words.
+            readings = [(part, plain_text(part, pb.MARKUP_MARKDOWN)) for part in sentence.cells or [sentence.text]]
+            if not all(any(_wording(reading) in quoted for reading in part) for part in readings):
                 yield f"Sentence {sentence.id} is called verbatim, but its quotes lack its words: “{sentence.text}”"
 
 

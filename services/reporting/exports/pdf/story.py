@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from html import escape
+from itertools import starmap
 from typing import Any, TypeVar
 
 from reportlab import platypus
@@ -29,15 +30,13 @@ from ..document import (
     plain,
 )
 from ..shapes import ACCENT, ALARM, INK, MUTED, QUOTE_BAR, RULE, WASH
-from ..tables import column_shares
+from ..tables import fitted
 from ..text import is_wide
 from .flowables import TEXT_WIDTH, Figure, Outlined
 from .fonts import Fonts, Weight
 
 _SMALL, _CODE_SIZE, _CODE_COLUMNS = 8, 8, 92
 _NO_BREAK = "\N{NO-BREAK SPACE}"
-# More would be too narrow to read. The rest go on in a table below, after the first column again.
-_MOST_COLUMNS = 8
 
 
 def _style(size: float, before: float, after: float, *, leading: float = 1.5, **more: Any) -> ParagraphStyle:
@@ -93,9 +92,7 @@ class Story:
             case Code():
                 yield XPreformatted("\n".join(self._text(row, Weight.MONO) for row in _folded(block.text)), _CODE)
             case Table():
-                for first in range(1, max(2, *map(len, block.rows)), _MOST_COLUMNS - 1):
-                    rows = [[row[0], *row[first : first + _MOST_COLUMNS - 1]] for row in block.rows]
-                    yield self._table(Table(block.has_header, rows))
+                yield from starmap(self._table, fitted(block))
             case Chart():
                 yield _paragraph(self._spans([Words(f"{block.title} ", bold=True), *block.marks]), _CAPTION)
                 yield Figure(draw_chart(block), self._fonts)
@@ -105,7 +102,7 @@ class Story:
         heading.entry = plain(words), level
         return heading
 
-    def _table(self, table: Table) -> Flowable:
+    def _table(self, table: Table, shares: list[float]) -> Flowable:
         rows: list[list[platypus.Paragraph]] = [
             [_paragraph(self._spans(cell, bold=table.has_header and not index), _CELL) for cell in row]
             for index, row in enumerate(table.rows)
@@ -113,7 +110,7 @@ class Story:
         look: list[Any] = [("VALIGN", (0, 0), (-1, -1), "TOP"), ("LINEBELOW", (0, 0), (-1, -1), 0.5, RULE)]
         look += [(side, (0, 0), (-1, -1), 4) for side in ("TOPPADDING", "BOTTOMPADDING")]
         look += [("BACKGROUND", (0, 0), (-1, 0), WASH)] if table.has_header else []
-        widths = [TEXT_WIDTH * share for share in column_shares(table)]
+        widths = [TEXT_WIDTH * share for share in shares]
         return platypus.LongTable(
             rows, widths, style=look, repeatRows=int(table.has_header), splitInRow=1, spaceBefore=4, spaceAfter=10
         )

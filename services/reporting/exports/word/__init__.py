@@ -28,7 +28,7 @@ from ..document import (
     Words,
     plain,
 )
-from ..tables import column_shares
+from ..tables import fitted
 from . import markup
 from .charts import add_chart
 from .styles import TEXT_WIDTH, new_file
@@ -80,13 +80,13 @@ class _Writer:
             case Code():
                 self._add("Code Block", [Words(block.text)])
             case Table():
-                self._table(block)
+                for table, shares in fitted(block):
+                    self._table(table, shares)
             case Chart():
                 self._add("Caption", [Words(f"{block.title} "), *block.marks])
                 add_chart(self._add("Normal", []), block, next(self._ids))
 
-    def _table(self, block: Table) -> None:
-        shares = column_shares(block)
+    def _table(self, block: Table, shares: list[float]) -> None:
         table = self._file.add_table(len(block.rows), len(shares))
         table.autofit = False
         markup.rule_table(table)
@@ -94,9 +94,8 @@ class _Writer:
             column.width = Pt(TEXT_WIDTH.pt * share)
         for index, (row, cells) in enumerate(zip(table.rows, block.rows, strict=True)):
             is_header = block.has_header and index == 0
-            for column, (cell, share) in enumerate(zip(row.cells, shares, strict=True)):
+            for cell, spans, share in zip(row.cells, cells, shares, strict=True):
                 cell.width = Pt(TEXT_WIDTH.pt * share)
-                spans = cells[column] if column < len(cells) else []
                 self._fill(cell.paragraphs[0], "Table Heading" if is_header else "Table Text", spans)
             if is_header:
                 markup.make_header(row)
