@@ -74,7 +74,8 @@ def test_hostile_text_stays_text(kind, text):
         assert b"/URI" not in content
 
 
-@settings(max_examples=8)
+@pytest.mark.slow
+@settings(max_examples=25)
 @given(
     st.text(st.characters(exclude_categories=["Cs"]) | st.sampled_from("\x00\x0b\ufffe\n `<&|\u202e河"), max_size=30)
 )
@@ -123,6 +124,7 @@ def test_the_pdf_has_an_outline_and_links_to_quotes():
     assert b"(https://example.org/2024.pdf#page=5)" in content and b"/Dest" in content
 
 
+@pytest.mark.slow
 def test_a_pdf_takes_parts_that_are_larger_than_a_page():
     long = "word " * 1500 + "end"
     wide = [f"c{number}" for number in range(40)]

@@ -82,9 +82,9 @@ async def test_each_version_of_a_refined_report_exports_and_passes_its_audit(doc
 
 async def test_a_runs_own_chart_is_drawn(tmp_path):
     table = "| Plan | Price |\n|---|---|\n| Ember | $10 |\n| Beacon | $45 |\n| Lighthouse | $120 |\n"
-    (tmp_path / "plans.md").write_text(f"# Lantern plans\n\n{table}")
+    (tmp_path / "plans.md").write_text(f"# Lantern plans\n\nThe lantern plans have these prices:\n\n{table}")
     async with suite_in_process() as gateway:
-        run = (await gateway.ask("Compare the prices of the lantern plans", docs=tmp_path / "plans.md")).run
+        run = (await gateway.ask("What prices do the lantern plans have?", docs=tmp_path / "plans.md")).run
         page = html.fromstring(await export(gateway, run.id, "HTML"))
         assert {"Lighthouse", "$120"} <= set(page.xpath("//figure/svg/text/text()"))
         assert "mermaid" in run.report.markdown and "mermaid" not in page.text_content()
