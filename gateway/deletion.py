@@ -36,7 +36,7 @@ class Deleter:
             while untidy := await self._database.write(lambda connection: _remove(connection, head.run_id)):
                 if time.monotonic() > give_up:
                     raise Unavailable(f"Run {run_id} is still being tidied up; try again.", reason="RUN_BUSY")
-                for busy in await self._store.heads(i for i in untidy if i not in self._store.changes.watched()):
+                for busy in await self._store.heads(set(untidy).difference(self._store.changes.watched())):
                     watching.enter_context(self._store.changes.subscribe(busy))
                 await asyncio.sleep(_TIDY_POLL_S)
         # The run is gone whatever happens now, and a later sweep frees what search cannot.

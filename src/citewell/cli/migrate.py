@@ -19,7 +19,8 @@ def run(arguments: argparse.Namespace) -> int:
     from citewell.services.search.store import tables
     from citewell.services.search.web import store
 
-    settings, versions = Settings.load(), {}
+    settings = Settings.load()
+    versions: dict[str, int] = {}
     for open_database in (
         lambda settings: Store(settings).database,
         lambda settings: Database(settings, key_store.OWNER, key_store.metadata),
