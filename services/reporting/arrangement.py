@@ -22,6 +22,7 @@ from .selection import (
     within_words,
 )
 from .settled import Settled
+from .tables import rows_beside, with_tables_joined
 
 _LONGEST_TITLE = 200
 _ANSWER_SHARE = 0.17
@@ -80,11 +81,14 @@ def _free_body(
 ) -> list[pb.SectionBrief]:
     """The planned sections that have findings. It gives `answer` its findings too."""
     plan = request.plan
-    findings = distinct(settled.free, plan, whole=extractive)
+    # One fact may be one row.
+    joins = extractive and plan.kind != pb.QUESTION_KIND_FACT
+    findings = distinct(with_tables_joined(settled.free) if joins else settled.free, plan, whole=extractive)
     if request.assessment.answered and extractive:
         answer.findings.extend(lead_findings(findings, plan, answer.target_words))
         # Quoted twice, a sentence would be a repeat and not a summary.
         findings = [finding for finding in findings if finding not in answer.findings]
+        findings += rows_beside(answer.findings, findings)
     findings += settled.findings
     body = settled.kept_in(_body(plan, findings, words, extractive=extractive))
     if extractive and not request.assessment.answered:

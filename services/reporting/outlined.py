@@ -13,6 +13,7 @@ from citewell.text.terms import count_words, terms
 from .comparison import compared
 from .section_kinds import FRAMING, kind_of
 from .selection import QUOTED_WORDS_PER_WRITTEN, Said, across_sections, in_reading_order, length, within_words
+from .tables import with_tables_joined
 
 _CORE_WEIGHT = 1.6
 _FEWEST_WORDS = 70
@@ -32,6 +33,9 @@ class OutlinedBody:
         """With no `opening_words`, nothing is set aside to open the report with."""
         self._plan, self._extractive, self._say = plan, extractive, Phrases(plan.language)
         self._parts = {part.id: part for part in plan.sub_questions}
+        if extractive:
+            by_part = ([finding for finding in findings if finding.sub_question_id == id_] for id_ in self._parts)
+            findings = [finding for own in by_part for finding in with_tables_joined(own)]
         self._findings = sorted(findings, key=lambda finding: -finding.relevance)
         # The reference list is always there, and last.
         outline = [s for s in plan.outline if kind_of(s.heading) != "references" or s not in leaves(plan.outline)]

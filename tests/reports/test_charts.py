@@ -162,9 +162,16 @@ async def test_a_sources_table_is_drawn(ask, docs):
     assert [e.answer.chart for e in result.events if e.answer.HasField("chart")] == list(result.run.report.charts)
 
 
+async def test_a_table_is_not_split_between_the_answer_and_the_body(ask, docs):
+    rows = "| North | 120 | 4.1 |\n| South | 45 | 1.5 |\n| East | 80 | 2.4 |\n| West | 33 | 1.1 |\n"
+    table = f"| Region | Staff | Sales (USD million) |\n|---|---|---|\n{rows}"
+    (docs / "results.md").write_text(f"# Northwind results\n\n## Regions\n\n{table}")
+    assert_points_are_quoted((await ask("What are Northwind sales by region?")).run.report, [1.1, 1.5, 2.4, 4.1])
+
+
 async def test_figures_in_prose_are_set_side_by_side(ask, docs):
     (docs / "kettles.md").write_text(KETTLES)
-    assert_points_are_quoted((await ask("Compare the kettle costs")).run.report, [10, 30, 45])
+    assert_points_are_quoted((await ask("What do the kettles cost?")).run.report, [10, 30, 45])
 
 
 async def test_a_writers_invented_row_is_neither_shown_nor_drawn(ask, docs, monkeypatch):
@@ -182,6 +189,6 @@ async def test_a_writers_invented_row_is_neither_shown_nor_drawn(ask, docs, monk
     (docs / "kettles.md").write_text(KETTLES)
     with ScriptedModel(script) as model:
         model.configure(monkeypatch)
-        report = (await ask("Compare the kettle costs", report_template="# Costs")).run.report
+        report = (await ask("What do the kettles cost?", report_template="# Costs")).run.report
     assert_points_are_quoted(report, [10, 30, 45])
     assert "77" not in report.markdown.partition("## Limits")[0]

@@ -24,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    request = _request(arguments.file.expanduser(), arguments.model_profile)
+    request = _request(arguments.file.expanduser(), arguments.model_profile or "")
     request.is_template = not arguments.sample
 
     async def make() -> str:
@@ -57,7 +57,7 @@ async def attach_template(channel: grpc.aio.Channel, path: Path | None, request:
         request.report_template = await _generate(channel, _request(path, "local"))
 
 
-def _request(path: Path, profile: str | None) -> pb.GenerateTemplateRequest:
+def _request(path: Path, profile: str) -> pb.GenerateTemplateRequest:
     name = path.name.encode(errors="replace").decode()
     return pb.GenerateTemplateRequest(file_name=name, content=_read(path), is_template=True, model_profile=profile)
 
