@@ -1,5 +1,6 @@
 """Between JSON and the protos' messages."""
 
+import re
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
@@ -11,6 +12,7 @@ from citewell.errors import InvalidArgument
 
 AnyMessage = TypeVar("AnyMessage", bound=Message)
 
+_BASE64 = re.compile(r"[A-Za-z0-9+/_\r\n-]*+[=\r\n]*+")
 _TRUTH = {"true": True, "1": True, "false": False, "0": False}
 
 
@@ -51,7 +53,7 @@ def _field(kind: Descriptor, name: str, within: str) -> FieldDescriptor:
 
 
 def _spelled_out(field: FieldDescriptor, value: Any, path: str) -> Any:
-    """The value with its enums' short names made long."""
+    """The value with its enums' short names made long. Refuses what protobuf would misread."""
     if field.is_repeated and isinstance(value, list):
         return [_one_spelled_out(field, item, path) for item in value]
     return _one_spelled_out(field, value, path)
@@ -60,6 +62,8 @@ def _spelled_out(field: FieldDescriptor, value: Any, path: str) -> Any:
 def _one_spelled_out(field: FieldDescriptor, value: Any, path: str) -> Any:
     if isinstance(value, bool) and not (field.type == FieldDescriptor.TYPE_BOOL or field.message_type):
         raise InvalidArgument(f"{path} cannot be true or false.", field=path)  # protobuf would read it as a number.
+    if field.type == FieldDescriptor.TYPE_BYTES and isinstance(value, str) and not _BASE64.fullmatch(value):
+        raise InvalidArgument(f"{path} must be base64.", field=path)  # protobuf would skip what is not.
     if (enum := field.enum_type) and isinstance(value, str) and not value.isdecimal():
         names = short_names(enum)
         name = names.get(value.lower(), value.upper())

@@ -18,6 +18,12 @@ def test_a_setting_that_could_never_match_is_refused(monkeypatch, name, value):
         HttpSettings.load()
 
 
+def test_a_file_is_base64_or_refused():
+    assert mapping.filled(pb.GenerateTemplateRequest(), {"content": "IyBD\r\nYXVzZXM=\r\n"}).content == b"# Causes"
+    with pytest.raises(InvalidArgument, match="content must be base64"):
+        mapping.filled(pb.GenerateTemplateRequest(), {"content": "# Tide"})
+
+
 _NAMES = st.sampled_from([field.name for kind in (pb.RunRequest, pb.Scope) for field in kind.DESCRIPTOR.fields])
 _SCALARS = st.none() | st.booleans() | st.integers() | st.floats(-1e30, 1e30) | st.text(max_size=8)
 _VALUES = st.recursive(_SCALARS, lambda inner: st.lists(inner, max_size=2) | st.dictionaries(_NAMES, inner, max_size=2))
