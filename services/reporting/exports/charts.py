@@ -48,14 +48,16 @@ def _bars(points: list[Point]) -> Picture:
 
 def _line(points: list[Point]) -> Picture:
     shares, zero = _shares(points)
-    pitch, tall = (_WIDTH - 40) / len(points), _LINE_BOTTOM - _LINE_TOP
-    places = [(20 + pitch * (index + 0.5), _LINE_BOTTOM - tall * share) for index, share in enumerate(shares)]
+    # Below a negative figure there is room for its label.
+    floor = _LINE_BOTTOM - (30 if zero else 0)
+    pitch, tall = (_WIDTH - 40) / len(points), floor - _LINE_TOP
+    places = [(20 + pitch * (index + 0.5), floor - tall * share) for index, share in enumerate(shares)]
     # Where labels would collide, only every so many points have one.
     needed = max(min(max(width(point.text), width(point.label) / 1.6, 3), 9) for point in points) * _SIZE + 8
     every = math.ceil(needed / pitch)
     ems = min(pitch * every, pitch + 40) / _SIZE
     shapes: list[Shape] = [Line([(x, _LINE_BOTTOM), (x, _LINE_BOTTOM + 5)], MUTED) for x, _ in places]
-    shapes += [Line([(20, _LINE_BOTTOM - tall * zero), (_WIDTH - 20, _LINE_BOTTOM - tall * zero)], MUTED)]
+    shapes += [Line([(20, floor - tall * zero), (_WIDTH - 20, floor - tall * zero)], MUTED)]
     shapes.append(Line(places, ACCENT, 2))
     for index, (point, (x, y)) in enumerate(zip(points, places, strict=True)):
         shapes.append(Box(x - _DOT, y - _DOT, 2 * _DOT, 2 * _DOT, ACCENT, _DOT, hint=_hint(point)))

@@ -24,11 +24,11 @@ def element(tag: str, *children: _Element, **attributes: object) -> Any:
     return made
 
 
-def shading() -> _Element:
+def shading() -> Any:
     return element("shd", val="clear", color="auto", fill=WASH[1:])
 
 
-def border(side: str, colour: str, eighths: int, space: int = 0) -> _Element:
+def border(side: str, colour: str, eighths: int, space: int = 0) -> Any:
     return element(side, val="single", sz=eighths, space=space, color=colour[1:])
 
 
