@@ -145,6 +145,14 @@ def test_a_word_template_keeps_its_empty_sections_and_its_guidance():
     assert parse_outline(made("a.docx", word(prose="Be brief."), is_template=True).text())[0].purpose == "Be brief."
 
 
+def test_a_word_templates_title_page_and_typed_contents_are_left_out():
+    document, file = docx.Document(), io.BytesIO()
+    for line in ("Handbook", "Duties", "Fees", "Duties", PROSE, "Fees", PROSE, "Annex"):
+        document.add_paragraph().add_run(line).bold = line != PROSE
+    document.save(file)
+    assert shape(made("a.docx", file.getvalue(), is_template=True).text()) == ["# Duties", "# Fees", "# Annex"]
+
+
 def test_an_html_template_may_be_headings_alone():
     page = "<h1>Review</h1><h2>Sales</h2><h3>Exports</h3><h2>Risks</h2>"
     assert shape(made("a.html", page, is_template=True).text()) == ["# Sales", "## Exports", "# Risks"]

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 
 from citewell import v1 as pb
 
@@ -10,6 +11,7 @@ from ..section_kinds import LABEL, kind_of, unnumbered
 
 _SENTENCE = re.compile(r"\w[^\n]{20}[.!?。！？](?:\s|$)|。")
 _DEEPEST = 12
+_ENOUGH_TO_TELL = 5
 
 
 @dataclass
@@ -31,11 +33,12 @@ def skeleton(structure: pb.FileStructure, *, is_template: bool) -> list[Node]:
     """The top-level sections. In a template, a heading with nothing under it is a section like any other."""
     headings = _with_labels_joined(structure.headings)
     headings = [heading for heading in headings if kind_of(heading.text) != "contents"]
-    if not is_template:
+    # In a blank form, a first page without a sentence is no cover.
+    later = [bool(heading.length) for heading in headings if heading.page > 1]
+    if not is_template or (len(later) >= _ENOUGH_TO_TELL and 2 * sum(later) > len(later) and headings[-1].page > 2):
         headings = _without_covers(headings, structure.title)
     roots = _tree(headings)
-    if not is_template:
-        roots = _distinct(_with_text(roots) or roots)
+    roots = _distinct(_without_front_matter(roots) if is_template else _with_text(roots) or roots)
     if len(roots) == 1 and roots[0].children and not LABEL.match(roots[0].heading.text):
         return roots[0].children
     # A title stands alone above the sections, even where it has their level.
@@ -77,6 +80,13 @@ def _tree(headings: Sequence[pb.FileHeading]) -> list[Node]:
         path[-1].children.append(node := Node(heading))
         path.append(node)
     return path[0].children
+
+
+def _without_front_matter(roots: list[Node]) -> list[Node]:
+    """Empty headings at the start that come again with text are a typed table of contents, and its title page."""
+    front = list(takewhile(lambda node: not node.length, roots))
+    rest = roots[len(front) :]
+    return rest if {_key(node.heading.text) for node in front} & {_key(node.heading.text) for node in rest} else roots
 
 
 def _with_text(nodes: Sequence[Node]) -> list[Node]:
