@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from itertools import accumulate
 
 from citewell import v1 as pb
+from citewell.markdown import INFERENCE_MARK
 from citewell.phrases import Phrases
 from citewell.text.free_text import cut_at_spaces
 from citewell.text.markup import CODE_SPAN
@@ -35,7 +36,9 @@ class Written(Part):
 
 class Aligner:
     def __init__(self, report: pb.Report, parts: Sequence[Part]) -> None:
-        self.styled = False
+        self.styled = self.changed_references = False
+        ending = report.markdown[sum(len(part.gap + part.shown) for part in parts) :]
+        self._references = squashed("".join(block.text for block in blocks_in(ending)))
         self._parts, self._say = parts, Phrases(report.language)
         doubts = (self._say(f"refine.{name}") for name in ("unsupported", "unchecked", "contradicted"))
         page = re.escape(self._say("reference.page", pages="@")).replace("@", r"[\d ,，、]{1,100}")
@@ -90,15 +93,20 @@ class Aligner:
 
     def _without_references(self, blocks: list[Block]) -> list[Block]:
         """Code writes the reference list, so the caller's copy is left out. What they added after it stays."""
-        heading, legend = self._say("heading.references").casefold(), squashed(self._say("reference.inference"))
         kept: list[Block] = []
-        for block in reversed(blocks):
-            kept.append(block)
-            if block.level and (block.text.casefold() == heading or _is_reference(kept[-2:-1])):
-                kept.pop()
-                while kept and (_is_reference(kept[-1:]) or squashed(kept[-1].text) == legend):
-                    kept.pop()
-        return kept[::-1]
+        in_list, heading = False, self._say("heading.references").casefold()
+        for block in blocks:
+            is_entry = not block.level and _REFERENCE.match(block.text) is not None
+            is_ours = (is_entry or block.text.startswith(INFERENCE_MARK)) and squashed(block.text) in self._references
+            if block.level:
+                in_list = block.text.casefold() == heading and ("heading", squashed(block.text)) not in self._unused
+            elif is_ours and not in_list and kept and kept[-1].level > 1:
+                del kept[-1]
+                in_list = True
+            self.changed_references |= in_list and is_entry and not is_ours
+            if not (is_ours or (in_list and (is_entry or block.level))):
+                kept.append(block)
+        return kept
 
     def _read(self, block: Block) -> Iterator[Part]:
         if block.level:
@@ -208,7 +216,3 @@ def _key(kind: str, text: str) -> str:
     if kind != "code":
         return squashed(text)
     return "\n".join(line.expandtabs(4).rstrip() for line in text.splitlines() if line.strip())
-
-
-def _is_reference(blocks: Sequence[Block]) -> bool:
-    return any(_REFERENCE.match(block.text) and not block.level for block in blocks)

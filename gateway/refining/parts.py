@@ -14,6 +14,7 @@ ROWS = (pb.LAYOUT_TABLE_HEADER, pb.LAYOUT_TABLE_ROW)
 TITLE = "title"
 
 _HEADING = re.compile(r"^(#{1,6}) .*", re.MULTILINE)
+_CHART = re.compile(r"\s*(```mermaid\n.*?\n```)", re.DOTALL)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,9 +66,9 @@ class Line(Part):
 
 @dataclass(frozen=True, kw_only=True)
 class Picture(Part):
-    """The charts that follow one sentence."""
+    """The chart of the table above it."""
 
-    charts: Sequence[pb.Chart]
+    chart: pb.Chart
 
 
 @dataclass
@@ -93,6 +94,7 @@ def parts_of(report: pb.Report) -> list[Part]:
     text = report.markdown
     sentences = {sentence.id: sentence for sentence in report.sentences}
     citations = {citation.id: citation for citation in report.citations}
+    charts = {chart.after_sentence_id: chart for chart in report.charts}
     parts: list[Part] = []
     position = 0
 
@@ -114,10 +116,8 @@ def parts_of(report: pb.Report) -> list[Part]:
             for name in ("markdown_start", "markdown_end", "premise_ids"):
                 line.sentence.ClearField(name)
             add(line, sentence.markdown_start, sentence.markdown_end)
-            if charts := [chart for chart in report.charts if chart.after_sentence_id == sentence.id]:
-                fences = re.compile(rf"\s*(?P<all>(?:.*?(?<=\n)(`{{3,}})mermaid\n.*?\n\2){{{len(charts)}}})", re.DOTALL)
-                if found := fences.match(text, position):
-                    add(Picture(key=f"chart {charts[0].id}", charts=charts), *found.span("all"))
+            if sentence.id in charts and (found := _CHART.match(text, position)):
+                add(Picture(key=f"chart {charts[sentence.id].id}", chart=charts[sentence.id]), *found.span(1))
     return parts
 
 

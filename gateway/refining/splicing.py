@@ -6,9 +6,11 @@ from itertools import pairwise
 
 from citewell import markdown
 from citewell import v1 as pb
+from citewell.mermaid import chart_block
 from citewell.phrases import Phrases
 
 from ..writing import Piece
+from ..writing.charts import chart_of
 from ..writing.composer import opening_answer, reference_list
 from ..writing.ratings import of_section
 from .parts import PROSE, ROWS, TITLE, Edit, Heading, Line, Part, Picture, lines_in, parts_of, place_of
@@ -51,13 +53,16 @@ class _Splicer:
         self._first_stated_in: dict[str, str] = {}
         self._counts: Counter[str] = Counter()
         self._texts: list[str] = []
-        self._length = self._streamed_to = self._columns = 0
+        self._length = self._streamed_to = 0
         # The key of the part before, if that part is as it was.
         self._untouched = ""
+        self._table: list[pb.Sentence] = []
+        self._table_changed = False
         self._previous: pb.Sentence | None = None
         self._previous_marks, self._in_list, self._parent_id = "", False, ""
 
     def add_heading(self, part: Heading) -> None:
+        self._end_table()
         shown = part.shown or markdown.heading(part.level, part.text)
         self._previous, self._previous_marks, self._in_list = None, "", False
         section_id = ""
@@ -74,6 +79,8 @@ class _Splicer:
 
     def add_line(self, line: Line) -> None:
         line = self._fitted(line)
+        if line.layout != pb.LAYOUT_TABLE_ROW:
+            self._end_table()
         section = self._report.sections[-1]
         told = pb.AnswerPart(section_id=section.id)
         sentence = self._report.sentences.add()
@@ -82,6 +89,11 @@ class _Splicer:
         sentence.citation_ids[:] = dict.fromkeys(self._cite(citation, told) for citation in line.citations)
         self._link_premises(sentence)
         section.sentence_ids.append(sentence.id)
+        if line.layout == pb.LAYOUT_TABLE_HEADER:
+            self._table, self._table_changed = [sentence], not line.shown
+        elif line.layout == pb.LAYOUT_TABLE_ROW and self._table:
+            self._table.append(sentence)
+            self._table_changed |= not self._is_in_place(line)
         places = [(self._sources[each.source_id].reference_number, each.page) for each in line.citations]
         cited = markdown.marks(places, self._say)
         introduced = sentence.layout == pb.LAYOUT_CODE and cited in self._previous_marks
@@ -98,16 +110,15 @@ class _Splicer:
             self._in_list = sentence.layout == pb.LAYOUT_LIST_ITEM
 
     def add_picture(self, part: Picture) -> None:
-        """A chart stays only while every figure of it stands in the table above."""
-        rows = {sentence.id for sentence in self._report.sentences if sentence.layout == pb.LAYOUT_TABLE_ROW}
-        if self._previous and all(point.sentence_id in rows for chart in part.charts for point in chart.points):
-            for chart in part.charts:
-                self._report.charts.append(chart)
-                self._report.charts[-1].after_sentence_id = self._previous.id
-            self._write(part, "\n\n", part.shown, pb.AnswerPart(section_id=self._report.sections[-1].id))
-            self._previous, self._previous_marks = None, ""
+        if self._table and not self._table_changed and self._is_in_place(part):
+            self._table = []
+            self._draw(part)
+        else:
+            self._table_changed = True
+            self._end_table(part.chart.id)
 
     def finish(self) -> pb.Report:
+        self._end_table()
         report, latest = self._report, self._latest
         for_fields = {id_ for field in report.fields for id_ in field.citation_ids}
         cited = {citation.source_id for citation in self._cited.values()}
@@ -130,6 +141,19 @@ class _Splicer:
                 section.confidence.CopyFrom(report.confidence if section.role == pb.SECTION_ROLE_ANSWER else own)
         return report
 
+    def _end_table(self, chart_id: str = "") -> None:
+        """A table that is new or changed gets the chart that its figures now give, if any."""
+        table, self._table = self._table, []
+        if table and self._table_changed and (chart := chart_of(table, chart_id, self._latest.title, self._say)):
+            chart.id = chart_id or self._new_id("chart")
+            self._draw(Picture(chart=chart))
+
+    def _draw(self, part: Picture) -> None:
+        self._report.charts.append(part.chart)
+        told = pb.AnswerPart(section_id=self._report.sections[-1].id, chart=part.chart)
+        self._write(part, "\n\n", part.shown or chart_block(part.chart), told)
+        self._previous, self._previous_marks = None, ""
+
     def _admit(self, offered: Sequence[pb.Source], lines: Sequence[Line]) -> dict[str, pb.Source]:
         """A source stays listed once it is, because a run keeps the snapshots of the sources that it lists."""
         needed = {citation.source_id for line in lines for citation in line.citations}
@@ -146,11 +170,9 @@ class _Splicer:
     def _fitted(self, line: Line) -> Line:
         """A sentence cannot go on from a heading or from code, nor a row stand without its table."""
         before = self._previous.layout if self._previous else None
-        if line.layout == pb.LAYOUT_TABLE_HEADER:
-            self._columns = len(line.sentence.cells)
         if line.layout == pb.LAYOUT_INLINE and before not in _OPEN_LINES:
             return line.laid_out(pb.LAYOUT_PARAGRAPH)
-        fits = before in ROWS and len(line.sentence.cells) == self._columns
+        fits = before in ROWS and bool(self._table) and len(line.sentence.cells) == len(self._table[0].cells)
         if line.layout == pb.LAYOUT_TABLE_ROW and not fits and not self._is_in_place(line):
             line = line.laid_out(pb.LAYOUT_LIST_ITEM)
             del line.sentence.cells[:]

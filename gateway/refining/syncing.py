@@ -42,6 +42,9 @@ async def sync(job: Job) -> Edit:
     if aligner.styled:
         message = "Emphasis, images, quote blocks, rules and the nesting of lists are not kept; their words are."
         warnings.append(pb.Warning(reason="FORMATTING_DROPPED", message=message))
+    if aligner.changed_references:
+        message = "Changes to the reference list are not kept: it is written from the sources that are cited."
+        warnings.append(pb.Warning(reason="REFERENCES_IGNORED", message=message))
     if parts == job.parts:
         return nothing_changed(
             Edit(parts, warnings=warnings), f"The Markdown says what version {job.base.version} does."

@@ -9,6 +9,8 @@ from citewell import v1 as pb
 from citewell.errors import from_rpc_error
 from tests.refining.helpers import QUESTION, refine, request_for, saying, shown, write_docs
 from tests.support.suite import suite_in_process
+from tests.support.web import Site
+from tests.support.web_providers import searxng
 
 CONFIRMING = (
     "# Lantern handbook\n\nA lantern is not thread safe, and sharing one between threads can cause a deadlock.\n"
@@ -137,6 +139,27 @@ async def test_sync_keeps_the_users_words_and_marks_those_without_support(gatewa
     assert shown(mended, saying(mended, "5,000")) == shown(first, saying(first, "5,000"))
 
 
+async def test_a_chart_follows_its_table_and_a_template_keeps_its_levels(gateway, tmp_path):
+    rows = "| Ember | $10 |\n| Torch | $20 |\n| Flare | $30 |\n| Beacon | $45 |\n"
+    docs = write_docs(tmp_path / "docs", plans=f"# Lantern plans\n\n## Prices\n\n| Plan | Price |\n|---|---|\n{rows}")
+    question, template = (
+        "What is the price of each lantern plan?",
+        "# Plans\n\n## Prices\n\nThe price of each plan.\n\n# Risks\n",
+    )
+    run = (await gateway.ask(question, docs=docs, report_template=template)).run
+    first = run.report
+    (chart,) = first.charts
+    (missing,) = (row for row in rows.splitlines() if not any(point.label in row for point in chart.points))
+    edited = first.markdown.replace("\n\n```mermaid", f"\n{missing}\n\n```mermaid").replace("### Prices", "### Costs")
+    longer = await refine(gateway, run, "SYNC", markdown=edited + "\n[7] A book of mine\n")
+    report = longer.run.report
+    assert reasons(longer) == ["REFERENCES_IGNORED"] and "\n### Costs\n" in report.markdown
+    assert [(each.id, sorted(p.value for p in each.points)) for each in report.charts] == [(chart.id, [10, 20, 30, 45])]
+    assert [(s.id, s.parent_id) for s in report.sections] == [(s.id, s.parent_id) for s in first.sections]
+    wrong = await refine(gateway, run, "SYNC", markdown=report.markdown.replace("| $45", "| $99"))
+    assert not wrong.run.report.charts and reasons(wrong) == ["SENTENCE_UNSUPPORTED", "CHART_REMOVED"]
+
+
 async def test_edits_at_once_are_all_kept_unless_they_clash(gateway, run):
     first = run.report
 
@@ -158,6 +181,23 @@ async def test_edits_at_once_are_all_kept_unless_they_clash(gateway, run):
     stale = request_for(run, "SHORTEN", saying(first, "deadlock"), version=1)
     assert (await refusal(gateway.stub.Refine(stale))).reason == "EDIT_CONFLICT"
     assert (await refine(gateway, run, "FINISH", version=3)).run.error.reason == "EDIT_CONFLICT"
+
+
+async def test_private_words_do_not_reach_the_web(tmp_path, monkeypatch):
+    with Site() as site:
+        site.route("/search", searxng(site.documents))
+        for name, value in site.environment(CITEWELL_SEARCH_PROVIDERS="searxng", CITEWELL_SEARXNG_URL=site.url).items():
+            monkeypatch.setenv(name, value)
+        async with suite_in_process() as gateway:
+            run = (await gateway.ask(QUESTION, docs=write_docs(tmp_path / "docs"))).run
+            limit, scope = saying(run.report, "5,000"), pb.Scope(web=True)
+            for action in ("VERIFY", "SUPPLEMENTARY_SEARCH"):
+                assert (await refine(gateway, run, action, limit, scope=scope)).run.state == pb.RUN_STATE_SUCCEEDED
+            asked = " ".join(request.params["q"] for request in site.asked("/search")).lower()
+            assert "lanterns" in asked and "5,000" not in asked and "sizing" not in asked
+            scope.share_private_queries = True
+            await refine(gateway, run, "VERIFY", limit, scope=scope)
+            assert "5,000" in site.asked("/search")[-1].params["q"]
 
 
 async def test_bad_requests_are_refused_by_name_and_make_no_version(gateway, run):

@@ -59,6 +59,13 @@ def checked(text, layout, cited=(), **fields):
     return Checked(pb.Draft(text=text, layout=layout, quotes=cited, **fields), SUPPORTED if cited else NO_CLAIM)
 
 
+def priced_table(source):
+    rows = [["Plan", "Price"], ["Ember", "$10"], ["Torch", "$20"], ["Beacon", "$45"]]
+    cited = [pb.Quote(source_id=source.id, end=1)]
+    header = checked("Plan | Price", pb.LAYOUT_TABLE_HEADER, cells=rows[0])
+    return [header, *(checked(" | ".join(cells), pb.LAYOUT_TABLE_ROW, cited, cells=cells) for cells in rows[1:])]
+
+
 @st.composite
 def blocks(draw, sources):
     def sentence(layout, **fields):
@@ -69,7 +76,9 @@ def blocks(draw, sources):
         return checked(" | ".join(cells), layout, cited, cells=cells)
 
     more = [sentence(pb.LAYOUT_INLINE) for _ in range(draw(st.integers(0, 2)))]
-    match draw(st.sampled_from(["paragraph", "paragraph", "list", "steps", "run-in", "heading", "code", "table"])):
+    match draw(
+        st.sampled_from(["paragraph", "paragraph", "list", "steps", "run-in", "heading", "code", "table", "chart"])
+    ):
         case "list":
             return [sentence(pb.LAYOUT_LIST_ITEM), *more, sentence(pb.LAYOUT_LIST_ITEM)]
         case "steps":
@@ -83,6 +92,8 @@ def blocks(draw, sources):
             return [checked("## not a heading\n\n  nest(```)", pb.LAYOUT_CODE, cited, code_language="sh")]
         case "table":
             return [row(pb.LAYOUT_TABLE_HEADER, []), row(pb.LAYOUT_TABLE_ROW, draw(quotes(sources)))]
+        case "chart":
+            return priced_table(sources[0])
     return [sentence(pb.LAYOUT_PARAGRAPH), *more]
 
 
@@ -124,7 +135,7 @@ def applied(base, edit, latest):
 
 
 def body(report):
-    return report.markdown[: report.sentences[-1].markdown_end]
+    return re.split("\n\n## (?:References|参考)", report.markdown)[0].rstrip("\n")
 
 
 @few
@@ -184,7 +195,8 @@ def section_and_layout(report, text):
 
 def outside_code(change):
     return lambda text: "".join(
-        piece if index % 2 else change(piece) for index, piece in enumerate(re.split(r"(?s)(````sh.*?\n````)", text))
+        piece if index % 2 else change(piece)
+        for index, piece in enumerate(re.split(r"(?s)(````sh.*?\n````|```mermaid.*?\n```)", text))
     )
 
 

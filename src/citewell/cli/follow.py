@@ -90,7 +90,7 @@ class Follower:
         call: Any
         if isinstance(self._request, pb.RefineRequest) and not self.run_id:
             call = self._stub.Refine(self._request)
-        elif self._request is not None and not self.run_id:
+        elif isinstance(self._request, pb.RunRequest) and not self.run_id:
             call = self._stub.Run(self._request)
         else:
             call = self._stub.Watch(pb.WatchRequest(run_id=self.run_id, after_sequence=self._seen))
