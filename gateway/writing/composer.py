@@ -97,7 +97,8 @@ class Composer:
         """The chart of the table that has just ended, if there is one and it can be drawn."""
         table, self._table = self._table, []
         id_ = f"chart{len(self._report.charts) + 1}"
-        if not table or not (chart := chart_of(table, id_, self._question, self._phrases)):
+        asked = f"{self._question} {self._briefs[section_id].heading}"
+        if not table or not (chart := chart_of(table, id_, asked, self._phrases)):
             return []
         self._report.charts.append(chart)
         return [self._piece(f"\n\n{chart_block(chart)}", pb.AnswerPart(section_id=section_id, chart=chart))]

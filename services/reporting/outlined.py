@@ -129,12 +129,13 @@ class OutlinedBody:
         """The best point of each of the main sections, short and in prose if it has such a one."""
         weights = {section.id: (self._weight(section), self._exactness_of(section)) for section in self._outline}
         main = sorted(filled, key=lambda brief: weights[brief.id], reverse=True)[:_MOST_MAIN_POINTS]
-        best = (max(brief.findings, key=self._worth_as_a_main_point) for brief in main)
+        best = [max(brief.findings, key=self._worth_as_a_main_point) for brief in main]
+        best = list(filter(_is_prose, best)) or best[:1]
         said = Said()
         return [finding for finding in best if said.take(finding, whole=True)]
 
     def _worth_as_a_main_point(self, finding: pb.Finding) -> tuple[bool, bool, bool, float]:
-        return finding not in self.lead, _is_prose(finding), length(finding) <= _FEWEST_WORDS, finding.relevance
+        return _is_prose(finding), finding not in self.lead, length(finding) <= _FEWEST_WORDS, finding.relevance
 
     def _candidates(self, section: pb.OutlineSection) -> list[pb.Finding]:
         found = [finding for finding in self._findings if finding.sub_question_id in section.sub_question_ids]

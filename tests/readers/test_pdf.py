@@ -82,3 +82,11 @@ def test_private_characters_of_symbol_fonts_do_not_reach_the_snapshot(font, show
         b"trailer", f"9 0 obj\n<</Length {len(table)}>>stream\n{table}\nendstream\nendobj\ntrailer".encode()
     )
     assert read("a.pdf", data).text == f"Click {shown} now."
+
+
+def test_a_bookmark_finds_its_heading_whatever_their_numbering():
+    page = text(72, 700, "A. Tide tables") + text(72, 660, "The tide turns twice a day.")
+    marks = "90 0 obj\n<</First 91 0 R/Last 91 0 R>>\nendobj\n91 0 obj\n<</Title(B-A Tide tables)/Dest[4 0 R/Fit]>>\n"
+    file = pdf(page).replace(b"/Catalog", b"/Catalog/Outlines 90 0 R")
+    file = file.replace(b"trailer", f"{marks}endobj\ntrailer".encode())
+    assert read("a.pdf", file).text.startswith("## A. Tide tables")

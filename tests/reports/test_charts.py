@@ -192,3 +192,11 @@ async def test_a_writers_invented_row_is_neither_shown_nor_drawn(ask, docs, monk
         report = (await ask("What do the kettles cost?", report_template="# Costs")).run.report
     assert_points_are_quoted(report, [10, 30, 45])
     assert "77" not in report.markdown.partition("## Limits")[0]
+
+
+async def test_a_section_draws_the_column_that_its_heading_names(ask, docs):
+    rows = "| North | 120 | $4 |\n| South | 45 | $1 |\n| East | 80 | $2 |\n"
+    table = f"| Region | Staff | Sales |\n|---|---|---|\n{rows}"
+    (docs / "results.md").write_text(f"# Northwind\n\nNorthwind sells oats to bakers.\n\n## Regions\n\n{table}")
+    report = (await ask("Northwind", report_template="# Overview\n# Sales by region")).run.report
+    assert report.charts[-1].title == "Sales by region"
