@@ -21,10 +21,12 @@ export class Article {
   constructor(onPick) {
     this.element.addEventListener("click", (event) => {
       const mark = event.target.closest("[data-citation]");
-      const id = event.target.closest("[data-sentence], [data-row]");
+      const clicked = event.target.closest("[data-sentence], [data-row]");
       // A drag that selects text ends in a click too.
-      if (!id || (!mark && !getSelection().isCollapsed)) return;
-      onPick(this.evidence.sentences.get(id.dataset.sentence ?? id.dataset.row), mark?.dataset.citation || undefined);
+      if (!clicked || (!mark && !getSelection().isCollapsed)) return;
+      // A run-in heading has no quote of its own, so it stands for the sentence that it opens.
+      const { dataset } = (clicked.matches(".run-in") && clicked.nextElementSibling) || clicked;
+      onPick(this.evidence.sentences.get(dataset.sentence ?? dataset.row), mark?.dataset.citation || undefined);
     });
   }
 

@@ -57,8 +57,7 @@ export class SourcePanel {
     const citation = evidence.citations.get(citationId);
     const tab = (quote, index) => {
       const properties = { "aria-pressed": String(quote === citation), onclick: () => this.showSentence(evidence, sentence, quote.id) };
-      const number = h("span.number", String(evidence.sources.get(quote.source_id).reference_number));
-      return h("button.chip", properties, t("source.quote", { n: index + 1 }), number);
+      return h("button.chip", properties, t("source.quote", { n: index + 1 }));
     };
     const premise = (id) =>
       h("li", h("button", { onclick: () => this.showSentence(evidence, evidence.sentences.get(id)) }, withCode(evidence.sentences.get(id).text)));

@@ -1,0 +1,43 @@
+"""What can be told from the web page's files without a browser."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from citewell import v1 as pb
+from citewell.formats import SUFFIXES
+
+WEB = Path(__file__).parents[2] / "gateway" / "web"
+SCRIPTS = "\n".join(file.read_text("utf-8") for file in WEB.rglob("*.js") if file.parent.name != "strings")
+
+
+def strings(language):
+    return dict(re.findall(r'(?m)^  "(.+?)": "(.*)",$', (WEB / "strings" / f"{language}.js").read_text("utf-8")))
+
+
+def test_both_languages_have_the_same_strings_with_the_same_places():
+    def places(language):
+        plain = {key: text for key, text in strings(language).items() if not key.endswith(".one")}
+        return {key: sorted(re.findall(r"\{\w+\}", text)) for key, text in plain.items()}
+
+    assert places("en") == places("zh") != {}
+
+
+def test_every_string_that_a_script_names_exists():
+    named = set(re.findall(r'\bt\("([\w.]+)"', SCRIPTS))
+    assert named and not named - set(strings("en"))
+
+
+@pytest.mark.parametrize("enum", [pb.RunState, pb.Stage, pb.Depth, pb.DecisionReason, pb.CheckMethod, pb.RefineAction])
+def test_every_value_that_the_page_shows_has_its_words(enum):
+    assert not {name for name, number in enum.items() if number} - set(strings("en"))
+
+
+def test_no_script_turns_text_into_markup():
+    assert not re.findall(r"innerHTML|outerHTML|insertAdjacentHTML|document\.write|DOMParser|\beval\(", SCRIPTS)
+
+
+def test_a_folder_gives_every_kind_of_file_that_the_server_reads():
+    readable = re.search(r"READABLE = /(.+)/i;", SCRIPTS)[1]
+    assert [suffix for suffix in SUFFIXES if not re.fullmatch(readable, suffix)] == []

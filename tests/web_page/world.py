@@ -1,0 +1,104 @@
+"""What the browser tests research: a small site with a search engine, and a scripted model that writes about it."""
+
+import re
+import threading
+
+from tests.support.scripted_model import Fault
+from tests.support.web import Site, held
+from tests.support.web_providers import searxng
+
+QUESTION = "What is known about the Karst Bridge?"
+# If any of it became markup, the page would hold an image, or ask the site for /planted.
+HOSTILE = '<img src="/planted" onerror="document.title=1"><script>alert(1)</script>'
+OPENED = "The Karst Bridge opened to traffic in 1932, after eight years of work."
+LONG = "The main span of the Karst Bridge is 503 metres long."
+LONGER = "The main span of the Karst Bridge is 530 metres long."
+PAINTED = f"A sign on the Karst Bridge reads {HOSTILE} in red paint."
+TOLLS = {"Motorcycle": 2, "Car": 4, "Bus": 9, "Lorry": 14}
+TOLL_FACTS = [
+    f"A {vehicle.lower()} pays a toll of ${toll} to cross the Karst Bridge." for vehicle, toll in TOLLS.items()
+]
+# Characters outside the Basic Multilingual Plane, before the quote, set code points and UTF-16 units apart.
+PREAMBLE = "Visitors 🌉🌉🌉 come from far away, and the old sign 𠮷 still hangs over the ticket office by the river."
+FILLER = "The valley below is a nature reserve, where walkers can follow marked paths from spring until late autumn."
+
+
+class World:
+    """Clear `searching` or `writing` to hold a run there, and set it to let the run go on."""
+
+    def __init__(self, site: Site) -> None:
+        self.searching, self.writing = threading.Event(), threading.Event()
+        self.reset()
+        self.guide = site.page("/guide", "Karst Bridge: a guide", PREAMBLE, OPENED, LONG, FILLER, date="2024-03-09")
+        site.page("/survey", "Survey of river crossings", LONGER, "Surveyors measured it twice.", date="2021-06-01")
+        site.page("/tolls", "Karst Bridge tolls", *TOLL_FACTS, "Cyclists and walkers have a lane of their own.")
+        site.page("/signs", f"Karst Bridge signs {HOSTILE}", PAINTED, "Nobody knows who put it there, or when.")
+        site.route("/search", held(self.searching, searxng(site.documents)))
+
+    def reset(self) -> None:
+        self.refusing = False
+        self.searching.set()
+        self.writing.set()
+
+    def __call__(self, request):
+        if self.refusing:
+            return Fault(401, "Incorrect API key.")
+        if request.wants("sections"):
+            return {"sections": [{"section": 1, "question": QUESTION, "angle": "direct", "query": "Karst Bridge"}]}
+        if request.wants("parts"):
+            return self._plan(request)
+        if request.wants("questions"):
+            return {"questions": ["Which period matters most?", "Who will read the report?"]}
+        if request.wants("question"):
+            return {"question": QUESTION}
+        if request.wants("findings"):
+            return self._findings(request)
+        if request.wants("judgements"):
+            return {"judgements": [{"sentence": number, "verdict": "stated"} for number in range(1, 21)]}
+        return self._prose(request)
+
+    def _plan(self, request):
+        headings = ["History and size", *(["Upkeep"] if "upkeep" in request.user.lower() else [])]
+        parts = [
+            {
+                "heading": heading,
+                "question": f"{heading} of the Karst Bridge?",
+                "angle": "direct",
+                "query": "Karst Bridge",
+            }
+            for heading in headings
+        ]
+        return {"kind": "concept", "domain": "general", "subject": "Karst Bridge", "parts": parts}
+
+    def _findings(self, request):
+        facts = (OPENED, LONG, PAINTED[:30], *TOLL_FACTS)
+        findings = [
+            {"sentences": found, "contradicting": _numbers(LONGER, request) if fact == LONG else []}
+            for fact in facts
+            if (found := _numbers(fact, request)) and "zeppelin" not in request.user
+        ]
+        return {"findings": findings, "coverage": "full" if findings else "none"}
+
+    def _prose(self, request):
+        opened, long, painted = (_numbers(fact, request) for fact in (OPENED, LONG, PAINTED[:30]))
+        if "<section>" not in request.user:
+            return f"The Karst Bridge opened in 1932 {opened}."
+        self.writing.wait()
+        rows = [
+            f"| {name} | ${toll} {_numbers(fact, request)} |"
+            for (name, toll), fact in zip(TOLLS.items(), TOLL_FACTS, strict=True)
+        ]
+        return "\n".join(
+            [
+                f"Work on the bridge took eight years {opened}. Its main span is 503 metres long {long}.",
+                f"So a long span took years to build [infer {', '.join(map(str, opened + long))}].",
+                f"\n{PAINTED} {painted}",
+                "\n| Vehicle | Toll |\n|---|---|",
+                *rows,
+            ]
+        )
+
+
+def _numbers(words: str, request) -> list[int]:
+    """The number under which a prompt lists these words, as a list of one or none."""
+    return [int(number) for number in re.findall(rf"(?m)^\[(\d+)\] .*{re.escape(words)}", request.user)[:1]]
