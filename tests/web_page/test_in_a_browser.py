@@ -136,7 +136,6 @@ def test_a_reload_in_mid_run_loses_nothing(visit, world):
 def test_a_broken_stream_is_picked_up_after_its_last_event(visit):
     user = visit()
     user.research()
-    expect(user.page.locator(".timeline li").last).to_contain_text("Finished")
     whole, asked = user.page.locator(".timeline li").all_text_contents(), []
 
     def cut_the_first(route):
@@ -180,7 +179,12 @@ def test_selected_text_is_refined_into_a_new_version(visit):
     user = visit()
     user.research()
     page = user.page
-    user.sentence("took eight years").select_text()
+    box = user.sentence("took eight years").bounding_box()
+    page.mouse.move(box["x"] + 20, box["y"] + 10)
+    page.mouse.down()
+    page.mouse.move(box["x"] + 150, box["y"] + 10, steps=3)
+    page.mouse.up()
+    expect(user.panel).to_be_hidden()
     user.sees("1 sentence", ".selection-bar")
     page.get_by_label("Any instruction").fill("Look closely")
     user.picture("selection")
@@ -230,7 +234,30 @@ def test_a_further_question_becomes_a_section_or_a_run(visit, world):
     user.wait_for_report()
 
 
-def test_runs_that_are_stopped_fail_or_find_no_answer_say_so_and_can_be_deleted(visit, world):
+def test_a_template_and_a_short_answer_are_asked_for(visit, tmp_path):
+    (template := tmp_path / "form.md").write_text("# Building it\nWhen the Karst Bridge was built.\n")
+    user = visit()
+    user.page.get_by_text("More options").click()
+    user.page.get_by_label("Template to follow").set_input_files(template)
+    user.page.get_by_label("Never these sites").fill("a.example, b.example")
+    user.picture("options")
+    user.research()
+    user.sees("Building it", ".report")
+    assert user.run()["request"]["scope"]["exclude_domains"] == ["a.example", "b.example"]
+    user.go("Ask")
+    user.page.get_by_label("The web").uncheck()
+    user.page.get_by_label("Short answer").check()
+    user.page.get_by_label("Question", exact=True).fill("When did the Karst Bridge open?")
+    user.press("Research")
+    user.sees("Choose where to look")
+    user.page.get_by_label("The web").check()
+    user.press("Research")
+    user.wait_for_report()
+    user.sees("Answer: 1932", ".report")
+    user.picture("short-answer")
+
+
+def test_runs_that_are_cancelled_fail_or_find_no_answer_say_so_and_can_be_deleted(visit, world):
     user = visit()
     user.go("History")
     user.sees("No runs yet")
@@ -239,8 +266,8 @@ def test_runs_that_are_stopped_fail_or_find_no_answer_say_so_and_can_be_deleted(
     world.writing.clear()
     user.ask()
     expect(user.sentence("opened in 1932")).to_be_visible()
-    user.press("Stop")
-    user.sees("This run was stopped")
+    user.press("Cancel run")
+    user.sees("This run was cancelled")
     expect(user.sentence("opened in 1932")).to_be_visible()
     world.refusing = True
     user.press("Run again")
@@ -309,7 +336,6 @@ def test_documents_are_uploaded_and_then_asked_in_chinese_on_a_phone(visit, tmp_
 
 def test_a_key_is_asked_for_and_the_keyboard_reaches_the_evidence(visit):
     user = visit(with_key=False)
-    user.expected_statuses = {401}
     page, keys = user.page, user.page.keyboard
     expect(page.get_by_label("API key")).to_be_focused()
     user.picture("key")

@@ -1,6 +1,7 @@
 """Someone at the web page, and what their browser saw go wrong."""
 
 import json
+import re
 from pathlib import Path
 
 from playwright.sync_api import Locator, Page, expect
@@ -32,6 +33,8 @@ class Visitor:
     def arrive(self, *, with_key: bool) -> None:
         if with_key:
             self.page.add_init_script(f"sessionStorage.setItem('citewell.key', JSON.stringify({json.dumps(self.key)}))")
+        else:
+            self.expected_statuses.add(401)
         self.page.goto(self.url)
 
     def api(self, route: str, body: dict | None = None) -> dict:
@@ -66,7 +69,7 @@ class Visitor:
 
     def wait_for_report(self) -> None:
         expect(self.page.locator(".report-facts")).to_be_attached()
-        expect(self.page.locator(".timeline li").last).to_have_attribute("data-kind", "answer")
+        expect(self.page.locator(".timeline li").last).to_contain_text(re.compile("Finished|已完成"))
 
     def research(self, question: str = QUESTION) -> None:
         self.ask(question)

@@ -64,7 +64,7 @@ class World:
                 "heading": heading,
                 "question": f"{heading} of the Karst Bridge?",
                 "angle": "direct",
-                "query": "Karst Bridge",
+                "query": f"Karst Bridge {heading}",
             }
             for heading in headings
         ]

@@ -87,7 +87,7 @@ class RunPage {
     if (event.finished) return this.#finish(event);
     if (this.run.end_time) return;
     if (event.pause) {
-      this.#setState("RUN_STATE_WAITING", t("RUN_STATE_WAITING"));
+      this.#setState("RUN_STATE_WAITING", t("run.paused"));
       fill(this.#waiting, pauseCard(this.run.id, event.pause));
       this.tabs.choose("report");
     } else if (event.progress || event.exchange) {
@@ -216,7 +216,9 @@ class RunPage {
     await this.#showVersion(report_version);
     const changed = this.reader.report.sentences.filter(({ text }) => !before.has(text)).map(({ id }) => id);
     article.flag("changed", changed);
-    article.nodeOf(changed[0])?.scrollIntoView({ block: "nearest" });
+    const first = article.nodeOf(changed[0]);
+    first?.scrollIntoView({ block: "nearest" });
+    if (document.activeElement === document.body) first?.querySelector(".mark")?.focus({ preventScroll: true });
     toast(t("refine.done", { n: report_version }));
   }
 }

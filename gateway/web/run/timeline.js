@@ -59,7 +59,7 @@ export class Timeline {
     }
     if (answer?.section_id && !answer.sentence && !answer.chart) return ["answer", t("timeline.writing", { heading: headingText(text) })];
     if (warning) return ["warning", warning.message];
-    if (pause) return ["you", t(pause.review ? "pause.outline" : "pause.questions")];
+    if (pause) return ["pause", t(pause.review ? "timeline.outline" : "timeline.questions")];
     if (exchange) return ["you", t("timeline.replied"), exchange.feedback.revise_comment ?? exchange.feedback.answers?.texts.filter(Boolean).join(" · ")];
     if (finished) return [finished.state === "RUN_STATE_SUCCEEDED" ? "answer" : "stopped", t(finished.state), finished.error?.message];
     return kind === "EVENT_KIND_THINK" ? ["think", text] : null;
