@@ -54,8 +54,11 @@ def test_disagreements_charts_the_graph_and_exports(visit):
         expect(user.page.locator("[data-role$=DISAGREEMENT]").get_by_text(side)).to_be_in_viewport()
     widths = [bar.bounding_box()["width"] for bar in user.page.locator(".chart .bar").all()]
     assert [width / widths[0] for width in widths] == pytest.approx([toll / 2 for toll in TOLLS.values()], rel=0.02)
+    tops = [dot.bounding_box()["y"] for dot in user.page.locator(".chart .dot").all()]
+    assert len(tops) == 3 and tops[1] < tops[2] < tops[0]
     user.press("Bus: $9")
     assert user.highlighted() == TOLL_FACTS[2]
+    user.page.locator(".chart .line").scroll_into_view_if_needed()
     user.picture("chart")
     user.press("Close")
 
@@ -165,7 +168,7 @@ def test_questions_are_answered_and_the_outline_edited(visit):
     user.sees("Upkeep", ".outline")
     user.picture("outline")
     user.press("Edit it myself")
-    user.page.locator(".pause textarea").fill("# The crossing\n## Building it\nWhen was the Karst Bridge built?\n")
+    user.page.locator(".pause textarea").fill("# The crossing\n## Building it\nWhen was it built?\n# Tolls\n")
     user.press("Revise the outline")
     user.sees("Building it", ".outline")
     user.press("Accept and research")
@@ -193,7 +196,7 @@ def test_selected_text_is_refined_into_a_new_version(visit):
     selection = {"sentence_ids": [user.sentence("took eight years").get_attribute("data-sentence")]}
     assert sent.value.post_data_json.items() >= {"selection": selection, "instruction": "Look closely"}.items()
     expect(page.get_by_label("Version")).to_have_value("2")
-    expect(user.sentence("took eight years").locator(".mark")).to_have_count(2)
+    expect(user.sentence("took eight years").get_by_label("Another source confirms this")).to_be_visible()
 
     user.press("More actions")
     user.press("Edit the text")

@@ -18,6 +18,7 @@ TOLLS = {"Motorcycle": 2, "Car": 4, "Bus": 9, "Lorry": 14}
 TOLL_FACTS = [
     f"A {vehicle.lower()} pays a toll of ${toll} to cross the Karst Bridge." for vehicle, toll in TOLLS.items()
 ]
+VISITORS = "The Karst Bridge had 310 visitors in 2021, 520 in 2022 and 440 in 2023."
 # Characters outside the Basic Multilingual Plane, before the quote, set code points and UTF-16 units apart.
 PREAMBLE = "Visitors 🌉🌉🌉 come from far away, and the old sign 𠮷 still hangs over the ticket office by the river."
 FILLER = "The valley below is a nature reserve, where walkers can follow marked paths from spring until late autumn."
@@ -31,7 +32,7 @@ class World:
         self.reset()
         self.guide = site.page("/guide", "Karst Bridge: a guide", PREAMBLE, OPENED, LONG, FILLER, date="2024-03-09")
         site.page("/survey", "Survey of river crossings", LONGER, "Surveyors measured it twice.", date="2021-06-01")
-        site.page("/tolls", "Karst Bridge tolls", *TOLL_FACTS, "Cyclists and walkers have a lane of their own.")
+        site.page("/tolls", "Karst Bridge tolls", *TOLL_FACTS, VISITORS)
         site.page("/signs", f"Karst Bridge signs {HOSTILE}", PAINTED, "Nobody knows who put it there, or when.")
         site.route("/search", held(self.searching, searxng(site.documents)))
 
@@ -51,6 +52,8 @@ class World:
             return {"questions": ["Which period matters most?", "Who will read the report?"]}
         if request.wants("question"):
             return {"question": QUESTION}
+        if request.wants("certainty"):
+            return {"sentences": _numbers(OPENED, request), "answer": "1932", "certainty": "proven"}
         if request.wants("findings"):
             return self._findings(request)
         if request.wants("judgements"):
@@ -71,7 +74,7 @@ class World:
         return {"kind": "concept", "domain": "general", "subject": "Karst Bridge", "parts": parts}
 
     def _findings(self, request):
-        facts = (OPENED, LONG, PAINTED[:30], *TOLL_FACTS)
+        facts = (OPENED, LONG, PAINTED[:30], *TOLL_FACTS, VISITORS)
         findings = [
             {"sentences": found, "contradicting": _numbers(LONGER, request) if fact == LONG else []}
             for fact in facts
@@ -95,6 +98,8 @@ class World:
                 f"\n{PAINTED} {painted}",
                 "\n| Vehicle | Toll |\n|---|---|",
                 *rows,
+                "\n| Year | Visitors |\n|---|---|",
+                *(f"| {row} {_numbers(VISITORS, request)} |" for row in ("2021 | 310", "2022 | 520", "2023 | 440")),
             ]
         )
 

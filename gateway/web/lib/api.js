@@ -85,7 +85,9 @@ export async function download(route, query) {
   const disposition = response.headers.get("Content-Disposition") ?? "";
   const encoded = disposition.match(/filename\*=UTF-8''([^;]+)/i);
   const anchor = document.createElement("a");
-  anchor.download = encoded ? decodeURIComponent(encoded[1]) : (disposition.match(/filename="?([^";]+)/)?.[1] ?? "report");
+  anchor.download = encoded
+    ? decodeURIComponent(encoded[1])
+    : (disposition.match(/filename="?([^";]+)/)?.[1] ?? "report");
   anchor.href = URL.createObjectURL(await response.blob());
   anchor.click();
   setTimeout(() => URL.revokeObjectURL(anchor.href), 60_000);

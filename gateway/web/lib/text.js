@@ -18,7 +18,10 @@ export function withCode(text) {
 /** The words of a Markdown heading, as a run streams it. Backslashes in code are not escapes. */
 export function headingText(markdown) {
   const codeOrEscape = new RegExp(`${CODE_SPAN.source}|\\\\([!-/:-@[-\`{-~])`, "g");
-  return markdown.trim().replace(/^#+ /, "").replace(codeOrEscape, (all, _ticks, _code, escaped) => escaped ?? all);
+  return markdown
+    .trim()
+    .replace(/^#+ /, "")
+    .replace(codeOrEscape, (all, _ticks, _code, escaped) => escaped ?? all);
 }
 
 /** The server counts code points, and JavaScript UTF-16 units. */

@@ -46,7 +46,11 @@ export function field(label, control, hint) {
 }
 
 export function select(choices, chosen, properties = {}) {
-  return h("select", properties, choices.map(([value, label]) => h("option", { value, selected: value === chosen }, label)));
+  return h(
+    "select",
+    properties,
+    choices.map(([value, label]) => h("option", { value, selected: value === chosen }, label)),
+  );
 }
 
 export function emptyState(iconName, title, text, ...actions) {
@@ -56,7 +60,11 @@ export function emptyState(iconName, title, text, ...actions) {
 export function failureState(error, instead, retry) {
   const title = t({ 401: "key.title", 403: "error.forbidden", 404: "error.not_found" }[error.status] ?? "error.title");
   const again = instead ?? h("button.button", { onclick: retry }, t("common.retry"));
-  return h("div", { role: "alert" }, emptyState(error.status === 401 ? "key" : "alert", title, messageOf(error), again));
+  return h(
+    "div",
+    { role: "alert" },
+    emptyState(error.status === 401 ? "key" : "alert", title, messageOf(error), again),
+  );
 }
 
 export function notice(tone, iconName, title, text, ...actions) {
@@ -65,7 +73,11 @@ export function notice(tone, iconName, title, text, ...actions) {
 }
 
 export function skeleton() {
-  return h("div.skeleton", { "aria-hidden": "true" }, Array.from({ length: 7 }, () => h("span")));
+  return h(
+    "div.skeleton",
+    { "aria-hidden": "true" },
+    Array.from({ length: 7 }, () => h("span")),
+  );
 }
 
 /** A button that opens a list of [label, hint, work] actions. */

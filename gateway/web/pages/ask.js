@@ -28,7 +28,13 @@ function segmented(name, values, chosen) {
 
 function sourceChips(bases, chosen) {
   const chip = (name, value, checked, iconName, label, title) =>
-    h("label.chip", { title }, h("input", { type: "checkbox", name, value, checked }), icon(iconName), h("span", label));
+    h(
+      "label.chip",
+      { title },
+      h("input", { type: "checkbox", name, value, checked }),
+      icon(iconName),
+      h("span", label),
+    );
   return [
     chip("web", "on", chosen.web, "globe", t("ask.web")),
     bases.map(({ name, document_count }) =>
@@ -54,7 +60,13 @@ function composer(bases, chosen) {
     const { depth, mode, web, bases: knowledge_bases } = choicesOf(form);
     if (!web && !knowledge_bases.length) throw new ApiError(400, t("ask.no_source"));
     const { scope, ...more } = await options.values();
-    await startRun({ question: question.value.trim(), depth, mode, ...more, scope: { web, knowledge_bases, ...scope } });
+    await startRun({
+      question: question.value.trim(),
+      depth,
+      mode,
+      ...more,
+      scope: { web, knowledge_bases, ...scope },
+    });
     dropDraft("question");
   };
   const form = h(
@@ -69,7 +81,12 @@ function composer(bases, chosen) {
         segmented("mode", ["MODE_REPORT", "MODE_ANSWER"], chosen.mode),
         h("button.button.primary", t("ask.submit"), icon("arrow")),
       ),
-      h("div.composer-sources", { role: "group", "aria-label": t("ask.sources") }, h("span.eyebrow", t("ask.sources")), sourceChips(bases, chosen)),
+      h(
+        "div.composer-sources",
+        { role: "group", "aria-label": t("ask.sources") },
+        h("span.eyebrow", t("ask.sources")),
+        sourceChips(bases, chosen),
+      ),
     ),
     problem,
     options.element,
@@ -77,7 +94,8 @@ function composer(bases, chosen) {
   const changed = () => options.fit(choicesOf(form));
   form.addEventListener("change", (event) => {
     // Picking one's own documents turns the web off, as it does everywhere else, until it is asked for again.
-    if (event.target.name === "base" && event.target.checked && choicesOf(form).bases.length === 1) form.elements.web.checked = false;
+    if (event.target.name === "base" && event.target.checked && choicesOf(form).bases.length === 1)
+      form.elements.web.checked = false;
     preferences.set("ask", choicesOf(form));
     changed();
   });
@@ -92,8 +110,19 @@ function composer(bases, chosen) {
 }
 
 function recentRuns(runs) {
-  const heading = h("div.list-heading", h("h2.eyebrow", t("ask.recent")), h("a", { href: link.history() }, t("ask.all_runs")));
-  return h("section.recent", heading, h("ul.rows", runs.map((run) => runRow(run))));
+  const heading = h(
+    "div.list-heading",
+    h("h2.eyebrow", t("ask.recent")),
+    h("a", { href: link.history() }, t("ask.all_runs")),
+  );
+  return h(
+    "section.recent",
+    heading,
+    h(
+      "ul.rows",
+      runs.map((run) => runRow(run)),
+    ),
+  );
 }
 
 function howItWorks() {

@@ -41,7 +41,8 @@ export async function basePage(main, { id: name }, signal) {
   };
   const remove = async () => {
     const work = () => send("DELETE", path`knowledge-bases/${name}`);
-    if (await confirmDeletion(t("base.remove_title", { name }), t("base.delete_text"), work)) location.hash = link.library();
+    if (await confirmDeletion(t("base.remove_title", { name }), t("base.delete_text"), work))
+      location.hash = link.library();
   };
   await refresh();
   const heading = h(
@@ -50,7 +51,12 @@ export async function basePage(main, { id: name }, signal) {
     h(
       "div.buttons",
       iconButton("trash", t("base.delete"), remove),
-      h("a.button.primary", { href: `${link.ask()}?${new URLSearchParams({ base: name })}` }, t("base.ask"), icon("arrow")),
+      h(
+        "a.button.primary",
+        { href: `${link.ask()}?${new URLSearchParams({ base: name })}` },
+        t("base.ask"),
+        icon("arrow"),
+      ),
     ),
   );
   fill(main, h("div.page", heading, uploader(name, refresh, signal), documents));

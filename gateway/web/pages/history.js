@@ -17,7 +17,9 @@ export function scopeOf({ scope }) {
 }
 
 export function deleteRun(run) {
-  return confirmDeletion(t("history.delete_title"), t("history.delete_text"), () => send("DELETE", path`runs/${run.id}`));
+  return confirmDeletion(t("history.delete_title"), t("history.delete_text"), () =>
+    send("DELETE", path`runs/${run.id}`),
+  );
 }
 
 export function runRow(run, onDeleted) {
@@ -25,7 +27,12 @@ export function runRow(run, onDeleted) {
   const remove = async () => (await deleteRun(run)) && onDeleted();
   return h(
     "li",
-    h("a.row-main", { href: link.run(run.id) }, h("span.row-title", { dir: "auto" }, run.request.question), h("span.hint", facts)),
+    h(
+      "a.row-main",
+      { href: link.run(run.id) },
+      h("span.row-title", { dir: "auto" }, run.request.question),
+      h("span.hint", facts),
+    ),
     stateBadge(run.state),
     onDeleted && h("span.row-action", run.end_time && iconButton("trash", t("history.delete"), remove)),
   );
@@ -35,10 +42,15 @@ export async function historyPage(main, route, signal) {
   setTitle(t("nav.history"));
   const load = async (page_token) => {
     const { runs, next_page_token } = await get("runs", { page_token }, signal);
-    const rows = runs.filter((run) => !run.refinement).map((run) => runRow(run, () => historyPage(main, route, signal)));
+    const rows = runs
+      .filter((run) => !run.refinement)
+      .map((run) => runRow(run, () => historyPage(main, route, signal)));
     return [rows, next_page_token];
   };
   const ask = h("a.button.primary", { href: link.ask() }, t("history.first"));
   const list = await pagedList(load, emptyState("clock", t("history.empty"), t("history.empty_text"), ask));
-  fill(main, h("div.page", h("header.page-heading", h("div", h("h1", t("nav.history")), h("p.muted", t("history.lede")))), list));
+  fill(
+    main,
+    h("div.page", h("header.page-heading", h("div", h("h1", t("nav.history")), h("p.muted", t("history.lede")))), list),
+  );
 }

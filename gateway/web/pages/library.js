@@ -10,13 +10,18 @@ import { tierBadge } from "../source/standing.js";
 
 export function sizeOf(base) {
   const unreadable = Number(base.unreadable_count) && t("library.unreadable", { n: base.unreadable_count });
-  return [count("document", base.document_count), count("passage", base.passage_count), unreadable].filter(Boolean).join(" · ");
+  return [count("document", base.document_count), count("passage", base.passage_count), unreadable]
+    .filter(Boolean)
+    .join(" · ");
 }
 
 function newBase() {
   const name = h("input", { required: true, maxlength: 63, autocomplete: "off", autocapitalize: "none" });
   const description = h("input", { maxlength: 1000 });
-  const tier = select([1, 2, 3, 4].map((n) => [n, `${t("source.tier", { n })} · ${t(`tier.${n}`)}`]), 2);
+  const tier = select(
+    [1, 2, 3, 4].map((n) => [n, `${t("source.tier", { n })} · ${t(`tier.${n}`)}`]),
+    2,
+  );
   const submit = async () => {
     const request = { name: name.value.trim(), description: description.value, tier: Number(tier.value) };
     location.hash = link.base((await post("knowledge-bases", request)).knowledge_base.name);
@@ -30,7 +35,10 @@ function newBase() {
 }
 
 function baseRow(base) {
-  const words = [h("span.row-title", base.name), h("span.hint", [base.description, sizeOf(base)].filter(Boolean).join(" · "))];
+  const words = [
+    h("span.row-title", base.name),
+    h("span.hint", [base.description, sizeOf(base)].filter(Boolean).join(" · ")),
+  ];
   return h("li", h("a.row-main", { href: link.base(base.name) }, words), tierBadge(base.tier));
 }
 
@@ -42,8 +50,14 @@ export async function libraryPage(main, route, signal) {
     main,
     h(
       "div.page",
-      h("header.page-heading", h("div", h("h1", t("nav.library")), h("p.muted", t("library.lede"))), bases.length && create),
-      bases.length ? h("ul.rows", bases.map(baseRow)) : emptyState("books", t("library.empty"), t("library.empty_text"), create),
+      h(
+        "header.page-heading",
+        h("div", h("h1", t("nav.library")), h("p.muted", t("library.lede"))),
+        bases.length && create,
+      ),
+      bases.length
+        ? h("ul.rows", bases.map(baseRow))
+        : emptyState("books", t("library.empty"), t("library.empty_text"), create),
     ),
   );
 }

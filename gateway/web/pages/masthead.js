@@ -47,7 +47,12 @@ export function masthead(route, redraw) {
   };
   return h(
     "header.masthead",
-    h("a.brand", { href: link.ask(), "aria-label": "Citewell" }, h("img", { src: "assets/icon.svg", alt: "" }), h("span", "Citewell")),
+    h(
+      "a.brand",
+      { href: link.ask(), "aria-label": "Citewell" },
+      h("img", { src: "assets/icon.svg", alt: "" }),
+      h("span", "Citewell"),
+    ),
     h(
       "nav",
       tab(link.ask(), t("nav.ask"), route.section === ""),
@@ -55,7 +60,11 @@ export function masthead(route, redraw) {
       tab(link.library(), t("nav.library"), route.section === "library"),
     ),
     h("span.forget-key", { hidden: !apiKey.get() }, iconButton("key", t("key.forget"), forgetKey)),
-    h("button.icon-button.language", { id: "language", lang: other, onclick: switchLanguage }, other === "zh" ? "中文" : "EN"),
+    h(
+      "button.icon-button.language",
+      { id: "language", lang: other, onclick: switchLanguage },
+      other === "zh" ? "中文" : "EN",
+    ),
     themeButton(),
   );
 }

@@ -29,10 +29,15 @@ export function moreOptions() {
   const clarify = h("input", { type: "checkbox" });
   const review = h("input", { type: "checkbox" });
   const format = select(["REPORT_FORMAT_TECHNICAL", "REPORT_FORMAT_ACADEMIC"].map((value) => [value, t(value)]));
-  const language = select([["", t("options.same_language")], ["en", "English"], ["zh", "中文"]]);
+  const language = select([
+    ["", t("options.same_language")],
+    ["en", "English"],
+    ["zh", "中文"],
+  ]);
   const template = h("input", { type: "file", accept: ".md,.markdown,.txt,.html,.htm,.docx,.pdf" });
   const [include, exclude] = [h("input", { placeholder: "python.org, w3.org" }), h("input")];
-  const toggle = (input, name) => h("label.toggle", input, h("span", t(`options.${name}`), h("span.hint", t(`options.${name}.hint`))));
+  const toggle = (input, name) =>
+    h("label.toggle", input, h("span", t(`options.${name}`), h("span.hint", t(`options.${name}.hint`))));
   const forReports = h(
     "div.option-group",
     toggle(clarify, "clarify"),
@@ -53,7 +58,8 @@ export function moreOptions() {
       if (!forWeb.hidden) values.scope = { include_domains: domainsOf(include), exclude_domains: domainsOf(exclude) };
       if (forReports.hidden) return values;
       values.report_format = format.value;
-      if (clarify.checked || review.checked) values.steering = { clarify: clarify.checked, review_outline: review.checked };
+      if (clarify.checked || review.checked)
+        values.steering = { clarify: clarify.checked, review_outline: review.checked };
       if (template.files.length) values.report_template = await templateOf(template.files[0]);
       return values;
     },

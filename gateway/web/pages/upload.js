@@ -20,21 +20,24 @@ function isWanted({ name }) {
 }
 
 async function filesUnder(entry) {
-  if (entry.isFile) return [{ name: entry.fullPath.slice(1), file: await new Promise((...ends) => entry.file(...ends)) }];
+  if (entry.isFile)
+    return [{ name: entry.fullPath.slice(1), file: await new Promise((...ends) => entry.file(...ends)) }];
   const reader = entry.createReader();
   const found = [];
   // A folder's entries come in batches, and an empty one ends them.
-  for (let batch; (batch = await new Promise((...ends) => reader.readEntries(...ends))).length; ) {
+  for (let batch; (batch = await new Promise((...ends) => reader.readEntries(...ends))).length;) {
     found.push(await Promise.all(batch.map(filesUnder)));
   }
   return found.flat(2);
 }
 
 async function droppedFiles({ items }) {
-  const reading = [...items].filter((item) => item.kind === "file").map((item) => {
-    const [entry, file] = [item.webkitGetAsEntry(), item.getAsFile()];
-    return entry ? filesUnder(entry) : { name: file.name, file };
-  });
+  const reading = [...items]
+    .filter((item) => item.kind === "file")
+    .map((item) => {
+      const [entry, file] = [item.webkitGetAsEntry(), item.getAsFile()];
+      return entry ? filesUnder(entry) : { name: file.name, file };
+    });
   return (await Promise.all(reading)).flat();
 }
 
@@ -71,7 +74,10 @@ export function uploader(base, onUploaded, signal) {
     await Promise.all(Array.from({ length: AT_ONCE }, work));
     removeEventListener("beforeunload", warn);
     const skipped = found.length - files.length;
-    const outcome = [t("upload.done", { documents: count("document", stored) }), skipped && t("upload.skipped", { n: skipped })];
+    const outcome = [
+      t("upload.done", { documents: count("document", stored) }),
+      skipped && t("upload.skipped", { n: skipped }),
+    ];
     if (signal.aborted) return toast(outcome[0]);
     await onUploaded();
     fill(status, outcome.filter(Boolean).join(" "));
@@ -96,7 +102,11 @@ export function uploader(base, onUploaded, signal) {
     h("span.empty-icon", icon("upload")),
     h("strong", t("upload.title")),
     h("p.hint", t("upload.formats")),
-    h("div.buttons", picker(t("upload.files"), { multiple: true }), picker(t("upload.folder"), { webkitdirectory: true })),
+    h(
+      "div.buttons",
+      picker(t("upload.files"), { multiple: true }),
+      picker(t("upload.folder"), { webkitdirectory: true }),
+    ),
   );
   return h("section.uploader", zone, status, problems);
 }

@@ -71,7 +71,8 @@ export class Article {
     const overlaps = (node) => {
       const part = new Range();
       part.selectNodeContents(node);
-      if (part.compareBoundaryPoints(Range.START_TO_START, range) < 0) part.setStart(range.startContainer, range.startOffset);
+      if (part.compareBoundaryPoints(Range.START_TO_START, range) < 0)
+        part.setStart(range.startContainer, range.startOffset);
       if (part.compareBoundaryPoints(Range.END_TO_END, range) > 0) part.setEnd(range.endContainer, range.endOffset);
       return part.toString().trim();
     };
@@ -102,12 +103,23 @@ export class Article {
   }
 
   #marks(sentence) {
-    const firstQuotes = new Map(this.evidence.quotesOf(sentence).toReversed().map((quote) => [quote.source_id, quote]));
-    const cited = [...firstQuotes.values()].map((quote) => ({ quote, source: this.evidence.sources.get(quote.source_id) }));
-    const mark = (label, name, citation = "") => h("button.mark", { "data-citation": citation, "aria-label": name, title: name }, label);
+    const firstQuotes = new Map(
+      this.evidence
+        .quotesOf(sentence)
+        .toReversed()
+        .map((quote) => [quote.source_id, quote]),
+    );
+    const cited = [...firstQuotes.values()].map((quote) => ({
+      quote,
+      source: this.evidence.sources.get(quote.source_id),
+    }));
+    const mark = (label, name, citation = "") =>
+      h("button.mark", { "data-citation": citation, "aria-label": name, title: name }, label);
     const marks = cited
       .sort((a, b) => a.source.reference_number - b.source.reference_number)
-      .map(({ quote, source: { reference_number: n, title } }) => mark(String(n), t("report.mark", { n, title }), quote.id));
+      .map(({ quote, source: { reference_number: n, title } }) =>
+        mark(String(n), t("report.mark", { n, title }), quote.id),
+      );
     if (sentence.kind === "SENTENCE_KIND_INFERENCE") marks.push(mark("†", t("check.inference")));
     if (sentence.verification) {
       const outcome = secondOpinion(sentence);
@@ -124,27 +136,35 @@ export class Article {
     this.#line = null;
     const subheading = this.#section.matches(".nested") ? "h4" : "h3";
     if (layout === "LAYOUT_SUBHEADING") return this.#section.appendChild(h(subheading, withCode(text), marks));
-    if (layout === "LAYOUT_CODE") return this.#section.appendChild(h("div.code", h("pre", { tabindex: 0 }, h("code", text)), marks));
+    if (layout === "LAYOUT_CODE")
+      return this.#section.appendChild(h("div.code", h("pre", { tabindex: 0 }, h("code", text)), marks));
     if (layout === "LAYOUT_TABLE_HEADER" || layout === "LAYOUT_TABLE_ROW") return this.#addRow(sentence, marks);
     if (layout === "LAYOUT_INLINE" && line) {
       this.#line = line;
       line.append(ENDS_UNSPACED.test(this.#previous.text) ? "" : " ");
     } else {
-      this.#line = layout === "LAYOUT_LIST_ITEM" ? this.#addItem(sentence) : this.#section.appendChild(h("p", { dir: "auto" }));
+      this.#line =
+        layout === "LAYOUT_LIST_ITEM" ? this.#addItem(sentence) : this.#section.appendChild(h("p", { dir: "auto" }));
     }
-    return this.#line.appendChild(h(layout === "LAYOUT_RUN_IN_HEADING" ? "strong.run-in" : "span", withCode(text), marks));
+    return this.#line.appendChild(
+      h(layout === "LAYOUT_RUN_IN_HEADING" ? "strong.run-in" : "span", withCode(text), marks),
+    );
   }
 
   #addItem({ step }) {
     const tag = step ? "ol" : "ul";
-    const list = this.#section.lastElementChild?.matches(tag) ? this.#section.lastElementChild : this.#section.appendChild(h(tag));
+    const list = this.#section.lastElementChild?.matches(tag)
+      ? this.#section.lastElementChild
+      : this.#section.appendChild(h(tag));
     return list.appendChild(h("li", { value: step || null, dir: "auto" }));
   }
 
   #addRow({ layout, cells }, marks) {
     const header = layout === "LAYOUT_TABLE_HEADER";
-    if (header || !this.#section.lastElementChild?.matches(".table")) this.#section.append(h("div.table", { tabindex: 0 }, h("table")));
-    const cell = (text, index) => h(header ? "th" : "td", { scope: header && "col" }, withCode(text), index === cells.length - 1 && marks);
+    if (header || !this.#section.lastElementChild?.matches(".table"))
+      this.#section.append(h("div.table", { tabindex: 0 }, h("table")));
+    const cell = (text, index) =>
+      h(header ? "th" : "td", { scope: header && "col" }, withCode(text), index === cells.length - 1 && marks);
     return this.#section.lastElementChild.firstChild.appendChild(h("tr", cells.map(cell)));
   }
 }

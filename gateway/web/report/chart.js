@@ -11,14 +11,24 @@ function scaleOf(points) {
 }
 
 function leadsTo(point) {
-  return { "data-row": point.sentence_id, "data-citation": point.citation_ids[0] ?? "", "aria-label": `${point.label}: ${point.text}` };
+  return {
+    "data-row": point.sentence_id,
+    "data-citation": point.citation_ids[0] ?? "",
+    "aria-label": `${point.label}: ${point.text}`,
+  };
 }
 
 function bars(points, scale) {
   const bar = (point) => {
     const [from, to] = [scale(Math.min(0, point.value)), scale(Math.max(0, point.value))];
     const track = h("span.track", h("span.bar", { "--from": `${from}%`, "--length": `${to - from}%` }));
-    return h("button.point", leadsTo(point), h("span.point-label", withCode(point.label)), track, h("span.point-value", point.text));
+    return h(
+      "button.point",
+      leadsTo(point),
+      h("span.point-label", withCode(point.label)),
+      track,
+      h("span.point-value", point.text),
+    );
   };
   return h("div.bars", points.map(bar));
 }
@@ -33,11 +43,20 @@ function line(points, scale) {
     svg("polyline", { points: corners.join(" ") }),
   );
   const column = (point) =>
-    h("button.point", leadsTo(point), h("span.column", h("span.dot", { "--height": `${scale(point.value)}%` }, h("span.point-value", point.text))), h("span.point-label", point.label));
+    h(
+      "button.point",
+      leadsTo(point),
+      h("span.column", h("span.dot", { "--height": `${scale(point.value)}%` }, h("span.point-value", point.text))),
+      h("span.point-label", point.label),
+    );
   return h("div.line-scroller", h("div.line", { "--points": points.length }, plot, points.map(column)));
 }
 
 export function chart({ title, unit, kind, points }) {
   const draw = kind === "CHART_KIND_LINE" ? line : bars;
-  return h("figure.chart", h("figcaption", withCode(title), unit && !title.includes(unit) && h("span.hint", unit)), draw(points, scaleOf(points)));
+  return h(
+    "figure.chart",
+    h("figcaption", withCode(title), unit && !title.includes(unit) && h("span.hint", unit)),
+    draw(points, scaleOf(points)),
+  );
 }

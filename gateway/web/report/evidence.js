@@ -29,7 +29,9 @@ export class Evidence {
 
   /** The nearest sentence before (-1) or after (1) this one that has a quote. */
   citedNeighbour(sentence, direction) {
-    const ids = [...this.sentences.values()].filter((each) => each.citation_ids.length || each.id === sentence.id).map(({ id }) => id);
+    const ids = [...this.sentences.values()]
+      .filter((each) => each.citation_ids.length || each.id === sentence.id)
+      .map(({ id }) => id);
     return this.sentences.get(ids[ids.indexOf(sentence.id) + direction]);
   }
 }

@@ -38,11 +38,19 @@ export function graphView({ nodes, edges }, onPick) {
   const trace = (id) => {
     const lit = id && lineage(id, edges);
     for (const [each, button] of buttons) button.classList.toggle("faded", Boolean(lit) && !lit.has(each));
-    edges.forEach((edge, index) => paths[index].classList.toggle("lit", Boolean(lit) && lit.has(edge.from_id) && lit.has(edge.to_id)));
+    edges.forEach((edge, index) =>
+      paths[index].classList.toggle("lit", Boolean(lit) && lit.has(edge.from_id) && lit.has(edge.to_id)),
+    );
   };
   const button = (node) => {
     const [on, off] = [() => trace(node.id), () => trace(null)];
-    const properties = { onclick: () => onPick(node), onpointerenter: on, onfocus: on, onpointerleave: off, onblur: off };
+    const properties = {
+      onclick: () => onPick(node),
+      onpointerenter: on,
+      onfocus: on,
+      onpointerleave: off,
+      onblur: off,
+    };
     buttons.set(node.id, h("button.node", properties, h("span", { dir: "auto" }, withCode(node.text))));
     return buttons.get(node.id);
   };
@@ -51,7 +59,10 @@ export function graphView({ nodes, edges }, onPick) {
     return own.length && h(`section.${name}`, h("h2.eyebrow", t(`graph.${name}`)), h("div.nodes", own.map(button)));
   });
   const graph = fill(h("div.graph"), svg("svg", { "aria-hidden": "true" }, paths), columns);
-  const join = () => edges.forEach((edge, index) => paths[index].setAttribute("d", curve(buttons.get(edge.from_id), buttons.get(edge.to_id))));
+  const join = () =>
+    edges.forEach((edge, index) =>
+      paths[index].setAttribute("d", curve(buttons.get(edge.from_id), buttons.get(edge.to_id))),
+    );
   new ResizeObserver(join).observe(graph);
   return [h("p.muted", t("graph.lede")), h("div.graph-scroller", graph)];
 }

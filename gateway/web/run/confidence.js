@@ -15,14 +15,28 @@ export class ConfidenceView {
   constructor(target) {
     this.#target = target;
     const aim = target && h("span.hint", t("confidence.target", { score: target.toFixed(2) }));
-    this.element = h("section", { hidden: true }, h("div.list-heading", h("h2.eyebrow", t("confidence.title")), aim), this.#rounds, this.#decision);
+    this.element = h(
+      "section",
+      { hidden: true },
+      h("div.list-heading", h("h2.eyebrow", t("confidence.title")), aim),
+      this.#rounds,
+      this.#decision,
+    );
   }
 
   apply({ round }) {
     if (!round) return;
     const score = round.confidence?.score ?? 0;
     const meter = h("span.meter", { "--score": score, "--target": this.#target, "data-level": levelOf(score) });
-    this.#rounds.append(h("li", { title: round.confidence?.reason }, h("span", t("confidence.round", { n: round.round })), meter, h("b", score.toFixed(2))));
+    this.#rounds.append(
+      h(
+        "li",
+        { title: round.confidence?.reason },
+        h("span", t("confidence.round", { n: round.round })),
+        meter,
+        h("b", score.toFixed(2)),
+      ),
+    );
     this.#decision.textContent = t(round.decision?.reason);
     this.element.hidden = false;
   }

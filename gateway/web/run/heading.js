@@ -8,7 +8,15 @@ import { menu, select } from "../lib/widgets.js";
 import { scopeOf, stateBadge } from "../pages/history.js";
 import { levelOf } from "./confidence.js";
 
-const EXPORTS = { pdf: "PDF", docx: "Word", markdown: "Markdown", html: "HTML", bibtex: "BibTeX", json: "JSON", bundle: "ZIP" };
+const EXPORTS = {
+  pdf: "PDF",
+  docx: "Word",
+  markdown: "Markdown",
+  html: "HTML",
+  bibtex: "BibTeX",
+  json: "JSON",
+  bundle: "ZIP",
+};
 const LONG_QUESTION = 140;
 
 export function runHeading({ request, create_time, end_time, state }, report) {
@@ -26,24 +34,47 @@ export function reportFacts(report, showDisagreement) {
   const cited = report.sources.filter((source) => source.reference_number).length;
   return h(
     "p.report-facts",
-    report.answered && h("span.pill", { "data-level": level, title: reason }, t(`confidence.${level}`), h("b", score.toFixed(2))),
+    report.answered &&
+      h("span.pill", { "data-level": level, title: reason }, t(`confidence.${level}`), h("b", score.toFixed(2))),
     disputed && h("button.pill.disputed", { onclick: showDisagreement }, icon("split"), t("report.disputed")),
     report.final && h("span.pill", icon("check"), t("report.final")),
-    cited && h("span.hint", t("report.rests_on", { quotes: count("quote", report.citations.length), sources: count("source", cited) })),
+    cited &&
+      h(
+        "span.hint",
+        t("report.rests_on", { quotes: count("quote", report.citations.length), sources: count("source", cited) }),
+      ),
   );
 }
 
 export function versionPicker(versions, current, onPick) {
   const label = ({ version, action }) => [t("report.version", { n: version }), t(action)].filter(Boolean).join(" · ");
-  const properties = { id: "version", "aria-label": t("report.versions"), onchange: (event) => onPick(Number(event.target.value)) };
-  return versions.length > 1 && select(versions.map((each) => [each.version, label(each)]), current, properties);
+  const properties = {
+    id: "version",
+    "aria-label": t("report.versions"),
+    onchange: (event) => onPick(Number(event.target.value)),
+  };
+  return (
+    versions.length > 1 &&
+    select(
+      versions.map((each) => [each.version, label(each)]),
+      current,
+      properties,
+    )
+  );
 }
 
 export function exportMenu(runId, version) {
-  const item = ([format, name]) => [name, t(`export.${format}`), () => download(path`runs/${runId}/export`, { format, version })];
+  const item = ([format, name]) => [
+    name,
+    t(`export.${format}`),
+    () => download(path`runs/${runId}/export`, { format, version }),
+  ];
   return menu(h("button.button.small", icon("download"), t("export.title")), Object.entries(EXPORTS).map(item));
 }
 
 export function moreMenu(items) {
-  return menu(h("button.icon-button", { "aria-label": t("report.more"), title: t("report.more") }, icon("more")), items);
+  return menu(
+    h("button.icon-button", { "aria-label": t("report.more"), title: t("report.more") }, icon("more")),
+    items,
+  );
 }

@@ -37,7 +37,12 @@ class RunPage {
     this.signal = signal;
     this.rail = [new PlanView(), new ConfidenceView(run.request.limits?.confidence_target), this.#timeline];
     const refine = (request) => this.#refine(request);
-    const footer = ({ id }) => this.#canRefine() && h("footer", refineButtons(refine, () => ({ selection: { sentence_ids: [id] } })));
+    const footer = ({ id }) =>
+      this.#canRefine() &&
+      h(
+        "footer",
+        refineButtons(refine, () => ({ selection: { sentence_ids: [id] } })),
+      );
     const reader = (this.reader = new Reader(run.id, footer, signal));
     this.tabs = new Tabs(["report", "graph", "sources", "research"], (name) => {
       this.element.dataset.tab = name;
@@ -50,11 +55,24 @@ class RunPage {
       h(
         "div.run-body",
         h("div.run-status", this.#offline, this.#activity),
-        h("div", { "data-view": "report" }, this.#notices, reader.article.element, bar, this.#waiting, reader.references, this.#further),
+        h(
+          "div",
+          { "data-view": "report" },
+          this.#notices,
+          reader.article.element,
+          bar,
+          this.#waiting,
+          reader.references,
+          this.#further,
+        ),
         reader.graph,
         reader.sources,
       ),
-      h("aside.rail", { "aria-label": t("tab.research") }, this.rail.map((view) => view.element)),
+      h(
+        "aside.rail",
+        { "aria-label": t("tab.research") },
+        this.rail.map((view) => view.element),
+      ),
       reader.panel.element,
     );
     this.tabs.choose("report");
@@ -71,11 +89,13 @@ class RunPage {
       if (!stored) await this.#apply(event);
       if (!stored && sentence && event.answer?.sentence?.id === sentence) this.reader.open(sentence);
     }
-    if (query.has("refinement")) await this.#followRefinement((await get(path`runs/${query.get("refinement")}`, {}, this.signal)).run);
+    if (query.has("refinement"))
+      await this.#followRefinement((await get(path`runs/${query.get("refinement")}`, {}, this.signal)).run);
   }
 
   #events(runId) {
-    const onConnection = (open) => fill(this.#offline, !open && notice("caution", "alert", t("run.offline"), t("run.offline_text")));
+    const onConnection = (open) =>
+      fill(this.#offline, !open && notice("caution", "alert", t("run.offline"), t("run.offline_text")));
     return runEvents(runId, this.signal, onConnection);
   }
 
@@ -91,8 +111,12 @@ class RunPage {
       fill(this.#waiting, pauseCard(this.run.id, event.pause));
       this.tabs.choose("report");
     } else if (event.progress || event.exchange) {
-      this.#setState(event.progress ? "RUN_STATE_RUNNING" : "RUN_STATE_QUEUED", event.progress ? stageOf(event.progress) : t("RUN_STATE_QUEUED"));
-      if (!article.evidence.sentences.size && !this.#waiting.querySelector(".skeleton")) fill(this.#waiting, skeleton());
+      this.#setState(
+        event.progress ? "RUN_STATE_RUNNING" : "RUN_STATE_QUEUED",
+        event.progress ? stageOf(event.progress) : t("RUN_STATE_QUEUED"),
+      );
+      if (!article.evidence.sentences.size && !this.#waiting.querySelector(".skeleton"))
+        fill(this.#waiting, skeleton());
     }
   }
 
@@ -107,7 +131,12 @@ class RunPage {
   #showProgress(runId, words, working = true) {
     const cancel = action(() => post(path`runs/${runId}/cancel`));
     if (!this.#activity.firstChild) {
-      fill(this.#activity, h("span.spinner"), h("span.activity-words"), h("button.button.small", { onclick: cancel }, icon("stop"), t("run.cancel")));
+      fill(
+        this.#activity,
+        h("span.spinner"),
+        h("span.activity-words"),
+        h("button.button.small", { onclick: cancel }, icon("stop"), t("run.cancel")),
+      );
     }
     this.#activity.classList.toggle("resting", !working);
     this.#activity.querySelector(".activity-words").textContent = words;
@@ -122,7 +151,12 @@ class RunPage {
     }
     const again = h("button.button.small", { onclick: action(() => startRun(this.run.request)) }, t("run.again"));
     const failed = state === "RUN_STATE_FAILED";
-    fill(this.#notices, failed ? notice("danger", "alert", t("run.failed"), error?.message, again) : notice("plain", "stop", t("run.cancelled"), t("run.cancelled_text"), again));
+    fill(
+      this.#notices,
+      failed
+        ? notice("danger", "alert", t("run.failed"), error?.message, again)
+        : notice("plain", "stop", t("run.cancelled"), t("run.cancelled_text"), again),
+    );
     this.#notices.role = "alert";
     this.#drawHeading();
   }
@@ -159,27 +193,48 @@ class RunPage {
   }
 
   #drawHeading() {
-    const { run, reader: { report, article } } = this;
+    const {
+      run,
+      reader: { report, article },
+    } = this;
     const refine = (request) => this.#refine(request);
     const showDisagreement = () => {
       this.tabs.choose("report");
       article.element.querySelector("[data-role=SECTION_ROLE_DISAGREEMENT]").scrollIntoView();
     };
     const remove = async () => (await deleteRun(run)) && location.assign(link.history());
-    const changes = this.#canRefine() ? [[t("refine.edit"), "", () => editReport(run.id, report, refine)], [t("refine.finish"), "", () => finishReport(refine)]] : [];
+    const changes = this.#canRefine()
+      ? [
+          [t("refine.edit"), "", () => editReport(run.id, report, refine)],
+          [t("refine.finish"), "", () => finishReport(refine)],
+        ]
+      : [];
     fill(this.#heading, runHeading(run, report), report && reportFacts(report, showDisagreement));
     fill(
       this.#tools,
-      report && [versionPicker(this.#versions, report.version, (version) => this.#switchTo(version)), exportMenu(run.id, report.version)],
-      run.end_time && moreMenu([...changes, [t("run.again"), "", () => startRun(run.request)], [t("history.delete"), "", remove]]),
+      report && [
+        versionPicker(this.#versions, report.version, (version) => this.#switchTo(version)),
+        exportMenu(run.id, report.version),
+      ],
+      run.end_time &&
+        moreMenu([...changes, [t("run.again"), "", () => startRun(run.request)], [t("history.delete"), "", remove]]),
     );
-    const addSection = this.#canRefine() && ((instruction) => refine({ action: "REFINE_ACTION_NEW_TASK", instruction }));
-    fill(this.#further, report && furtherQuestion(run.id, { addSection, followUp: (question) => startRun(followUpOf(run.request, question)) }));
+    const addSection =
+      this.#canRefine() && ((instruction) => refine({ action: "REFINE_ACTION_NEW_TASK", instruction }));
+    fill(
+      this.#further,
+      report &&
+        furtherQuestion(run.id, { addSection, followUp: (question) => startRun(followUpOf(run.request, question)) }),
+    );
     for (const name of ["graph", "sources"]) this.tabs.offer(name, Boolean(report));
   }
 
   async #refine(request) {
-    const { run } = await post(path`runs/${this.run.id}/refine`, { ...request, version: this.reader.report.version, request_id: randomId() });
+    const { run } = await post(path`runs/${this.run.id}/refine`, {
+      ...request,
+      version: this.reader.report.version,
+      request_id: randomId(),
+    });
     this.#followRefinement(run).catch((error) => this.signal.aborted || toast(messageOf(error)));
   }
 

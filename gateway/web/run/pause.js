@@ -9,14 +9,21 @@ import { action, field, problemLine } from "../lib/widgets.js";
 
 function questionsForm({ questions }, { draft, reply }) {
   const inputs = questions.map((_, index) => draft(h("input", { autocomplete: "off" }), index));
-  const answer = () => (inputs.some((input) => input.value.trim()) ? { answers: { texts: inputs.map((input) => input.value.trim()) } } : { accepted: true });
+  const answer = () =>
+    inputs.some((input) => input.value.trim())
+      ? { answers: { texts: inputs.map((input) => input.value.trim()) } }
+      : { accepted: true };
   return h(
     "form.stack",
     { onsubmit: reply(answer) },
     h("h2", t("pause.questions")),
     h("p.muted", t("pause.questions_text")),
     questions.map((question, index) => field(question, inputs[index])),
-    h("div.buttons", h("button.button", { type: "button", onclick: reply(() => ({ accepted: true })) }, t("pause.skip")), h("button.button.primary", t("common.continue"))),
+    h(
+      "div.buttons",
+      h("button.button", { type: "button", onclick: reply(() => ({ accepted: true })) }, t("pause.skip")),
+      h("button.button.primary", t("common.continue")),
+    ),
   );
 }
 
@@ -24,7 +31,11 @@ function outlineList({ outline, sub_questions }) {
   const questions = new Map(sub_questions.map(({ id, question }) => [id, question]));
   const item = (section) => {
     const purpose = section.purpose || section.sub_question_ids.map((id) => questions.get(id)).join(" ");
-    return h(section.parent_id ? "li.nested" : "li", h("strong", withCode(section.heading)), h("span.muted", withCode(purpose)));
+    return h(
+      section.parent_id ? "li.nested" : "li",
+      h("strong", withCode(section.heading)),
+      h("span.muted", withCode(purpose)),
+    );
   };
   return h("ol.outline", outline.map(item));
 }
@@ -32,10 +43,15 @@ function outlineList({ outline, sub_questions }) {
 function outlineForm({ plan, outline, revisions_left }, { draft, reply }) {
   const editor = draft(h("textarea.mono", { rows: 12 }), "outline", outline);
   const comment = draft(h("input", { autocomplete: "off", placeholder: t("pause.comment_example") }), "comment");
-  const [list, editing, commenting] = [outlineList(plan), field(t("pause.editor"), editor, t("pause.editor_hint")), field(t("pause.comment"), comment)];
+  const [list, editing, commenting] = [
+    outlineList(plan),
+    field(t("pause.editor"), editor, t("pause.editor_hint")),
+    field(t("pause.comment"), comment),
+  ];
   const [toggle, submit] = [h("button.button", { type: "button" }), h("button.button.primary")];
   const feedback = () => {
-    if (!editing.hidden) return editor.value.trim() === outline.trim() ? { accepted: true } : { revise_outline: editor.value };
+    if (!editing.hidden)
+      return editor.value.trim() === outline.trim() ? { accepted: true } : { revise_outline: editor.value };
     return comment.value.trim() ? { revise_comment: comment.value.trim() } : { accepted: true };
   };
   const label = () => fill(submit, t(feedback().accepted ? "pause.accept" : "pause.revise"));
@@ -63,8 +79,14 @@ export function pauseCard(runId, pause) {
   const problem = problemLine();
   const tools = {
     draft: (input, name, initial) => keepDraft(input, `${runId}.${pause.number}.${name}`, initial),
-    reply: (feedback) => action(() => post(path`runs/${runId}/respond`, { pause_number: pause.number, feedback: feedback() }), problem),
+    reply: (feedback) =>
+      action(() => post(path`runs/${runId}/respond`, { pause_number: pause.number, feedback: feedback() }), problem),
   };
   const form = pause.review ? outlineForm(pause.review, tools) : questionsForm(pause.clarification, tools);
-  return h("section.pause", form, problem, pause.expire_time && h("p.hint", t("pause.until", { time: moment(pause.expire_time) })));
+  return h(
+    "section.pause",
+    form,
+    problem,
+    pause.expire_time && h("p.hint", t("pause.until", { time: moment(pause.expire_time) })),
+  );
 }

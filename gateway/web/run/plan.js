@@ -17,19 +17,27 @@ export class PlanView {
 
   apply(event) {
     if (event.plan) [this.#parts, this.#coverage] = [event.plan.sub_questions, new Map()];
-    else if (event.thought?.coverage) this.#coverage.set(event.thought.coverage.sub_question_id || this.#parts[0]?.id, event.thought.coverage.score);
+    else if (event.thought?.coverage)
+      this.#coverage.set(event.thought.coverage.sub_question_id || this.#parts[0]?.id, event.thought.coverage.score);
     else if (event.progress) this.#researching = event.progress.round > 0;
     else if (event.finished || event.pause) this.#researching = false;
     else return;
     this.element.hidden = !this.#parts.length;
-    fill(this.#list, this.#parts.map((part) => this.#item(part)));
+    fill(
+      this.#list,
+      this.#parts.map((part) => this.#item(part)),
+    );
   }
 
   #item({ id, question }) {
     const score = this.#coverage.get(id);
     const settled = score === undefined ? "pending" : score > 0 ? "partly" : "open";
     const state = score >= ANSWERED ? "answered" : this.#researching ? "working" : settled;
-    const tick = h("span.tick", { role: "img", "aria-label": t(`plan.${state}`), title: t(`plan.${state}`) }, state === "answered" && icon("check"));
+    const tick = h(
+      "span.tick",
+      { role: "img", "aria-label": t(`plan.${state}`), title: t(`plan.${state}`) },
+      state === "answered" && icon("check"),
+    );
     return h("li", { "data-state": state }, tick, h("span", { dir: "auto" }, withCode(question)));
   }
 }

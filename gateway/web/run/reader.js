@@ -21,7 +21,8 @@ export class Reader {
   constructor(runId, footer, signal) {
     this.#runId = runId;
     this.panel = new SourcePanel({ footer, onChange: (sentence) => this.#point(sentence) });
-    const onKey = (event) => event.key === "Escape" && !document.querySelector("dialog[open], :popover-open") && this.panel.close();
+    const onKey = (event) =>
+      event.key === "Escape" && !document.querySelector("dialog[open], :popover-open") && this.panel.close();
     document.addEventListener("keydown", onKey, { signal });
   }
 
@@ -46,22 +47,32 @@ export class Reader {
     try {
       const { graph } = await get(path`runs/${this.#runId}/graph`, { version: report.version });
       if (report !== this.report) return;
-      fill(this.graph, graphView(graph, (node) => this.#showNode(node)));
+      fill(
+        this.graph,
+        graphView(graph, (node) => this.#showNode(node)),
+      );
       this.#graphOf = report;
     } catch (error) {
-      fill(this.graph, failureState(error, null, () => this.loadGraph()));
+      fill(
+        this.graph,
+        failureState(error, null, () => this.loadGraph()),
+      );
     }
   }
 
   #showNode({ id, kind }) {
     const { citations, sources } = this.article.evidence;
     if (kind === "GRAPH_NODE_KIND_SOURCE") this.#showSource(sources.get(id));
-    else if (kind === "GRAPH_NODE_KIND_QUOTE") this.panel.showSource(sources.get(citations.get(id).source_id), citations.get(id));
+    else if (kind === "GRAPH_NODE_KIND_QUOTE")
+      this.panel.showSource(sources.get(citations.get(id).source_id), citations.get(id));
     else this.open(id);
   }
 
   #showSource(source) {
-    this.panel.showSource(source, this.report.citations.find((citation) => citation.source_id === source.id));
+    this.panel.showSource(
+      source,
+      this.report.citations.find((citation) => citation.source_id === source.id),
+    );
   }
 
   #point(sentence) {

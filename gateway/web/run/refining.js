@@ -6,11 +6,14 @@ import { icon } from "../lib/icons.js";
 import { dropDraft, keepDraft } from "../lib/storage.js";
 import { action, dialog, field, problemLine } from "../lib/widgets.js";
 
-const ON_SELECTION = ["EXPAND", "POLISH", "SHORTEN", "SUPPLEMENTARY_SEARCH", "VERIFY"].map((name) => `REFINE_ACTION_${name}`);
+const ON_SELECTION = ["EXPAND", "POLISH", "SHORTEN", "SUPPLEMENTARY_SEARCH", "VERIFY"].map(
+  (name) => `REFINE_ACTION_${name}`,
+);
 const EDGE_PX = 8;
 
 export function refineButtons(refine, more) {
-  const button = (name) => h("button.button.small", { type: "button", onclick: action(() => refine({ action: name, ...more() })) }, t(name));
+  const button = (name) =>
+    h("button.button.small", { type: "button", onclick: action(() => refine({ action: name, ...more() })) }, t(name));
   return h("div.refine-buttons", { role: "group", "aria-label": t("refine.title") }, ON_SELECTION.map(button));
 }
 
@@ -25,7 +28,10 @@ export function selectionBar(article, { refine, allowed }, signal) {
     wish.value = "";
     choose([]);
   };
-  const buttons = refineButtons(start, () => ({ selection: { sentence_ids: selected }, instruction: wish.value.trim() }));
+  const buttons = refineButtons(start, () => ({
+    selection: { sentence_ids: selected },
+    instruction: wish.value.trim(),
+  }));
   const bar = h("div.selection-bar", { hidden: true }, buttons, h("div.wish", wish, size));
   const choose = (ids) => {
     selected = ids;
@@ -40,7 +46,10 @@ export function selectionBar(article, { refine, allowed }, signal) {
     choose(range ? article.sentencesIn(range) : []);
     if (bar.hidden) return;
     size.textContent = count("sentence", selected.length);
-    const [box, frame] = [article.nodeOf(selected.at(-1)).getBoundingClientRect(), bar.offsetParent.getBoundingClientRect()];
+    const [box, frame] = [
+      article.nodeOf(selected.at(-1)).getBoundingClientRect(),
+      bar.offsetParent.getBoundingClientRect(),
+    ];
     bar.style.setProperty("--top", `${box.bottom - frame.top + EDGE_PX}px`);
   };
   const release = () => {
@@ -84,10 +93,20 @@ export function editReport(runId, report, refine) {
   const name = `${runId}.edit.${report.version}`;
   const editor = keepDraft(h("textarea.mono", { rows: 20, required: true }), name, report.markdown);
   const submit = () => refine({ action: "REFINE_ACTION_SYNC", markdown: editor.value });
-  return dialog({ title: t("refine.edit"), body: field(t("refine.edit_text"), editor), confirm: t("refine.save"), submit });
+  return dialog({
+    title: t("refine.edit"),
+    body: field(t("refine.edit_text"), editor),
+    confirm: t("refine.save"),
+    submit,
+  });
 }
 
 export function finishReport(refine) {
   const submit = () => refine({ action: "REFINE_ACTION_FINISH" });
-  return dialog({ title: t("refine.finish"), body: h("p.muted", t("refine.finish_text")), confirm: t("refine.finish"), submit });
+  return dialog({
+    title: t("refine.finish"),
+    body: h("p.muted", t("refine.finish_text")),
+    confirm: t("refine.finish"),
+    submit,
+  });
 }

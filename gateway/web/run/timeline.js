@@ -9,8 +9,17 @@ const NEAR_END_PX = 24;
 
 export class Timeline {
   #list = h("ol");
-  #scroller = h("div.timeline", { tabindex: 0, role: "log", "aria-live": "off", "aria-label": t("timeline.title") }, this.#list);
-  #latest = h("button.button.small.latest", { hidden: true, onclick: () => this.#follow(true) }, icon("down"), t("timeline.latest"));
+  #scroller = h(
+    "div.timeline",
+    { tabindex: 0, role: "log", "aria-live": "off", "aria-label": t("timeline.title") },
+    this.#list,
+  );
+  #latest = h(
+    "button.button.small.latest",
+    { hidden: true, onclick: () => this.#follow(true) },
+    icon("down"),
+    t("timeline.latest"),
+  );
   element = h("section.timeline-box", h("h2.eyebrow", t("timeline.title")), this.#scroller, this.#latest);
   #questions = new Map();
   #following = true;
@@ -35,8 +44,14 @@ export class Timeline {
     const entry = this.#describe(event);
     if (!entry) return;
     const [kind, text, detail] = entry;
-    const head = h("div.entry-head", h("span.entry-kind", t(`timeline.${kind}`)), h("time", { datetime: event.time }, clock(event.time)));
-    this.#list.append(h("li", { "data-kind": kind }, head, h("p", { dir: "auto" }, withCode(text)), detail && h("p.hint", detail)));
+    const head = h(
+      "div.entry-head",
+      h("span.entry-kind", t(`timeline.${kind}`)),
+      h("time", { datetime: event.time }, clock(event.time)),
+    );
+    this.#list.append(
+      h("li", { "data-kind": kind }, head, h("p", { dir: "auto" }, withCode(text)), detail && h("p.hint", detail)),
+    );
   }
 
   #follow(following) {
@@ -57,16 +72,31 @@ export class Timeline {
       const score = (round.confidence?.score ?? 0).toFixed(2);
       return ["think", t("timeline.round", { n: round.round, score }), t(round.decision?.reason)];
     }
-    if (answer?.section_id && !answer.sentence && !answer.chart) return ["answer", t("timeline.writing", { heading: headingText(text) })];
+    if (answer?.section_id && !answer.sentence && !answer.chart)
+      return ["answer", t("timeline.writing", { heading: headingText(text) })];
     if (warning) return ["warning", warning.message];
     if (pause) return ["pause", t(pause.review ? "timeline.outline" : "timeline.questions")];
-    if (exchange) return ["you", t("timeline.replied"), exchange.feedback.revise_comment ?? exchange.feedback.answers?.texts.filter(Boolean).join(" · ")];
-    if (finished) return [finished.state === "RUN_STATE_SUCCEEDED" ? "answer" : "stopped", t(finished.state), finished.error?.message];
+    if (exchange)
+      return [
+        "you",
+        t("timeline.replied"),
+        exchange.feedback.revise_comment ?? exchange.feedback.answers?.texts.filter(Boolean).join(" · "),
+      ];
+    if (finished)
+      return [
+        finished.state === "RUN_STATE_SUCCEEDED" ? "answer" : "stopped",
+        t(finished.state),
+        finished.error?.message,
+      ];
     return kind === "EVENT_KIND_THINK" ? ["think", text] : null;
   }
 
   #thought({ gate, coverage, new_findings }, text) {
-    if (gate) return [t("timeline.graded", { sources: count("independent", gate.sources) }), !gate.passed && t("timeline.gate", gate)];
+    if (gate)
+      return [
+        t("timeline.graded", { sources: count("independent", gate.sources) }),
+        !gate.passed && t("timeline.gate", gate),
+      ];
     if (!this.#questions.has(coverage?.sub_question_id)) return [text];
     const read = { findings: count("finding", new_findings), score: coverage.score.toFixed(2) };
     return [this.#questions.get(coverage.sub_question_id), t("timeline.read", read)];

@@ -15,22 +15,46 @@ function verdictLine(sentence) {
   const doubtful = isDoubtful(sentence);
   const inferred = sentence.kind === "SENTENCE_KIND_INFERENCE" && t("check.inference");
   const words = doubtful ? [t(verdict)] : [inferred || t(method), t(remedy)];
-  const score = sentence.confidence && h("span.hint", { title: sentence.confidence.reason }, t("confidence.of", { score: sentence.confidence.score.toFixed(2) }));
-  return h(`p.verdict.${doubtful ? "doubtful" : "sound"}`, icon(doubtful ? "alert" : "check"), h("span", words.join(" ")), score);
+  const score =
+    sentence.confidence &&
+    h(
+      "span.hint",
+      { title: sentence.confidence.reason },
+      t("confidence.of", { score: sentence.confidence.score.toFixed(2) }),
+    );
+  return h(
+    `p.verdict.${doubtful ? "doubtful" : "sound"}`,
+    icon(doubtful ? "alert" : "check"),
+    h("span", words.join(" ")),
+    score,
+  );
 }
 
 function sourceCard(source, citation) {
   const href = webAddress(source.uri, citation?.anchor);
   const address = h("span.address", readableAddress(source.uri));
-  const reasons = [...source.tier_reasons, source.snapshot_time && t("source.stored", { day: day(source.snapshot_time) })];
+  const reasons = [
+    ...source.tier_reasons,
+    source.snapshot_time && t("source.stored", { day: day(source.snapshot_time) }),
+  ];
   return h(
     "div.source-card",
-    h("h3", { dir: "auto" }, source.reference_number && h("span.number", String(source.reference_number)), h("span", source.title)),
-    href ? h("a.origin", { href, target: "_blank", rel: "noopener noreferrer" }, address, icon("external")) : h("span.origin", address),
+    h(
+      "h3",
+      { dir: "auto" },
+      source.reference_number && h("span.number", String(source.reference_number)),
+      h("span", source.title),
+    ),
+    href
+      ? h("a.origin", { href, target: "_blank", rel: "noopener noreferrer" }, address, icon("external"))
+      : h("span.origin", address),
     h(
       "details",
       h("summary", standing(source, citation?.page), h("span.why", t("source.why"), icon("down"))),
-      h("ul", [source.authors.join(", "), ...reasons].filter(Boolean).map((line) => h("li", line))),
+      h(
+        "ul",
+        [source.authors.join(", "), ...reasons].filter(Boolean).map((line) => h("li", line)),
+      ),
     ),
   );
 }
@@ -56,11 +80,21 @@ export class SourcePanel {
     const quotes = evidence.quotesOf(sentence);
     const citation = evidence.citations.get(citationId);
     const tab = (quote, index) => {
-      const properties = { "aria-pressed": String(quote === citation), onclick: () => this.showSentence(evidence, sentence, quote.id) };
+      const properties = {
+        "aria-pressed": String(quote === citation),
+        onclick: () => this.showSentence(evidence, sentence, quote.id),
+      };
       return h("button.chip", properties, t("source.quote", { n: index + 1 }));
     };
     const premise = (id) =>
-      h("li", h("button", { onclick: () => this.showSentence(evidence, evidence.sentences.get(id)) }, withCode(evidence.sentences.get(id).text)));
+      h(
+        "li",
+        h(
+          "button",
+          { onclick: () => this.showSentence(evidence, evidence.sentences.get(id)) },
+          withCode(evidence.sentences.get(id).text),
+        ),
+      );
     const premises = sentence.premise_ids.filter((id) => evidence.sentences.has(id));
     const claim = h(
       "div.claim",
@@ -71,7 +105,11 @@ export class SourcePanel {
       premises.length && h("ul.premises", { "aria-label": t("graph.premises") }, premises.map(premise)),
       quotes.length > 1 && h("div.quote-tabs", quotes.map(tab)),
     );
-    const why = isDoubtful(sentence) ? "source.none" : sentence.check?.method === "CHECK_METHOD_RECORD" ? "source.record" : "source.connective";
+    const why = isDoubtful(sentence)
+      ? "source.none"
+      : sentence.check?.method === "CHECK_METHOD_RECORD"
+        ? "source.record"
+        : "source.connective";
     const body = citation ? this.#source(evidence.sources.get(citation.source_id), citation) : h("p.no-source", t(why));
     this.#open(sentence, claim, body, this.footer(sentence));
   }
@@ -94,7 +132,10 @@ export class SourcePanel {
     const bar = h(
       "header",
       h("h2.eyebrow", t("source.title")),
-      sentence && [iconButton("up", t("source.previous"), () => this.#step(-1)), iconButton("down", t("source.next"), () => this.#step(1))],
+      sentence && [
+        iconButton("up", t("source.previous"), () => this.#step(-1)),
+        iconButton("down", t("source.next"), () => this.#step(1)),
+      ],
       iconButton("close", t("common.close"), () => this.close()),
     );
     fill(this.element, bar, parts).hidden = false;
@@ -105,8 +146,15 @@ export class SourcePanel {
   #secondOpinion(sentence) {
     const [outcome, { quote }] = [secondOpinion(sentence), sentence.verification];
     const source = outcome !== "unsettled" && this.#evidence.sources.get(quote?.source_id);
-    const read = source && h("button.hint", { onclick: () => this.showSource(source, { ...quote, quote: quote.text }) }, t("check.read"));
-    return h(`p.verdict.${outcome}`, icon(outcome === "confirmed" ? "check" : "alert"), h("span", t(`check.${outcome}`)), read);
+    const read =
+      source &&
+      h("button.hint", { onclick: () => this.showSource(source, { ...quote, quote: quote.text }) }, t("check.read"));
+    return h(
+      `p.verdict.${outcome}`,
+      icon(outcome === "confirmed" ? "check" : "alert"),
+      h("span", t(`check.${outcome}`)),
+      read,
+    );
   }
 
   #step(direction) {
@@ -115,8 +163,13 @@ export class SourcePanel {
   }
 
   #source(source, citation) {
-    const scroller = h("div.snapshot-scroller", { tabindex: 0, role: "region", "aria-label": t("source.text") }, skeleton());
-    const quoteAlone = (cause) => fill(scroller, h("div.snapshot", h("p.problem", cause), citation && h("div.prose", h("mark", citation.quote))));
+    const scroller = h(
+      "div.snapshot-scroller",
+      { tabindex: 0, role: "region", "aria-label": t("source.text") },
+      skeleton(),
+    );
+    const quoteAlone = (cause) =>
+      fill(scroller, h("div.snapshot", h("p.problem", cause), citation && h("div.prose", h("mark", citation.quote))));
     const show = ({ element, matches }) => {
       if (!matches) return quoteAlone(t("source.mismatch"));
       const marks = [...fill(scroller, element).querySelectorAll("div:not(.syntax) > mark")];

@@ -26,7 +26,15 @@ function blocksOf(text) {
   let [position, fence, open] = [0, "", false];
   for (const line of text.split(/(?<=\n)/)) {
     const ticks = line.match(/^\s*(`{3,})[^`]*$/)?.[1];
-    let kind = fence ? "code" : /^#{1,6} /.test(line) ? "heading" : line.startsWith("|") ? "table" : line.trim() ? "prose" : "syntax";
+    let kind = fence
+      ? "code"
+      : /^#{1,6} /.test(line)
+        ? "heading"
+        : line.startsWith("|")
+          ? "table"
+          : line.trim()
+            ? "prose"
+            : "syntax";
     if (ticks && (!fence || ticks.length >= fence.length)) [kind, fence] = ["syntax", fence ? "" : ticks];
     const startsItem = kind === "prose" && /^\s*([-*+]|\d+[.)]) /.test(line);
     if (open && blocks.at(-1).kind === kind && !startsItem) blocks.at(-1).to += line.length;
@@ -59,7 +67,13 @@ function blockNode({ text, start, end }, block) {
       .filter(([, words]) => words)
       .map(([selector, words]) => h(selector, words));
   const quoted = between(start, end);
-  return h(`div.${block.kind}`, { dir: "auto" }, between(0, start), quoted.length && h("mark", quoted), between(end, text.length));
+  return h(
+    `div.${block.kind}`,
+    { dir: "auto" },
+    between(0, start),
+    quoted.length && h("mark", quoted),
+    between(end, text.length),
+  );
 }
 
 /** Resolves to the text as an element, and to whether the quote is what the snapshot holds at its offsets. */
