@@ -46,8 +46,8 @@ function line(points, scale) {
     h(
       "button.point",
       leadsTo(point),
-      h("span.column", h("span.dot", { "--height": `${scale(point.value)}%` }, h("span.point-value", point.text))),
       h("span.point-label", point.label),
+      h("span.column", h("span.dot", { "--height": `${scale(point.value)}%` }, h("span.point-value", point.text))),
     );
   return h("div.line-scroller", h("div.line", { "--points": points.length }, plot, points.map(column)));
 }
@@ -56,7 +56,11 @@ export function chart({ title, unit, kind, points }) {
   const draw = kind === "CHART_KIND_LINE" ? line : bars;
   return h(
     "figure.chart",
-    h("figcaption", withCode(title), unit && !title.includes(unit) && h("span.hint", unit)),
+    h(
+      "figcaption",
+      withCode(title),
+      ![title, points[0]?.text ?? ""].some((text) => text.includes(unit)) && h("span.hint", unit),
+    ),
     draw(points, scaleOf(points)),
   );
 }
