@@ -15,7 +15,7 @@ from citewell.text.free_text import cut_at_spaces
 from citewell.text.markup import CODE_SPAN
 from citewell.text.sentences import sentence_spans
 
-from .parts import PROSE, ROWS, TITLE, Heading, Line, Part
+from .parts import PROSE, ROWS, TITLE, Heading, Line, Part, Picture
 from .reading import Block, blocks_in, squashed
 
 _OPENING = 6
@@ -63,9 +63,9 @@ class Aligner:
             title = self._take("heading", blocks[0].text) or Heading(key=TITLE, text=blocks[0].text, level=1)
             del blocks[0]
         parts = [title]
-        for block, following in zip(blocks, [*blocks[1:], None], strict=False):
+        for above, block, following in zip([None, *blocks], blocks, [*blocks[1:], None], strict=False):
             if not (following and following.layout == pb.LAYOUT_CODE and self._lead_in.fullmatch(block.text)):
-                parts += self._read(block)
+                parts += self._read(block, after_table=above is not None and above.layout in ROWS)
         if len(parts) > 1 and not isinstance(parts[1], Heading):
             parts.insert(1, Heading(text=self._say("heading.definition")))
         return self._with_renamed_sections(parts)
@@ -108,12 +108,14 @@ class Aligner:
                 kept.append(block)
         return kept
 
-    def _read(self, block: Block) -> Iterator[Part]:
+    def _read(self, block: Block, *, after_table: bool) -> Iterator[Part]:
         if block.level:
             yield self._heading(block)
         elif block.layout == pb.LAYOUT_CODE:
             draft = pb.Draft(text=block.text, layout=block.layout, code_language=block.code_language)
-            yield self._take("code", block.text) or Written(draft=draft)
+            # A chart shows its table's figures, whatever was typed in it.
+            is_chart = after_table and block.code_language == "mermaid" and block.text.startswith("xychart")
+            yield self._take("code", block.text) or (Picture(chart=pb.Chart()) if is_chart else Written(draft=draft))
         elif block.layout in ROWS:
             if isinstance(row := self._take("row", block.text), Line):
                 yield row.laid_out(block.layout)

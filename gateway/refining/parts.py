@@ -166,7 +166,9 @@ def end_of_block(parts: Sequence[Part], index: int) -> int:
         if isinstance(part, Line) and isinstance(before, Line) and before.layout != pb.LAYOUT_CODE:
             if part.layout in going_on or before.sentence.text.endswith((":", "：")):
                 continue
-        elif isinstance(part, Picture) or (isinstance(part, Line) and part.sentence.step > 1):
+        elif isinstance(part, Picture) or (
+            isinstance(part, Line) and (part.sentence.step > 1 or part.layout == pb.LAYOUT_CODE)
+        ):
             continue
         return end
     return len(parts)

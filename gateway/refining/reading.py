@@ -11,9 +11,9 @@ from markdown_it.token import Token
 from citewell import v1 as pb
 from citewell.text.markup import plain_text
 
-_FRONT_MATTER = re.compile(r"\A---\n(?:[\w-]+:.*\n(?:[ \t-].*\n)*)+(?:---|\.\.\.)\n")
+_FRONT_MATTER = re.compile(r"\A---\n(?:\w[\w-]*:.*\n(?:[ \t-].*\n)*)+(?:---|\.\.\.)\n")
 _COMMENT = re.compile(r"^<!--(?:(?!-->).){0,2000}-->[ \t]*$", re.DOTALL | re.MULTILINE)
-_UNSEEN = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2066-\u2069\ufeff]")
+_UNSEEN = re.compile("\x1b\\[[0-9;]{0,20}m|[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2066-\u2069\ufeff]")
 _TYPOGRAPHY = str.maketrans({"“": '"', "”": '"', "‘": "'", "’": "'", "—": "-", "–": "-", "…": "..."})
 _STYLES = frozenset({"em_open", "strong_open", "image", "blockquote_open", "hr"})
 
@@ -34,7 +34,7 @@ class Block:
 
 
 def blocks_in(markdown: str) -> list[Block]:
-    text = _UNSEEN.sub("", re.sub("\r\r\n|\r\n?|[\x85\u2028\u2029]", "\n", markdown))
+    text = _UNSEEN.sub("", re.sub("\r\r\n|\r\n?|[\x85\u2028\u2029]", "\n", markdown)).replace("\xa0", " ")
     text = _COMMENT.sub("", _FRONT_MATTER.sub("", text.lstrip("\n")))
     # "[1] Title" is never a link's definition here, and HTML is text like any other.
     parser = MarkdownIt("commonmark", {"html": False}).enable("table").disable("reference")

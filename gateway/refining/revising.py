@@ -138,7 +138,15 @@ def _replace(parts: list[Part], span: range, new: list[Line], *, keep_all: bool)
     items = [index for index, line in enumerate(new) if line.layout == pb.LAYOUT_LIST_ITEM]
     for index, step in zip(items, steps, strict=True) if len(items) == len(steps) else ():
         new[index] = new[index].laid_out(pb.LAYOUT_LIST_ITEM, step)
+    following = lines_in(parts[span.stop : span.stop + 1])
+    if following and _ends_in_a_list([*parts[: span.start], *new]) and not _ends_in_a_list(parts[: span.stop]):
+        parts[span.stop] = _opening(following[0])
     parts[span.start : span.stop] = new
+
+
+def _ends_in_a_list(parts: Sequence[Part]) -> bool:
+    openers = (line.layout for line in reversed(lines_in(parts)) if line.layout != pb.LAYOUT_INLINE)
+    return next(openers, None) == pb.LAYOUT_LIST_ITEM
 
 
 def _lost(old: Sequence[Line], new: Sequence[Line]) -> list[Line]:

@@ -97,7 +97,7 @@ class _Splicer:
         places = [(self._sources[each.source_id].reference_number, each.page) for each in line.citations]
         cited = markdown.marks(places, self._say)
         introduced = sentence.layout == pb.LAYOUT_CODE and cited in self._previous_marks
-        if line.shown.startswith("```") and not introduced:
+        if line.shown.startswith("```") and not introduced and not self._is_in_place(line):
             # The sentence that named its source is gone.
             line = line.edited()
         nested = bool(section.parent_id)
@@ -152,7 +152,7 @@ class _Splicer:
         self._report.charts.append(part.chart)
         told = pb.AnswerPart(section_id=self._report.sections[-1].id, chart=part.chart)
         self._write(part, "\n\n", part.shown or chart_block(part.chart), told)
-        self._previous, self._previous_marks = None, ""
+        self._previous = None
 
     def _admit(self, offered: Sequence[pb.Source], lines: Sequence[Line]) -> dict[str, pb.Source]:
         """A source stays listed once it is, because a run keeps the snapshots of the sources that it lists."""

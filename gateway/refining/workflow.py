@@ -50,7 +50,7 @@ def _ending(job: Job, edit: Edit, latest: pb.Report) -> Entry:
     told = [events.answer(number, piece.text, piece.part) for number, piece in enumerate(pieces)]
     warnings = list(edit.warnings)
     if len(report.charts) < len(latest.charts):
-        message = "A chart was removed, because it was edited, or its table no longer gives it."
+        message = "A chart was removed, because it was deleted, or its table no longer gives it."
         warnings.append(pb.Warning(reason="CHART_REMOVED", message=message))
     return Entry([*events.warned(warnings), *told, refined(report, edit.summary)], reports=[report])
 

@@ -1,6 +1,7 @@
 """Every action with no language model, through the whole suite."""
 
 import asyncio
+import re
 
 import grpc
 import pytest
@@ -139,28 +140,37 @@ async def test_sync_keeps_the_users_words_and_marks_those_without_support(gatewa
     assert shown(mended, saying(mended, "5,000")) == shown(first, saying(first, "5,000"))
 
 
-async def test_a_chart_follows_its_table_and_a_template_keeps_its_levels(gateway, tmp_path):
+async def test_a_chart_follows_its_table_and_a_renamed_section_keeps_its_role(gateway, tmp_path):
     rows = "| Ember | $10 |\n| Torch | $20 |\n| Flare | $30 |\n| Beacon | $45 |\n"
     docs = write_docs(tmp_path / "docs", plans=f"# Lantern plans\n\n## Prices\n\n| Plan | Price |\n|---|---|\n{rows}")
-    question, template = (
-        "What is the price of each lantern plan?",
-        "# Plans\n\n## Prices\n\nThe price of each plan.\n\n# Risks\n",
-    )
-    run = (await gateway.ask(question, docs=docs, report_template=template)).run
+    run = (await gateway.ask("What is the price of each lantern plan?", docs=docs)).run
     first = run.report
     (chart,) = first.charts
-    (missing,) = (row for row in rows.splitlines() if not any(point.label in row for point in chart.points))
-    edited = first.markdown.replace("\n\n```mermaid", f"\n{missing}\n\n```mermaid").replace("### Prices", "### Costs")
-    longer = await refine(gateway, run, "SYNC", markdown=edited + "\n[7] A book of mine\n")
-    report = longer.run.report
-    assert reasons(longer) == ["REFERENCES_IGNORED"] and "\n### Costs\n" in report.markdown
-    assert [(each.id, sorted(p.value for p in each.points)) for each in report.charts] == [(chart.id, [10, 20, 30, 45])]
-    assert [(s.id, s.parent_id) for s in report.sections] == [(s.id, s.parent_id) for s in first.sections]
-    wrong = await refine(gateway, run, "SYNC", markdown=report.markdown.replace("| $45", "| $99"))
+    edited = re.sub(r"\| Flare.*\n", "", first.markdown).replace("## Answer", "## Costs")
+    shorter = await refine(gateway, run, "SYNC", markdown=edited + "\n[7] A book of mine\n")
+    report = shorter.run.report
+    assert reasons(shorter) == ["REFERENCES_IGNORED"] and "\n## Costs\n" in report.markdown
+    assert [(each.id, sorted(p.value for p in each.points)) for each in report.charts] == [(chart.id, [10, 20, 45])]
+    restored = (await refine(gateway, run, "SYNC", markdown=first.markdown)).run.report
+    assert shown(restored, saying(restored, "Flare")) == "| Flare | $30 [1] |"
+    assert restored.markdown == first.markdown
+    assert [(s.id, s.role) for s in report.sections] == [(s.id, s.role) for s in first.sections]
+    wrong = await refine(gateway, run, "SYNC", markdown=restored.markdown.replace("| $45", "| $99"))
     assert not wrong.run.report.charts and reasons(wrong) == ["SENTENCE_UNSUPPORTED", "CHART_REMOVED"]
 
 
 async def test_edits_at_once_are_all_kept_unless_they_clash(gateway, run):
+    await assert_no_edit_is_lost(gateway, run)
+
+
+@pytest.mark.slow
+async def test_edits_at_once_on_postgresql(postgres_server, monkeypatch, tmp_path):
+    monkeypatch.setenv("CITEWELL_DATABASE_URL", postgres_server.create_database())
+    async with suite_in_process() as gateway:
+        await assert_no_edit_is_lost(gateway, (await gateway.ask(QUESTION, docs=write_docs(tmp_path / "docs"))).run)
+
+
+async def assert_no_edit_is_lost(gateway, run):
     first = run.report
 
     def edit(old, new):

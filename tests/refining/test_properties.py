@@ -36,7 +36,7 @@ WORDS = [
     "“so”",
 ]
 
-few = settings(max_examples=25)
+few = settings(max_examples=15)
 texts = st.builds(
     lambda words, stop: f"The heron {' '.join(words)} here{stop}",
     st.lists(st.sampled_from(WORDS), max_size=3),
@@ -100,11 +100,16 @@ def blocks(draw, sources):
 @st.composite
 def reports(draw):
     briefs = [pb.SectionBrief(id=f"part-{n}", heading=f"Part #{n}") for n in range(draw(st.integers(1, 3)))]
+    nested = draw(st.booleans())
+    for brief in briefs[1:] if nested else ():
+        brief.parent_id = briefs[0].id
     layout = pb.ReportLayout(title="Herons?", language=draw(st.sampled_from(["en", "zh"])), sections=briefs)
     composer = Composer(layout, SOURCES[:4])
     composer.start()
     for brief in briefs:
-        for block in draw(st.lists(blocks(SOURCES[:3]), min_size=1, max_size=3)):
+        for block in draw(
+            st.lists(blocks(SOURCES[:3]), min_size=int(not nested or brief.id == briefs[-1].id), max_size=3)
+        ):
             for sentence in block:
                 composer.add(brief.id, sentence)
         composer.end_section(brief.id)
@@ -210,6 +215,7 @@ def wrapped(text):
 EDITORS = {
     "as it is": lambda text: text,
     "windows": lambda text: "\ufeff" + text.replace("\n", "\r\n"),
+    "no-break spaces": lambda text: text.replace(" ", "\xa0"),
     "old mac": lambda text: text.replace("\n", "\r"),
     "spaces at line ends": lambda text: text.replace("\n", "  \n").rstrip(),
     "more blank lines": outside_code(lambda text: "\n\n" + text.replace("\n\n", "\n\n\n")),

@@ -67,6 +67,10 @@ async def test_a_model_rewrites_only_the_selection_and_is_held_to_the_evidence(s
         assert paragraph(polished) == f"A full lantern is slow. [1] {kept} {rest}"
         assert saying(polished.run.report, "2 KB").id == saying(report, "2 KB").id
 
+        script.revision = "- Lanterns slow down when full [1]."
+        listed = await refine(gateway, run, "POLISH", saying(report, "is slow"), instruction="as a list")
+        assert paragraph(listed) == f"- Lanterns slow down when full. [1]\n\n{kept} {rest}"
+
         script.revision = "Call `dim()` [1]."
         shortened = (await refine(gateway, run, "SHORTEN", closing)).run.report
         assert saying(shortened, "Call `dim()`").id in saying(shortened, "Both").premise_ids
