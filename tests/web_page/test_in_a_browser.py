@@ -11,7 +11,9 @@ from tests.web_page.world import HOSTILE, LONG, LONGER, OPENED, QUESTION, TOLL_F
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(300)]
 
 PHONE = {"viewport": {"width": 375, "height": 740}, "is_mobile": True, "has_touch": True}
-RIVER = "# 青石河\n\n青石河是一条流经三个县的河流，全长182公里。它发源于白云山北麓。\n"
+# Longer than the page fetches at once, and with more UTF-16 units than code points.
+RIVER = "# 附录\n\n" + "".join(f"{n} {'𠮷 lorem ipsum. ' * 30}\n\n" for n in range(500))
+RIVER += "# 青石河\n\n青石河是一条流经三个县的河流，全长182公里。它发源于白云山北麓。\n"
 
 
 def test_every_sentence_leads_to_its_quote_with_tier_and_date(visit, world):
@@ -103,7 +105,7 @@ def test_hostile_text_in_a_question_a_title_and_a_page_stays_text(visit):
 def test_a_reload_in_mid_run_loses_nothing(visit, world):
     world.searching.clear()
     world.writing.clear()
-    user = visit(viewport={"width": 1280, "height": 620})
+    user = visit(viewport={"width": 1280, "height": 520})
     page, timeline = user.page, user.page.locator(".timeline")
     user.ask()
     expect(page.locator(".plan li")).to_have_attribute("data-state", "working")
@@ -317,6 +319,10 @@ def test_documents_are_uploaded_and_then_asked_in_chinese_on_a_phone(visit, tmp_
     user.press("删除 broken.pdf")
     user.press("删除")
     expect(user.page.locator(".rows li")).to_have_count(1)
+    dropped = user.page.evaluate_handle("new DataTransfer()")
+    dropped.evaluate("(data) => data.items.add(new File(['Soup is served on Mondays.'], 'canteen.txt'))")
+    user.page.locator(".dropzone").dispatch_event("drop", {"dataTransfer": dropped})
+    user.sees("canteen.txt", ".rows")
     user.go("向这些文档提问")
     expect(user.page.get_by_label("rivers")).to_be_checked()
     expect(user.page.get_by_label("网络")).not_to_be_checked()

@@ -72,31 +72,34 @@ export class Timeline {
       const score = (round.confidence?.score ?? 0).toFixed(2);
       return ["think", t("timeline.round", { n: round.round, score }), t(round.decision?.reason)];
     }
-    if (answer?.section_id && !answer.sentence && !answer.chart)
-      return ["answer", t("timeline.writing", { heading: headingText(text) })];
+    if (answer?.section_id && !answer.sentence && !answer.chart) return this.#section(headingText(text));
     if (warning) return ["warning", warning.message];
     if (pause) return ["pause", t(pause.review ? "timeline.outline" : "timeline.questions")];
-    if (exchange)
-      return [
-        "you",
-        t("timeline.replied"),
-        exchange.feedback.revise_comment ?? exchange.feedback.answers?.texts.filter(Boolean).join(" · "),
-      ];
-    if (finished)
-      return [
-        finished.state === "RUN_STATE_SUCCEEDED" ? "answer" : "stopped",
-        t(finished.state),
-        finished.error?.message,
-      ];
+    if (exchange) {
+      const { revise_comment, answers } = exchange.feedback;
+      return ["you", t("timeline.replied"), revise_comment ?? answers?.texts.filter(Boolean).join(" · ")];
+    }
+    if (finished) {
+      const { state, error, report_version: n } = finished;
+      const succeeded = state === "RUN_STATE_SUCCEEDED";
+      return [succeeded ? "answer" : "stopped", t(state), n > 1 ? t("report.version", { n }) : error?.message];
+    }
     return kind === "EVENT_KIND_THINK" ? ["think", text] : null;
   }
 
+  /** Sections that follow one another share an entry. */
+  #section(heading) {
+    const headings = this.#list.lastElementChild?.querySelector(".headings");
+    if (!headings) return ["answer", t("timeline.writing"), h("span.headings", withCode(heading))];
+    headings.append(" · ", ...withCode(heading));
+    return null;
+  }
+
   #thought({ gate, coverage, new_findings }, text) {
-    if (gate)
-      return [
-        t("timeline.graded", { sources: count("independent", gate.sources) }),
-        !gate.passed && t("timeline.gate", gate),
-      ];
+    if (gate) {
+      const sources = count("independent", gate.sources);
+      return [t("timeline.graded", { sources }), !gate.passed && t("timeline.gate", gate)];
+    }
     if (!this.#questions.has(coverage?.sub_question_id)) return [text];
     const read = { findings: count("finding", new_findings), score: coverage.score.toFixed(2) };
     return [this.#questions.get(coverage.sub_question_id), t("timeline.read", read)];

@@ -98,7 +98,11 @@ export class SourcePanel {
     const premises = sentence.premise_ids.filter((id) => evidence.sentences.has(id));
     const claim = h(
       "div.claim",
-      h("p.claim-text", { dir: "auto" }, withCode(sentence.text)),
+      h(
+        "p.claim-text",
+        { dir: "auto" },
+        sentence.layout === "LAYOUT_CODE" ? h("code", sentence.text) : withCode(sentence.text),
+      ),
       (citation || isDoubtful(sentence)) && verdictLine(sentence),
       sentence.verification && this.#secondOpinion(sentence),
       sentence.formulas.map((formula) => h("p.hint", t("check.formula"), h("code", formula))),

@@ -174,7 +174,7 @@ export default {
   "timeline.gate": "需要 {sources_required} 个，其中 {strong_sources_required} 个为 1–2 级",
   "timeline.read": "{findings}，覆盖度 {score}",
   "timeline.round": "第 {n} 轮结束，置信度 {score}",
-  "timeline.writing": "撰写“{heading}”",
+  "timeline.writing": "撰写并核对",
   "timeline.replied": "已回复",
   "timeline.pause": "暂停",
   "timeline.questions": "请您澄清问题",
