@@ -58,7 +58,7 @@ def test_disagreements_charts_the_graph_and_exports(visit):
     assert [width / widths[0] for width in widths] == pytest.approx([toll / 2 for toll in TOLLS.values()], rel=0.02)
     tops = [dot.bounding_box()["y"] for dot in user.page.locator(".chart .dot").all()]
     assert len(tops) == 3 and tops[1] < tops[2] < tops[0]
-    user.press("Bus: $9")
+    user.press("Bus $9")
     assert user.highlighted() == TOLL_FACTS[2]
     user.page.locator(".chart .line").scroll_into_view_if_needed()
     user.picture("chart")

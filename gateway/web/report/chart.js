@@ -14,7 +14,6 @@ function leadsTo(point) {
   return {
     "data-row": point.sentence_id,
     "data-citation": point.citation_ids[0] ?? "",
-    "aria-label": `${point.label}: ${point.text}`,
   };
 }
 
