@@ -123,7 +123,7 @@ class Likeness:
         for term in dict.fromkeys(terms(text)):
             holding = self._holding.get(term, [])
             total += (weight := math.log(1 + self._count / max(len(holding), 1)))
-            scores.update(dict.fromkeys(holding, weight))  # type: ignore[arg-type]
+            scores.update(dict.fromkeys(holding, weight))
         return [index for index, score in scores.most_common(most) if score >= least_share * total]
 
 

@@ -43,7 +43,7 @@ class _Splicer:
         self._report = report = pb.Report()
         report.CopyFrom(latest)
         for name in ("sentences", "sections", "citations", "charts"):
-            report.ClearField(name)  # type: ignore[arg-type]
+            report.ClearField(name)
         report.version += 1
         report.dropped.extend(edit.dropped)
         self._sources = self._admit(edit.sources, lines_in(parts))

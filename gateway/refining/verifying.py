@@ -36,7 +36,7 @@ async def verify(job: Job) -> Edit:
     journal, lines = job.journal, selected(job.base, job.wish)
     every = lines_in(job.parts)
     before = {line.key: above.sentence.text for above, line in pairwise(every)}
-    statements = [pb.Statement(text=line.sentence.text, preceding_text=before.get(line.key)) for line in lines]
+    statements = [pb.Statement(text=line.sentence.text, preceding_text=before.get(line.key, "")) for line in lines]
     found = await _search(job, lines, statements)
     job.begin(pb.STAGE_VALIDATION)
     grading = pb.GradeSourcesRequest(

@@ -138,7 +138,8 @@ def selection_in(
         return pb.Selection(sentence_ids=_of_section(report, section))
     if text is not None:
         return _with_words(report, text)
-    order, ids = [sentence.id for sentence in report.sentences], []
+    order = [sentence.id for sentence in report.sentences]
+    ids: list[str] = []
     for item in re.sub(r"\s*[-–]\s*", "-", sentences.lower()).replace(",", " ").split():
         first, _, last = item.partition("-")
         known = first in order and last in order
