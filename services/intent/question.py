@@ -62,6 +62,9 @@ _COMPARISONS = tuple(
 )
 _ASKING = any_of(
     r"^(?:please |can you |could you )?(?:explain|describe|define|tell me about|summari[sz]e|(?:show|teach) me)\b",
+    # Without what follows them, these words may begin a subject: "list comprehensions", "对比学习".
+    r"^(?:please )?(?:compare|contrast|list|outline|name|give me)(?= (?:the|all)\b)|^请(?:比较|对比|列出|总结)",
+    r"^(?:比较|对比|总结)一下",
     r"^what is the (?:\w+ )?way to\b|^(?:what|which) (?!(?:is|are|was|were|do|does|did|can|should)\b)",
     r"^(?:how|what|why|when|where|who)(?:'s| (?:is|are|was|were|do|does|did|can|could|should|would|to))\b"
     r"(?: (?:i|we|you|one)\b)?",

@@ -98,7 +98,9 @@ class Record:
         return pb.SectionBrief(id=name, heading=self._say(f"heading.{name}"), role=role, notes=lines)
 
     def _quotes_are_foreign(self) -> bool:
-        prose = [quote.text for quote in self._quotes if quote.kind not in (pb.BLOCK_KIND_CODE, pb.BLOCK_KIND_TERM)]
+        # Names, figures and units look alike in every language.
+        wordless = (pb.BLOCK_KIND_CODE, pb.BLOCK_KIND_TERM, pb.BLOCK_KIND_TABLE)
+        prose = [quote.text for quote in self._quotes if quote.kind not in wordless]
         return sum(detect_language(text) != primary(self._request.plan.language) for text in prose) * 2 > len(prose)
 
     def _open_questions(self) -> Iterator[str]:

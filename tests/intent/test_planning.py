@@ -21,6 +21,9 @@ async def plan(question, **fields):
 @pytest.mark.parametrize(
     ("question", "language", "kind", "subject"),
     [
+        ("Compare the kettle costs", "en", pb.QUESTION_KIND_CONCEPT, "kettle costs"),
+        ("List comprehensions", "en", pb.QUESTION_KIND_CONCEPT, "List comprehensions"),
+        ("请比较各套餐的价格", "zh", pb.QUESTION_KIND_CONCEPT, "各套餐的价格"),
         ("What are the best practices for Python asyncio?", "en", ADVICE, "Python asyncio"),
         ("How do I rotate a TLS certificate?", "en", HOW, "rotate a TLS certificate"),
         ("What is a bloom filter?", "en", CONCEPT, "bloom filter"),

@@ -4,6 +4,7 @@ import pytest
 from pptx import Presentation
 
 from citewell import v1 as pb
+from citewell.phrases import Phrases
 from tests.support.services import service
 
 ADVICE = "What are the best practices for lanterns?"
@@ -182,3 +183,10 @@ async def test_a_sources_markup_stays_text(ask, docs):
     )
     report = (await ask("What sets the zorbit flag? <b>")).run.report
     assert "<script>alert(1)</script> is set by [7]" in report.answer
+
+
+async def test_rows_of_figures_are_not_taken_for_a_foreign_language(ask, docs):
+    table = "# 套餐\n\n| 套餐 | 容量 | 价格 |\n|---|---|---|\n| Basic | 5 GB | 10 USD |\n| Plus | 50 GB | 25 USD |\n"
+    (docs / "plans.md").write_text(table, "utf-8")
+    report = (await ask("请比较各套餐的价格")).run.report
+    assert "25 USD" in report.markdown and Phrases("zh")("note.untranslated") not in report.markdown
