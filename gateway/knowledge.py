@@ -50,6 +50,11 @@ class KnowledgeProxy(pb.KnowledgeServiceServicer):
     async def DeleteDocuments(self, request: pb.DeleteDocumentsRequest, context: Context) -> pb.DeleteDocumentsResponse:
         return await self._search.DeleteDocuments(request, **calls.outgoing(_CALL_S))
 
+    async def SearchKnowledgeBase(
+        self, request: pb.SearchKnowledgeBaseRequest, context: Context
+    ) -> pb.SearchKnowledgeBaseResponse:
+        return await self._search.SearchKnowledgeBase(request, **calls.outgoing(_CALL_S))
+
     def UploadDocuments(
         self, request_iterator: AsyncIterator[pb.UploadDocumentsRequest], context: Context
     ) -> AsyncIterator[pb.UploadDocumentsResponse]:

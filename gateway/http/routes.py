@@ -91,6 +91,7 @@ OPERATIONS = (
     Operation("GET", f"{_BASE}/documents", "ListDocuments"),
     Operation("PUT", _BASE + "/documents/{path:path}", "UploadDocuments", handlers.upload),
     Operation("DELETE", _BASE + "/documents/{path:path}", "DeleteDocuments", handlers.remove),
+    Operation("POST", f"{_BASE}/search", "SearchKnowledgeBase"),
     Operation("POST", f"{_BASE}/crawl", "CrawlSite", handlers.relay),
     Operation("POST", f"{_BASE}/vectors", "ComputeVectors", handlers.relay),
 )

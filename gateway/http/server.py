@@ -3,10 +3,12 @@
 import asyncio
 import math
 import socket
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
+from functools import partial
 
 import uvicorn
+from starlette.types import ASGIApp
 
 from citewell.access.addresses import is_socket
 from citewell.access.tls import http_context
@@ -61,34 +63,44 @@ class HttpServer(uvicorn.Server):
 @asynccontextmanager
 async def open_http(address: str, gateway: str, settings: Settings, *, or_any_port: bool) -> AsyncIterator[HttpServer]:
     """Binds the address. `gateway` is where the RPCs will be."""
+    check_address(address, settings)
+    async with open_channel(gateway) as channel:
+        app_for = partial(make_app, channel, HttpSettings.load())
+        async with open_server(address, app_for, settings, or_any_port=or_any_port) as server:
+            yield server
+
+
+@asynccontextmanager
+async def open_server(
+    address: str, app_for: Callable[[str], ASGIApp], settings: Settings, *, or_any_port: bool = False
+) -> AsyncIterator[HttpServer]:
+    """Binds an address that has been checked. `app_for` is given its host."""
     if is_socket(address):
         raise InvalidArgument("HTTP needs HOST:PORT, such as 127.0.0.1:8051.")
-    check_address(address, settings)
     host, _, port = address.rpartition(":")
     host, tls = host.strip("[]"), http_context(settings)
     with _listen(host, [int(port), 0] if or_any_port else [int(port)]) as listener:
-        async with open_channel(gateway) as channel:
-            config = uvicorn.Config(
-                make_app(channel, HttpSettings.load(), host),
-                host=host,
-                ssl_context_factory=(lambda _config, _default: tls) if tls else None,
-                http="h11",
-                ws="none",
-                lifespan="off",
-                interface="asgi3",
-                log_config=None,
-                access_log=False,  # A URL may hold a question.
-                server_header=False,
-                proxy_headers=False,
-                timeout_keep_alive=_KEEP_ALIVE_S,
-                timeout_graceful_shutdown=math.ceil(settings.stop_grace_s) + 1,
-                h11_max_incomplete_event_size=_LONGEST_HEAD_BYTES,
-            )
-            server = HttpServer(config, listener)
-            try:
-                yield server
-            finally:
-                await server.finish()
+        config = uvicorn.Config(
+            app_for(host),
+            host=host,
+            ssl_context_factory=(lambda _config, _default: tls) if tls else None,
+            http="h11",
+            ws="none",
+            lifespan="off",
+            interface="asgi3",
+            log_config=None,
+            access_log=False,  # A URL may hold a question.
+            server_header=False,
+            proxy_headers=False,
+            timeout_keep_alive=_KEEP_ALIVE_S,
+            timeout_graceful_shutdown=math.ceil(settings.stop_grace_s) + 1,
+            h11_max_incomplete_event_size=_LONGEST_HEAD_BYTES,
+        )
+        server = HttpServer(config, listener)
+        try:
+            yield server
+        finally:
+            await server.finish()
 
 
 def _listen(host: str, ports: list[int]) -> socket.socket:

@@ -34,7 +34,8 @@ async def open_service(settings: Settings) -> AsyncIterator[Sequence[Binding]]:
         parsers = await stack.enter_async_context(ParserPool())
         web = await stack.enter_async_context(open_web(settings, parsers))
         retriever = Retriever(database, indexes, semantic, retrieval)
+        search = SearchServicer(database, retriever, web, parsers)
         yield [
-            Binding("SearchService", SearchServicer(database, retriever, web, parsers)),
-            Binding("KnowledgeService", KnowledgeServicer(database, indexes, semantic, parsers, web)),
+            Binding("SearchService", search),
+            Binding("KnowledgeService", KnowledgeServicer(database, indexes, semantic, parsers, web, search)),
         ]

@@ -53,6 +53,7 @@ def cases(ids):
         "GetKnowledgeBase": [{"name": ids.base}],
         "ListKnowledgeBases": [{}],
         "ListDocuments": [base],
+        "SearchKnowledgeBase": [base | {"query": "sea otters"}],
         "UpdateKnowledgeBase": [{"name": ids.base, "description": "changed"}],
         "UploadDocuments": [base | DOCUMENT | {"data": b"# Otters\n\nReplaced.\n"}],
         "CrawlSite": [base | {"url": f"http://{free_address()}/"}],

@@ -9,10 +9,12 @@ import sqlalchemy as sql
 from citewell import v1 as pb
 from citewell.database import Database
 from citewell.errors import CitewellError, InvalidArgument, one_line
+from citewell.limits import LONGEST_QUESTION, check_size
 from citewell.serving import Context
 
 from ..fulltext.indexes import TextIndexes
 from ..readers import ParserPool
+from ..servicer import SearchServicer
 from ..store import bases, contents
 from ..store.bases import Base
 from ..vectors.semantic import Semantic
@@ -26,14 +28,21 @@ _DEFAULT_TIER = 2
 _LONGEST_DESCRIPTION = 1000
 _MOST_DELETIONS = 1000
 _DEFAULT_PAGES, _MOST_PAGES = 100, 10_000
+_DEFAULT_PASSAGES, _MOST_PASSAGES = 10, 200
 _DEFAULT_DEPTH, _MOST_DEPTH = 3, 20
 
 
 class KnowledgeServicer(pb.KnowledgeServiceServicer):
     def __init__(
-        self, database: Database, indexes: TextIndexes, semantic: Semantic, parsers: ParserPool, web: Web
+        self,
+        database: Database,
+        indexes: TextIndexes,
+        semantic: Semantic,
+        parsers: ParserPool,
+        web: Web,
+        search: SearchServicer,
     ) -> None:
-        self._semantic = semantic
+        self._semantic, self._search = semantic, search
         self._database, self._indexes, self._parsers, self._web = database, indexes, parsers, web
 
     async def CreateKnowledgeBase(
@@ -141,6 +150,20 @@ class KnowledgeServicer(pb.KnowledgeServiceServicer):
         async with aclosing(compute_now(self._semantic, await self._base(request.knowledge_base))) as steps:
             async for base in steps:
                 yield pb.ComputeVectorsResponse(knowledge_base=base.to_proto())
+
+    async def SearchKnowledgeBase(
+        self, request: pb.SearchKnowledgeBaseRequest, context: Context
+    ) -> pb.SearchKnowledgeBaseResponse:
+        if not request.query.strip():
+            raise InvalidArgument("The query is empty.", field="query")
+        check_size(len(request.query), LONGEST_QUESTION, "The query has {} characters", "query")
+        most = _within(request.max_passages or _DEFAULT_PASSAGES, 1, _MOST_PASSAGES, "max_passages")
+        scope = pb.Scope(knowledge_bases=[(await self._base(request.knowledge_base)).name], web=False)
+        search = pb.SearchRequest(queries=[pb.Query(query=request.query)], scope=scope, max_passages=most)
+        found = await self._search.Search(search, context)
+        by_id = {passage.id: passage for passage in found.passages}
+        passages = [by_id[hit.passage_id] for hit in found.results[0].hits]
+        return pb.SearchKnowledgeBaseResponse(passages=passages, sources=found.sources, warnings=found.warnings)
 
     async def _base(self, name: str, field: str = "knowledge_base") -> Base:
         name = bases.checked_name(name, field)

@@ -377,6 +377,8 @@ from .knowledge_pb2 import DeleteDocumentsRequest as DeleteDocumentsRequest
 from .knowledge_pb2 import DeleteDocumentsResponse as DeleteDocumentsResponse
 from .knowledge_pb2 import ComputeVectorsRequest as ComputeVectorsRequest
 from .knowledge_pb2 import ComputeVectorsResponse as ComputeVectorsResponse
+from .knowledge_pb2 import SearchKnowledgeBaseRequest as SearchKnowledgeBaseRequest
+from .knowledge_pb2 import SearchKnowledgeBaseResponse as SearchKnowledgeBaseResponse
 from .knowledge_pb2 import DocumentChange as DocumentChange
 from .knowledge_pb2 import DOCUMENT_CHANGE_UNSPECIFIED as DOCUMENT_CHANGE_UNSPECIFIED
 from .knowledge_pb2 import DOCUMENT_CHANGE_ADDED as DOCUMENT_CHANGE_ADDED

@@ -23,10 +23,11 @@ _sym_db = _symbol_database.Default()
 
 
 from citewell.v1 import common_pb2 as citewell_dot_v1_dot_common__pb2
+from citewell.v1 import evidence_pb2 as citewell_dot_v1_dot_evidence__pb2
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1b\x63itewell/v1/knowledge.proto\x12\x0b\x63itewell.v1\x1a\x18\x63itewell/v1/common.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x9a\x02\n\rKnowledgeBase\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04tier\x18\x02 \x01(\x05\x12\x13\n\x0b\x64\x65scription\x18\x03 \x01(\t\x12/\n\x0b\x63reate_time\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12/\n\x0bupdate_time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x16\n\x0e\x64ocument_count\x18\x06 \x01(\x03\x12\x18\n\x10unreadable_count\x18\x07 \x01(\x03\x12\x15\n\rpassage_count\x18\x08 \x01(\x03\x12\x14\n\x0cvector_count\x18\t \x01(\x03\x12\x17\n\x0f\x65mbedding_model\x18\n \x01(\t\"\xd6\x01\n\x11KnowledgeDocument\x12\x0b\n\x03uri\x18\x01 \x01(\t\x12\r\n\x05title\x18\x02 \x01(\t\x12\x0e\n\x06sha256\x18\x03 \x01(\t\x12\x15\n\rpassage_count\x18\x04 \x01(\x05\x12\x0f\n\x07problem\x18\x05 \x01(\t\x12&\n\x08warnings\x18\x06 \x03(\x0b\x32\x14.citewell.v1.Warning\x12/\n\x0bupdate_time\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x14\n\x0cretries_left\x18\x08 \x01(\x05\"M\n\x1a\x43reateKnowledgeBaseRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04tier\x18\x02 \x01(\x05\x12\x13\n\x0b\x64\x65scription\x18\x03 \x01(\t\"Q\n\x1b\x43reateKnowledgeBaseResponse\x12\x32\n\x0eknowledge_base\x18\x01 \x01(\x0b\x32\x1a.citewell.v1.KnowledgeBase\"\'\n\x17GetKnowledgeBaseRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"N\n\x18GetKnowledgeBaseResponse\x12\x32\n\x0eknowledge_base\x18\x01 \x01(\x0b\x32\x1a.citewell.v1.KnowledgeBase\"p\n\x1aUpdateKnowledgeBaseRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\x04tier\x18\x02 \x01(\x05H\x00\x88\x01\x01\x12\x18\n\x0b\x64\x65scription\x18\x03 \x01(\tH\x01\x88\x01\x01\x42\x07\n\x05_tierB\x0e\n\x0c_description\"Q\n\x1bUpdateKnowledgeBaseResponse\x12\x32\n\x0eknowledge_base\x18\x01 \x01(\x0b\x32\x1a.citewell.v1.KnowledgeBase\"B\n\x19ListKnowledgeBasesRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\"j\n\x1aListKnowledgeBasesResponse\x12\x33\n\x0fknowledge_bases\x18\x01 \x03(\x0b\x32\x1a.citewell.v1.KnowledgeBase\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"*\n\x1a\x44\x65leteKnowledgeBaseRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"\x1d\n\x1b\x44\x65leteKnowledgeBaseResponse\"u\n\x16UploadDocumentsRequest\x12\x16\n\x0eknowledge_base\x18\x01 \x01(\t\x12\'\n\x04\x66ile\x18\x02 \x01(\x0b\x32\x19.citewell.v1.UploadedFile\x12\x0c\n\x04\x64\x61ta\x18\x03 \x01(\x0c\x12\x0c\n\x04last\x18\x04 \x01(\x08\"_\n\x0cUploadedFile\x12\x0b\n\x03uri\x18\x01 \x01(\t\x12\x0c\n\x04path\x18\x02 \x01(\t\x12\x14\n\x0c\x63ontent_type\x18\x03 \x01(\t\x12\x0f\n\x07problem\x18\x04 \x01(\t\x12\r\n\x05\x66orce\x18\x05 \x01(\x08\"x\n\x17UploadDocumentsResponse\x12\x30\n\x08\x64ocument\x18\x01 \x01(\x0b\x32\x1e.citewell.v1.KnowledgeDocument\x12+\n\x06\x63hange\x18\x02 \x01(\x0e\x32\x1b.citewell.v1.DocumentChange\"p\n\x10\x43rawlSiteRequest\x12\x16\n\x0eknowledge_base\x18\x01 \x01(\t\x12\x0b\n\x03url\x18\x02 \x01(\t\x12\x11\n\tmax_pages\x18\x03 \x01(\x05\x12\x16\n\tmax_depth\x18\x04 \x01(\x05H\x00\x88\x01\x01\x42\x0c\n\n_max_depth\"\x99\x01\n\x11\x43rawlSiteResponse\x12\x30\n\x08\x64ocument\x18\x01 \x01(\x0b\x32\x1e.citewell.v1.KnowledgeDocument\x12+\n\x06\x63hange\x18\x02 \x01(\x0e\x32\x1b.citewell.v1.DocumentChange\x12%\n\x07warning\x18\x03 \x01(\x0b\x32\x14.citewell.v1.Warning\"i\n\x14ListDocumentsRequest\x12\x16\n\x0eknowledge_base\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\x12\x12\n\nuri_prefix\x18\x04 \x01(\t\"c\n\x15ListDocumentsResponse\x12\x31\n\tdocuments\x18\x01 \x03(\x0b\x32\x1e.citewell.v1.KnowledgeDocument\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\">\n\x16\x44\x65leteDocumentsRequest\x12\x16\n\x0eknowledge_base\x18\x01 \x01(\t\x12\x0c\n\x04uris\x18\x02 \x03(\t\"0\n\x17\x44\x65leteDocumentsResponse\x12\x15\n\rdeleted_count\x18\x01 \x01(\x05\"/\n\x15\x43omputeVectorsRequest\x12\x16\n\x0eknowledge_base\x18\x01 \x01(\t\"L\n\x16\x43omputeVectorsResponse\x12\x32\n\x0eknowledge_base\x18\x01 \x01(\x0b\x32\x1a.citewell.v1.KnowledgeBase*\xa5\x01\n\x0e\x44ocumentChange\x12\x1f\n\x1b\x44OCUMENT_CHANGE_UNSPECIFIED\x10\x00\x12\x19\n\x15\x44OCUMENT_CHANGE_ADDED\x10\x01\x12\x1b\n\x17\x44OCUMENT_CHANGE_UPDATED\x10\x02\x12\x1d\n\x19\x44OCUMENT_CHANGE_UNCHANGED\x10\x03\x12\x1b\n\x17\x44OCUMENT_CHANGE_REMOVED\x10\x04\x32\xdb\x07\n\x10KnowledgeService\x12h\n\x13\x43reateKnowledgeBase\x12\'.citewell.v1.CreateKnowledgeBaseRequest\x1a(.citewell.v1.CreateKnowledgeBaseResponse\x12_\n\x10GetKnowledgeBase\x12$.citewell.v1.GetKnowledgeBaseRequest\x1a%.citewell.v1.GetKnowledgeBaseResponse\x12h\n\x13UpdateKnowledgeBase\x12\'.citewell.v1.UpdateKnowledgeBaseRequest\x1a(.citewell.v1.UpdateKnowledgeBaseResponse\x12\x65\n\x12ListKnowledgeBases\x12&.citewell.v1.ListKnowledgeBasesRequest\x1a\'.citewell.v1.ListKnowledgeBasesResponse\x12h\n\x13\x44\x65leteKnowledgeBase\x12\'.citewell.v1.DeleteKnowledgeBaseRequest\x1a(.citewell.v1.DeleteKnowledgeBaseResponse\x12`\n\x0fUploadDocuments\x12#.citewell.v1.UploadDocumentsRequest\x1a$.citewell.v1.UploadDocumentsResponse(\x01\x30\x01\x12L\n\tCrawlSite\x12\x1d.citewell.v1.CrawlSiteRequest\x1a\x1e.citewell.v1.CrawlSiteResponse0\x01\x12V\n\rListDocuments\x12!.citewell.v1.ListDocumentsRequest\x1a\".citewell.v1.ListDocumentsResponse\x12\\\n\x0f\x44\x65leteDocuments\x12#.citewell.v1.DeleteDocumentsRequest\x1a$.citewell.v1.DeleteDocumentsResponse\x12[\n\x0e\x43omputeVectors\x12\".citewell.v1.ComputeVectorsRequest\x1a#.citewell.v1.ComputeVectorsResponse0\x01\x42H\n\x0f\x63om.citewell.v1B\x0eKnowledgeProtoP\x01Z#citewell/gen/citewell/v1;citewellv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1b\x63itewell/v1/knowledge.proto\x12\x0b\x63itewell.v1\x1a\x18\x63itewell/v1/common.proto\x1a\x1a\x63itewell/v1/evidence.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x9a\x02\n\rKnowledgeBase\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04tier\x18\x02 \x01(\x05\x12\x13\n\x0b\x64\x65scription\x18\x03 \x01(\t\x12/\n\x0b\x63reate_time\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12/\n\x0bupdate_time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x16\n\x0e\x64ocument_count\x18\x06 \x01(\x03\x12\x18\n\x10unreadable_count\x18\x07 \x01(\x03\x12\x15\n\rpassage_count\x18\x08 \x01(\x03\x12\x14\n\x0cvector_count\x18\t \x01(\x03\x12\x17\n\x0f\x65mbedding_model\x18\n \x01(\t\"\xd6\x01\n\x11KnowledgeDocument\x12\x0b\n\x03uri\x18\x01 \x01(\t\x12\r\n\x05title\x18\x02 \x01(\t\x12\x0e\n\x06sha256\x18\x03 \x01(\t\x12\x15\n\rpassage_count\x18\x04 \x01(\x05\x12\x0f\n\x07problem\x18\x05 \x01(\t\x12&\n\x08warnings\x18\x06 \x03(\x0b\x32\x14.citewell.v1.Warning\x12/\n\x0bupdate_time\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x14\n\x0cretries_left\x18\x08 \x01(\x05\"M\n\x1a\x43reateKnowledgeBaseRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04tier\x18\x02 \x01(\x05\x12\x13\n\x0b\x64\x65scription\x18\x03 \x01(\t\"Q\n\x1b\x43reateKnowledgeBaseResponse\x12\x32\n\x0eknowledge_base\x18\x01 \x01(\x0b\x32\x1a.citewell.v1.KnowledgeBase\"\'\n\x17GetKnowledgeBaseRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"N\n\x18GetKnowledgeBaseResponse\x12\x32\n\x0eknowledge_base\x18\x01 \x01(\x0b\x32\x1a.citewell.v1.KnowledgeBase\"p\n\x1aUpdateKnowledgeBaseRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\x04tier\x18\x02 \x01(\x05H\x00\x88\x01\x01\x12\x18\n\x0b\x64\x65scription\x18\x03 \x01(\tH\x01\x88\x01\x01\x42\x07\n\x05_tierB\x0e\n\x0c_description\"Q\n\x1bUpdateKnowledgeBaseResponse\x12\x32\n\x0eknowledge_base\x18\x01 \x01(\x0b\x32\x1a.citewell.v1.KnowledgeBase\"B\n\x19ListKnowledgeBasesRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\"j\n\x1aListKnowledgeBasesResponse\x12\x33\n\x0fknowledge_bases\x18\x01 \x03(\x0b\x32\x1a.citewell.v1.KnowledgeBase\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"*\n\x1a\x44\x65leteKnowledgeBaseRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"\x1d\n\x1b\x44\x65leteKnowledgeBaseResponse\"u\n\x16UploadDocumentsRequest\x12\x16\n\x0eknowledge_base\x18\x01 \x01(\t\x12\'\n\x04\x66ile\x18\x02 \x01(\x0b\x32\x19.citewell.v1.UploadedFile\x12\x0c\n\x04\x64\x61ta\x18\x03 \x01(\x0c\x12\x0c\n\x04last\x18\x04 \x01(\x08\"_\n\x0cUploadedFile\x12\x0b\n\x03uri\x18\x01 \x01(\t\x12\x0c\n\x04path\x18\x02 \x01(\t\x12\x14\n\x0c\x63ontent_type\x18\x03 \x01(\t\x12\x0f\n\x07problem\x18\x04 \x01(\t\x12\r\n\x05\x66orce\x18\x05 \x01(\x08\"x\n\x17UploadDocumentsResponse\x12\x30\n\x08\x64ocument\x18\x01 \x01(\x0b\x32\x1e.citewell.v1.KnowledgeDocument\x12+\n\x06\x63hange\x18\x02 \x01(\x0e\x32\x1b.citewell.v1.DocumentChange\"p\n\x10\x43rawlSiteRequest\x12\x16\n\x0eknowledge_base\x18\x01 \x01(\t\x12\x0b\n\x03url\x18\x02 \x01(\t\x12\x11\n\tmax_pages\x18\x03 \x01(\x05\x12\x16\n\tmax_depth\x18\x04 \x01(\x05H\x00\x88\x01\x01\x42\x0c\n\n_max_depth\"\x99\x01\n\x11\x43rawlSiteResponse\x12\x30\n\x08\x64ocument\x18\x01 \x01(\x0b\x32\x1e.citewell.v1.KnowledgeDocument\x12+\n\x06\x63hange\x18\x02 \x01(\x0e\x32\x1b.citewell.v1.DocumentChange\x12%\n\x07warning\x18\x03 \x01(\x0b\x32\x14.citewell.v1.Warning\"i\n\x14ListDocumentsRequest\x12\x16\n\x0eknowledge_base\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\x12\x12\n\nuri_prefix\x18\x04 \x01(\t\"c\n\x15ListDocumentsResponse\x12\x31\n\tdocuments\x18\x01 \x03(\x0b\x32\x1e.citewell.v1.KnowledgeDocument\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\">\n\x16\x44\x65leteDocumentsRequest\x12\x16\n\x0eknowledge_base\x18\x01 \x01(\t\x12\x0c\n\x04uris\x18\x02 \x03(\t\"0\n\x17\x44\x65leteDocumentsResponse\x12\x15\n\rdeleted_count\x18\x01 \x01(\x05\"/\n\x15\x43omputeVectorsRequest\x12\x16\n\x0eknowledge_base\x18\x01 \x01(\t\"L\n\x16\x43omputeVectorsResponse\x12\x32\n\x0eknowledge_base\x18\x01 \x01(\x0b\x32\x1a.citewell.v1.KnowledgeBase\"Y\n\x1aSearchKnowledgeBaseRequest\x12\x16\n\x0eknowledge_base\x18\x01 \x01(\t\x12\r\n\x05query\x18\x02 \x01(\t\x12\x14\n\x0cmax_passages\x18\x03 \x01(\x05\"\x93\x01\n\x1bSearchKnowledgeBaseResponse\x12&\n\x08passages\x18\x01 \x03(\x0b\x32\x14.citewell.v1.Passage\x12$\n\x07sources\x18\x02 \x03(\x0b\x32\x13.citewell.v1.Source\x12&\n\x08warnings\x18\x03 \x03(\x0b\x32\x14.citewell.v1.Warning*\xa5\x01\n\x0e\x44ocumentChange\x12\x1f\n\x1b\x44OCUMENT_CHANGE_UNSPECIFIED\x10\x00\x12\x19\n\x15\x44OCUMENT_CHANGE_ADDED\x10\x01\x12\x1b\n\x17\x44OCUMENT_CHANGE_UPDATED\x10\x02\x12\x1d\n\x19\x44OCUMENT_CHANGE_UNCHANGED\x10\x03\x12\x1b\n\x17\x44OCUMENT_CHANGE_REMOVED\x10\x04\x32\xc5\x08\n\x10KnowledgeService\x12h\n\x13\x43reateKnowledgeBase\x12\'.citewell.v1.CreateKnowledgeBaseRequest\x1a(.citewell.v1.CreateKnowledgeBaseResponse\x12_\n\x10GetKnowledgeBase\x12$.citewell.v1.GetKnowledgeBaseRequest\x1a%.citewell.v1.GetKnowledgeBaseResponse\x12h\n\x13UpdateKnowledgeBase\x12\'.citewell.v1.UpdateKnowledgeBaseRequest\x1a(.citewell.v1.UpdateKnowledgeBaseResponse\x12\x65\n\x12ListKnowledgeBases\x12&.citewell.v1.ListKnowledgeBasesRequest\x1a\'.citewell.v1.ListKnowledgeBasesResponse\x12h\n\x13\x44\x65leteKnowledgeBase\x12\'.citewell.v1.DeleteKnowledgeBaseRequest\x1a(.citewell.v1.DeleteKnowledgeBaseResponse\x12`\n\x0fUploadDocuments\x12#.citewell.v1.UploadDocumentsRequest\x1a$.citewell.v1.UploadDocumentsResponse(\x01\x30\x01\x12L\n\tCrawlSite\x12\x1d.citewell.v1.CrawlSiteRequest\x1a\x1e.citewell.v1.CrawlSiteResponse0\x01\x12V\n\rListDocuments\x12!.citewell.v1.ListDocumentsRequest\x1a\".citewell.v1.ListDocumentsResponse\x12\\\n\x0f\x44\x65leteDocuments\x12#.citewell.v1.DeleteDocumentsRequest\x1a$.citewell.v1.DeleteDocumentsResponse\x12[\n\x0e\x43omputeVectors\x12\".citewell.v1.ComputeVectorsRequest\x1a#.citewell.v1.ComputeVectorsResponse0\x01\x12h\n\x13SearchKnowledgeBase\x12\'.citewell.v1.SearchKnowledgeBaseRequest\x1a(.citewell.v1.SearchKnowledgeBaseResponseBH\n\x0f\x63om.citewell.v1B\x0eKnowledgeProtoP\x01Z#citewell/gen/citewell/v1;citewellv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,54 +35,58 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'citewell.v1.knowledge_pb2',
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'\n\017com.citewell.v1B\016KnowledgeProtoP\001Z#citewell/gen/citewell/v1;citewellv1'
-  _globals['_DOCUMENTCHANGE']._serialized_start=2394
-  _globals['_DOCUMENTCHANGE']._serialized_end=2559
-  _globals['_KNOWLEDGEBASE']._serialized_start=104
-  _globals['_KNOWLEDGEBASE']._serialized_end=386
-  _globals['_KNOWLEDGEDOCUMENT']._serialized_start=389
-  _globals['_KNOWLEDGEDOCUMENT']._serialized_end=603
-  _globals['_CREATEKNOWLEDGEBASEREQUEST']._serialized_start=605
-  _globals['_CREATEKNOWLEDGEBASEREQUEST']._serialized_end=682
-  _globals['_CREATEKNOWLEDGEBASERESPONSE']._serialized_start=684
-  _globals['_CREATEKNOWLEDGEBASERESPONSE']._serialized_end=765
-  _globals['_GETKNOWLEDGEBASEREQUEST']._serialized_start=767
-  _globals['_GETKNOWLEDGEBASEREQUEST']._serialized_end=806
-  _globals['_GETKNOWLEDGEBASERESPONSE']._serialized_start=808
-  _globals['_GETKNOWLEDGEBASERESPONSE']._serialized_end=886
-  _globals['_UPDATEKNOWLEDGEBASEREQUEST']._serialized_start=888
-  _globals['_UPDATEKNOWLEDGEBASEREQUEST']._serialized_end=1000
-  _globals['_UPDATEKNOWLEDGEBASERESPONSE']._serialized_start=1002
-  _globals['_UPDATEKNOWLEDGEBASERESPONSE']._serialized_end=1083
-  _globals['_LISTKNOWLEDGEBASESREQUEST']._serialized_start=1085
-  _globals['_LISTKNOWLEDGEBASESREQUEST']._serialized_end=1151
-  _globals['_LISTKNOWLEDGEBASESRESPONSE']._serialized_start=1153
-  _globals['_LISTKNOWLEDGEBASESRESPONSE']._serialized_end=1259
-  _globals['_DELETEKNOWLEDGEBASEREQUEST']._serialized_start=1261
-  _globals['_DELETEKNOWLEDGEBASEREQUEST']._serialized_end=1303
-  _globals['_DELETEKNOWLEDGEBASERESPONSE']._serialized_start=1305
-  _globals['_DELETEKNOWLEDGEBASERESPONSE']._serialized_end=1334
-  _globals['_UPLOADDOCUMENTSREQUEST']._serialized_start=1336
-  _globals['_UPLOADDOCUMENTSREQUEST']._serialized_end=1453
-  _globals['_UPLOADEDFILE']._serialized_start=1455
-  _globals['_UPLOADEDFILE']._serialized_end=1550
-  _globals['_UPLOADDOCUMENTSRESPONSE']._serialized_start=1552
-  _globals['_UPLOADDOCUMENTSRESPONSE']._serialized_end=1672
-  _globals['_CRAWLSITEREQUEST']._serialized_start=1674
-  _globals['_CRAWLSITEREQUEST']._serialized_end=1786
-  _globals['_CRAWLSITERESPONSE']._serialized_start=1789
-  _globals['_CRAWLSITERESPONSE']._serialized_end=1942
-  _globals['_LISTDOCUMENTSREQUEST']._serialized_start=1944
-  _globals['_LISTDOCUMENTSREQUEST']._serialized_end=2049
-  _globals['_LISTDOCUMENTSRESPONSE']._serialized_start=2051
-  _globals['_LISTDOCUMENTSRESPONSE']._serialized_end=2150
-  _globals['_DELETEDOCUMENTSREQUEST']._serialized_start=2152
-  _globals['_DELETEDOCUMENTSREQUEST']._serialized_end=2214
-  _globals['_DELETEDOCUMENTSRESPONSE']._serialized_start=2216
-  _globals['_DELETEDOCUMENTSRESPONSE']._serialized_end=2264
-  _globals['_COMPUTEVECTORSREQUEST']._serialized_start=2266
-  _globals['_COMPUTEVECTORSREQUEST']._serialized_end=2313
-  _globals['_COMPUTEVECTORSRESPONSE']._serialized_start=2315
-  _globals['_COMPUTEVECTORSRESPONSE']._serialized_end=2391
-  _globals['_KNOWLEDGESERVICE']._serialized_start=2562
-  _globals['_KNOWLEDGESERVICE']._serialized_end=3549
+  _globals['_DOCUMENTCHANGE']._serialized_start=2663
+  _globals['_DOCUMENTCHANGE']._serialized_end=2828
+  _globals['_KNOWLEDGEBASE']._serialized_start=132
+  _globals['_KNOWLEDGEBASE']._serialized_end=414
+  _globals['_KNOWLEDGEDOCUMENT']._serialized_start=417
+  _globals['_KNOWLEDGEDOCUMENT']._serialized_end=631
+  _globals['_CREATEKNOWLEDGEBASEREQUEST']._serialized_start=633
+  _globals['_CREATEKNOWLEDGEBASEREQUEST']._serialized_end=710
+  _globals['_CREATEKNOWLEDGEBASERESPONSE']._serialized_start=712
+  _globals['_CREATEKNOWLEDGEBASERESPONSE']._serialized_end=793
+  _globals['_GETKNOWLEDGEBASEREQUEST']._serialized_start=795
+  _globals['_GETKNOWLEDGEBASEREQUEST']._serialized_end=834
+  _globals['_GETKNOWLEDGEBASERESPONSE']._serialized_start=836
+  _globals['_GETKNOWLEDGEBASERESPONSE']._serialized_end=914
+  _globals['_UPDATEKNOWLEDGEBASEREQUEST']._serialized_start=916
+  _globals['_UPDATEKNOWLEDGEBASEREQUEST']._serialized_end=1028
+  _globals['_UPDATEKNOWLEDGEBASERESPONSE']._serialized_start=1030
+  _globals['_UPDATEKNOWLEDGEBASERESPONSE']._serialized_end=1111
+  _globals['_LISTKNOWLEDGEBASESREQUEST']._serialized_start=1113
+  _globals['_LISTKNOWLEDGEBASESREQUEST']._serialized_end=1179
+  _globals['_LISTKNOWLEDGEBASESRESPONSE']._serialized_start=1181
+  _globals['_LISTKNOWLEDGEBASESRESPONSE']._serialized_end=1287
+  _globals['_DELETEKNOWLEDGEBASEREQUEST']._serialized_start=1289
+  _globals['_DELETEKNOWLEDGEBASEREQUEST']._serialized_end=1331
+  _globals['_DELETEKNOWLEDGEBASERESPONSE']._serialized_start=1333
+  _globals['_DELETEKNOWLEDGEBASERESPONSE']._serialized_end=1362
+  _globals['_UPLOADDOCUMENTSREQUEST']._serialized_start=1364
+  _globals['_UPLOADDOCUMENTSREQUEST']._serialized_end=1481
+  _globals['_UPLOADEDFILE']._serialized_start=1483
+  _globals['_UPLOADEDFILE']._serialized_end=1578
+  _globals['_UPLOADDOCUMENTSRESPONSE']._serialized_start=1580
+  _globals['_UPLOADDOCUMENTSRESPONSE']._serialized_end=1700
+  _globals['_CRAWLSITEREQUEST']._serialized_start=1702
+  _globals['_CRAWLSITEREQUEST']._serialized_end=1814
+  _globals['_CRAWLSITERESPONSE']._serialized_start=1817
+  _globals['_CRAWLSITERESPONSE']._serialized_end=1970
+  _globals['_LISTDOCUMENTSREQUEST']._serialized_start=1972
+  _globals['_LISTDOCUMENTSREQUEST']._serialized_end=2077
+  _globals['_LISTDOCUMENTSRESPONSE']._serialized_start=2079
+  _globals['_LISTDOCUMENTSRESPONSE']._serialized_end=2178
+  _globals['_DELETEDOCUMENTSREQUEST']._serialized_start=2180
+  _globals['_DELETEDOCUMENTSREQUEST']._serialized_end=2242
+  _globals['_DELETEDOCUMENTSRESPONSE']._serialized_start=2244
+  _globals['_DELETEDOCUMENTSRESPONSE']._serialized_end=2292
+  _globals['_COMPUTEVECTORSREQUEST']._serialized_start=2294
+  _globals['_COMPUTEVECTORSREQUEST']._serialized_end=2341
+  _globals['_COMPUTEVECTORSRESPONSE']._serialized_start=2343
+  _globals['_COMPUTEVECTORSRESPONSE']._serialized_end=2419
+  _globals['_SEARCHKNOWLEDGEBASEREQUEST']._serialized_start=2421
+  _globals['_SEARCHKNOWLEDGEBASEREQUEST']._serialized_end=2510
+  _globals['_SEARCHKNOWLEDGEBASERESPONSE']._serialized_start=2513
+  _globals['_SEARCHKNOWLEDGEBASERESPONSE']._serialized_end=2660
+  _globals['_KNOWLEDGESERVICE']._serialized_start=2831
+  _globals['_KNOWLEDGESERVICE']._serialized_end=3924
 # @@protoc_insertion_point(module_scope)

@@ -4,6 +4,7 @@ isort:skip_file
 """
 
 from citewell.v1 import common_pb2 as _common_pb2
+from citewell.v1 import evidence_pb2 as _evidence_pb2
 from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
@@ -763,3 +764,69 @@ class ComputeVectorsResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ComputeVectorsResponse: _TypeAlias = ComputeVectorsResponse  # noqa: Y015
+
+@_typing.final
+class SearchKnowledgeBaseRequest(_message.Message):
+    """What to look for, and where."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    KNOWLEDGE_BASE_FIELD_NUMBER: _builtins.int
+    QUERY_FIELD_NUMBER: _builtins.int
+    MAX_PASSAGES_FIELD_NUMBER: _builtins.int
+    knowledge_base: _builtins.str
+    """The knowledge base's name."""
+    query: _builtins.str
+    """Words or a question; at most 10,000 characters."""
+    max_passages: _builtins.int
+    """The most passages to return, up to 200. 0 means 10."""
+    def __init__(
+        self,
+        *,
+        knowledge_base: _builtins.str = ...,
+        query: _builtins.str = ...,
+        max_passages: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["knowledge_base", b"knowledge_base", "max_passages", b"max_passages", "query", b"query"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SearchKnowledgeBaseRequest: _TypeAlias = SearchKnowledgeBaseRequest  # noqa: Y015
+
+@_typing.final
+class SearchKnowledgeBaseResponse(_message.Message):
+    """What a query found."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PASSAGES_FIELD_NUMBER: _builtins.int
+    SOURCES_FIELD_NUMBER: _builtins.int
+    WARNINGS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def passages(self) -> _containers.RepeatedCompositeFieldContainer[_evidence_pb2.Passage]:
+        """The passages, the best first."""
+
+    @_builtins.property
+    def sources(self) -> _containers.RepeatedCompositeFieldContainer[_evidence_pb2.Source]:
+        """The source of every passage, once."""
+
+    @_builtins.property
+    def warnings(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Warning]:
+        """What was skipped."""
+
+    def __init__(
+        self,
+        *,
+        passages: _abc.Iterable[_evidence_pb2.Passage] | None = ...,
+        sources: _abc.Iterable[_evidence_pb2.Source] | None = ...,
+        warnings: _abc.Iterable[_common_pb2.Warning] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["passages", b"passages", "sources", b"sources", "warnings", b"warnings"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SearchKnowledgeBaseResponse: _TypeAlias = SearchKnowledgeBaseResponse  # noqa: Y015

@@ -88,6 +88,11 @@ class KnowledgeServiceStub:
                 request_serializer=citewell_dot_v1_dot_knowledge__pb2.ComputeVectorsRequest.SerializeToString,
                 response_deserializer=citewell_dot_v1_dot_knowledge__pb2.ComputeVectorsResponse.FromString,
                 _registered_method=True)
+        self.SearchKnowledgeBase = channel.unary_unary(
+                '/citewell.v1.KnowledgeService/SearchKnowledgeBase',
+                request_serializer=citewell_dot_v1_dot_knowledge__pb2.SearchKnowledgeBaseRequest.SerializeToString,
+                response_deserializer=citewell_dot_v1_dot_knowledge__pb2.SearchKnowledgeBaseResponse.FromString,
+                _registered_method=True)
 
 
 class KnowledgeServiceServicer:
@@ -192,6 +197,15 @@ class KnowledgeServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def SearchKnowledgeBase(self, request, context):
+        """Returns the passages of a knowledge base that best match a query. It starts no run.
+
+        INVALID_ARGUMENT: the query is blank or too long, or the limit is out of range.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_KnowledgeServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -244,6 +258,11 @@ def add_KnowledgeServiceServicer_to_server(servicer, server):
                     servicer.ComputeVectors,
                     request_deserializer=citewell_dot_v1_dot_knowledge__pb2.ComputeVectorsRequest.FromString,
                     response_serializer=citewell_dot_v1_dot_knowledge__pb2.ComputeVectorsResponse.SerializeToString,
+            ),
+            'SearchKnowledgeBase': grpc.unary_unary_rpc_method_handler(
+                    servicer.SearchKnowledgeBase,
+                    request_deserializer=citewell_dot_v1_dot_knowledge__pb2.SearchKnowledgeBaseRequest.FromString,
+                    response_serializer=citewell_dot_v1_dot_knowledge__pb2.SearchKnowledgeBaseResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -520,6 +539,33 @@ class KnowledgeService:
             '/citewell.v1.KnowledgeService/ComputeVectors',
             citewell_dot_v1_dot_knowledge__pb2.ComputeVectorsRequest.SerializeToString,
             citewell_dot_v1_dot_knowledge__pb2.ComputeVectorsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SearchKnowledgeBase(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/citewell.v1.KnowledgeService/SearchKnowledgeBase',
+            citewell_dot_v1_dot_knowledge__pb2.SearchKnowledgeBaseRequest.SerializeToString,
+            citewell_dot_v1_dot_knowledge__pb2.SearchKnowledgeBaseResponse.FromString,
             options,
             channel_credentials,
             insecure,

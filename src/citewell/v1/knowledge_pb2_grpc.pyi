@@ -90,6 +90,11 @@ class KnowledgeServiceStub:
 
     FAILED_PRECONDITION: the base's embedding model is not available on this server.
     """
+    SearchKnowledgeBase: _grpc.UnaryUnaryMultiCallable[_knowledge_pb2.SearchKnowledgeBaseRequest, _knowledge_pb2.SearchKnowledgeBaseResponse]
+    """Returns the passages of a knowledge base that best match a query. It starts no run.
+
+    INVALID_ARGUMENT: the query is blank or too long, or the limit is out of range.
+    """
 
 @_typing.type_check_only
 class KnowledgeServiceAsyncStub(KnowledgeServiceStub):
@@ -152,6 +157,11 @@ class KnowledgeServiceAsyncStub(KnowledgeServiceStub):
     it answers once, with an empty `embedding_model`.
 
     FAILED_PRECONDITION: the base's embedding model is not available on this server.
+    """
+    SearchKnowledgeBase: _aio.UnaryUnaryMultiCallable[_knowledge_pb2.SearchKnowledgeBaseRequest, _knowledge_pb2.SearchKnowledgeBaseResponse]  # type: ignore[assignment]
+    """Returns the passages of a knowledge base that best match a query. It starts no run.
+
+    INVALID_ARGUMENT: the query is blank or too long, or the limit is out of range.
     """
 
 class KnowledgeServiceServicer(metaclass=_abc_1.ABCMeta):
@@ -272,6 +282,17 @@ class KnowledgeServiceServicer(metaclass=_abc_1.ABCMeta):
         it answers once, with an empty `embedding_model`.
 
         FAILED_PRECONDITION: the base's embedding model is not available on this server.
+        """
+
+    @_abc_1.abstractmethod
+    def SearchKnowledgeBase(
+        self,
+        request: _knowledge_pb2.SearchKnowledgeBaseRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_knowledge_pb2.SearchKnowledgeBaseResponse, _abc.Awaitable[_knowledge_pb2.SearchKnowledgeBaseResponse]]:
+        """Returns the passages of a knowledge base that best match a query. It starts no run.
+
+        INVALID_ARGUMENT: the query is blank or too long, or the limit is out of range.
         """
 
 def add_KnowledgeServiceServicer_to_server(servicer: KnowledgeServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...
