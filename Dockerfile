@@ -1,4 +1,4 @@
-# One image for all seven servers: the command picks which one runs.
+# One image for all seven servers: the command picks which one runs. See docs/deployment.md.
 
 FROM python:3.11-slim AS build
 WORKDIR /source
@@ -6,24 +6,32 @@ COPY pyproject.toml README.md LICENSE ./
 COPY src src
 COPY services services
 COPY gateway gateway
-# "all" adds every optional part.
-ARG EXTRAS=""
-RUN python -m venv --without-pip /opt/citewell \
-    && pip --python /opt/citewell/bin/python install --no-cache-dir ".${EXTRAS:+[$EXTRAS]}"
+# "true" adds the local models and their libraries.
+ARG MODELS=false
+RUN case "$MODELS" in true) wanted=".[models]" ;; false) wanted=. ;; *) echo "MODELS is true or false" >&2; exit 1 ;; esac \
+    && python -m venv --without-pip /opt/citewell \
+    && python -m pip --python /opt/citewell/bin/python install --no-cache-dir "$wanted"
+# The downloads stay in this stage. Only the graphs that are built from them go on.
+RUN if [ "$MODELS" = true ]; then HF_ASSETS_CACHE=/opt/citewell/models /opt/citewell/bin/citewell models pull; fi
 
 FROM python:3.11-slim
-# Fonts for PDF exports, Chinese ones included.
+# PDF exports embed these fonts. The second has Chinese, Japanese and Korean.
 RUN apt-get update \
-    && apt-get install -y --no-install-recommends fonts-dejavu-core fonts-wqy-microhei \
-    && rm -rf /var/lib/apt/lists/*
-RUN useradd --uid 10001 --user-group --home-dir /data --shell /usr/sbin/nologin citewell \
+    && apt-get install --yes --no-install-recommends fonts-dejavu-core fonts-wqy-microhei \
+    && rm -rf /var/lib/apt/lists/* \
+    && groupadd --gid 10001 citewell \
+    && useradd --uid 10001 --gid 10001 --home-dir /data --shell /usr/sbin/nologin citewell \
     && install -d -o citewell -g citewell -m 700 /data
 COPY --from=build /opt/citewell /opt/citewell
-ENV PATH=/opt/citewell/bin:$PATH CITEWELL_HOME=/data PYTHONUNBUFFERED=1
+ENV PATH=/opt/citewell/bin:$PATH \
+    PYTHONUNBUFFERED=1 \
+    HF_ASSETS_CACHE=/opt/citewell/models \
+    CITEWELL_HOME=/data \
+    CITEWELL_METRICS_ADDRESS=127.0.0.1:9464
 # A number, so that Kubernetes can tell that it is not root.
 USER 10001:10001
 WORKDIR /data
-EXPOSE 50051
-HEALTHCHECK --interval=10s --timeout=5s --start-period=60s CMD ["python", "-m", "citewell.probe", "127.0.0.1:50051"]
+EXPOSE 50051 8051
+HEALTHCHECK --interval=10s --timeout=10s --start-period=120s CMD ["python", "-m", "citewell.probe", "http://127.0.0.1:9464/readyz"]
 ENTRYPOINT ["citewell"]
-CMD ["serve", "all", "--grpc", "0.0.0.0:50051"]
+CMD ["serve", "all", "--grpc", "0.0.0.0:50051", "--http", "0.0.0.0:8051"]

@@ -22,7 +22,7 @@ install: .venv/.dev ## Install Citewell and the development tools
 test: .venv/.dev ## Run the tests, except the slow ones
 	$(BIN)/python -m pytest -n auto --maxprocesses 8 --dist worksteal -m "not slow"
 
-test-slow: .venv/.dev ## Test the Go client, the compose file, and installs from a wheel and from git
+test-slow: .venv/.dev ## Run the slow tests: real processes, installs, the compose file and the Helm chart
 	$(BIN)/python -m pytest -n 2 --dist worksteal -m slow -rs
 
 lint: .venv/.dev $(BUF) ## Check style, types, the protos, and that generated code is current

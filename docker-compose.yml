@@ -1,18 +1,24 @@
-# The gateway, the six services and a SearXNG to search the web with. See docs/deployment.md.
+# The gateway, the six services, PostgreSQL, and a SearXNG to search the web with. See docs/deployment.md.
 #
 #   docker compose up --wait
-#   citewell ask "What are the best practices for Python asyncio?" --server 127.0.0.1:50051
+#
+# The web page is then at http://127.0.0.1:8051, and gRPC at 127.0.0.1:50051.
 
 name: citewell
 
 x-environment: &environment
-  CITEWELL_HOME: /data
+  # Only search keeps files. The others' state is in PostgreSQL, or they have none.
+  CITEWELL_HOME: /tmp/citewell
+  CITEWELL_METRICS_ADDRESS: 0.0.0.0:9464
   # The servers listen on the project's own network. Only the gateway is published, and only on loopback.
   CITEWELL_ALLOW_UNAUTHENTICATED: "true"
   # A variable without a value is taken from your shell. Put any other setting in .env.
   CITEWELL_LLM_BASE_URL:
   CITEWELL_LLM_MODEL:
   CITEWELL_LLM_API_KEY:
+
+x-database: &database
+  CITEWELL_DATABASE_URL: postgresql://citewell:${CITEWELL_POSTGRES_PASSWORD:-not-published}@postgres:5432/citewell
 
 x-server: &server
   image: citewell:local
@@ -23,34 +29,42 @@ x-server: &server
   init: true
   restart: unless-stopped
   # Longer than CITEWELL_STOP_GRACE_S, so that calls can finish.
-  stop_grace_period: 20s
+  stop_grace_period: 30s
+  read_only: true
+  tmpfs: [/tmp]
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
   healthcheck:
-    test: [CMD, python, -m, citewell.probe, "127.0.0.1:50051"]
+    test: [CMD, python, -m, citewell.probe, "http://127.0.0.1:9464/readyz"]
     interval: 10s
-    timeout: 5s
-    start_period: 60s
+    timeout: 10s
+    start_period: 120s
 
 services:
   gateway:
     <<: *server
     # The one build makes the image for all seven.
-    build: .
+    build:
+      context: .
+      args:
+        MODELS: ${CITEWELL_IMAGE_MODELS:-false}
     pull_policy: build
-    command: [serve, gateway, --grpc, "0.0.0.0:50051"]
+    command: [serve, gateway, --grpc, "0.0.0.0:50051", --http, "0.0.0.0:8051"]
     environment:
-      <<: *environment
+      <<: [*environment, *database]
       CITEWELL_INTENT_ADDRESS: intent:50051
       CITEWELL_SEARCH_ADDRESS: search:50051
       CITEWELL_VALIDATION_ADDRESS: validation:50051
       CITEWELL_ANALYSIS_ADDRESS: analysis:50051
       CITEWELL_CONFIDENCE_ADDRESS: confidence:50051
       CITEWELL_REPORTING_ADDRESS: reporting:50051
-    ports: ["127.0.0.1:${CITEWELL_PORT:-50051}:50051"]
-    volumes: ["runs:/data"]
+    ports:
+      - 127.0.0.1:${CITEWELL_PORT:-50051}:50051
+      - 127.0.0.1:${CITEWELL_HTTP_PORT:-8051}:8051
+    networks: [default, database]
     depends_on:
-      intent: &healthy { condition: service_healthy }
+      postgres: &healthy { condition: service_healthy }
+      intent: *healthy
       search: *healthy
       validation: *healthy
       analysis: *healthy
@@ -65,10 +79,14 @@ services:
     <<: *server
     command: [serve, search, --grpc, "0.0.0.0:50051"]
     environment:
-      <<: *environment
+      <<: [*environment, *database]
+      CITEWELL_HOME: /data
       CITEWELL_SEARXNG_URL: http://searxng:8080
       CITEWELL_SEARCH_PROVIDERS:
-    volumes: ["sources:/data"]
+    volumes: ["indexes:/data"]
+    networks: [default, database]
+    depends_on:
+      postgres: *healthy
 
   validation:
     <<: *server
@@ -86,6 +104,26 @@ services:
     <<: *server
     command: [serve, reporting, --grpc, "0.0.0.0:50051"]
 
+  postgres:
+    # Another major version cannot read the volume, and another Debian may sort text in another order.
+    image: pgvector/pgvector:pg18-trixie
+    restart: unless-stopped
+    environment:
+      POSTGRES_USER: citewell
+      POSTGRES_DB: citewell
+      POSTGRES_PASSWORD: ${CITEWELL_POSTGRES_PASSWORD:-not-published}
+    volumes: ["database:/var/lib/postgresql"]
+    networks: [database]
+    # Building a vector index takes more shared memory than a container has by default.
+    shm_size: 256m
+    stop_grace_period: 60s
+    healthcheck:
+      # Over TCP, because the server that makes the database at the first start answers on its socket.
+      test: [CMD, pg_isready, --host=127.0.0.1, --username=citewell]
+      interval: 5s
+      timeout: 5s
+      start_period: 60s
+
   searxng:
     # Its engines break as the sites behind them change, so an old release is of little use.
     image: searxng/searxng:latest
@@ -100,6 +138,10 @@ services:
       timeout: 5s
       start_period: 30s
 
+networks:
+  database:
+    internal: true
+
 volumes:
-  runs:
-  sources:
+  database:
+  indexes:

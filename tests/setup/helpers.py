@@ -1,11 +1,15 @@
 import json
 import os
 import shutil
+import socket
 import subprocess
+from contextlib import ExitStack
 from pathlib import Path
 
+import httpx
 import pytest
 
+from tests.support.http import events_in
 from tests.support.suite import environment
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -21,6 +25,14 @@ def tool(name: str) -> str:
     return found
 
 
+def reserve_address(stack: ExitStack) -> str:
+    """A loopback port that a server may listen on, but that nothing else is handed until the stack closes."""
+    holder = stack.enter_context(socket.socket())
+    holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    holder.bind(("127.0.0.1", 0))
+    return f"127.0.0.1:{holder.getsockname()[1]}"
+
+
 def run(*command, cwd=None, **variables) -> str:
     """The output of a command that must succeed."""
     done = subprocess.run(command, cwd=cwd, env=environment(**variables), capture_output=True, text=True)
@@ -34,3 +46,13 @@ def assert_answers(docs: Path, *citewell, flags=(), **variables) -> None:
     assert (result["state"], result["warnings"]) == ("RUN_STATE_SUCCEEDED", [])
     assert ANSWER in result["report"]["markdown"]
     assert any(ANSWER in citation["quote"] for citation in result["report"]["citations"])
+
+
+def assert_answers_over_http(http: httpx.Client, **scope) -> str:
+    """Asks the question through the HTTP routes, and returns the run's path."""
+    started = http.post("/v1/runs", json={"question": QUESTION, "depth": "quick", "scope": scope})
+    assert started.is_success, started.text
+    path = started.headers["location"]
+    assert events_in(http.get(f"{path}/events").text)[-1]["kind"] == "EVENT_KIND_FINISHED"
+    assert ANSWER in http.get(f"{path}/export").text
+    return path

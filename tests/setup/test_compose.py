@@ -1,100 +1,109 @@
 import json
 import os
-import re
 import shutil
-import subprocess
-import sys
-import time
 import uuid
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing
+from graphlib import TopologicalSorter
 
+import httpx
 import pytest
-import yaml
 
 from citewell.settings import GATEWAY, SERVICES
-from tests.setup.helpers import ROOT, assert_answers, run, tool
-from tests.support.suite import COMMAND, environment, free_address
+from tests.setup import dockerfile
+from tests.setup.containers import Container, Machine
+from tests.setup.helpers import ROOT, assert_answers, assert_answers_over_http, run, tool
+from tests.support.suite import COMMAND, free_address
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(900)]
 
 SEVEN = {GATEWAY, *SERVICES}
 
 
-def test_compose_accepts_the_file_and_publishes_only_the_gateway_on_loopback(tmp_path):
-    shutil.copy(ROOT / "docker-compose.yml", tmp_path)
-    (tmp_path / ".env").write_text("CITEWELL_LLM_MODEL=from-file\nCITEWELL_LLM_CONCURRENCY=2\n")
-    output = run(tool("docker-compose"), "config", "--format", "json", cwd=tmp_path, CITEWELL_LLM_API_KEY="from-shell")
-    services = json.loads(output)["services"]
+def services_in(folder, **variables) -> dict:
+    """As Compose reads them."""
+    shutil.copy(ROOT / "docker-compose.yml", folder)
+    return json.loads(run(tool("docker-compose"), "config", "--format", "json", cwd=folder, **variables))["services"]
 
-    assert services.keys() == SEVEN | {"searxng"}
-    published = [(name, port["host_ip"]) for name, service in services.items() for port in service.get("ports", [])]
-    assert published == [(GATEWAY, "127.0.0.1")]
+
+def test_compose_accepts_the_file_and_publishes_only_the_gateway_on_loopback(tmp_path):
+    (tmp_path / ".env").write_text(
+        "CITEWELL_LLM_MODEL=from-file\nCITEWELL_LLM_CONCURRENCY=2\nCITEWELL_POSTGRES_PASSWORD=chosen\n"
+    )
+    services = services_in(tmp_path, CITEWELL_LLM_API_KEY="from-shell")
+
+    assert services.keys() == SEVEN | {"postgres", "searxng"}
+    assert all("healthcheck" in service for service in services.values())
+    assert all(services[name]["read_only"] for name in SEVEN)
+    published = [
+        (name, port["host_ip"], port["published"])
+        for name, service in services.items()
+        for port in service.get("ports", [])
+    ]
+    assert published == [(GATEWAY, "127.0.0.1", "50051"), (GATEWAY, "127.0.0.1", "8051")]
     settings = [
         services["intent"]["environment"][f"CITEWELL_LLM_{name}"] for name in ("MODEL", "CONCURRENCY", "API_KEY")
     ]
     assert settings == ["from-file", "2", "from-shell"]
+    assert services["postgres"]["environment"]["POSTGRES_PASSWORD"] == "chosen"
+    assert all(":chosen@" in services[name]["environment"]["CITEWELL_DATABASE_URL"] for name in (GATEWAY, "search"))
 
 
-class Stack:
-    """The compose file's servers as plain processes. Each host and port becomes a loopback port of its own."""
-
-    def __init__(self, folder):
-        self.services = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"]
-        self._folder = folder
-        self._addresses = {}
-
-    def on_loopback(self, text, inside):
-        def replace(match):
-            host = inside if match[1] in ("0.0.0.0", "127.0.0.1") else match[1]
-            assert host in self.services
-            return self._addresses.setdefault((host, match[2]), free_address())
-
-        return re.sub(r"([\w.]+):(\d+)", replace, text)
-
-    @property
-    def published(self):
-        port = self.services[GATEWAY]["ports"][0].rpartition(":")[2]
-        return self.on_loopback(f"{GATEWAY}:{port}", GATEWAY)
-
-    @contextmanager
-    def up(self):
-        """Only what a service keeps in a volume outlives this."""
-        with ExitStack() as stack:
-            processes = {name: stack.enter_context(self._start(name)) for name in SEVEN}
-            for name, process in processes.items():
-                self._wait_until_healthy(name, process)
-            yield
-
-    @contextmanager
-    def _start(self, name):
-        service = self.services[name]
-        variables = {key: self.on_loopback(value, name) for key, value in service["environment"].items() if value}
-        volumes = {target: volume for volume, target in (entry.split(":") for entry in service.get("volumes", []))}
-        home = self._folder / volumes.get(variables["CITEWELL_HOME"], uuid.uuid4().hex)
-        variables |= {"CITEWELL_HOME": str(home), "CITEWELL_SEARCH_PROVIDERS": "none"}
-        command = [*COMMAND, *(self.on_loopback(word, name) for word in service["command"])]
-        with subprocess.Popen(command, env=environment(**variables)) as process:
-            try:
-                yield process
-            finally:
-                process.terminate()
-
-    def _wait_until_healthy(self, name, process):
-        _, program, *words = self.services[name]["healthcheck"]["test"]
-        assert program == "python"
-        probe = [sys.executable, *(self.on_loopback(word, name) for word in words)]
-        while subprocess.run(probe, capture_output=True).returncode:
-            assert process.poll() is None, f"{name} did not start"
-            time.sleep(0.5)
+def container_of(name: str, service: dict) -> Container:
+    return Container(
+        name,
+        service["image"],
+        [*dockerfile.words("ENTRYPOINT"), *service["command"]] if name in SEVEN else ["postgres"],
+        {variable: value for variable, value in service["environment"].items() if value is not None},
+        probe=service["healthcheck"]["test"][1:],
+        stop_within_s=90,
+        volumes=dict.fromkeys(service.get("tmpfs", []))
+        | {volume["target"]: volume["source"] for volume in service.get("volumes", [])},
+    )
 
 
-def test_the_compose_files_seven_commands_answer_a_question_and_keep_the_run(tmp_path, docs):
-    stack = Stack(tmp_path)
-    server = ("--server", stack.published)
-    with stack.up():
-        assert_answers(docs, *COMMAND, flags=server)
-    with stack.up():
-        assert "Kestrel" in run(*COMMAND, "runs", "list", *server)
+def bring_up(machine: Machine, services: dict) -> None:
+    """In the order of `depends_on`."""
+    order = TopologicalSorter({name: service.get("depends_on", ()) for name, service in services.items()})
+    order.prepare()
+    while names := order.get_ready():
+        for name in names:
+            machine.start(container_of(name, services[name]))
+        for name in names:
+            machine.wait_until_ready(name)
+            order.done(name)
+
+
+def test_the_compose_files_commands_answer_over_grpc_and_http_and_keep_the_runs(tmp_path, docs, web):
+    services = services_in(tmp_path)
+    runnable = {name: service for name, service in services.items() if name != "searxng"}
+    ports = {"postgres": 5432, "searxng": 8080} | dict.fromkeys(SERVICES, 50051)
+    with Machine(**web.environment(CITEWELL_SEARCH_PROVIDERS="searxng")) as machine:
+        machine.names = {f"{name}:{port}": [(name, port)] for name, port in ports.items()}
+        machine.addresses["searxng", 8080] = f"127.0.0.1:{web.port}"
+        grpc, http = (machine.addresses[GATEWAY, port["target"]] for port in services[GATEWAY]["ports"])
+
+        bring_up(machine, runnable)
+        assert_answers(docs, *COMMAND, flags=("--server", grpc))
+        with httpx.Client(base_url=f"http://{http}", timeout=300) as client:
+            assert "Citewell" in client.get("/").text
+            path = assert_answers_over_http(client)
+            assert web.asked("/search") and web.asked("/kestrel")
+            bundle = client.get(f"{path}/export?format=bundle")
+
+            machine.stop(GATEWAY, "search")
+            machine.stop("postgres")
+            for name in ("postgres", "search", GATEWAY):
+                machine.start(container_of(name, services[name]))
+                machine.wait_until_ready(name)
+            # A bundle holds the gateway's report and search's snapshots.
+            assert bundle.is_success and client.get(f"{path}/export?format=bundle").content == bundle.content
+        listed = machine.run_in(GATEWAY, "citewell", "runs", "list", "--server", "127.0.0.1:50051")
+        assert listed.stdout.count("Kestrel") == 2, listed.stderr
+        machine.stop(*SEVEN)
+
+    assert {callee for _, callee, _ in machine.calls} == ports.keys()
+    for caller, callee, _ in machine.calls:
+        assert services[caller]["networks"].keys() & services[callee]["networks"].keys(), (caller, callee)
 
 
 @pytest.mark.skipif(not os.environ.get("CITEWELL_TEST_DOCKER"), reason="set CITEWELL_TEST_DOCKER=1 to run containers")
@@ -106,15 +115,22 @@ def test_the_containers_become_healthy_and_answer_a_question(docs):
         engine.ping()
     except docker.errors.DockerException:
         pytest.skip("no Docker engine is running")
-    project, address = f"citewell-test-{uuid.uuid4().hex[:8]}", free_address()
+    project, grpc, http = f"citewell-test-{uuid.uuid4().hex[:8]}", free_address(), free_address()
+    variables = {"CITEWELL_PORT": grpc.rpartition(":")[2], "CITEWELL_HTTP_PORT": http.rpartition(":")[2]}
     compose = (tool("docker"), "compose", "--project-name", project)
     with closing(engine), ExitStack() as stack:
         stack.callback(run, *compose, "down", "--volumes", cwd=ROOT)
-        run(*compose, "up", "--wait", GATEWAY, cwd=ROOT, CITEWELL_PORT=address.rpartition(":")[2])
+        run(*compose, "up", "--wait", GATEWAY, cwd=ROOT, **variables)
 
-        containers = engine.containers.list(filters={"label": f"com.docker.compose.project={project}"})
-        assert {each.labels["com.docker.compose.service"]: each.health for each in containers} == dict.fromkeys(
-            SEVEN, "healthy"
+        found = engine.containers.list(filters={"label": f"com.docker.compose.project={project}"})
+        containers = {each.labels["com.docker.compose.service"]: each for each in found}
+        assert {name: each.health for name, each in containers.items()} == dict.fromkeys(
+            {*SEVEN, "postgres"}, "healthy"
         )
-        assert {each.exec_run(["id", "-u"]).output for each in containers} == {b"10001\n"}
-        assert_answers(docs, *COMMAND, flags=("--server", address))
+        assert {containers[name].exec_run(["id", "-u"]).output for name in SEVEN} == {b"10001\n"}
+        assert all(containers[name].attrs["HostConfig"]["ReadonlyRootfs"] for name in SEVEN)
+        assert_answers(docs, *COMMAND, flags=("--server", grpc))
+        with httpx.Client(base_url=f"http://{http}", timeout=120) as client:
+            (base,) = client.get("/v1/knowledge-bases").json()["knowledge_bases"]
+            path = assert_answers_over_http(client, knowledge_bases=[base["name"]])
+            assert client.get(f"{path}/export?format=pdf").content.startswith(b"%PDF")

@@ -23,7 +23,7 @@ import pytest
 
 _ROOT = Path(__file__).resolve().parents[2]
 # Popen's own `user` makes it fork, which gRPC's threads do not always survive.
-_AS_NOBODY = "import os, pwd, sys; os.setuid(pwd.getpwnam('nobody').pw_uid); os.execv(sys.argv[1], sys.argv[1:])"
+AS_NOBODY = "import os, pwd, sys; os.setuid(pwd.getpwnam('nobody').pw_uid); os.execv(sys.argv[1], sys.argv[1:])"
 
 
 def find_programs() -> Path | None:
@@ -49,7 +49,7 @@ class PostgresServer:
         self._prefix = []
         if os.geteuid() == 0:  # PostgreSQL refuses to run as root.
             shutil.chown(self._folder, "nobody")
-            self._prefix = [sys.executable, "-ISc", _AS_NOBODY]
+            self._prefix = [sys.executable, "-ISc", AS_NOBODY]
         initdb = [programs / "initdb", "-D", "data", "-U", "citewell", "-A", "trust", "-E", "UTF8", "--no-sync"]
         made = subprocess.run([*self._prefix, *initdb], capture_output=True, text=True, **self._options)
         if made.returncode:

@@ -1,0 +1,176 @@
+# docs/kubernetes.md explains these. `existingSecret` always names a Secret of yours in the release's namespace.
+
+# No image is published: build the Dockerfile, and push it where the cluster can pull it.
+image:
+  repository: citewell
+  # Empty: the chart's appVersion.
+  tag: ""
+  pullPolicy: IfNotPresent
+  # Names of Secrets.
+  pullSecrets: []
+
+# Settings of all seven servers, such as CITEWELL_LLM_MODEL.
+env: {}
+# The same for secret ones, such as CITEWELL_LLM_API_KEY. The chart puts them in a Secret.
+secretEnv: {}
+# Names of your own Secrets, each key of which becomes a variable.
+envFromSecrets: []
+
+auth:
+  # Off, whoever reaches the gateway is the tenant "default".
+  enabled: true
+  # A key that the chart makes, and keeps across upgrades. Turning it off revokes it.
+  firstKey:
+    enabled: true
+    tenant: default
+  # TENANT:HASH entries, from `citewell keys create --no-store`.
+  keyHashes: []
+  # Its key "hashes" holds such entries, one a line. It takes the place of the first key.
+  existingSecret: ""
+  oidc:
+    issuer: ""
+    audience: ""
+    tenantClaim: tenant
+
+# TLS for the gateway's callers, on gRPC and HTTP. Leave it empty if an ingress ends TLS.
+tls:
+  # With tls.crt and tls.key.
+  existingSecret: ""
+
+# The six services believe what a caller says about the tenant. Without this, only the network policies keep other
+# pods from calling them, and many clusters do not enforce those.
+mutualTls:
+  enabled: true
+  # With tls.crt, tls.key and ca.crt. Empty: the chart makes an authority and a certificate, good for ten years.
+  existingSecret: ""
+  # The name in the certificate.
+  serverName: citewell-internal
+
+# Your own PostgreSQL. With neither `url` nor `existingSecret`, the chart runs the one below.
+database:
+  url: ""
+  existingSecret: ""
+  # The key of the URL in that Secret.
+  secretKey: url
+
+# One server, with no standby and no backups.
+postgresql:
+  image: pgvector/pgvector:pg18-trixie
+  storage: 10Gi
+  # Empty: the cluster's default.
+  storageClass: ""
+  maxConnections: 400
+  resources:
+    requests: { cpu: 100m, memory: 512Mi }
+    limits: { cpu: "2", memory: 2Gi }
+  nodeSelector: {}
+  tolerations: []
+
+searxng:
+  enabled: true
+  # Its engines break as the sites behind them change, so an old release is of little use.
+  image: searxng/searxng:latest
+  settings:
+    use_default_settings: true
+    server:
+      # The limiter would take Citewell, the only client, for a bot.
+      limiter: false
+      public_instance: false
+    search:
+      formats: [html, json]
+  resources:
+    requests: { cpu: 50m, memory: 192Mi }
+    limits: { cpu: "1", memory: 1Gi }
+  nodeSelector: {}
+  tolerations: []
+
+# For each of the seven. `servers` overrides any of it for one.
+defaults:
+  # With autoscaling, the fewest.
+  replicas: 1
+  autoscaling:
+    enabled: true
+    maxReplicas: 6
+    # The mean use of a pod. Most of a server's work is on one core.
+    targetCpu: 600m
+  disruptionBudget:
+    enabled: true
+    maxUnavailable: 1
+  resources:
+    requests: { cpu: 50m, memory: 192Mi }
+    limits: { cpu: "2", memory: 1Gi }
+  # The most that each of /data and /tmp may hold.
+  scratchSize: 1Gi
+  # A pod that is told to stop serves on for this long, while its callers learn that it is going.
+  stopDelaySeconds: 5
+  # It then gives its calls this long to finish.
+  stopGraceSeconds: 30
+  env: {}
+  podAnnotations: {}
+  podLabels: {}
+  podSecurityContext:
+    runAsUser: 10001
+    runAsGroup: 10001
+    fsGroup: 10001
+  serviceAccountName: ""
+  priorityClassName: ""
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
+  extraVolumes: []
+  extraVolumeMounts: []
+
+servers:
+  gateway:
+    replicas: 2
+    resources:
+      requests: { cpu: 100m, memory: 256Mi }
+  intent: {}
+  search:
+    replicas: 2
+    # /data holds the full-text indexes, which a new pod builds from the database.
+    scratchSize: 10Gi
+    resources:
+      requests: { cpu: 100m, memory: 384Mi }
+      # Reading one file may take 2 GB.
+      limits: { memory: 4Gi }
+  validation: {}
+  analysis: {}
+  confidence: {}
+  reporting: {}
+
+# The gateway's Service.
+service:
+  type: ClusterIP
+  grpcPort: 50051
+  httpPort: 8051
+  annotations: {}
+
+# Host names by which callers reach HTTP, besides those of the Services and the ingress.
+allowedHosts: []
+
+# Each is made if it has a host. Most controllers need an annotation to speak gRPC, hence the two.
+ingress:
+  className: ""
+  http:
+    host: ""
+    tlsSecret: ""
+    annotations: {}
+  grpc:
+    host: ""
+    tlsSecret: ""
+    annotations: {}
+
+networkPolicy:
+  enabled: true
+  # Who may call the gateway, as a NetworkPolicy's `from`. Empty: anyone.
+  gatewayFrom: []
+  # Who may read /metrics. Empty: nobody.
+  metricsFrom: []
+  egress:
+    # On, pods reach only DNS, each other, public addresses, and what `extra` allows.
+    enabled: false
+    # Egress rules for what has a private address: your database, model, collector or identity provider.
+    extra: []
+
+clusterDomain: cluster.local
