@@ -70,6 +70,7 @@ def test_the_defaults_are_restricted_and_keep_their_secrets_through_an_upgrade(n
 
     namespace.helm("uninstall", "citewell")
     assert read.secrets_in(namespace) == {"citewell-postgresql": made["citewell-postgresql"]}
+    assert "deletionTimestamp" not in namespace.get("persistentvolumeclaims")["citewell-postgresql"]["metadata"]
     namespace.helm(*INSTALL)
     again = read.secrets_in(namespace)
     assert again["citewell-postgresql"] == made["citewell-postgresql"]
@@ -169,6 +170,7 @@ def test_the_manuals_values_install_with_the_operators_own_secrets(namespace, tm
 def test_every_part_can_be_turned_off_and_values_arrive_as_written(namespace):
     off, text = {"enabled": False}, "a: \"b\" # {{ c }}\n'd'"
     values = dict.fromkeys(("auth", "mutualTls", "searxng", "networkPolicy"), off) | {
+        "image": {"repository": "registry.example.com:5000/citewell", "tag": 1234567},
         "database": {"url": "postgresql://given"},
         "defaults": {"disruptionBudget": off},
         "servers": {name: {"autoscaling": off} for name in SEVEN},
@@ -180,6 +182,8 @@ def test_every_part_can_be_turned_off_and_values_arrive_as_written(namespace):
     pods = read.wait_for_pods(namespace, 9)
 
     assert notes.count("WARNING") == 2
+    images = {pod["spec"]["containers"][0]["image"] for pod in pods.values()}
+    assert images == {"registry.example.com:5000/citewell:1234567"}
     for kind in ("horizontalpodautoscalers", "poddisruptionbudgets", "networkpolicies", "statefulsets"):
         assert not namespace.get(kind)
     secrets = read.secrets_in(namespace)

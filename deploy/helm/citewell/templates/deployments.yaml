@@ -2,7 +2,7 @@
 {{- $component := list $ $name }}
 {{- $server := include "citewell.server" $component | fromYaml }}
 {{- $secretFiles := include "citewell.secretFiles" $component | fromYaml }}
-{{- $image := printf "%s:%v" $.Values.image.repository ($.Values.image.tag | default $.Chart.AppVersion | include "citewell.text") }}
+{{- $image := printf "%s:%s" $.Values.image.repository ($.Values.image.tag | default $.Chart.AppVersion | include "citewell.text") }}
 {{- $usesDatabase := has $name (list "gateway" "search") }}
 ---
 apiVersion: apps/v1

@@ -71,19 +71,23 @@ spec:
             - { name: tmp, mountPath: /tmp }
           {{- include "citewell.restricted" . | nindent 10 }}
       volumes:
+        - { name: data, persistentVolumeClaim: { claimName: {{ $name }} } }
         - { name: sockets, emptyDir: {} }
         - { name: shared-memory, emptyDir: { medium: Memory, sizeLimit: 256Mi } }
         - { name: tmp, emptyDir: {} }
-  volumeClaimTemplates:
-    - apiVersion: v1
-      kind: PersistentVolumeClaim
-      metadata:
-        name: data
-      spec:
-        accessModes: [ReadWriteOnce]
-        {{- with .Values.postgresql.storageClass }}
-        storageClassName: {{ quote . }}
-        {{- end }}
-        resources:
-          requests: { storage: {{ quote .Values.postgresql.storage }} }
+---
+{{- /* A StatefulSet's own claims could not be made larger by an upgrade. */}}
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata:
+  {{- include "citewell.metadata" $component | nindent 2 }}
+  annotations:
+    helm.sh/resource-policy: keep
+spec:
+  accessModes: [ReadWriteOnce]
+  {{- with .Values.postgresql.storageClass }}
+  storageClassName: {{ quote . }}
+  {{- end }}
+  resources:
+    requests: { storage: {{ quote .Values.postgresql.storage }} }
 {{- end }}
