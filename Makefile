@@ -9,7 +9,7 @@ BENCHMARKS := demo hostile_web index
 # The public data sets that `eval` and `calibrate` read. See docs/quality.md.
 DATA ?= ../shared/data
 
-.PHONY: help demo install test test-slow lint format protos bench chaos eval calibrate smoke-live
+.PHONY: help demo install test test-slow lint format protos bench bench-parts chaos eval calibrate smoke-live
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-11s %s\n", $$1, $$2 }' Makefile
@@ -39,7 +39,10 @@ format: .venv/.dev ## Format the code and sort its imports
 protos: .venv/.dev ## Generate src/citewell/v1 from protos/
 	$(BIN)/python scripts/generate_protos.py
 
-bench: .venv/.dev ## Run the benchmarks that need no outside data
+bench: .venv/.dev ## Measure Citewell beside gpt-researcher; ARGS="--help" lists the options
+	@$(BIN)/python -m benchmarks.comparison $(ARGS)
+
+bench-parts: .venv/.dev ## Run the other benchmarks that need no outside data
 	@set -e; for name in $(BENCHMARKS); do echo "== $$name"; $(BIN)/python -m benchmarks.$$name; done
 
 chaos: .venv/.dev ## Put runs through replicas that are killed, frozen and cut off; ARGS=short or ARGS=soak

@@ -257,11 +257,13 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _stream(self, request: Request, reply: Reply) -> None:
         self._start(200, "text/event-stream")
+        due = time.monotonic()
         for name, text in (("reasoning_content", reply.reasoning), ("content", reply.text)):
             for start in range(0, len(text), CHARACTERS_PER_TOKEN):
                 self._event({"choices": [{"index": 0, "delta": {name: text[start : start + CHARACTERS_PER_TOKEN]}}]})
                 if reply.tokens_per_second:
-                    self._wait(1 / reply.tokens_per_second)
+                    due += 1 / reply.tokens_per_second
+                    self._wait(due - time.monotonic())
         if reply.hang:
             self._keep_alive()
         if reply.error_chunk:

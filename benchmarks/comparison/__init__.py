@@ -1,0 +1,1 @@
+"""Citewell and gpt-researcher side by side, in one world on loopback. See docs/performance.md."""

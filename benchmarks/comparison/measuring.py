@@ -1,0 +1,114 @@
+"""Measures one side on some questions."""
+
+import os
+import re
+import time
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from benchmarks.demo import process_tree
+
+from .questions import WARM_UP, Question
+from .replies import WRITING
+from .sides import Side
+from .world import World, count_tokens
+
+
+@dataclass
+class Figures:
+    wall: float
+    first_text: float
+    cpu: float
+    memory_mb: float
+    chat_calls: int
+    most_calls_at_once: int
+    chat_tokens: int
+    embedding_tokens: int
+    report_tokens: int
+    report_words: int
+    searches: int
+    pages: int
+    facts_shown: int
+    facts_to_writer: int
+    problems: list[str]
+    load: float
+    # For each kind of request: how many, when the first began and the last ended, and tokens in and out.
+    timeline: dict[str, list[float]]
+
+
+def cpu_seconds(pid: int) -> float:
+    """Of a process and all its descendants, living or not."""
+    ticks = 0
+    for member in process_tree(pid):
+        with suppress(OSError):
+            ticks += sum(map(int, Path(f"/proc/{member}/stat").read_bytes().rpartition(b")")[2].split()[11:15]))
+    return ticks / os.sysconf("SC_CLK_TCK")
+
+
+def peak_memory_mb(pid: int) -> float:
+    """The sum of the peaks of a process and its living descendants."""
+    kilobytes = 0
+    for member in process_tree(pid):
+        with suppress(OSError):
+            kilobytes += sum(map(int, re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{member}/status").read_text())))
+    return kilobytes * 1024 / 1e6
+
+
+def measure(
+    world: World,
+    start: Callable[[World], AbstractContextManager[Side]],
+    questions: Sequence[Question],
+    *,
+    deep: bool,
+    warm: bool,
+) -> Figures:
+    """From the start of a side's process; or, if `warm`, from when it has answered another question on another site."""
+    began, cpu_before, load = time.monotonic(), 0.0, os.getloadavg()[0]
+    with world, start(world) as side:
+        if warm:
+            side.ask([WARM_UP], False)
+            began, cpu_before = time.monotonic(), cpu_seconds(side.pid)
+        world.begin()
+        runs = side.ask(questions, deep)
+        cpu, memory = cpu_seconds(side.pid) - cpu_before, peak_memory_mb(side.pid)
+    calls = world.calls
+    writing, timeline = [call for call in calls if call.purpose == WRITING], _timeline(world, began)
+    return Figures(
+        wall=max(run.end for run in runs) - began,
+        first_text=min(run.first_text for run in runs) - began,
+        cpu=cpu,
+        memory_mb=memory,
+        chat_calls=len(calls),
+        most_calls_at_once=max(sum(other.start <= call.start < other.end for other in calls) for call in calls),
+        chat_tokens=sum(read + written for *_, read, written in timeline.values()),
+        embedding_tokens=world.embedding_tokens,
+        report_tokens=sum(count_tokens(call.reply) for call in writing),
+        report_words=sum(len(run.prose.split()) for run in runs),
+        searches=len(world.engine.requests),
+        pages=len(world.pages_read),
+        facts_shown=_count_facts(questions, [call.prompt for call in calls]),
+        facts_to_writer=_count_facts(questions, [call.prompt for call in writing]),
+        problems=sorted({problem for run in runs for problem in run.problems}),
+        load=max(load, os.getloadavg()[0]),
+        timeline=timeline,
+    )
+
+
+def _count_facts(questions: Sequence[Question], prompts: Sequence[str]) -> int:
+    return sum(len(question.facts_in("\n".join(prompts))) for question in questions)
+
+
+def _timeline(world: World, began: float) -> dict[str, list[float]]:
+    spans: dict[str, list[tuple[float, float, int, int]]] = {}
+    for kind, site in (("search", world.engine), ("fetch", world.site)):
+        spans[kind] = [(request.time, request.time, 0, 0) for request in site.requests]
+    for call in world.calls:
+        tokens = count_tokens(call.prompt), count_tokens(call.reply)
+        spans.setdefault(call.purpose, []).append((call.start, call.end, *tokens))
+    columns = {kind: list(zip(*found, strict=True)) for kind, found in spans.items() if found}
+    return {
+        kind: [len(starts), min(starts) - began, max(ends) - began, sum(read), sum(written)]
+        for kind, (starts, ends, read, written) in columns.items()
+    }
