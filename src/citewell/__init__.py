@@ -1,1 +1,25 @@
 """Deep research as gRPC services: every sentence leads to a verbatim quote in a stored source."""
+
+import importlib
+from typing import TYPE_CHECKING
+
+__all__ = ["AsyncClient", "Client", "Report", "answer", "errors", "research", "verify"]
+
+if TYPE_CHECKING:
+    from citewell import errors
+    from citewell.client.asynchronous import AsyncClient
+    from citewell.client.blocking import Client, answer, research, verify
+    from citewell.client.report import Report
+else:
+    # Every command imports this package, so gRPC is loaded only when a name is used.
+    _MODULES = {"AsyncClient": "asynchronous", "Report": "report"}
+
+    def __getattr__(name):
+        if name == "errors":
+            return importlib.import_module("citewell.errors")
+        if name not in __all__:
+            raise AttributeError(f"module 'citewell' has no attribute '{name}'")
+        return getattr(importlib.import_module(f"citewell.client.{_MODULES.get(name, 'blocking')}"), name)
+
+    def __dir__():
+        return sorted({*globals(), *__all__})

@@ -10,6 +10,11 @@ from citewell.serving import check_address, serve
 from citewell.settings import GATEWAY, SERVICES, Settings
 
 
+def private_settings() -> Settings:
+    """For a suite that serves one program: it takes up no run that it is not asked to watch, and drains no callers."""
+    return Settings.load(resume_runs="watched", stop_grace_s=0)
+
+
 @asynccontextmanager
 async def run_server(name: str, address: str, settings: Settings) -> AsyncIterator[str]:
     """Runs one of the seven and yields its address. Each has a `server.open_service` that yields its bindings."""

@@ -3,7 +3,7 @@
 import pytest
 
 from citewell import v1 as pb
-from citewell.cli.refine import selection_in
+from citewell.client.selection import selection_in
 from citewell.errors import InvalidArgument
 from tests.refining.helpers import QUESTION, write_docs
 from tests.support.suite import run_command, suite_in_process

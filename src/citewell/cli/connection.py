@@ -1,7 +1,6 @@
 """Reaches a gateway: a running one, or the suite started inside this process."""
 
 import argparse
-import asyncio
 import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -12,10 +11,8 @@ from citewell.access.client import Remote
 from citewell.calls import open_channel
 from citewell.cli import terminal
 from citewell.cli.termination import stopping_on_sigterm
-from citewell.errors import Unavailable
+from citewell.client.connection import require_answer
 from citewell.telemetry import tracing
-
-_CONNECT_TIMEOUT_S = 3
 
 
 def add_server_argument(parser: argparse.ArgumentParser) -> None:
@@ -52,29 +49,15 @@ def _warn_of_unused_endpoints(arguments: argparse.Namespace) -> None:
 async def _remote(address: str) -> AsyncIterator[grpc.aio.Channel]:
     remote = Remote.parse(address)
     async with remote.channel() as channel:
-        await _require_answer(channel, remote)
+        await require_answer(channel, remote)
         yield channel
-
-
-async def _require_answer(channel: grpc.aio.Channel, remote: Remote) -> None:
-    """A server that is just starting is waited for. Only a call that does not wait is told what went wrong."""
-    try:
-        await asyncio.wait_for(channel.channel_ready(), _CONNECT_TIMEOUT_S)
-    except TimeoutError:
-        check: grpc.aio.UnaryUnaryMultiCallable[bytes, bytes] = channel.unary_unary("/grpc.health.v1.Health/Check")
-        try:
-            await check(b"", timeout=1)
-        except grpc.aio.AioRpcError as failure:
-            raise Unavailable(remote.why_unreachable(failure.details() or "")) from None
 
 
 @asynccontextmanager
 async def _embedded(gateway_only: bool) -> AsyncIterator[grpc.aio.Channel]:
     from citewell import logs, suite
-    from citewell.settings import Settings
 
-    # A command lives for seconds: it takes up no run that it was not asked to watch, and has no callers to drain.
-    settings = Settings.load(resume_runs="watched", stop_grace_s=0).unguarded()
+    settings = suite.private_settings().unguarded()
     logs.log_to_file(settings)
     with tracing.exporting():
         async with (

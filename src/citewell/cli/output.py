@@ -1,67 +1,27 @@
 """A run's results as JSON and as files."""
 
-import os
-import shutil
-import tempfile
-from collections.abc import Collection
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import grpc
 from google.protobuf.message import Message
 
-from citewell import v1 as pb
 from citewell.cli import terminal
-from citewell.errors import FailedPrecondition, InvalidArgument
-from citewell.export_formats import FILE_KINDS
+from citewell.client import files
+from citewell.client.files import check_output as check_output
 from citewell.json_form import as_json
 
-FORMATS = {kind.suffix: format_ for format_, kind in FILE_KINDS.items()}
+FORMATS = files.FORMATS
 SUFFIXES = " ".join(FORMATS)
-_EXPORT_TIMEOUT_S = 600
-_BYTES_IN_MEMORY = 32_000_000
 
 
 def print_json(value: Message | list[Any] | dict[str, Any]) -> None:
     terminal.write(as_json(value))
 
 
-def check_output(path: Path, suffixes: Collection[str] = FORMATS) -> None:
-    """Finds out before the run, rather than after it, that its result cannot be saved. Changes nothing."""
-    if path.suffix.lower() not in suffixes:
-        *others, last = suffixes
-        raise InvalidArgument(
-            f"Cannot tell a format from '{path.name}'; end its name in {', '.join(others)} or {last}."
-        )
-    try:
-        if path.exists():
-            os.close(os.open(path, os.O_WRONLY))
-        else:
-            tempfile.TemporaryFile(dir=path.parent).close()
-    except OSError as error:
-        raise InvalidArgument(f"Cannot write {path}: {error.strerror}.") from None
-
-
 async def save(channel: grpc.aio.Channel, run_id: str, path: Path, version: int = 0) -> None:
-    """In the format that the suffix names. A file that is there stays as it is until all of the new one has come."""
-    request = pb.ExportReportRequest(run_id=run_id, version=version, format=FORMATS[path.suffix.lower()])
-    try:
-        with tempfile.SpooledTemporaryFile(_BYTES_IN_MEMORY) as received:
-            async for part in pb.ResearchServiceStub(channel).ExportReport(request, timeout=_EXPORT_TIMEOUT_S):
-                received.write(part.content)
-                for warning in part.warnings:
-                    terminal.tell(f"Warning: {warning.message}")
-            _copy(received, path)
-    except OSError as error:
-        raise FailedPrecondition(
-            f"Cannot write {path}: {error.strerror}. `citewell runs show {run_id}` has the report."
-        ) from None
-
-
-def _copy(received: IO[bytes], path: Path) -> None:
-    received.seek(0)
-    with path.open("wb") as file:
-        shutil.copyfileobj(received, file)
+    for warning in await files.save(channel, run_id, path, version):
+        terminal.tell(f"Warning: {warning.message}")
 
 
 def write_file(path: Path, text: str) -> None:

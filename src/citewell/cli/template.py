@@ -9,8 +9,9 @@ import grpc
 from citewell import v1 as pb
 from citewell.cli import terminal
 from citewell.cli.connection import add_server_argument, connect
+from citewell.client.options import template_request
 from citewell.errors import InvalidArgument
-from citewell.formats import MAX_FILE_BYTES, format_of
+from citewell.formats import format_of
 from citewell.outline import parse_outline
 
 
@@ -24,8 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    request = _request(arguments.file.expanduser(), arguments.model_profile or "")
-    request.is_template = not arguments.sample
+    request = template_request(arguments.file.expanduser(), arguments.model_profile or "", sample=arguments.sample)
 
     async def make() -> str:
         async with connect(arguments) as channel:
@@ -37,7 +37,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 def typed_template(path: Path | None) -> str:
     """A Markdown file's text, checked. Empty for a file that the gateway must read: see `attach_template`."""
-    content = _read(path) if path else b""
+    content = template_request(path, "").content if path else b""
     if not path or format_of(path.name) not in ("markdown", "text") or b"\0" in content:
         return ""
     try:
@@ -54,20 +54,7 @@ def typed_template(path: Path | None) -> str:
 async def attach_template(channel: grpc.aio.Channel, path: Path | None, request: pb.RunRequest) -> None:
     """No model is asked, so that the same file and request id make the same request."""
     if path and not request.report_template:
-        request.report_template = await _generate(channel, _request(path, "local"))
-
-
-def _request(path: Path, profile: str) -> pb.GenerateTemplateRequest:
-    name = path.name.encode(errors="replace").decode()
-    return pb.GenerateTemplateRequest(file_name=name, content=_read(path), is_template=True, model_profile=profile)
-
-
-def _read(path: Path) -> bytes:
-    if not path.is_file():
-        raise InvalidArgument(f"There is no file {path}.")
-    if (size := path.stat().st_size) > MAX_FILE_BYTES:
-        raise InvalidArgument(f"{path} has {size:,} bytes; the limit is {MAX_FILE_BYTES // 2**20} MB.")
-    return path.read_bytes()
+        request.report_template = await _generate(channel, template_request(path, "local"))
 
 
 async def _generate(channel: grpc.aio.Channel, request: pb.GenerateTemplateRequest) -> str:

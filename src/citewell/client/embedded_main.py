@@ -1,0 +1,36 @@
+"""The embedded suite's process. It tells its address or its error in a line of JSON, and serves until it is told."""
+
+import asyncio
+import json
+import os
+import sys
+from contextlib import AsyncExitStack, suppress
+
+from citewell import logs, suite
+from citewell.errors import CitewellError, FailedPrecondition
+from citewell.telemetry import tracing
+
+
+async def _serve(parent: int) -> None:
+    def tell(**fields: str) -> None:
+        with suppress(BrokenPipeError):
+            os.write(parent, json.dumps(fields).encode() + b"\n")
+
+    async with AsyncExitStack() as stack:
+        try:
+            settings = suite.private_settings().unguarded()
+            logs.log_to_file(settings)
+            stack.enter_context(tracing.exporting())
+            tell(address=await stack.enter_async_context(suite.run_suite(settings)))
+        except (CitewellError, OSError) as cause:
+            error = cause if isinstance(cause, CitewellError) else FailedPrecondition(str(cause))
+            tell(kind=type(error).__name__, message=error.message, reason=error.reason)
+            return
+        await asyncio.to_thread(sys.stdin.buffer.readline)
+
+
+if __name__ == "__main__":
+    # What a library prints must not pass for the line.
+    _parent = os.dup(1)
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+    asyncio.run(_serve(_parent))
