@@ -16,7 +16,7 @@ from citewell import limits
 from citewell import v1 as pb
 from citewell.cli import FAILURE, ask, terminal
 from citewell.cli.connection import connect
-from citewell.cli.display import Display
+from citewell.cli.display import CONNECTION_BACK, CONNECTION_LOST, Display
 from citewell.cli.failures import Interrupted
 from citewell.cli.follow import Follower
 from citewell.cli.json_lines import Line, read_lines
@@ -56,10 +56,11 @@ async def _research(
         with Display(quiet=arguments.quiet, stream_report=False) as display:
             await ask.upload_documents(channel, arguments.docs, template.scope, display)
         slots, waiting = asyncio.Semaphore(arguments.jobs), dict[int, asyncio.Task[pb.ResearchRun]]()
+        outage = _Outage()
         try:
             for position, line in enumerate(lines):
                 for ahead in range(position + len(waiting), min(position + _AHEAD, len(lines))):
-                    waiting[ahead] = asyncio.create_task(_run_line(channel, template, lines[ahead], slots))
+                    waiting[ahead] = asyncio.create_task(_run_line(channel, template, lines[ahead], slots, outage))
                 printer.print(line, await asyncio.shield(waiting[position]))
                 del waiting[position]
         except asyncio.CancelledError:
@@ -71,7 +72,7 @@ async def _research(
 
 
 async def _run_line(
-    channel: grpc.aio.Channel, template: pb.RunRequest, line: Line, slots: asyncio.Semaphore
+    channel: grpc.aio.Channel, template: pb.RunRequest, line: Line, slots: asyncio.Semaphore, outage: "_Outage"
 ) -> pb.ResearchRun:
     """A bad line gives a failed run with no id. What the gateway refuses would strike every line, and is raised."""
     try:
@@ -80,7 +81,7 @@ async def _run_line(
         cause = pb.RunError(code=error.code.value[0], reason=error.reason, message=error.message)
         return pb.ResearchRun(state=pb.RUN_STATE_FAILED, error=cause, report=pb.Report())
     async with slots:
-        return await Follower(channel, request, lambda _event: None, lambda: None).follow_or_cancel()
+        return await Follower(channel, request, lambda _event: None, outage.begins, outage.ends).follow_or_cancel()
 
 
 def _request(template: pb.RunRequest, line: Line) -> pb.RunRequest:
@@ -96,6 +97,23 @@ def _request(template: pb.RunRequest, line: Line) -> pb.RunRequest:
         f"{template.request_id}\n{line.number}\n{request.question}".encode()
     ).hexdigest()
     return request
+
+
+class _Outage:
+    """Every run under way loses the gateway at once, and one line says it for all."""
+
+    def __init__(self) -> None:
+        self._runs_cut_off = 0
+
+    def begins(self) -> None:
+        self._runs_cut_off += 1
+        if self._runs_cut_off == 1:
+            terminal.tell(CONNECTION_LOST)
+
+    def ends(self) -> None:
+        self._runs_cut_off -= 1
+        if not self._runs_cut_off:
+            terminal.tell(CONNECTION_BACK)
 
 
 class _Printer:

@@ -9,6 +9,8 @@ from citewell import v1 as pb
 from citewell.cli import terminal
 from citewell.cli.wrapping import ReportWriter
 
+CONNECTION_LOST = "Lost the connection to the gateway; reconnecting."
+CONNECTION_BACK = "The gateway is back."
 _STYLES = {pb.EVENT_KIND_WARNING: "yellow", pb.EVENT_KIND_ROUND: "cyan", pb.EVENT_KIND_FINISHED: "green"}
 _UPLOAD_LINES, _FILES_PER_LINE = 10, 100
 _SEARCH_FAILED = "SEARCH_FAILED"
@@ -119,10 +121,10 @@ class Display:
                 self._line(text, _STYLES.get(event.kind, "dim"))
 
     def show_break(self) -> None:
-        self._line_now("Lost the connection to the gateway; reconnecting.", "yellow")
+        self._line_now(CONNECTION_LOST, "yellow")
 
     def show_return(self) -> None:
-        self._line_now("The gateway is back.", "green")
+        self._line_now(CONNECTION_BACK, "green")
 
     def _line_now(self, text: str, style: str) -> None:
         """Even in mid-report, because it explains why the report has stopped."""
