@@ -19,7 +19,7 @@ _PATTERNS = {
     ),
     Form.NUMBER: re.compile(
         rf"(?:[0-9][0-9.,]{{0,20}}[万亿]?|{_HAN}{{1,10}})[余多]?"
-        "(?:平方公里|平方米|公里|千米|厘米|毫米|公尺|公斤|公顷|小时|分钟|[个名人位次种座条项年天岁米吨元家部集层所站])"
+        "(?:平方公里|平方米|公里|千米|厘米|毫米|公尺|公斤|公顷|个?小时|分钟|个月|个?星期|个?工作日|[个名人位次种座条项年天岁米吨元家部集层所站])"
         r"|[$€£]?(?<![A-Za-z0-9])[0-9](?:[0-9.,]{0,20}[0-9])?(?: ?%| (?:thousand|million|billion|trillion))?"
         rf"|\b(?:{_NUMBER_WORDS}|(?:thir|for|fif|six|seven|eigh|nine)ty|hundreds?|thousands?|twice|dozen)\b",
         re.IGNORECASE,
