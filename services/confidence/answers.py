@@ -5,8 +5,9 @@ from citewell.phrases import Phrases
 
 from .factors import factors_of
 from .fits import Fits
-from .reasons import reason_for_answer, reason_for_withholding
+from .reasons import reason_for_answer, reason_for_silence, reason_for_withholding
 from .score import weighed
+from .silence import point_not_covered
 
 
 def judge_answer(
@@ -34,6 +35,10 @@ def judge_answer(
     )
     if not answered:
         confidence.score, confidence.reason = 0, reason_for_withholding(confidence, say)
+        return confidence, False
+    if word := point_not_covered(request.plan.question, answer):
+        confidence.ClearField("factors")
+        confidence.score, confidence.reason = 0, reason_for_silence(word, say)
         return confidence, False
     chance = fit.right.chance(factors) * min(map(_share_of_voices, request.findings))
     confidence.score = round(weighed(chance, confidence.evidence_quality) if on_the_web else chance, 4)

@@ -1,0 +1,73 @@
+"""A sentence on the subject, but silent on the point, is no answer."""
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from citewell import v1 as pb
+from citewell.services.confidence.silence import point_not_covered
+from tests.support.services import service
+
+LEAVE = "Employees receive 25 days of annual leave."
+BEREAVEMENT = "How many days of bereavement leave do employees get?"
+
+
+def guess(sentence, text, heading="Handbook", method=pb.ANSWER_METHOD_WORDS):
+    quote = pb.Quote(source_id="s", text=sentence, end=len(sentence), context=[heading])
+    strong = {"coverage": 1, "quoted_coverage": 1, "names_titled": 1, "connection": 1, "search_lead": 0.5}
+    signals = pb.AnswerSignals(method=method, type=pb.ANSWER_TYPE_SPAN, links=1, well_formed=True, **strong)
+    return pb.ShortAnswer(text=text, chain=[pb.Finding(id="f", quotes=[quote], relevance=1)], signals=signals)
+
+
+@pytest.mark.parametrize(
+    ("question", "sentence", "text", "word"),
+    [
+        (BEREAVEMENT, LEAVE, "25", "bereavement"),
+        ("How long is unpaid leave?", "Paid leave lasts 5 days.", "5 days", "unpaid"),
+        ("What is the notice for managers?", "The notice for engineers is 2 months.", "2 months", "managers"),
+        ("How often are phones replaced?", "Laptops are replaced every 3 years.", "3 years", "phones"),
+        ("What is the minimum file size?", "The maximum file size is 2 GB.", "2 GB", "minimum"),
+        ("员工每年有多少天带薪病假？", "员工每年享有15天带薪年假。", "15天", "病"),
+        ("银卡会员每月可领取几张券？", "金卡会员每月可领取4张券。", "4", "银"),
+        ("How many days of annual leave do staff get?", LEAVE, "25", ""),
+        ("How many days of leave are there?", LEAVE, "25", ""),
+        ("How long is the free trial?", "The trial lasts 14 days.", "14 days", ""),
+        ("What is the largest file size?", "The maximum file size is 2 GB.", "2 GB", ""),
+        ("When does telephone support open?", "Phone support opens at 9:00.", "9:00", ""),
+        ("Who oversees technicians?", "Ada manages technicians.", "Ada", ""),
+        ("What does the WHO oppose?", "The World Health Organization opposes smoking.", "smoking", ""),
+        ("会员每月能领几张券？", "会员每月可领4张券。", "4", ""),
+    ],
+)
+def test_the_word_that_the_sentence_has_another_for(question, sentence, text, word):
+    assert point_not_covered(question, guess(sentence, text)) == word
+
+
+def test_a_heading_may_supply_the_word_and_a_language_model_judges_for_itself():
+    assert not point_not_covered(BEREAVEMENT, guess(LEAVE, "25", heading="Bereavement"))
+    assert not point_not_covered(BEREAVEMENT, guess(LEAVE, "25", method=pb.ANSWER_METHOD_LANGUAGE_MODEL))
+
+
+PIECES = st.sampled_from(["the ", "of ", "for ", "is ", "leave ", "sick ", "é", "_", "-", "年", "假", "的", "5", "`"])
+TEXTS = st.lists(PIECES, max_size=12).map("".join)
+
+
+@settings(max_examples=200, derandomize=True, deadline=None)
+@given(TEXTS, TEXTS)
+def test_a_sentence_that_repeats_the_question_is_never_refused(question, sentence):
+    assert point_not_covered(question, guess(f"{sentence} {question} 7", "7")) == ""
+    assert set(point_not_covered(question, guess(f"{sentence} 7", "7"))) <= set(question)
+
+
+async def test_the_answer_is_withheld_and_the_reason_names_the_word():
+    answer = guess(LEAVE, "25")
+
+    def request(question):
+        plan = pb.Plan(question=question, sub_questions=[{"id": "q1"}], language="en")
+        sources = [pb.Source(id="s", tier=2, knowledge_base="docs")]
+        return pb.AssessRequest(plan=plan, findings=answer.chain, sources=sources, round=1, answer=answer)
+
+    async with service("confidence") as confidence:
+        assert (await confidence.Assess(request("How many days of annual leave do employees get?"))).answered
+        reply = await confidence.Assess(request(BEREAVEMENT))
+    assert (reply.answered, reply.confidence.score) == (False, 0) and "“bereavement”" in reply.confidence.reason
