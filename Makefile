@@ -4,15 +4,18 @@ PYTHON ?= python3
 BIN := .venv/bin
 BUF := .tools/buf/node_modules/.bin/buf
 BUF_VERSION := 1.76.0
+# An image of the released protos, which later ones must not break.
+BASELINE := protos/baseline.binpb
 # The benchmarks that need no outside data.
 BENCHMARKS := demo hostile_web index
 # The public data sets that `eval` and `calibrate` read. See docs/quality.md.
 DATA ?= ../shared/data
 
 .PHONY: help demo install test test-slow lint format protos bench bench-parts chaos eval calibrate smoke-live
+.PHONY: breaking baseline stubs stubs-go stubs-typescript stubs-java
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-11s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-17s %s\n", $$1, $$2 }' Makefile
 
 demo: .venv/.base ## Research a question in this machine's Python documentation; QUESTION="..." asks another
 	@$(BIN)/python scripts/demo.py
@@ -25,7 +28,7 @@ test: .venv/.dev ## Run the tests, except the slow ones
 test-slow: .venv/.dev ## Run the slow tests: real processes, installs, the compose file and the Helm chart
 	$(BIN)/python -m pytest -n 2 --dist worksteal -m slow -rs
 
-lint: .venv/.dev $(BUF) ## Check style, types, the protos, and that generated code is current
+lint: .venv/.dev $(BUF) breaking ## Check style, types, the protos, and that generated code is current
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -38,6 +41,23 @@ format: .venv/.dev ## Format the code and sort its imports
 
 protos: .venv/.dev ## Generate src/citewell/v1 from protos/
 	$(BIN)/python scripts/generate_protos.py
+
+breaking: $(BUF) ## Check that the protos break nothing that was released
+	$(BUF) breaking --against $(BASELINE)
+
+baseline: $(BUF) ## Record the protos as released
+	$(BUF) build --exclude-source-info --output $(BASELINE)
+
+stubs: stubs-go stubs-typescript stubs-java ## Generate the stubs of all three examples; see docs/clients.md
+
+stubs-go: $(BUF) ## Generate examples/go/gen
+	cd examples/go && ../../$(BUF) generate
+
+stubs-typescript: ## Generate examples/typescript/src/gen
+	cd examples/typescript && npm ci --loglevel=error --no-audit --no-fund && npm run stubs
+
+stubs-java: $(BUF) ## Generate examples/java/gen
+	cd examples/java && ../../$(BUF) generate
 
 bench: .venv/.dev ## Measure Citewell beside gpt-researcher; ARGS="--help" lists the options
 	@$(BIN)/python -m benchmarks.comparison $(ARGS)

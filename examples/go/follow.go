@@ -36,7 +36,7 @@ func (f *follower) follow(ctx context.Context, handle func(*pb.Event)) (*pb.Outc
 		if status.Code(err) != codes.Unavailable || time.Now().After(giveUp) {
 			return outcome, err
 		}
-		log.Printf("reconnecting after event %d", f.sequence)
+		log.Printf("reconnecting after event %d: %v", f.sequence, err)
 		time.Sleep(time.Second)
 	}
 }

@@ -1,11 +1,9 @@
 // A client of the Citewell gateway. The report goes to stdout, progress to stderr.
 //
-//	go run . [-server HOST:PORT] [-kb NAME] run QUESTION
-//	go run . [-server HOST:PORT] watch RUN_ID
-//	go run . [-server HOST:PORT] cancel RUN_ID
+//	go run . [--server ADDRESS] [--kb NAME] run QUESTION
+//	go run . [--server ADDRESS] watch RUN_ID
+//	go run . [--server ADDRESS] cancel RUN_ID
 package main
-
-//go:generate sh generate.sh
 
 import (
 	"context"
@@ -16,8 +14,6 @@ import (
 	"time"
 
 	pb "citewell/gen/citewell/v1"
-
-	"google.golang.org/grpc"
 )
 
 const callTimeout = 30 * time.Second
@@ -31,8 +27,7 @@ func main() {
 		usage()
 	}
 
-	// From grpc-go 1.63 on, prefer grpc.NewClient. These two also build with Debian's older release.
-	conn, err := grpc.Dial(*server, grpc.WithInsecure())
+	conn, err := connect(*server)
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -59,7 +54,7 @@ func main() {
 }
 
 func usage() {
-	log.Print("usage: [-server HOST:PORT] [-kb NAME] run QUESTION | watch RUN_ID | cancel RUN_ID")
+	log.Print("usage: [--server ADDRESS] [--kb NAME] run QUESTION | watch RUN_ID | cancel RUN_ID")
 	os.Exit(2)
 }
 

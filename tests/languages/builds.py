@@ -1,0 +1,56 @@
+"""Builds each example in a copy of the repository. A builder returns the command that starts its client."""
+
+import re
+import shutil
+from pathlib import Path
+
+from tests.setup.helpers import ROOT, run, tool
+
+DEBIAN_GO_LIBRARIES = "/usr/share/gocode"
+
+
+def copy_of_repository(folder: Path) -> Path:
+    """What the targets for stubs and contracts read, without anything built earlier."""
+    built = shutil.ignore_patterns("gen", "node_modules", "dist", "target")
+    for name in ("protos", "examples"):
+        shutil.copytree(ROOT / name, folder / name, ignore=built)
+    for name in ("Makefile", "buf.yaml"):
+        shutil.copy(ROOT / name, folder)
+    tool("npm")
+    if (ROOT / ".tools/buf").exists():
+        (folder / ".tools").mkdir()
+        (folder / ".tools/buf").symlink_to(ROOT / ".tools/buf")
+    return folder
+
+
+def shell_blocks(page: Path) -> list[str]:
+    return re.findall(r"```sh\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
+
+
+def build_go(root: Path) -> list:
+    go, *_ = map(tool, ("go", "protoc-gen-go", "protoc-gen-go-grpc"))
+    run("make", "stubs-go", cwd=root)
+    source = shutil.copytree(root / "examples/go", root / "go/src/citewell")
+    assert run(tool("gofmt"), "-l", *source.glob("*.go")) == ""
+    variables = {"GO111MODULE": "off", "GOPATH": f"{root / 'go'}:{DEBIAN_GO_LIBRARIES}", "CGO_ENABLED": "0"}
+    run(go, "vet", cwd=source, **variables)
+    run(go, "build", "-o", root / "client", cwd=source, **variables)
+    return [root / "client"]
+
+
+def build_typescript(root: Path) -> list:
+    run("make", "stubs-typescript", cwd=root)
+    run("npm", "run", "build", cwd=root / "examples/typescript")
+    return [tool("node"), root / "examples/typescript/dist/main.js"]
+
+
+def build_java(root: Path) -> list:
+    java, *_ = map(tool, ("java", "javac", "protoc", "grpc_java_plugin"))
+    folder = root / "examples/java"
+    *steps, start = shell_blocks(folder / "README.md")[-1].splitlines()
+    assert start.startswith('java -cp "${jars}target/classes" example.Main')
+    jars = run("bash", "-ec", "\n".join([*steps, 'echo "$jars"']), cwd=folder).splitlines()[-1]
+    return [java, "-XX:TieredStopAtLevel=1", "-cp", f"{jars}{folder}/target/classes", "example.Main"]
+
+
+BUILDERS = {"go": build_go, "typescript": build_typescript, "java": build_java}
