@@ -17,6 +17,7 @@ from citewell.telemetry import operations
 from . import durable, events
 from .entries import Entry, merge
 from .services import Services, patiently
+from .spending import Ledger
 from .store import Store, StoredSentence
 from .tenure import current_tenure
 
@@ -40,9 +41,9 @@ R = TypeVar("R", bound=Reply)
 
 
 class Journal:
-    def __init__(self, run_id: str, services: Services, store: Store, claim: str) -> None:
-        self.services = services
-        self._run_id, self._store, self._claim = run_id, store, claim
+    def __init__(self, run: pb.ResearchRun, services: Services, store: Store, claim: str) -> None:
+        self.services, self.ledger = services, Ledger(run, services.settings)
+        self._run_id, self._store, self._claim = run.id, store, claim
         self._pending: list[Entry] = []
         self._noted, self._flushing = asyncio.Event(), asyncio.Lock()
 
@@ -80,21 +81,25 @@ class Journal:
         """Starts a durable step. When it ends, its usage, its warnings and what `tell` makes of it are stored."""
 
         async def observed() -> R:
-            with operations.step(name, stage):
-                return await work()
+            async with self.ledger.sharing(name):
+                with operations.step(name, stage):
+                    return await work()
 
+        self.ledger.expect(name, stage)
         result: Coroutine[Any, Any, R] = durable.step(name, observed)  # type: ignore[type-var]
 
         async def finish() -> R:
             async with current_tenure.get().step():
                 reply = await result
             usage = pb.StepUsage(step=name, stage=stage, usage=reply.usage)
+            self.ledger.record(usage, reply.warnings)
             self.note(Entry([*events.warned(reply.warnings), *tell(reply)], steps=[usage]))
             return reply
 
         task = asyncio.create_task(finish())
         # A task that is cancelled before it begins never awaits the step.
         task.add_done_callback(lambda _: result.close())
+        task.add_done_callback(lambda _: self.ledger.close(name))
         return task
 
     def note(self, entry: Entry) -> None:

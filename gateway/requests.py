@@ -8,6 +8,7 @@ from collections.abc import Collection
 
 from citewell import limits
 from citewell import v1 as pb
+from citewell.budgets import check_budget
 from citewell.errors import InvalidArgument
 from citewell.output_schema import read_schema
 
@@ -42,6 +43,9 @@ def checked_run_request(sent: pb.RunRequest) -> pb.RunRequest:
         read_schema(sent.output_schema)
         request.output_schema.CopyFrom(sent.output_schema)
         request.mode = pb.MODE_ANSWER
+    check_budget(sent.budget)
+    if sent.budget.ListFields():
+        request.budget.CopyFrom(sent.budget)
     if sent.steering.clarify or sent.steering.review_outline:
         request.steering.CopyFrom(sent.steering)
     _check_steering(request)

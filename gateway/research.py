@@ -174,10 +174,13 @@ class Research:
             decision=assessment.decision,
         )
 
+    def would_go_on(self, assessment: pb.AssessResponse) -> bool:
+        may = self._round_of_layer < self.request.limits.max_rounds and bool(self._untried())
+        return may and assessment.decision.action == pb.ACTION_CONTINUE
+
     def begin_next_round(self) -> bool:
         """False if the research is over."""
-        go_on = self.assessment.decision.action == pb.ACTION_CONTINUE
-        if not go_on or self._round_of_layer >= self.request.limits.max_rounds or not self._untried():
+        if not self.would_go_on(self.assessment):
             return False
         self._next_round()
         return True

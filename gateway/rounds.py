@@ -11,6 +11,7 @@ from .entries import Entry
 from .journal import Journal, side_by_side
 from .research import Research
 from .searching import search_step
+from .spending import reason_to_stop
 
 
 class Rounds:
@@ -114,14 +115,19 @@ class Rounds:
 
     async def _assess(self) -> None:
         self._begin(pb.STAGE_CONFIDENCE, self._state.round)
-        request = self._state.assess_request()
-        assessment: pb.AssessResponse = await self._journal.step(
-            self._name("assess"),
-            pb.STAGE_CONFIDENCE,
-            lambda: self._journal.call(pb.STAGE_CONFIDENCE, self._services.confidence.Assess, request),
-        )
+        assessment = await self._journal.step(self._name("assess"), pb.STAGE_CONFIDENCE, self._assess_within_budget)
         record = self._state.end_round(assessment)
         self._journal.note(Entry([events.round_ended(record)], rounds=[record]))
+
+    async def _assess_within_budget(self) -> pb.AssessResponse:
+        request = self._state.assess_request()
+        reply: pb.AssessResponse
+        reply = await self._journal.call(pb.STAGE_CONFIDENCE, self._services.confidence.Assess, request)
+        if self._state.would_go_on(reply) and (warning := reason_to_stop()):
+            reply.decision.action, reply.decision.reason = pb.ACTION_FINISH, pb.DECISION_REASON_BUDGET_REACHED
+            reply.decision.explanation = f"The budget for {warning.subject} was reached."
+            reply.warnings.append(warning)
+        return reply
 
     def _begin(self, stage: pb.Stage.ValueType, number: int) -> None:
         self._journal.note(Entry([events.progress(stage, number, self._state.most_rounds)]))

@@ -7,14 +7,20 @@ from citewell.errors import CitewellError
 
 from . import events
 from .journal import Journal
+from .spending import out_of_time
 
 
 def search_step(
     journal: Journal, name: str, number: int, request: pb.SearchRequest, *, may_fail: bool
 ) -> asyncio.Task[pb.SearchResponse]:
-    """With `may_fail`, a search that failed everywhere is a warning: the run has, or may get, other sources."""
+    """With `may_fail`, a search that failed everywhere is a warning: the run has, or may get, other sources.
+
+    Such a search is also left out once the run's time is up.
+    """
 
     async def search() -> pb.SearchResponse:
+        if may_fail and (warning := out_of_time()):
+            return pb.SearchResponse(warnings=[warning])
         try:
             return await journal.call(pb.STAGE_SEARCH, journal.services.search.Search, request)
         except CitewellError as error:

@@ -6,19 +6,22 @@ from contextlib import aclosing
 from typing import Self
 
 from citewell import v1 as pb
+from citewell.phrases import Phrases
 
 from . import events
 from .entries import Entry
 from .journal import Journal, side_by_side
+from .spending import Ledger
 from .steering.events import written
 from .writing import Checked, Composer, Piece, SectionWriter
+from .writing.cut_short import cut_short_note
 
 
 class _Section:
     """One section's step, and the sentences that it has stored."""
 
-    def __init__(self, id_: str, stored: list[Checked]) -> None:
-        self.id = id_
+    def __init__(self, brief: pb.SectionBrief, stored: list[Checked]) -> None:
+        self.id, self.role = brief.id, brief.role
         self.stored = stored
         self.composed = 0
         # Set only once the step is recorded: until then, a crash could be followed by more sentences.
@@ -47,7 +50,7 @@ class Sections:
         """Makes their steps, in a fixed order, and does not wait for them."""
         stored = await self._journal.sentences()
         for brief in briefs:
-            section = _Section(brief.id, [Checked(draft, check) for draft, check in stored.get(brief.id, ())])
+            section = _Section(brief, [Checked(draft, check) for draft, check in stored.get(brief.id, ())])
             self._sections[brief.id] = section
             self._steps.append(self._start(layout, section, [written(brief)] if early else []))
             self.begun.append(brief)
@@ -56,7 +59,8 @@ class Sections:
         """Feeds the whole report to the composer, and stores each piece that it gives as an ANSWER event."""
         await self.begin(layout, [brief for brief in layout.sections if brief.id not in self._sections], early=False)
         in_order = [self._sections[brief.id] for brief in layout.sections]
-        await side_by_side(*self._steps, asyncio.create_task(_stream(self._journal, composer, in_order, self._changed)))
+        streaming = _stream(self._journal, composer, in_order, self._changed, Phrases(layout.language))
+        await side_by_side(*self._steps, asyncio.create_task(streaming))
 
     def _start(
         self, layout: pb.ReportLayout, section: _Section, news: Sequence[events.Keyed]
@@ -95,11 +99,13 @@ async def write_sections(
         await sections.finish(layout, composer)
 
 
-async def _stream(journal: Journal, composer: Composer, sections: Sequence[_Section], changed: asyncio.Event) -> None:
+async def _stream(
+    journal: Journal, composer: Composer, sections: Sequence[_Section], changed: asyncio.Event, say: Phrases
+) -> None:
     waiting, sent, pieces = list(sections), 0, list(composer.start())
     while True:
         changed.clear()
-        pieces += _compose_ready(composer, waiting)
+        pieces += _compose_ready(composer, waiting, journal.ledger, say)
         if not waiting:
             pieces += composer.finish()
         if pieces:
@@ -110,10 +116,17 @@ async def _stream(journal: Journal, composer: Composer, sections: Sequence[_Sect
         await changed.wait()
 
 
-def _compose_ready(composer: Composer, waiting: list[_Section]) -> Iterator[Piece]:
+def _compose_ready(composer: Composer, waiting: list[_Section], ledger: Ledger, say: Phrases) -> Iterator[Piece]:
     """Composes up to the first section that is still being written, and takes those before it off the list."""
     while waiting:
         section = waiting[0]
+        if section.role == pb.SECTION_ROLE_LIMITS:
+            # The budget can be reached while any section is written, so this one waits for them all.
+            if not all(each.complete for each in waiting):
+                return
+            if bound := ledger.cut_short_by:
+                others = [note for note in section.stored if note.draft.text != say("note.no_limits")]
+                section.stored = [cut_short_note(bound, say), *others]
         for checked in section.stored[section.composed :]:
             yield from composer.add(section.id, checked)
         section.composed = len(section.stored)

@@ -15,7 +15,9 @@ from citewell import v1 as pb
 from citewell.access.tls import open_service_channel
 from citewell.calls import outgoing
 from citewell.errors import CitewellError, InvalidArgument, Unavailable, from_rpc_error
-from citewell.settings import SERVICES, EnvironmentSettings, Settings
+from citewell.settings import SERVICES, Settings
+
+from .spending import BudgetSettings, metered
 
 T = TypeVar("T")
 
@@ -25,7 +27,7 @@ _FIRST_PAUSE_S, _LONGEST_PAUSE_S = 0.1, 2.0
 _TIME_OF_A_RESTART_S = 5
 
 
-class GatewaySettings(EnvironmentSettings):
+class GatewaySettings(BudgetSettings):
     patience_s: float = Field(default=300, ge=0, description="How long a run waits for a service.")
     step_timeout_s: float = Field(default=900, gt=0, description="Longest wait for one reply of a service.")
     max_runs: int = Field(default=100, ge=1, description="How many runs a gateway works on at once.")
@@ -40,12 +42,14 @@ class Services:
     def __init__(self, channels: dict[str, grpc.aio.Channel], settings: GatewaySettings) -> None:
         self.settings = settings
         self.search_channel = channels["search"]
-        self.intent = pb.IntentServiceStub(channels["intent"])
-        self.search = pb.SearchServiceStub(channels["search"])
-        self.validation = pb.ValidationServiceStub(channels["validation"])
-        self.analysis = pb.AnalysisServiceStub(channels["analysis"])
+        self.intent = metered(
+            pb.IntentServiceStub(channels["intent"]), "PlanResearch", "ClarifyQuestion", "RestateQuestion"
+        )
+        self.search = metered(pb.SearchServiceStub(channels["search"]), "Search")
+        self.validation = metered(pb.ValidationServiceStub(channels["validation"]), "CheckClaims", "VerifyStatements")
+        self.analysis = metered(pb.AnalysisServiceStub(channels["analysis"]), "Analyze", "FindAnswer")
         self.confidence = pb.ConfidenceServiceStub(channels["confidence"])
-        self.reporting = pb.ReportingServiceStub(channels["reporting"])
+        self.reporting = metered(pb.ReportingServiceStub(channels["reporting"]), "RepairDrafts", "ReviseDrafts")
 
 
 @asynccontextmanager

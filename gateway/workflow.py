@@ -25,7 +25,7 @@ from .writing import Composer
 
 async def research(run: pb.ResearchRun, services: Services, store: Store, executor: str) -> None:
     """Takes a run to its FINISHED event, or to its next WAITING event."""
-    journal = Journal(run.id, services, store, executor)
+    journal = Journal(run, services, store, executor)
     async with journal.open():
         if run.HasField("refinement"):
             return await refine(run, journal, store)
@@ -45,6 +45,7 @@ async def research(run: pb.ResearchRun, services: Services, store: Store, execut
             if isinstance(outcome, pb.Pause):
                 journal.note(Entry([steering_events.waiting(outcome)]))
             else:
+                outcome.cut_short_by = journal.ledger.cut_short_by or ""
                 journal.note(Entry([events.succeeded(outcome)], reports=[outcome]))
 
 

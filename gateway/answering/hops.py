@@ -1,7 +1,7 @@
 """Runs a hunt as durable steps. Changing their order needs new workflow names in durable.py."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable
 
 from citewell import v1 as pb
 
@@ -9,6 +9,7 @@ from .. import events
 from ..entries import Entry
 from ..journal import Journal, R, side_by_side
 from ..searching import search_step
+from ..spending import reason_to_stop
 from .hunt import Hunt
 
 
@@ -61,21 +62,23 @@ class Hops:
         def tell(reply: pb.FindAnswerResponse) -> list[events.Keyed]:
             return [events.judged(self._prefix + name, number, reply)]
 
-        hunt.add_judgement(await self._step(name, pb.STAGE_ANALYSIS, find, hunt.judge_request(), tell))
+        async def judge() -> pb.FindAnswerResponse:
+            reply: pb.FindAnswerResponse = await self._journal.call(pb.STAGE_ANALYSIS, find, hunt.judge_request())
+            if reply.leads and number < hunt.request.limits.max_rounds and (warning := reason_to_stop()):
+                del reply.leads[:]
+                reply.warnings.append(warning)
+            return reply
+
+        hunt.add_judgement(await self._journal.step(self._prefix + name, pb.STAGE_ANALYSIS, judge, tell))
 
     def _search(self, index: int, request: pb.SearchRequest, *, may_fail: bool) -> asyncio.Task[pb.SearchResponse]:
         name = f"{self._prefix}hop-{self._hunt.hops + 1}/search-{index + 1}"
         return search_step(self._journal, name, 1, request, may_fail=may_fail)
 
     def _step(
-        self,
-        name: str,
-        stage: pb.Stage.ValueType,
-        method: Callable[..., Awaitable[R]],
-        request: object,
-        tell: Callable[[R], Sequence[events.Keyed]] = lambda _: (),
+        self, name: str, stage: pb.Stage.ValueType, method: Callable[..., Awaitable[R]], request: object
     ) -> asyncio.Task[R]:
-        return self._journal.step(self._prefix + name, stage, lambda: self._journal.call(stage, method, request), tell)
+        return self._journal.step(self._prefix + name, stage, lambda: self._journal.call(stage, method, request))
 
     def _tell(self, stage: pb.Stage.ValueType) -> None:
         most = self._hunt.request.limits.max_rounds

@@ -9,6 +9,7 @@ from statistics import fmean
 from google.protobuf.json_format import ParseDict
 
 from citewell import v1 as pb
+from citewell.budgets import Bound
 from citewell.errors import one_line
 from citewell.evidence import place
 from citewell.phrases import Phrases
@@ -16,6 +17,7 @@ from citewell.text.markup import quote_text
 
 from ..ranking import fuse
 from ..writing import Checked, Composer
+from ..writing.cut_short import cut_short_note
 from .form import Form, Leaf
 
 _ANSWER, _LIMITS = "answer", "limits"
@@ -26,13 +28,16 @@ _VERBATIM = pb.Check(verdict=pb.VERDICT_SUPPORTED, method=pb.CHECK_METHOD_VERBAT
 
 
 class FieldReport:
-    def __init__(self, plan: pb.Plan, form: Form, research: Sequence[pb.FieldResearch]) -> None:
+    def __init__(
+        self, plan: pb.Plan, form: Form, research: Sequence[pb.FieldResearch], cut_by: Bound | None = None
+    ) -> None:
         self._say = Phrases(plan.language)
         filled = [leaf for leaf in form.leaves if leaf.value is not None]
         rated = [finding for found in research for finding in found.assessment.findings]
         composer = Composer(self._layout(plan), _sources(research), rated)
         self.pieces = composer.start()
-        for section, lines in ((_ANSWER, self._values(filled)), (_LIMITS, self._gaps(form.leaves))):
+        limits = [*([cut_short_note(cut_by, self._say)] if cut_by else []), *self._gaps(form.leaves)]
+        for section, lines in ((_ANSWER, self._values(filled)), (_LIMITS, limits)):
             self.pieces += [piece for line in lines for piece in composer.add(section, line)]
             self.pieces += composer.end_section(section)
         self.pieces += composer.finish()

@@ -10,6 +10,7 @@ from .. import events
 from ..answering import Hops, Hunt
 from ..entries import Entry
 from ..journal import Journal, R
+from ..spending import out_of_time
 
 
 class FieldHunt(Hunt):
@@ -25,6 +26,8 @@ def field_step(journal: Journal, hunt: Hunt, number: int, slots: asyncio.Semapho
 
     async def research() -> pb.FieldResearch:
         async with slots:
+            if number > 1 and (warning := out_of_time()):
+                return pb.FieldResearch(round=pb.Round(number=number), warnings=[warning])
             meter, inner = Meter(), _WithinAStep(journal)
             assessment = await Hops(inner, hunt, f"{name}/").answer()
             record = hunt.record(assessment)

@@ -35,7 +35,7 @@ async def fill_schema(run: pb.ResearchRun, journal: Journal) -> pb.Report:
         for question, found in zip(form.open_questions, await side_by_side(*steps), strict=True):
             research[question] = found
             journal.note(Entry([events.round_ended(found.round)], rounds=[found.round]))
-    written = FieldReport(plan, form, list(research.values()))
+    written = FieldReport(plan, form, list(research.values()), journal.ledger.cut_short_by)
     pieces = [events.answer(number, piece.text, piece.part) for number, piece in enumerate(written.pieces)]
     journal.note(Entry([events.progress(pb.STAGE_REPORTING, 0, 1), *pieces]))
     return written.report

@@ -5,6 +5,7 @@ import re
 
 from citewell import limits
 from citewell import v1 as pb
+from citewell.budgets import check_budget
 from citewell.errors import FailedPrecondition, InvalidArgument
 
 from .. import events
@@ -78,6 +79,7 @@ def _checked(sent: pb.RefineRequest) -> pb.RefineRequest:
     checked_id(sent.request_id, "request_id")
     checked_id(sent.model_profile, "model_profile")
     check_dates(sent.scope)
+    check_budget(sent.budget)
     request, name = pb.RefineRequest(), _name(sent.action)
     request.CopyFrom(sent)
     request.DiscardUnknownFields()

@@ -11,6 +11,7 @@ from .. import events
 from ..entries import Entry
 from ..journal import Journal
 from ..store import Store, Superseded, VersionTaken
+from .cut_short import with_budget_note
 from .events import refined
 from .extending import add_section, supplement
 from .job import Job
@@ -45,8 +46,9 @@ def _ending(job: Job, edit: Edit, latest: pb.Report) -> Entry:
     finishing = job.wish.action == pb.REFINE_ACTION_FINISH
     if finishing and latest.version != job.base.version:
         raise Clash(f"Version {job.base.version} cannot be made final, because there is a version {latest.version}.")
-    report, pieces = next_version(latest, rebased(job.parts, edit, parts_of(latest), latest.version), edit)
-    report.final = finishing
+    parts, bound = rebased(job.parts, edit, parts_of(latest), latest.version), job.journal.ledger.cut_short_by
+    report, pieces = next_version(latest, with_budget_note(parts, bound, latest.language) if bound else parts, edit)
+    report.final, report.cut_short_by = finishing, bound or latest.cut_short_by
     told = [events.answer(number, piece.text, piece.part) for number, piece in enumerate(pieces)]
     warnings = list(edit.warnings)
     if len(report.charts) < len(latest.charts):

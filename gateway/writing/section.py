@@ -8,6 +8,7 @@ from citewell import v1 as pb
 from citewell.calls import outgoing
 from citewell.usage import Meter
 
+from ..spending import streaming
 from .checked import NOTE, Checked
 from .review import CALL_TIMEOUT_S, Review
 from .seams import Seams
@@ -74,17 +75,19 @@ class SectionWriter:
         request = pb.DraftSectionRequest(
             options=options, layout=self._layout, section_id=self._brief.id, written=written
         )
-        call = self._reporting.DraftSection(request, **outgoing(CALL_TIMEOUT_S))
-        seams = Seams()
-        try:
-            async for reply in call:
-                self._review.costs.append(reply.usage)
-                self.warnings.extend(reply.warnings)
-                outcomes = await self._review.review(reply.drafts, self._written) if reply.drafts else []
-                if final := seams.close(zip((draft.layout for draft in reply.drafts), outcomes, strict=True)):
-                    yield final
-        finally:
-            call.cancel()
+        with streaming(request) as settle:
+            call = self._reporting.DraftSection(request, **outgoing(CALL_TIMEOUT_S))
+            seams = Seams()
+            try:
+                async for reply in call:
+                    settle(reply.usage)
+                    self._review.costs.append(reply.usage)
+                    self.warnings.extend(reply.warnings)
+                    outcomes = await self._review.review(reply.drafts, self._written) if reply.drafts else []
+                    if final := seams.close(zip((draft.layout for draft in reply.drafts), outcomes, strict=True)):
+                        yield final
+            finally:
+                call.cancel()
 
 
 def _without_other_findings(layout: pb.ReportLayout, section_id: str) -> pb.ReportLayout:

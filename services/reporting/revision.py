@@ -7,7 +7,15 @@ from citewell import v1 as pb
 from citewell.errors import FailedPrecondition, InvalidArgument
 from citewell.evidence import place
 from citewell.limits import MOST_CLAIMS, check_size
-from citewell.llm import ModelSession, ModelUnavailable, ReplyCutOff, as_data, estimate_tokens, load_prompt
+from citewell.llm import (
+    BudgetReached,
+    ModelSession,
+    ModelUnavailable,
+    ReplyCutOff,
+    as_data,
+    estimate_tokens,
+    load_prompt,
+)
 from citewell.text.language import language_name, primary
 from citewell.text.terms import count_words
 from citewell.usage import Meter
@@ -47,6 +55,9 @@ async def revise(model: ModelSession | None, request: pb.ReviseDraftsRequest) ->
         message = "The model ran out of tokens, so its revision was not used."
         reply = _extractively(request)
         reply.warnings.add(reason="MODEL_FALLBACK", message=message, subject="revising")
+    except BudgetReached as failure:
+        reply = pb.ReviseDraftsResponse(drafts=request.selection) if polishing else _extractively(request)
+        reply.warnings.append(failure.warning("revising"))
     except ModelUnavailable as failure:
         if polishing:
             message = f"Polishing needs a language model. {failure.message}"

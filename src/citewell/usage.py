@@ -6,7 +6,7 @@ from datetime import timedelta
 
 from citewell import v1 as pb
 
-_COUNTS = ("model_calls", "prompt_tokens", "completion_tokens", "searches", "pages_fetched")
+_COUNTS = ("model_calls", "prompt_tokens", "completion_tokens", "searches", "pages_fetched", "cost")
 
 
 def sum_counts(parts: Iterable[pb.Usage]) -> pb.Usage:

@@ -23,7 +23,7 @@ def runs_pause_once(monkeypatch):
         if run.exchanges:
             await research(run, services, store, executor)
             return
-        journal = Journal(run.id, services, store, executor)
+        journal = Journal(run, services, store, executor)
         async with journal.open():
             await journal.step("ask", pb.STAGE_INTENT, lambda: asyncio.sleep(0, pb.AssessResponse()))
             journal.note(Entry([("pause/1", pb.Event(kind=pb.EVENT_KIND_WAITING, pause={"number": 1}))]))

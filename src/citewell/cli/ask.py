@@ -13,6 +13,7 @@ import grpc
 from citewell import limits
 from citewell import v1 as pb
 from citewell.cli import output, schema, terminal
+from citewell.cli.budget import add_budget_arguments, budget_of
 from citewell.cli.connection import add_server_argument, connect
 from citewell.cli.dialogue import follower_with_dialogue, leave_waiting
 from citewell.cli.display import Display
@@ -79,6 +80,7 @@ def add_research_arguments(parser: argparse.ArgumentParser) -> None:
     how.add_argument("--conversation", metavar="ID", type=text, help="groups runs for `runs list`")
     how.add_argument("--request-id", metavar="ID", type=text, help="asking again with this id joins the same run")
 
+    add_budget_arguments(parser)
     parser.add_argument("-q", "--quiet", action="store_true", help="show warnings and errors, but no progress")
     add_server_argument(parser)
 
@@ -115,6 +117,7 @@ def build_request(arguments: argparse.Namespace) -> pb.RunRequest:
         depth=_DEPTHS[arguments.depth],
         limits=pb.Limits(**{name: getattr(arguments, name) for name in _LIMITS}),
         scope=_scope(arguments),
+        budget=budget_of(arguments, pb.RunBudget),
         execution_method=_METHODS[arguments.execution],
         report_format=_FORMATS[arguments.format],
         language=limits.checked_language(arguments.language or ""),

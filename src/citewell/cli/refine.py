@@ -10,6 +10,7 @@ import grpc
 
 from citewell import v1 as pb
 from citewell.cli import output, terminal
+from citewell.cli.budget import add_budget_arguments, budget_of
 from citewell.cli.connection import add_server_argument, connect
 from citewell.cli.display import Display
 from citewell.cli.follow import CALL_TIMEOUT_S, Follower, require_success
@@ -52,6 +53,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
             "--version", dest="base", metavar="N", type=number, default=0, help="start from it (default: the latest)"
         )
         command.add_argument("--model-profile", metavar="NAME", type=terminal.text_argument, help="default: the run's")
+        add_budget_arguments(command)
         command.add_argument("--json", action="store_true", help="print the refinement's run as JSON")
         command.add_argument("-q", "--quiet", action="store_true", help="show no progress")
         add_server_argument(command)
@@ -94,6 +96,7 @@ async def _refine(arguments: argparse.Namespace) -> None:
         markdown=_edited(arguments.file) if arguments.file is not None else "",
         request_id=str(uuid.uuid4()),
         model_profile=arguments.model_profile,
+        budget=budget_of(arguments, pb.Budget),
     )
     if arguments.kb or arguments.web:
         request.scope.CopyFrom(pb.Scope(knowledge_bases=arguments.kb, web=bool(arguments.web)))

@@ -9,13 +9,14 @@ async with open_models() as models:
 """
 
 from .embeddings import Embedder
-from .errors import ModelMisconfigured, ModelUnavailable, ReplyCutOff
+from .errors import BudgetReached, ModelMisconfigured, ModelUnavailable, ReplyCutOff
 from .models import Models, open_models, unused_endpoints
 from .prompts import as_data, estimate_tokens, load_prompt, pack
 from .session import ModelSession
 from .settings import Role
 
 __all__ = [
+    "BudgetReached",
     "Embedder",
     "ModelMisconfigured",
     "ModelSession",

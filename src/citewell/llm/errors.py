@@ -1,6 +1,7 @@
 """How a model call can end badly."""
 
 from citewell import v1 as pb
+from citewell.budgets import Bound, reached_warning
 from citewell.errors import FailedPrecondition, Unavailable
 
 
@@ -12,6 +13,17 @@ class ModelUnavailable(Unavailable):
     def warning(self, step: str) -> pb.Warning:
         message = f"The {step} step fell back to working without a model. {self.message}"
         return pb.Warning(reason="MODEL_FALLBACK", message=message, subject=step)
+
+
+class BudgetReached(ModelUnavailable):
+    """Nothing is wrong with the model, but the call cannot be afforded."""
+
+    def __init__(self, bound: Bound) -> None:
+        super().__init__(f"The budget for {bound} does not allow another model call.")
+        self._bound = bound
+
+    def warning(self, step: str) -> pb.Warning:
+        return reached_warning(self._bound)
 
 
 class ModelMisconfigured(FailedPrecondition):

@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from citewell import v1 as pb
-from citewell.errors import InvalidArgument
+from citewell.errors import FailedPrecondition, InvalidArgument
 
 from .chat import Habits
 from .embeddings import EmbeddingSettings
@@ -49,12 +49,13 @@ class Models:
                 field="model_profile",
             )
         profile = self._profiles[name]
+        if options.budget.HasField("max_cost") and (problem := profile.why_unpriced()):
+            raise FailedPrecondition(problem, reason="PRICE_MISSING")
         model, _ = profile.model_for(role)
         if not model:
             return None
         endpoint = self._shared.endpoints[profile.base_url, profile.key]
-        budget = options.budget.max_tokens if options.budget.HasField("max_tokens") else None
-        return ModelSession(endpoint, profile, role, self._shared.habits[profile.base_url, model], budget)
+        return ModelSession(endpoint, profile, role, self._shared.habits[profile.base_url, model], options.budget)
 
 
 @asynccontextmanager

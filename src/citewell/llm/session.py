@@ -10,9 +10,10 @@ from pydantic import BaseModel
 from citewell import v1 as pb
 from citewell.telemetry.model_calls import ModelCall, model_call
 
+from .allowance import Allowance
 from .chat import Completion, Dialect, Habits, Message, was_cut
 from .endpoint import Endpoint, Target
-from .errors import ModelUnavailable, ReplyCutOff
+from .errors import BudgetReached, ModelUnavailable, ReplyCutOff
 from .failures import Failure, Kind
 from .prompts import estimate_tokens
 from .replies import UnusableReply, parse_reply
@@ -44,14 +45,13 @@ class _Request:
 class ModelSession:
     """Calls one model within one budget, and adds up what that cost. Calls may run side by side."""
 
-    def __init__(self, endpoint: Endpoint, profile: Profile, role: Role, habits: Habits, budget: int | None) -> None:
+    def __init__(self, endpoint: Endpoint, profile: Profile, role: Role, habits: Habits, budget: pb.Budget) -> None:
         self.usage = pb.Usage()
         self._endpoint = endpoint
         self._profile = profile
         self._target = Target(profile, *profile.model_for(role))
         self._habits = habits
-        self._budget = budget
-        self._reserved = 0
+        self._allowance = Allowance(budget, profile, self._target.model, self.usage)
 
     def room(self, system: str, max_tokens: int) -> int:
         """Tokens left for the user message."""
@@ -129,19 +129,17 @@ class ModelSession:
         return reply
 
     async def _call(self, request: _Request, extra: int) -> Completion:
-        """Sets the call's greatest cost aside first, so that calls side by side cannot overspend together."""
-        cost = estimate_tokens(request.prompt) + request.max_tokens
-        if self._budget is not None:
-            spare = self._budget - self.usage.prompt_tokens - self.usage.completion_tokens - self._reserved - cost
-            if spare < 0:
-                raise ModelUnavailable("The token budget does not allow another model call.")
-            extra = min(extra, spare)
-        self._reserved += cost + extra
-        try:
-            cap = request.max_tokens + extra
-            return await self._endpoint.call(self._target, lambda transport: self._negotiate(transport, request, cap))
-        finally:
-            self._reserved -= cost + extra
+        """The reply itself must be affordable; the `extra` for reasoning shrinks to what is left."""
+        prompt_tokens, wanted = estimate_tokens(request.prompt), request.max_tokens + extra
+        affordable, bound = self._allowance.longest_reply(prompt_tokens)
+        if affordable < request.max_tokens:
+            raise BudgetReached(bound)
+        cap = int(min(wanted, affordable))
+        async with self._allowance.holding(prompt_tokens, cap):
+            reply = await self._endpoint.call(self._target, lambda transport: self._negotiate(transport, request, cap))
+        if cap < wanted and reply.finish_reason == "length" and not reply.text:
+            raise BudgetReached(bound)
+        return reply
 
     async def _negotiate(self, transport: "Transport", request: _Request, cap: int) -> Completion:
         """A plainer dialect is remembered only once it has worked: a 400 may have had another cause."""
@@ -189,7 +187,9 @@ class ModelSession:
                 written = reply.completion_tokens or estimate_tokens(reply.written)
                 self.usage.prompt_tokens += read
                 self.usage.completion_tokens += written
-                call.used(read, written, self._profile.cost(self._target.model, read, written))
+                cost = self._profile.cost(self._target.model, read, written)
+                self.usage.cost += cost
+                call.used(read, written, cost)
         reply.finish()
         call.answered(reply.text, reply.finish_reason)
         return reply

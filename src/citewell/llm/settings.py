@@ -174,6 +174,16 @@ class Profile(EndpointSettings):
         field = f"model_{role}" if getattr(self, f"model_{role}").strip() else "model"
         return getattr(self, field).strip(), self.variable(field)
 
+    def why_unpriced(self) -> str:
+        """Empty if a bound on cost can be kept."""
+        for model, _ in map(self.model_for, Role):
+            if model and model.lower() not in self.prices:
+                return (
+                    f"A bound on cost needs a price for the model '{model}'. Add {model}=INPUT/OUTPUT, for a million"
+                    f" tokens, to {self.variable('prices')}; 0/0 if it is free."
+                )
+        return ""
+
     def variable(self, field: str) -> str:
         return f"CITEWELL_LLM_{field.upper()}" if field in self.inherited else super().variable(field)
 

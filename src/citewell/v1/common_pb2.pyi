@@ -94,26 +94,42 @@ class Budget(_message.Message):
 
     MAX_TOKENS_FIELD_NUMBER: _builtins.int
     MAX_PAGES_FIELD_NUMBER: _builtins.int
+    MAX_COST_FIELD_NUMBER: _builtins.int
+    MAX_SECONDS_FIELD_NUMBER: _builtins.int
     max_tokens: _builtins.int
     """Prompt and completion tokens together. A step that cannot afford a model call works locally."""
     max_pages: _builtins.int
     """Web pages fetched."""
+    max_cost: _builtins.float
+    """Money, in the currency of the operator's prices. FAILED_PRECONDITION if a model has no price."""
+    max_seconds: _builtins.float
+    """Seconds after which model calls are given up, and the step is finished locally."""
     def __init__(
         self,
         *,
         max_tokens: _builtins.int | None = ...,
         max_pages: _builtins.int | None = ...,
+        max_cost: _builtins.float | None = ...,
+        max_seconds: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_max_pages", b"_max_pages", "_max_tokens", b"_max_tokens", "max_pages", b"max_pages", "max_tokens", b"max_tokens"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_max_cost", b"_max_cost", "_max_pages", b"_max_pages", "_max_seconds", b"_max_seconds", "_max_tokens", b"_max_tokens", "max_cost", b"max_cost", "max_pages", b"max_pages", "max_seconds", b"max_seconds", "max_tokens", b"max_tokens"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_max_pages", b"_max_pages", "_max_tokens", b"_max_tokens", "max_pages", b"max_pages", "max_tokens", b"max_tokens"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_max_cost", b"_max_cost", "_max_pages", b"_max_pages", "_max_seconds", b"_max_seconds", "_max_tokens", b"_max_tokens", "max_cost", b"max_cost", "max_pages", b"max_pages", "max_seconds", b"max_seconds", "max_tokens", b"max_tokens"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__max_cost: _TypeAlias = _typing.Literal["max_cost"]  # noqa: Y015
+    _WhichOneofArgType__max_cost: _TypeAlias = _typing.Literal["_max_cost", b"_max_cost"]  # noqa: Y015
     _WhichOneofReturnType__max_pages: _TypeAlias = _typing.Literal["max_pages"]  # noqa: Y015
     _WhichOneofArgType__max_pages: _TypeAlias = _typing.Literal["_max_pages", b"_max_pages"]  # noqa: Y015
+    _WhichOneofReturnType__max_seconds: _TypeAlias = _typing.Literal["max_seconds"]  # noqa: Y015
+    _WhichOneofArgType__max_seconds: _TypeAlias = _typing.Literal["_max_seconds", b"_max_seconds"]  # noqa: Y015
     _WhichOneofReturnType__max_tokens: _TypeAlias = _typing.Literal["max_tokens"]  # noqa: Y015
     _WhichOneofArgType__max_tokens: _TypeAlias = _typing.Literal["_max_tokens", b"_max_tokens"]  # noqa: Y015
     @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__max_cost) -> _WhichOneofReturnType__max_cost | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__max_pages) -> _WhichOneofReturnType__max_pages | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__max_seconds) -> _WhichOneofReturnType__max_seconds | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__max_tokens) -> _WhichOneofReturnType__max_tokens | None: ...
 
@@ -131,6 +147,7 @@ class Usage(_message.Message):
     SEARCHES_FIELD_NUMBER: _builtins.int
     PAGES_FETCHED_FIELD_NUMBER: _builtins.int
     DURATION_FIELD_NUMBER: _builtins.int
+    COST_FIELD_NUMBER: _builtins.int
     model_calls: _builtins.int
     """Requests sent to a language model, retries included."""
     prompt_tokens: _builtins.int
@@ -141,6 +158,8 @@ class Usage(_message.Message):
     """Queries put to an index or a provider. Answers from the cache do not count."""
     pages_fetched: _builtins.int
     """Web pages fetched. Answers from the cache do not count."""
+    cost: _builtins.float
+    """What the tokens cost, in the currency of the operator's prices. A model with no price adds 0."""
     @_builtins.property
     def duration(self) -> _duration_pb2.Duration:
         """Wall time."""
@@ -154,10 +173,11 @@ class Usage(_message.Message):
         searches: _builtins.int = ...,
         pages_fetched: _builtins.int = ...,
         duration: _duration_pb2.Duration | None = ...,
+        cost: _builtins.float = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["duration", b"duration"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["completion_tokens", b"completion_tokens", "duration", b"duration", "model_calls", b"model_calls", "pages_fetched", b"pages_fetched", "prompt_tokens", b"prompt_tokens", "searches", b"searches"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["completion_tokens", b"completion_tokens", "cost", b"cost", "duration", b"duration", "model_calls", b"model_calls", "pages_fetched", b"pages_fetched", "prompt_tokens", b"prompt_tokens", "searches", b"searches"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

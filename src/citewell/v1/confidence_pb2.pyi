@@ -68,6 +68,8 @@ class _DecisionReasonEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Decisi
     """Finish: the round brought nothing new."""
     DECISION_REASON_NO_QUERIES_LEFT: _DecisionReason.ValueType  # 6
     """Finish: no query is left to try."""
+    DECISION_REASON_BUDGET_REACHED: _DecisionReason.ValueType  # 7
+    """The run's budget was reached. The gateway decides this, not the service."""
 
 class DecisionReason(_DecisionReason, metaclass=_DecisionReasonEnumTypeWrapper):
     """Why research goes on or stops."""
@@ -86,6 +88,8 @@ DECISION_REASON_NOTHING_NEW: DecisionReason.ValueType  # 5
 """Finish: the round brought nothing new."""
 DECISION_REASON_NO_QUERIES_LEFT: DecisionReason.ValueType  # 6
 """Finish: no query is left to try."""
+DECISION_REASON_BUDGET_REACHED: DecisionReason.ValueType  # 7
+"""The run's budget was reached. The gateway decides this, not the service."""
 Global___DecisionReason: _TypeAlias = DecisionReason  # noqa: Y015
 
 @_typing.final

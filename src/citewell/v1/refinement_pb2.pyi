@@ -3,6 +3,7 @@
 isort:skip_file
 """
 
+from citewell.v1 import common_pb2 as _common_pb2
 from citewell.v1 import search_pb2 as _search_pb2
 from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
@@ -84,6 +85,7 @@ class RefineRequest(_message.Message):
     REQUEST_ID_FIELD_NUMBER: _builtins.int
     SCOPE_FIELD_NUMBER: _builtins.int
     MODEL_PROFILE_FIELD_NUMBER: _builtins.int
+    BUDGET_FIELD_NUMBER: _builtins.int
     run_id: _builtins.str
     """The run whose report to change."""
     version: _builtins.int
@@ -106,6 +108,10 @@ class RefineRequest(_message.Message):
     def scope(self) -> _search_pb2.Scope:
         """Where to search. Unset means where the run did."""
 
+    @_builtins.property
+    def budget(self) -> _common_pb2.Budget:
+        """The most that this refinement may spend. Unset means the run's bounds, counted from zero."""
+
     def __init__(
         self,
         *,
@@ -118,10 +124,11 @@ class RefineRequest(_message.Message):
         request_id: _builtins.str = ...,
         scope: _search_pb2.Scope | None = ...,
         model_profile: _builtins.str = ...,
+        budget: _common_pb2.Budget | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["scope", b"scope", "selection", b"selection"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["budget", b"budget", "scope", b"scope", "selection", b"selection"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "instruction", b"instruction", "markdown", b"markdown", "model_profile", b"model_profile", "request_id", b"request_id", "run_id", b"run_id", "scope", b"scope", "selection", b"selection", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "budget", b"budget", "instruction", b"instruction", "markdown", b"markdown", "model_profile", b"model_profile", "request_id", b"request_id", "run_id", b"run_id", "scope", b"scope", "selection", b"selection", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -223,7 +223,7 @@ class Report(_message.Message):
     language: _builtins.str
     """The report's language, as a BCP 47 tag."""
     cut_short_by: _builtins.str
-    """Which bound of the run's budget ended research early: "tokens", "cost", "time" or "pages".
+    """Which bound of the run's budget cut the work short: "tokens", "cost", "time" or "pages".
     Empty if none did.
     """
     final: _builtins.bool

@@ -15,6 +15,7 @@ from citewell.v1 import steering_pb2 as _steering_pb2
 from citewell.v1 import validation_pb2 as _validation_pb2
 from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
+from google.protobuf import duration_pb2 as _duration_pb2
 from google.protobuf import message as _message
 from google.protobuf import struct_pb2 as _struct_pb2
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
@@ -1166,6 +1167,7 @@ class StepUsage(_message.Message):
     STEP_FIELD_NUMBER: _builtins.int
     STAGE_FIELD_NUMBER: _builtins.int
     USAGE_FIELD_NUMBER: _builtins.int
+    WORK_TIME_FIELD_NUMBER: _builtins.int
     step: _builtins.str
     """Unique in the run, such as "plan" or "round-1/search"."""
     stage: Global___Stage.ValueType
@@ -1174,16 +1176,21 @@ class StepUsage(_message.Message):
     def usage(self) -> _common_pb2.Usage:
         """Its calls, tokens and time."""
 
+    @_builtins.property
+    def work_time(self) -> _duration_pb2.Duration:
+        """How long the run had worked when the step ended: the clock of `RunBudget.max_seconds`."""
+
     def __init__(
         self,
         *,
         step: _builtins.str = ...,
         stage: Global___Stage.ValueType = ...,
         usage: _common_pb2.Usage | None = ...,
+        work_time: _duration_pb2.Duration | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["usage", b"usage"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["usage", b"usage", "work_time", b"work_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["stage", b"stage", "step", b"step", "usage", b"usage"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["stage", b"stage", "step", b"step", "usage", b"usage", "work_time", b"work_time"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -1,0 +1,92 @@
+"""Budgets, as the services are told of them. tests/reports/test_budgets.py has the real services."""
+
+import asyncio
+
+import grpc
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from citewell import v1 as pb
+from citewell.budgets import reached_warning
+from citewell.gateway.spending.ledger import BudgetSettings, Ledger, current_share
+from tests.gateway.helpers import QUESTION, assert_whole_stream, gateway_in_process, start_run, watch_until
+
+
+def allowed(services, point):
+    return services.requests[point][-1].options.budget
+
+
+async def step_ended(gateway, run_id, name):
+    async with asyncio.timeout(60):
+        while name not in [step.step for step in (await gateway.get(run_id)).usage.steps]:
+            await asyncio.sleep(0.02)
+
+
+@given(st.integers(0, 10**6), st.lists(st.tuples(st.floats(0, 1), st.integers(0, 3)), min_size=1, max_size=12))
+def test_steps_side_by_side_all_end_and_stay_within_the_bound(most, appetites):
+    ledger, spent = Ledger(pb.ResearchRun(request={"budget": {"max_tokens": most}}), BudgetSettings()), []
+
+    async def step(name, part, turns):
+        async with ledger.sharing(name):
+            spent.append(tokens := int(current_share.get().left["tokens"] * part))
+            for _ in range(turns):
+                await asyncio.sleep(0)
+        ledger.record(pb.StepUsage(step=name, usage={"prompt_tokens": tokens}), ())
+
+    async def run():
+        for number in range(len(appetites)):
+            ledger.expect(str(number), pb.STAGE_ANALYSIS)
+        await asyncio.gather(*(step(str(number), *each) for number, each in enumerate(appetites)))
+
+    asyncio.run(asyncio.wait_for(run(), 30))
+    assert len(spent) == len(appetites) and sum(spent) <= most
+
+
+async def test_the_lower_bound_holds_and_is_shared_across_a_pause(services, monkeypatch):
+    monkeypatch.setenv("CITEWELL_MAX_RUN_TOKENS", "40100")
+    async with gateway_in_process() as gateway:
+        budget = {"max_tokens": 10**6, "max_seconds": 1000}
+        run_id = await start_run(gateway, budget=budget, steering={"review_outline": True})
+        await watch_until(gateway, run_id, "Waiting for a review")
+        hold = services.hold("analyse/q1/1")
+        await gateway.stub.Respond(pb.RespondRequest(run_id=run_id, pause_number=1, feedback={"accepted": True}))
+        await step_ended(gateway, run_id, "round-1/analyse/q2")
+        hold.released.set()
+        result = await gateway.watch(run_id)
+        for wrong in ({"max_tokens": -1}, {"max_cost": float("nan")}, {"max_seconds": float("inf")}):
+            with pytest.raises(grpc.aio.AioRpcError, match=f"{next(iter(wrong))} must be a number"):
+                await gateway.ask(QUESTION, budget=wrong)
+    assert_whole_stream(result)
+    assert [allowed(services, at).max_tokens for at in ("plan", "analyse/q1/1", "analyse/q2/1")] == [
+        40100,
+        20000,
+        20000,
+    ]
+    planning, question, *_ = result.run.usage.steps
+    assert question.work_time.ToNanoseconds() > planning.work_time.ToNanoseconds() > 0
+    assert (result.run.rounds, result.run.report.cut_short_by) == (2, "")
+
+
+@pytest.mark.parametrize("method", ["PARALLEL", "DEPENDENCY_DRIVING"])
+async def test_a_bound_that_a_service_reaches_ends_the_research(gateway, services, method):
+    services.warnings.append(reached_warning("cost"))
+    result = await gateway.ask(QUESTION, budget={"max_cost": 1}, execution_method=f"EXECUTION_METHOD_{method}")
+    assert_whole_stream(result)
+    assert result.run.report.cut_short_by == "cost" and not services.calls["search/further"]
+
+
+async def test_a_replay_goes_by_the_recorded_decision_and_not_by_the_clock(services, monkeypatch):
+    """The heir is out of time from its start, but the round that was begun in time is not undone."""
+    hold = services.hold("assess/2")
+    async with gateway_in_process() as gateway:
+        run_id = await start_run(gateway, budget={"max_tokens": 10_000})
+        await hold.reached.wait()
+    hold.released.set()
+    monkeypatch.setenv("CITEWELL_MAX_RUN_SECONDS", "0")
+    async with gateway_in_process() as gateway:
+        result = await gateway.watch(run_id)
+    assert_whole_stream(result)
+    assert result.run.rounds == 2 and services.calls["analyse/q1/2"] == 1
+    writing = allowed(services, "draft/s1/1")
+    assert writing == pb.Budget(max_tokens=(10_000 - 140) * 2 // 3, max_seconds=0)
