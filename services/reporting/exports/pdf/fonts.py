@@ -65,6 +65,9 @@ class Fonts:
             else:
                 yield choice or weight.value, stretch if choice else _MISSING * len(stretch)
 
+    def embeds(self, character: str) -> bool:
+        return isinstance(self._choose(character, Weight.REGULAR), Face)
+
     def load(self) -> None:
         needed: dict[Face, set[str]] = {}
         for (character, _), choice in self._choices.items():

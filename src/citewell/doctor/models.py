@@ -1,0 +1,87 @@
+"""Asks each language model, and the embedding model, one small thing."""
+
+import importlib
+from collections.abc import Iterator
+from contextlib import aclosing
+from functools import partial
+from urllib.parse import urlsplit
+
+from pydantic import BaseModel
+
+from citewell import v1 as pb
+from citewell.gateway.spending import BudgetSettings
+from citewell.llm import Embedder, ModelMisconfigured, ModelSession, ModelUnavailable, Role
+from citewell.llm.chat import Habits
+from citewell.llm.embeddings import EmbeddingSettings
+from citewell.llm.endpoint import Endpoint
+from citewell.llm.settings import EndpointSettings, Profile, load_profiles
+
+from .checks import Check, Outcome, fault, note, ok
+
+
+class _Reply(BaseModel):
+    ready: bool
+
+
+def checks() -> Iterator[Check]:
+    profiles, embedding = load_profiles(), EmbeddingSettings.load()
+    if embedding.model or any(profile.names_a_model for profile in profiles.values()):
+        # Slow to load, which must not count against the endpoints.
+        importlib.import_module("citewell.llm.transport")
+    for name, profile in profiles.items():
+        yield from _of_profile(f"model {name}", profile)
+    if embedding.model:
+        embedding.require_destination()
+        yield Check("model embedding", partial(_embed, embedding), _if_silent(embedding))
+    elif problem := embedding.why_unused():
+        yield Check.settled("model embedding", fault(problem, f"Set {embedding.variable('model')}."))
+
+
+def _of_profile(name: str, profile: Profile) -> Iterator[Check]:
+    if problem := profile.why_unused():
+        yield Check.settled(name, fault(problem, f"Set {profile.variable('model')}."))
+    elif not profile.names_a_model:
+        remedy = f"For written prose, set {profile.variable('base_url')} and {profile.variable('model')}."
+        yield Check.settled(name, note("No language model is set, so reports quote their sources.", remedy))
+    for model, role in {profile.model_for(role)[0]: role for role in Role}.items():
+        if model:
+            yield Check(name, partial(_ask, profile, role), _if_silent(profile))
+    if BudgetSettings.load().max_run_cost is not None and (problem := profile.why_unpriced()):
+        yield Check.settled(name, fault("CITEWELL_MAX_RUN_COST is set, so every run with it would fail.", problem))
+
+
+async def _ask(profile: Profile, role: Role) -> Outcome:
+    once = profile.model_copy(update={"attempts": 1})
+    async with aclosing(Endpoint(once)) as endpoint:
+        session = ModelSession(endpoint, once, role, Habits(), pb.Budget())
+        try:
+            await session.ask("You confirm that you can be reached.", "Are you ready?", into=_Reply, max_tokens=50)
+        except (ModelMisconfigured, ModelUnavailable) as error:
+            if session.usage.completion_tokens:
+                return fault(error.message, "Use a model that can follow an instruction to reply in JSON.")
+            return _failed(error, profile)
+    return ok(f"{profile.model_for(role)[0]} answers at {_host(profile)}.")
+
+
+async def _embed(settings: EmbeddingSettings) -> Outcome:
+    async with aclosing(Embedder(settings.model_copy(update={"attempts": 1}))) as embedder:
+        try:
+            [vector] = await embedder.embed(["ready"])
+        except (ModelMisconfigured, ModelUnavailable) as error:
+            return _failed(error, settings)
+    return ok(f"{settings.model} gives vectors of {len(vector)} numbers at {_host(settings)}.")
+
+
+def _failed(error: ModelMisconfigured | ModelUnavailable, settings: EndpointSettings) -> Outcome:
+    problem, _, remedy = error.message.rpartition(" Check ")
+    if isinstance(error, ModelMisconfigured) and problem:
+        return fault(problem, f"Check {remedy}")
+    return fault(error.message, _if_silent(settings))
+
+
+def _if_silent(settings: EndpointSettings) -> str:
+    return f"See that the server at {_host(settings)} is up and has quota, or correct {settings.variable('base_url')}."
+
+
+def _host(settings: EndpointSettings) -> str:
+    return urlsplit(settings.base_url).netloc

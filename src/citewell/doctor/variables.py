@@ -1,0 +1,70 @@
+"""Whether every setting can be read, and whether a variable's name looks mistyped."""
+
+import difflib
+import os
+from collections.abc import Iterator
+
+from citewell import serving
+from citewell.errors import CitewellError
+from citewell.gateway.http.settings import HttpSettings
+from citewell.gateway.services import GatewaySettings
+from citewell.llm.embeddings import EmbeddingSettings
+from citewell.llm.settings import Profile, load_profiles
+from citewell.services.reporting.exports.pdf.font_files import FontSettings
+from citewell.services.search.retrieval.retriever import RetrievalSettings
+from citewell.services.search.web.settings import WebSettings
+from citewell.services.validation.grading.settings import GradingSettings
+from citewell.settings import EnvironmentSettings, Settings
+
+from .checks import Check, fault, note, ok
+
+REMEDY = "Correct that variable, or unset it."
+_PREFIX = "CITEWELL_"
+_CLASSES: tuple[type[EnvironmentSettings], ...] = (
+    Settings,
+    GatewaySettings,
+    HttpSettings,
+    Profile,
+    EmbeddingSettings,
+    WebSettings,
+    RetrievalSettings,
+    GradingSettings,
+    FontSettings,
+)
+_OTHER_NAMES = ("SERVER", "SERVER_CA_FILE", "API_KEY", "LLM_PROFILES")
+# Kubernetes sets CITEWELL_ variables of its own for each Service, so only a near miss is worth a word.
+_NEARLY = 0.85
+
+
+def checks() -> Iterator[Check]:
+    outcomes = [fault(problem, REMEDY) for problem in dict.fromkeys(_problems())]
+    outcomes += [
+        note(f"{_PREFIX}{name} is not a setting.", f"Did you mean {_PREFIX}{near}?") for name, near in _slips()
+    ]
+    for outcome in outcomes or [ok("Every CITEWELL_ variable can be read.")]:
+        yield Check.settled("settings", outcome)
+
+
+def _problems() -> Iterator[str]:
+    for load in (*(each.load for each in _CLASSES), load_profiles, _check_gateway_address):
+        try:
+            load()
+        except CitewellError as error:
+            yield error.message
+
+
+def _check_gateway_address() -> None:
+    settings = Settings.load()
+    try:
+        serving.check_address(settings.gateway_address, settings)
+    except CitewellError as error:
+        raise type(error)(f"CITEWELL_GATEWAY_ADDRESS: {error.message}") from None
+
+
+def _slips() -> Iterator[tuple[str, str]]:
+    names = (f"{each.model_config['env_prefix']}{field}" for each in _CLASSES for field in each.model_fields)
+    known = {*_OTHER_NAMES, *(name.upper().removeprefix(_PREFIX) for name in names)}
+    given = {name.upper().removeprefix(_PREFIX) for name in os.environ if name.upper().startswith(_PREFIX)}
+    for name in sorted(given - known):
+        if not name.startswith("LLM_PROFILE_"):
+            yield from ((name, near) for near in difflib.get_close_matches(name, known, 1, _NEARLY))
