@@ -168,6 +168,7 @@ export default {
   "DECISION_REASON_ROUND_LIMIT": "That was the last round allowed.",
   "DECISION_REASON_NOTHING_NEW": "The last round brought nothing new.",
   "DECISION_REASON_NO_QUERIES_LEFT": "No query is left to try.",
+  "DECISION_REASON_BUDGET_REACHED": "The budget was reached.",
   "timeline.title": "Timeline",
   "timeline.latest": "Latest",
   "timeline.search": "Search",

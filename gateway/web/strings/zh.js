@@ -159,6 +159,7 @@ export default {
   "DECISION_REASON_ROUND_LIMIT": "已到轮数上限。",
   "DECISION_REASON_NOTHING_NEW": "最后一轮没有新的发现。",
   "DECISION_REASON_NO_QUERIES_LEFT": "没有可再尝试的检索词。",
+  "DECISION_REASON_BUDGET_REACHED": "预算已用尽。",
   "timeline.title": "时间线",
   "timeline.latest": "最新",
   "timeline.search": "检索",

@@ -2,7 +2,7 @@
 
 import difflib
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from citewell import serving
 from citewell.errors import CitewellError
@@ -46,7 +46,8 @@ def checks() -> Iterator[Check]:
 
 
 def _problems() -> Iterator[str]:
-    for load in (*(each.load for each in _CLASSES), load_profiles, _check_gateway_address):
+    loaders: list[Callable[[], object]] = [each.load for each in _CLASSES]
+    for load in (*loaders, load_profiles, _check_gateway_address):
         try:
             load()
         except CitewellError as error:
