@@ -32,7 +32,9 @@ class Sections:
     """Some may be begun while others are still being researched. Leaving the block ends their steps."""
 
     def __init__(self, journal: Journal, options: pb.CallOptions) -> None:
-        self._journal, self._options = journal, options
+        self._journal = journal
+        # For the sections that are begun from now on.
+        self.options = options
         self.begun: list[pb.SectionBrief] = []
         self._sections: dict[str, _Section] = {}
         self._steps: list[asyncio.Task[pb.DraftSectionResponse]] = []
@@ -65,6 +67,8 @@ class Sections:
     def _start(
         self, layout: pb.ReportLayout, section: _Section, news: Sequence[events.Keyed]
     ) -> asyncio.Task[pb.DraftSectionResponse]:
+        options = self.options
+
         def complete(_reply: object) -> Sequence[events.Keyed]:
             section.complete = True
             self._changed.set()
@@ -73,14 +77,16 @@ class Sections:
         return self._journal.step(
             f"write/{section.id}",
             pb.STAGE_REPORTING,
-            lambda: self._journal.patiently(lambda: self._draft(layout, section), "reporting or validation"),
+            lambda: self._journal.patiently(lambda: self._draft(layout, section, options), "reporting or validation"),
             complete,
         )
 
-    async def _draft(self, layout: pb.ReportLayout, section: _Section) -> pb.DraftSectionResponse:
+    async def _draft(
+        self, layout: pb.ReportLayout, section: _Section, options: pb.CallOptions
+    ) -> pb.DraftSectionResponse:
         journal, services = self._journal, self._journal.services
         writer = SectionWriter(
-            services.reporting, services.validation, self._options, layout, section.id, list(section.stored)
+            services.reporting, services.validation, options, layout, section.id, list(section.stored)
         )
         async with aclosing(writer.batches()) as batches:
             async for batch in batches:

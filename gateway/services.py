@@ -49,7 +49,9 @@ class Services:
         self.validation = metered(pb.ValidationServiceStub(channels["validation"]), "CheckClaims", "VerifyStatements")
         self.analysis = metered(pb.AnalysisServiceStub(channels["analysis"]), "Analyze", "FindAnswer")
         self.confidence = pb.ConfidenceServiceStub(channels["confidence"])
-        self.reporting = metered(pb.ReportingServiceStub(channels["reporting"]), "RepairDrafts", "ReviseDrafts")
+        self.reporting = metered(
+            pb.ReportingServiceStub(channels["reporting"]), "ArrangeReport", "RepairDrafts", "ReviseDrafts"
+        )
 
 
 @asynccontextmanager

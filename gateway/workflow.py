@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 
 from citewell import v1 as pb
+from citewell.budgets import ending_model_calls
 from citewell.interceptor import public_error
 from citewell.layers import layers
 
 from . import events
+from .answering import without_model
 from .answering.workflow import answer
 from .entries import Entry
 from .fields.workflow import fill_schema
@@ -115,4 +117,6 @@ async def _arrange(
         pb.STAGE_REPORTING,
         lambda: journal.call(pb.STAGE_REPORTING, journal.services.reporting.ArrangeReport, request),
     )
+    if ending_model_calls(arranged.warnings):
+        sections.options = without_model(sections.options)
     return arranged.layout

@@ -71,6 +71,7 @@ class Ledger:
         self._began = time.monotonic() - worked_s
         # Searches take their pages from here as they go. A replayed step's are taken when it is recorded.
         self.pages_left = self._most.get("pages", math.inf) - self._total("pages")
+        self._has_analysed = False
         self._expected: set[str] = set()
         self._shares: dict[str, Amounts] = {}
         self._changed = asyncio.Event()
@@ -109,6 +110,7 @@ class Ledger:
             self.pages_left -= step.usage.pages_fetched
         self._spent[step.step] = amounts(step.usage)
         self._reached |= reached_in(warnings)
+        self._has_analysed |= step.stage == pb.STAGE_ANALYSIS
         step.work_time.FromMicroseconds(round((time.monotonic() - self._began) * 1e6))
         self.close(step.step)
 
@@ -123,6 +125,9 @@ class Ledger:
         useful: Amounts = {"tokens": _USEFUL_TOKENS, "cost": tokens and _USEFUL_TOKENS * self._total("cost") / tokens}
         free = {bound: self._free(bound) for bound in useful if bound in self._most}
         enough_for = min((free[bound] / useful[bound] for bound in free if useful[bound]), default=math.inf)
+        if "cost" in free and not (tokens or self._has_analysed):
+            # Only the services know the prices, so one step goes first and shows them, or that there is no model.
+            enough_for = 0
         if enough_for < 1 and any(self._shares.values()):
             return None
         among = len(self._expected)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from citewell import v1 as pb
+from citewell.budgets import ending_model_calls
 from citewell.errors import one_line
 from citewell.evidence import copy_group
 from citewell.limits import ANSWERED_COVERAGE
@@ -131,6 +132,9 @@ class Record:
             yield say("note.old")
         if not gate.applies:
             yield say("note.own_sources")
+        # A model may have done some of the work, and the gateway tells of the budget.
+        if ending_model_calls(self._request.run_warnings):
+            return
         if self._extractive and not self._request.assessment.answered:
             yield say("note.by_words")
         elif self._extractive and self._used:

@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import aclosing, asynccontextmanager
 
 from citewell import v1 as pb
+from citewell.budgets import ending_model_calls
 from citewell.errors import InvalidArgument
 from citewell.export_formats import CHUNK_BYTES
 from citewell.limits import MOST_CLAIMS, checked_question
@@ -36,9 +37,11 @@ class ReportingServicer:
         checked_question(request.plan.question)
         if request.HasField("answer"):
             return pb.ArrangeReportResponse(layout=arrange_short_answer(request), usage=meter.usage())
-        extractive = self._models.session(Role.WRITING, request.options) is None
-        layout = await asyncio.to_thread(arrange, request, extractive=extractive)
-        return pb.ArrangeReportResponse(layout=layout, usage=meter.usage())
+        has_model = self._models.session(Role.WRITING, request.options) is not None
+        spent = ending_model_calls(request.run_warnings, request.options.budget) if has_model else []
+        request.run_warnings.extend(spent)
+        layout = await asyncio.to_thread(arrange, request, extractive=bool(spent) or not has_model)
+        return pb.ArrangeReportResponse(layout=layout, usage=meter.usage(), warnings=spent)
 
     async def DraftSection(
         self, request: pb.DraftSectionRequest, context: Context

@@ -27,11 +27,19 @@ def check_budget(budget: pb.RunBudget | pb.Budget) -> None:
 
 def reached_warning(bound: Bound) -> pb.Warning:
     """The same words from every step, so that a run tells them once."""
-    effect = "no more pages were read" if bound == "pages" else "what remained may have been done without a model"
-    message = f"The budget for {bound} was reached, so research stopped and {effect}."
+    effect = (
+        "some search results were not read" if bound == "pages" else "some work was left out or done without a model"
+    )
+    message = f"The budget for {bound} was reached, so {effect}."
     return pb.Warning(reason=REACHED, message=message, subject=bound)
 
 
 def reached_in(warnings: Iterable[pb.Warning]) -> set[Bound]:
     subjects = {warning.subject for warning in warnings if warning.reason == REACHED}
     return {bound for bound in FIELDS if bound in subjects}
+
+
+def ending_model_calls(warnings: Iterable[pb.Warning], left: pb.Budget | None = None) -> list[pb.Warning]:
+    """One for each bound, reached or with nothing left, that leaves the rest to be done without a model."""
+    spent = reached_in(warnings) | {bound for bound, most in bounds_of(left or pb.Budget()).items() if most <= 0}
+    return [reached_warning(bound) for bound in FIELDS if bound in spent and bound != "pages"]

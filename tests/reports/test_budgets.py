@@ -44,17 +44,25 @@ def assert_cut_short(result, bound):
     assert run.HasField("refinement") or result.streamed_text == report.markdown
 
 
+@pytest.mark.slow
 async def test_tokens_and_money_bound_every_kind_of_run(model, docs):
     async with suite_in_process() as gateway:
         whole = await gateway.ask(QUESTION, docs=docs, budget={"max_tokens": 10**6, "max_cost": 1000})
         assert not whole.run.report.cut_short_by and not whole.run.warnings
         assert whole.run.usage.total.cost == pytest.approx(tokens(whole) / 1000)
 
-        for bound, budget in (("tokens", {"max_tokens": 2500}), ("cost", {"max_cost": 2.5})):
-            result = await gateway.ask(QUESTION, docs=docs, budget=budget)
+        in_writing = await gateway.ask(QUESTION, docs=docs, budget={"max_tokens": 4000})
+        in_research = await gateway.ask(QUESTION, docs=docs, budget={"max_cost": 3})
+        for result, bound, most, model_wrote in (
+            (in_writing, "tokens", 4000, True),
+            (in_research, "cost", 3000, False),
+        ):
             assert_cut_short(result, bound)
             assert_sound(result.run.report)
-            assert 0 < tokens(result) <= 2500 and result.run.report.citations
+            assert 0 < tokens(result) <= most and result.run.report.citations
+            assert any(step.usage.model_calls for step in result.run.usage.steps if "write" in step.step) == model_wrote
+        text = in_research.run.report.markdown
+        assert text.count("5,000 messages") == 1 and "No language model was used" not in text
 
         calls, nothing = len(model.requests), {"max_tokens": 0}
         for fields in ({"mode": pb.MODE_ANSWER}, {"output_schema": SCHEMA}):
@@ -78,6 +86,7 @@ async def test_time_ends_a_model_call_and_skips_what_has_not_begun(model, docs):
         assert [step.usage.searches for step in result.run.usage.steps if step.step == "field-2"] == [0]
 
 
+@pytest.mark.slow
 async def test_a_bound_on_cost_needs_a_price(model, docs):
     done = await run_command("ask", QUESTION, "--docs", docs, "--max-cost", "0.5", CITEWELL_LLM_PRICES="other=1/1")
     assert done.returncode == 1 and "scripted=INPUT/OUTPUT" in done.stderr and not model.requests

@@ -76,7 +76,8 @@ def _failed(error: ModelMisconfigured | ModelUnavailable, settings: EndpointSett
     problem, _, remedy = error.message.rpartition(" Check ")
     if isinstance(error, ModelMisconfigured) and problem:
         return fault(problem, f"Check {remedy}")
-    return fault(error.message, _if_silent(settings))
+    # It had only one try.
+    return fault(error.message.replace(" kept failing ", " failed "), _if_silent(settings))
 
 
 def _if_silent(settings: EndpointSettings) -> str:
