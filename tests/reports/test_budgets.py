@@ -62,7 +62,7 @@ async def test_tokens_and_money_bound_every_kind_of_run(model, docs):
             assert 0 < tokens(result) <= most and result.run.report.citations
             assert any(step.usage.model_calls for step in result.run.usage.steps if "write" in step.step) == model_wrote
         text = in_research.run.report.markdown
-        assert text.count("5,000 messages") == 1 and "No language model was used" not in text
+        assert text.count("losing the last messages") == 1 and "No language model was used" not in text
 
         calls, nothing = len(model.requests), {"max_tokens": 0}
         for fields in ({"mode": pb.MODE_ANSWER}, {"output_schema": SCHEMA}):
