@@ -86,7 +86,7 @@ class _Reader:
             raise _refusal(at, f"it is nested more than {DEEPEST} levels deep, or refers to itself")
         schema = self._flattened(given, at)
         if unknown := sorted(key for key in schema.keys() - _UNDERSTOOD - _HARMLESS if not key.startswith("x-")):
-            raise _refusal(at, f"'{one_line(unknown[0], 60)}' is not supported")
+            raise _refusal(at, f"'{one_line(unknown[0], 60)}' is not supported{_advice(schema)}")
         options = _options(schema, at)
         kind = _type(schema, options, at)
         title, description = (_text(schema, key, at) for key in ("title", "description"))
@@ -180,6 +180,16 @@ def _type(schema: dict[str, Any], options: tuple[Scalar, ...], at: str) -> str:
     if any(_type_of(option) != kinds[0].replace("integer", "number") for option in options):
         raise _refusal(at, "the values of 'enum' must all be of the field's type")
     return str(kinds[0])
+
+
+def _advice(schema: dict[str, Any]) -> str:
+    """For what people give in place of a schema: a model API's wrapper around one, or an example of the output."""
+    for key in ("schema", "json_schema", "input_schema", "parameters"):
+        if isinstance(schema.get(key), dict):
+            return f"; give only the schema inside '{key}'"
+    if schema.keys() & {"type", "properties", "items", "enum"}:
+        return ""
+    return '; a JSON Schema looks like {"type": "object", "properties": {"name": {"type": "string"}}}'
 
 
 def _type_of(value: Scalar) -> str:
