@@ -187,11 +187,19 @@ def reference_list(report: pb.Report, phrases: Phrases) -> str:
 
 
 def opening_answer(report: pb.Report) -> str:
-    opening = {i for s in report.sections if s.role == pb.SECTION_ROLE_ANSWER for i in s.sentence_ids}
-    return " ".join(
+    """Many callers show nothing else, so it keeps the warnings that stand beside it in the Markdown."""
+    say, opening = Phrases(report.language), _opening(report)
+    notes = {sentence.text for sentence in opening if sentence.check.method == pb.CHECK_METHOD_RECORD}
+    said = (
         f"{sentence.text}:" if sentence.layout in LABELS else sentence.text
-        for sentence in report.sentences
-        if sentence.id in opening
-        and sentence.check.verdict in _SOUND
-        and sentence.check.method != pb.CHECK_METHOD_RECORD
+        for sentence in opening
+        if sentence.check.verdict in _SOUND and sentence.check.method != pb.CHECK_METHOD_RECORD
     )
+    before = notes & {say("note.false_premise")}
+    after = [say("why.disputed")] if say("note.disputed") in notes else []
+    return " ".join([*before, *said, *after])
+
+
+def _opening(report: pb.Report) -> list[pb.Sentence]:
+    ids = {i for s in report.sections if s.role == pb.SECTION_ROLE_ANSWER for i in s.sentence_ids}
+    return [sentence for sentence in report.sentences if sentence.id in ids]

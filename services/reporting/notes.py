@@ -24,7 +24,8 @@ class Record:
         self._request, self._used, self._extractive = request, used, extractive
         self._say = Phrases(request.plan.language)
         self._quotes = [quote for finding in used for quote in (*finding.quotes, *finding.agreeing)]
-        cited = {quote.source_id for quote in self._quotes}
+        opposing = [quote for finding in used for quote in finding.contradicting]
+        cited = {quote.source_id for quote in (*self._quotes, *opposing)}
         self._voices = {copy_group(source) for source in request.sources if source.id in cited}
         self._reasons = {warning.reason for warning in request.run_warnings}
 

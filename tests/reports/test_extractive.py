@@ -157,7 +157,8 @@ async def test_sources_that_disagree_are_both_shown(ask, docs):
     report = (await ask("How long is the Tamar bridge?")).run.report
     assert "**Field notes (tier 2, undated)** — The Tamar bridge is 335 metres long. [" in report.markdown
     assert "**Survey (tier 2, undated)** — The Tamar bridge is 420 metres long. [" in report.markdown
-    assert "The sources disagree on this" in report.markdown
+    assert "The sources disagree on this" in report.markdown and "comes from one source" not in report.markdown
+    assert report.answer.endswith(" Another source says otherwise.")
     assert report.confidence.cross_validation < 0.4
 
 
@@ -175,6 +176,7 @@ async def test_a_false_premise_is_pointed_out(ask, docs, question, refuted):
     report = (await ask(question)).run.report
     assert report.answered
     assert ("takes something for granted" in report.markdown) == refuted
+    assert report.answer.startswith("The question takes something for granted") == refuted
 
 
 async def test_a_sources_markup_stays_text(ask, docs):
