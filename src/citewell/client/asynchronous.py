@@ -6,7 +6,7 @@ import uuid
 from collections.abc import AsyncGenerator, AsyncIterator, Sequence
 from contextlib import aclosing, asynccontextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, Self, Unpack
+from typing import TYPE_CHECKING, Any, Literal, Self, Unpack
 
 import grpc
 
@@ -117,11 +117,16 @@ class AsyncClient(KnowledgeBaseCalls):
         outline: str | None = None,
     ) -> pb.ResearchRun:
         """Replies to a waiting run: accepts, answers its questions, comments on its outline, or replaces that."""
-        if sum((accept, answers is not None, comment is not None, outline is not None)) != 1:
-            raise InvalidArgument("Give just one of accept, answers, comment and outline.")
         texts = None if answers is None else pb.Answers(texts=listed(answers))
-        feedback = pb.Feedback(accepted=accept or None, answers=texts, revise_comment=comment, revise_outline=outline)
-        request = pb.RespondRequest(run_id=run_id, pause_number=pause_number, feedback=feedback)
+        replies: dict[str, Any] = {
+            "accepted": accept or None,
+            "answers": texts,
+            "revise_comment": comment,
+            "revise_outline": outline,
+        }
+        if sum(reply is not None for reply in replies.values()) != 1:
+            raise InvalidArgument("Give just one of accept, answers, comment and outline.")
+        request = pb.RespondRequest(run_id=run_id, pause_number=pause_number, feedback=pb.Feedback(**replies))
         async with self._runs() as stub:
             return (await stub.Respond(request, timeout=CALL_TIMEOUT_S)).run
 
@@ -186,7 +191,7 @@ class AsyncClient(KnowledgeBaseCalls):
         """The newest first, without their reports. A `limit` of None lists all."""
         request = pb.ListRunsRequest(
             page_size=_RUNS_PER_PAGE if limit is None else min(limit, _RUNS_PER_PAGE),
-            state=member(pb.RunState, state, "state") if state else None,
+            state=member(pb.RunState, state, "state") if state else pb.RUN_STATE_UNSPECIFIED,
             conversation_id=conversation_id,
         )
         runs: list[pb.ResearchRun] = []

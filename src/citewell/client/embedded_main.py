@@ -18,7 +18,8 @@ async def _serve(parent: int) -> None:
 
     async with AsyncExitStack() as stack:
         try:
-            settings = suite.private_settings().unguarded()
+            # With no grace, gRPC would print the abrupt goodbye in the caller's terminal.
+            settings = suite.private_settings().unguarded().model_copy(update={"stop_grace_s": 1})
             logs.log_to_file(settings)
             stack.enter_context(tracing.exporting())
             tell(address=await stack.enter_async_context(suite.run_suite(settings)))
