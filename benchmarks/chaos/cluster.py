@@ -14,7 +14,7 @@ import psycopg
 from citewell.settings import GATEWAY, SERVICES
 from tests.support.postgres import PostgresServer, find_programs
 from tests.support.proxy import Proxy
-from tests.support.suite import Gateway, Server, free_address, gateway_at
+from tests.support.suite import Gateway, Server, gateway_at
 
 GATEWAYS, REPLICAS = 3, 2
 
@@ -122,8 +122,9 @@ async def open_cluster(folder: Path, variables: dict[str, str]) -> AsyncIterator
         members = []
         for role in (*SERVICES, GATEWAY):
             for number in range(1, (GATEWAYS if role == GATEWAY else REPLICAS) + 1):
-                address = free_address()
-                members.append(Member(role, number, address, await stack.enter_async_context(Proxy(address))))
+                # A port could be given to another program while its member is down.
+                path = f"{folder}/{role}-{number}"
+                members.append(Member(role, number, f"unix:{path}", await stack.enter_async_context(Proxy(path))))
         cluster = Cluster(folder, postgres, database_proxy, members, variables)
         for member in members:
             cluster.launch(member)
