@@ -145,6 +145,7 @@ class ResearchServiceServicer:
         INVALID_ARGUMENT: the question is blank or too long, or an option is out of range.
         NOT_FOUND: the scope names an unknown knowledge base.
         ALREADY_EXISTS: the `request_id` was used for a different request.
+        RESOURCE_EXHAUSTED: the queue is full; a google.rpc.RetryInfo says when to try again.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -52,6 +52,7 @@ class ResearchServiceStub:
     INVALID_ARGUMENT: the question is blank or too long, or an option is out of range.
     NOT_FOUND: the scope names an unknown knowledge base.
     ALREADY_EXISTS: the `request_id` was used for a different request.
+    RESOURCE_EXHAUSTED: the queue is full; a google.rpc.RetryInfo says when to try again.
     """
     Watch: _grpc.UnaryStreamMultiCallable[_research_pb2.WatchRequest, _research_pb2.WatchResponse]
     """Streams a run's stored events, then its new ones, and ends after the FINISHED event. A replay
@@ -167,6 +168,7 @@ class ResearchServiceAsyncStub(ResearchServiceStub):
     INVALID_ARGUMENT: the question is blank or too long, or an option is out of range.
     NOT_FOUND: the scope names an unknown knowledge base.
     ALREADY_EXISTS: the `request_id` was used for a different request.
+    RESOURCE_EXHAUSTED: the queue is full; a google.rpc.RetryInfo says when to try again.
     """
     Watch: _aio.UnaryStreamMultiCallable[_research_pb2.WatchRequest, _research_pb2.WatchResponse]  # type: ignore[assignment]
     """Streams a run's stored events, then its new ones, and ends after the FINISHED event. A replay
@@ -285,6 +287,7 @@ class ResearchServiceServicer(metaclass=_abc_1.ABCMeta):
         INVALID_ARGUMENT: the question is blank or too long, or an option is out of range.
         NOT_FOUND: the scope names an unknown knowledge base.
         ALREADY_EXISTS: the `request_id` was used for a different request.
+        RESOURCE_EXHAUSTED: the queue is full; a google.rpc.RetryInfo says when to try again.
         """
 
     @_abc_1.abstractmethod
