@@ -34,7 +34,7 @@ CREATE TRIGGER resumed AFTER UPDATE ON gateway_workflows.workflow_status FOR EAC
 """
 
 
-@dataclass
+@dataclass(eq=False)
 class Member:
     """A replica, which keeps its address when it is started again."""
 
