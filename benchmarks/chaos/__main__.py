@@ -5,6 +5,7 @@ import asyncio
 import os
 import random
 import shutil
+import signal
 import sys
 import tempfile
 from dataclasses import dataclass
@@ -70,7 +71,8 @@ async def soaking(cluster: Cluster, clients: Clients, runs: int) -> list[Verdict
         await asyncio.gather(*(keep_asking(runs * number // _SOAK_SAMPLES) for _ in range(_SOAK_AT_ONCE)))
         await checks.nothing_is_left(cluster)
         samples.append(await soak.sample(cluster))
-        print(f"{len(clients.cases)} runs", flush=True)
+        held = ", ".join(f"{name} {value:.0f}" for name, value in samples[-1].items())
+        print(f"{len(clients.cases)} runs: {held}", flush=True)
     costs = [f"{(total - before[name]) / runs:.3g} {name}" for name, total in (await soak.spent(cluster)).items()]
     print(f"A run and its two watchers cost: {'; '.join(costs)}")
     return list(soak.flatness(samples))
@@ -114,6 +116,8 @@ def main() -> int:
     for name in list(os.environ):
         if (name.startswith("CITEWELL_") and not name.startswith("CITEWELL_TEST_")) or name.lower().endswith("_proxy"):
             del os.environ[name]
+    # Either signal must stop the servers too.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     folder = Path(tempfile.mkdtemp(prefix="citewell-chaos-"))
     print(f"Form {arguments.form}, seed {arguments.seed}. If a check fails, the logs stay in {folder}", flush=True)
     verdicts = asyncio.run(trial(form, arguments.runs or form.runs, arguments.seed, folder))
