@@ -51,7 +51,8 @@ def _count(pid: int, what: str) -> int:
 def flatness(samples: Sequence[Sample]) -> Iterator[Verdict]:
     """Flat means that no later sample is more than a tenth above the highest one of the warm-up."""
     warm = max(1, round(len(samples) * _WARM_SHARE))
-    for name in samples[0]:
+    # Threads are only shown: their pools fill up to a fixed size whenever a burst comes, which may be late.
+    for name in (name for name in samples[0] if not name.endswith("threads")):
         values = [taken[name] for taken in samples]
         grew = max(values[warm:]) > max(values[:warm]) * (1 + _GROWTH)
         yield Verdict(f"Flat: {name}", " ".join(f"{value:.0f}" for value in values), ["it grew"] if grew else [])
