@@ -64,7 +64,8 @@ class Hops:
 
         async def judge() -> pb.FindAnswerResponse:
             reply: pb.FindAnswerResponse = await self._journal.call(pb.STAGE_ANALYSIS, find, hunt.judge_request())
-            if reply.leads and number < hunt.request.limits.max_rounds and (warning := reason_to_stop()):
+            would_go_on = reply.leads and number < hunt.request.limits.max_rounds
+            if would_go_on and (warning := reason_to_stop(needs_pages=any(map(hunt.is_page_to_read, reply.leads)))):
                 del reply.leads[:]
                 reply.warnings.append(warning)
             return reply

@@ -56,8 +56,12 @@ class Hunt:
         leads = self._pool.take(self.request.limits.queries_per_round)
         # One request for all the queries, so that a page which several of them find is read once.
         searches = [lead for lead in leads if lead.kind != pb.LEAD_KIND_READ_PAGE]
-        pages = [lead for lead in leads if lead.kind == pb.LEAD_KIND_READ_PAGE and self._is_web_page(lead.uri)]
+        pages = [lead for lead in leads if self.is_page_to_read(lead)]
         return [*([self._search_for(searches)] if searches else []), *map(self._page_search, pages)]
+
+    def is_page_to_read(self, lead: pb.Lead) -> bool:
+        is_on_the_web = any(source.uri == lead.uri and not source.knowledge_base for source in self._grades.admitted)
+        return lead.kind == pb.LEAD_KIND_READ_PAGE and is_on_the_web
 
     def grade_request(self) -> pb.GradeSourcesRequest:
         return pb.GradeSourcesRequest(
@@ -187,9 +191,6 @@ class Hunt:
         # With the web off, the query goes to no provider.
         request.queries.append(lead.query)
         return request
-
-    def _is_web_page(self, uri: str) -> bool:
-        return any(source.uri == uri and not source.knowledge_base for source in self._grades.admitted)
 
 
 def without_model(options: pb.CallOptions) -> pb.CallOptions:

@@ -148,7 +148,9 @@ def out_of_time() -> pb.Warning | None:
     return reached_warning("time") if share and share.ledger.seconds_left <= 0 else None
 
 
-def reason_to_stop() -> pb.Warning | None:
-    """Likewise, for any bound."""
+def reason_to_stop(*, needs_pages: bool = False) -> pb.Warning | None:
+    """Likewise, for any bound. A search tells of its own lack of pages, but a page that is named is always read."""
     share = current_share.get()
+    if share and needs_pages and share.ledger.pages_left <= 0:
+        return reached_warning("pages")
     return reached_warning(bound) if share and (bound := share.reached or share.ledger.cut_short_by) else out_of_time()

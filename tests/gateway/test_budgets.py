@@ -43,6 +43,15 @@ def test_steps_side_by_side_all_end_and_stay_within_the_bound(most, appetites):
     assert len(spent) == len(appetites) and sum(spent) <= most
 
 
+def test_a_ledger_goes_on_from_the_stored_run_and_counts_a_replayed_step_once():
+    run = pb.ResearchRun(request={"budget": {"max_seconds": 1000, "max_pages": 10}})
+    stored = run.usage.steps.add(step="search", usage={"pages_fetched": 4}, work_time={"seconds": 600})
+    ledger = Ledger(run, BudgetSettings())
+    ledger.record(stored, ())
+    ledger.record(pb.StepUsage(step="recorded, but not stored", usage={"pages_fetched": 5}), ())
+    assert ledger.pages_left == 1 and 0 < ledger.seconds_left <= 400
+
+
 async def test_the_lower_bound_holds_and_is_shared_across_a_pause(services, monkeypatch):
     monkeypatch.setenv("CITEWELL_MAX_RUN_TOKENS", "40100")
     async with gateway_in_process() as gateway:

@@ -103,6 +103,8 @@ async def test_pages_are_bounded(monkeypatch):
             monkeypatch.setenv(name, value)
         async with suite_in_process() as gateway:
             result = await gateway.ask("How do sea otters keep warm?", budget={"max_pages": 3})
+            unread = await gateway.ask("How do sea otters keep warm?", mode=pb.MODE_ANSWER, budget={"max_pages": 0})
+        assert_cut_short(unread, "pages")
         assert sum(len(site.asked(f"/otters/{number}")) for number in range(12)) == 3
     assert_cut_short(result, "pages")
     assert result.run.usage.total.pages_fetched == 3 and result.run.report.citations
