@@ -1,4 +1,4 @@
-// The protos' go_package puts the stubs in citewell/gen, so the module is named citewell.
+// The stubs go to ./gen, and so are imported as citewell/gen/citewell/v1.
 module citewell
 
 go 1.21

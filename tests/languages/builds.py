@@ -7,6 +7,7 @@ from pathlib import Path
 from tests.setup.helpers import ROOT, run, tool
 
 DEBIAN_GO_LIBRARIES = "/usr/share/gocode"
+SHORT_LIVED_JVM = ("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC")
 
 
 def copy_of_repository(folder: Path) -> Path:
@@ -48,9 +49,11 @@ def build_java(root: Path) -> list:
     java, *_ = map(tool, ("java", "javac", "protoc", "grpc_java_plugin"))
     folder = root / "examples/java"
     *steps, start = shell_blocks(folder / "README.md")[-1].splitlines()
-    assert start.startswith('java -cp "${jars}target/classes" example.Main')
-    jars = run("bash", "-ec", "\n".join([*steps, 'echo "$jars"']), cwd=folder).splitlines()[-1]
-    return [java, "-XX:TieredStopAtLevel=1", "-cp", f"{jars}{folder}/target/classes", "example.Main"]
+    assert start.startswith('java -Djava.library.path=target -cp "${jars}target/classes" example.Main')
+    script = "\n".join([*steps, 'echo "$jars"'])
+    jars = run("bash", "-ec", script, cwd=folder, JAVA_TOOL_OPTIONS=" ".join(SHORT_LIVED_JVM)).splitlines()[-1]
+    libraries = f"-Djava.library.path={folder}/target"
+    return [java, *SHORT_LIVED_JVM, libraries, "-cp", f"{jars}{folder}/target/classes", "example.Main"]
 
 
 BUILDERS = {"go": build_go, "typescript": build_typescript, "java": build_java}

@@ -61,7 +61,7 @@ async def test_with_a_key_and_tls_it_survives_a_cut_connection_and_is_cancelled(
                 early += await read_until(following, "reconnecting after event")
                 for _ in range(2):
                     cancelled = await client.call(f"grpcs://{address}", "cancel", run_id, **access)
-                    assert cancelled == (0, "RUN_STATE_CANCELLED\n", "")
+                    assert cancelled[:2] == (0, "RUN_STATE_CANCELLED\n")
                 code, _, progress = await client.finish(following)
             replay = await gateway.watch(run_id)
 

@@ -92,8 +92,13 @@ public final class Main {
     System.out.println(stub.withDeadlineAfter(CALL_TIMEOUT_S, SECONDS).cancel(request).getRun().getState());
   }
 
-  /** gRPC says only "io exception" of a refused connection or a bad certificate; the cause says which. */
+  /** gRPC says only "io exception" of a refused connection or a bad certificate; the first cause says which. */
   static String describe(Exception error) {
-    return error.getMessage() + (error.getCause() == null ? "" : ": " + error.getCause().getMessage());
+    Throwable cause = error;
+    while (cause.getCause() != null) {
+      cause = cause.getCause();
+    }
+    String summary = String.valueOf(error.getMessage()).split("\n")[0];
+    return cause == error ? summary : summary + ": " + cause.getMessage();
   }
 }
