@@ -108,6 +108,7 @@ def test_a_template_and_a_schema_are_followed(client, notes, tmp_path):
         (lambda c: c.verify("Otters swim.", depth="deep"), "no option depth"),
         (lambda c: c.respond("run", 1), "just one"),
         (lambda c: c.refine("run", "improve"), "expand, polish"),
+        (lambda c: c.refine("run", "finish", max_seconds=-1), "max_seconds"),
         (lambda c: c.export("run", "report.txt"), "Cannot tell a format"),
         (lambda c: c.search("sea", " "), "query is empty"),
         (lambda c: c.search("sea", "fur", limit=-1), "max_passages"),

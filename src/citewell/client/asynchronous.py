@@ -22,10 +22,12 @@ from .follower import CALL_TIMEOUT_S, RECONNECT_FOR_S, Follower, Source
 from .options import (
     Action,
     AnyPath,
+    Bounded,
     Options,
     State,
     Texts,
     Where,
+    budget_of,
     documents_of,
     listed,
     member,
@@ -143,7 +145,7 @@ class AsyncClient(KnowledgeBaseCalls):
         version: int = 0,
         model_profile: str = "",
         on_event: OnEvent | None = None,
-        **where: Unpack[Where],
+        **options: Unpack[Bounded],
     ) -> Report:
         """Makes a report's next version. Select `sentences` by id, a `section` by heading, or some `text`."""
         request = pb.RefineRequest(
@@ -153,7 +155,8 @@ class AsyncClient(KnowledgeBaseCalls):
             instruction=instruction,
             markdown=markdown,
             request_id=str(uuid.uuid4()),
-            scope=await self._uploaded(scope_of(where), where),
+            budget=budget_of(options),
+            scope=await self._uploaded(scope_of(options, Bounded.__annotations__), options),
             model_profile=model_profile,
         )
         ids = " ".join(listed(sentences))

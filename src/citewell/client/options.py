@@ -35,7 +35,16 @@ class Where(TypedDict, total=False):
     until: date | None
 
 
-class Options(Where, total=False):
+class Bounded(Where, total=False):
+    """Where to look, and the most to spend."""
+
+    max_tokens: int | None
+    max_cost: float | None
+    max_seconds: float | None
+    max_pages: int | None
+
+
+class Options(Bounded, total=False):
     """Where to look and how to research. None is the same as leaving one out."""
 
     depth: Depth | None
@@ -45,10 +54,6 @@ class Options(Where, total=False):
     confidence_target: float | None
     minimum_tier: int | None
     target_words: int | None
-    max_tokens: int | None
-    max_cost: float | None
-    max_seconds: float | None
-    max_pages: int | None
     report_format: Literal["technical", "academic"] | None
     execution_method: Literal["parallel", "dependency_driving"] | None
     language: str | None
@@ -99,6 +104,15 @@ def _set(request: pb.RunRequest, name: str, value: Any) -> None:
     elif name != "template":
         parts = (request, request.limits, request.budget, request.steering)
         setattr(next(part for part in parts if name in part.DESCRIPTOR.fields_by_name), name, value)
+
+
+def budget_of(options: Bounded) -> pb.Budget | None:
+    budget = pb.Budget()
+    for name, value in options.items():
+        if value is not None and name in budget.DESCRIPTOR.fields_by_name:
+            with reading(name):
+                setattr(budget, name, value)
+    return budget if budget.ListFields() else None
 
 
 def scope_of(where: Where, known: Iterable[str] = Where.__annotations__) -> pb.Scope | None:
