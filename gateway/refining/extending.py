@@ -14,6 +14,7 @@ from ..research import Research
 from ..rounds import investigate
 from ..writing import Checked, SectionWriter
 from ..writing.ratings import Ratings
+from .disputes import with_disputes
 from .held import Held, Said
 from .job import Job, outcomes_in, recorded
 from .parts import Edit, Heading, Line, Part, new_line
@@ -77,7 +78,7 @@ async def add_section(job: Job) -> Edit:
     lines = [new_line(each, ratings.of_sentence(each.draft.quotes)) for each in outcomes if not each.dropped]
     at = _after_the_body(job.parts)
     return Edit(
-        [*job.parts[:at], Heading(text=brief.heading), *lines, *job.parts[at:]],
+        with_disputes([*job.parts[:at], Heading(text=brief.heading), *lines, *job.parts[at:]], findings, say),
         sources=found.sources,
         dropped=[each.check for each in outcomes if each.dropped],
         summary=f"Added the section “{brief.heading}”." + ("" if findings else f" {brief.notes[0].text}"),

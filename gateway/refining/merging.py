@@ -2,12 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from difflib import SequenceMatcher
 
 from citewell import v1 as pb
 from citewell.errors import FailedPrecondition, one_line
 
-from .parts import Edit, Heading, Line, Part, Picture
+from .parts import Edit, Heading, Line, Part, Picture, lines_in, nothing_changed, place_of
+
+_OPENING = (pb.LAYOUT_PARAGRAPH, pb.LAYOUT_RUN_IN_HEADING, pb.LAYOUT_SUBHEADING, pb.LAYOUT_TABLE_HEADER)
 
 
 class Clash(FailedPrecondition):
@@ -35,6 +38,39 @@ def rebased(base: Sequence[Part], edit: Edit, latest: Sequence[Part], latest_ver
         merged += [] if part.key in gone else [changed.get(part.key, part)]
         merged += inserted[index]
     return merged
+
+
+def without_repeats(base: Sequence[Part], edit: Edit, latest: Sequence[Part]) -> Edit:
+    """Less the new paragraphs and sections whose quotes another refinement has added in the meantime."""
+    before = {place_of(each) for line in lines_in(base) for each in line.citations}
+    theirs = {place_of(each) for line in lines_in(latest) for each in line.citations} - before
+    headings = {part.text for part in latest if isinstance(part, Heading)}
+    if not theirs:
+        return edit
+
+    def is_repeat(block: Sequence[Part]) -> bool:
+        quoted = {place_of(each) for line in lines_in(block) for each in line.citations} - before
+        return bool(quoted) and quoted <= theirs and (not isinstance(block[0], Heading) or block[0].text in headings)
+
+    parts: list[Part] = []
+    for kind, _, _, first, last in _opcodes(base, edit.parts):
+        blocks = _blocks(edit.parts[first:last])
+        parts += [part for block in blocks if kind != "insert" or not is_repeat(block) for part in block]
+    if parts == list(base) != edit.parts:
+        return nothing_changed(replace(edit, parts=parts), "Another refinement has just added the same.")
+    return replace(edit, parts=parts)
+
+
+def _blocks(parts: Sequence[Part]) -> list[list[Part]]:
+    """A section, or else each paragraph with its label and with what it leads to."""
+    blocks: list[list[Part]] = []
+    for part in parts:
+        opens = isinstance(part, Line) and part.layout in _OPENING
+        in_section = bool(blocks) and isinstance(blocks[-1][0], Heading)
+        if not blocks or (opens and not in_section and any(line.citations for line in lines_in(blocks[-1]))):
+            blocks.append([])
+        blocks[-1].append(part)
+    return blocks
 
 
 def require_unchanged(parts: Sequence[Part], latest: Sequence[Part], latest_version: int) -> None:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from citewell import v1 as pb
 from citewell.calls import outgoing
 from citewell.evidence import place
+from citewell.phrases import Phrases
 from citewell.text.terms import count_words
 from citewell.usage import Meter
 
@@ -15,6 +16,7 @@ from ..writing import Checked
 from ..writing.ratings import Ratings
 from ..writing.review import CALL_TIMEOUT_S, Review
 from ..writing.seams import Seams
+from .disputes import with_disputes
 from .further import further_findings
 from .held import Held, Said
 from .job import Job, outcomes_in, recorded
@@ -66,6 +68,7 @@ async def revise_stretches(job: Job, held: Held, found: Sequence[Stretch], ratin
             parts[at:at] = [_opening(new[0]), *new[1:]]
         else:
             _replace(parts, stretch.span, new, keep_all=job.wish.action != pb.REFINE_ACTION_SHORTEN)
+    parts = with_disputes(parts, [each for stretch in found for each in stretch.findings], Phrases(job.base.language))
     edit = Edit(parts, [line.key for stretch in found for line in _lines(job, stretch.span)], dropped=dropped)
     if parts == job.parts:
         return nothing_changed(edit, _WHY_NOTHING[job.wish.action])
@@ -141,7 +144,18 @@ def _replace(parts: list[Part], span: range, new: list[Line], *, keep_all: bool)
     following = lines_in(parts[span.stop : span.stop + 1])
     if following and _ends_in_a_list([*parts[: span.start], *new]) and not _ends_in_a_list(parts[: span.stop]):
         parts[span.stop] = _opening(following[0])
+    elif following and following[0].layout == pb.LAYOUT_INLINE and (opener := _lost_opening(old, new)):
+        parts[span.stop] = following[0].laid_out(opener.layout, opener.sentence.step)
     parts[span.start : span.stop] = new
+
+
+def _lost_opening(old: Sequence[Line], new: Sequence[Line]) -> Line | None:
+    """What opened the selection's last paragraph, if none of it is left: its rest must not join the one before."""
+    start = max((index for index, line in enumerate(old) if line.layout != pb.LAYOUT_INLINE), default=0)
+    kept = {line.key for line in new}
+    if start and new[-1].key and not any(line.key in kept for line in old[start:]):
+        return old[start] if old[start].layout in PROSE else old[start].laid_out(pb.LAYOUT_PARAGRAPH)
+    return None
 
 
 def _ends_in_a_list(parts: Sequence[Part]) -> bool:

@@ -6,28 +6,24 @@ from dataclasses import replace
 from itertools import pairwise
 
 from citewell import v1 as pb
-from citewell.errors import one_line
 from citewell.evidence import copy_group
 from citewell.phrases import Phrases
 from citewell.privacy import is_private
-from citewell.text.markup import quote_text, table_cells
 
 from ..entries import Entry
 from ..found import Found, for_readers
 from ..searching import search_step
 from ..verification import block_quotes, query_for
-from ..writing.checked import NOTE, Checked
+from .disputes import add_dispute
 from .events import verified
 from .job import Job
-from .parts import Edit, Line, Part, citation_of, end_of_block, lines_in, new_line, place_of
+from .parts import Edit, Line, Part, citation_of, lines_in, place_of
 from .selecting import selected
 from .weighing import weighed
 
 _QUERIES_PER_SEARCH = 10
 _PASSAGES_PER_SENTENCE = 5
 _PAGES_PER_SENTENCE = 3
-_LONGEST_REMINDER = 80
-_VERBATIM = pb.Check(verdict=pb.VERDICT_SUPPORTED, method=pb.CHECK_METHOD_VERBATIM, support=1)
 _OUTCOMES = {pb.VERDICT_SUPPORTED: "confirmed", pb.VERDICT_CONTRADICTED: "disputed"}
 _NEITHER = "not settled by other sources"
 
@@ -122,10 +118,7 @@ def _marked(job: Job, verdicts: Sequence[tuple[Line, pb.Verification]]) -> list[
     for old, verification in reversed(verdicts):
         parts[position[old.key]] = _judged(old, verification)
         if verification.verdict == pb.VERDICT_CONTRADICTED and verification.HasField("quote"):
-            note = say("refine.disputed", text=one_line(old.sentence.text, _LONGEST_REMINDER))
-            if not any(line.sentence.text == note for line in lines_in(parts)):
-                at = end_of_block(parts, position[old.key])
-                parts[at:at] = [new_line(Checked(pb.Draft(text=note), NOTE)), _quoted(verification.quote)]
+            add_dispute(parts, position[old.key], old.sentence.text, [verification.quote], say)
     return parts
 
 
@@ -140,12 +133,3 @@ def _judged(old: Line, verification: pb.Verification) -> Line:
         citations = {place_of(each): each for each in (*old.citations, *map(citation_of, quotes))}
         return replace(line, citations=list(citations.values()))
     return replace(line, shown=old.shown) if line.sentence.check == old.sentence.check else line
-
-
-def _quoted(quote: pb.Quote) -> Line:
-    draft = pb.Draft(text=quote_text(quote), layout=pb.LAYOUT_INLINE, quotes=[quote])
-    if quote.kind == pb.BLOCK_KIND_CODE:
-        draft.layout, draft.code_language = pb.LAYOUT_CODE, quote.code_language
-    elif quote.kind == pb.BLOCK_KIND_TABLE:
-        draft.text = " | ".join(table_cells(quote.text, quote.markup))
-    return new_line(Checked(draft, _VERBATIM))

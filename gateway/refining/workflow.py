@@ -11,11 +11,12 @@ from .. import events
 from ..entries import Entry
 from ..journal import Journal
 from ..store import Store, Superseded, VersionTaken
+from .caveats import with_true_limits
 from .cut_short import with_budget_note
 from .events import refined
 from .extending import add_section, supplement
 from .job import Job
-from .merging import Clash, rebased
+from .merging import Clash, rebased, without_repeats
 from .parts import Edit, parts_of
 from .requests import require_open
 from .revising import revise
@@ -30,23 +31,30 @@ async def refine(run: pb.ResearchRun, journal: Journal, store: Store) -> None:
     try:
         job = Job(run, journal, store, await journal.patiently(lambda: store.report(wish.run_id, wish.version)))
         edit = await _ACTIONS[wish.action](job)
+        # Its steps' usage is stored by now.
+        await journal.commit(Entry([]))
+        by_model = (await journal.patiently(lambda: store.run(run.id))).usage.model_calls > 0
         while True:
             with suppress(VersionTaken):
                 latest = await journal.patiently(lambda: store.report(wish.run_id))
-                return await journal.commit(await asyncio.to_thread(_ending, job, edit, latest))
+                return await journal.commit(await asyncio.to_thread(_ending, job, edit, latest, by_model=by_model))
     except Superseded:
         raise
     except Exception as error:
         journal.note(Entry([events.failed(public_error(error, f"run {run.id}"))]))
 
 
-def _ending(job: Job, edit: Edit, latest: pb.Report) -> Entry:
+def _ending(job: Job, edit: Edit, latest: pb.Report, *, by_model: bool) -> Entry:
     """The text is streamed with its version, for until then another edit could take its numbers or its place."""
     require_open(latest)
     finishing = job.wish.action == pb.REFINE_ACTION_FINISH
     if finishing and latest.version != job.base.version:
         raise Clash(f"Version {job.base.version} cannot be made final, because there is a version {latest.version}.")
-    parts, bound = rebased(job.parts, edit, parts_of(latest), latest.version), job.journal.ledger.cut_short_by
+    now = parts_of(latest)
+    if job.wish.action != pb.REFINE_ACTION_SYNC:
+        edit = without_repeats(job.parts, edit, now)
+    parts = with_true_limits(job, edit, rebased(job.parts, edit, now, latest.version), latest, by_model=by_model)
+    bound = job.journal.ledger.cut_short_by
     report, pieces = next_version(latest, with_budget_note(parts, bound, latest.language) if bound else parts, edit)
     report.final, report.cut_short_by = finishing, bound or latest.cut_short_by
     told = [events.answer(number, piece.text, piece.part) for number, piece in enumerate(pieces)]

@@ -53,6 +53,9 @@ def chart_of(table: Sequence[pb.Sentence], id_: str, question: str, say: Phrases
     chart = max(charts, key=lambda chart: len(asked.intersection(terms(chart.title))), default=None)
     if chart:
         chart.id, chart.after_sentence_id = id_, table[-1].id
+        # The source's table may have more rows, so the tallest bar need not be its largest figure.
+        if len({point.sentence_id for point in chart.points}) > 1:
+            chart.title = say("chart.quoted_only", title=chart.title)
     return chart
 
 

@@ -67,7 +67,8 @@ async def test_each_action_makes_a_version_and_the_old_ones_stay(gateway, run, t
     extended = await refine(gateway, run, "NEW_TASK", instruction="When does the canteen open?")
     assert extended.streamed_text.startswith("## When does the canteen open?\n\n")
     assert "The canteen opens at eight on weekdays. [2]" in extended.streamed_text
-    assert f"{extended.streamed_text}\n\n## Limits" in extended.run.report.markdown
+    section, _, caveat = extended.streamed_text.rpartition("\n\n")
+    assert f"{section}\n\n## Limits" in extended.run.report.markdown and "More was researched" in caveat
     unanswered = await refine(gateway, run, "NEW_TASK", instruction="Who invented the telescope?")
     assert unanswered.streamed_text.endswith("The sources that were searched do not answer this question.")
 

@@ -36,7 +36,7 @@ def chart(table, question=""):
 )
 def test_comparable_figures_give_bars(table, title, unit, values):
     drawn = chart(table)
-    assert (drawn.kind, drawn.title, drawn.unit) == (pb.CHART_KIND_BAR, title, unit)
+    assert (drawn.kind, drawn.title, drawn.unit) == (pb.CHART_KIND_BAR, f"{title}, quoted figures only", unit)
     assert [point.value for point in drawn.points] == values
 
 
@@ -199,4 +199,4 @@ async def test_a_section_draws_the_column_that_its_heading_names(ask, docs):
     table = f"| Region | Staff | Sales |\n|---|---|---|\n{rows}"
     (docs / "results.md").write_text(f"# Northwind\n\nNorthwind sells oats to bakers.\n\n## Regions\n\n{table}")
     report = (await ask("Northwind", report_template="# Overview\n# Sales by region")).run.report
-    assert report.charts[-1].title == "Sales by region"
+    assert report.charts[-1].title == "Sales by region, quoted figures only"

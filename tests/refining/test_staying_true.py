@@ -1,0 +1,68 @@
+"""A refined report neither misdescribes itself, nor hides a dispute, nor says a thing twice."""
+
+import pytest
+
+from citewell import v1 as pb
+from tests.refining.helpers import QUESTION, refine, saying, write_docs
+from tests.support.suite import suite_in_process
+
+ONE_SOURCE, QUOTES_ONLY = "comes from one source", "draws no conclusions of its own"
+VENDORS = {
+    "survey": "# Survey\n\n## Backups\n\nBirch keeps backups for 30 days.\n\n## Support\n\n"
+    "Alder offers support by email only.\n",
+    "blog": "# Our year\n\n## Backups\n\nBirch keeps backups for 14 days.\n",
+}
+
+
+@pytest.fixture
+async def gateway():
+    async with suite_in_process() as gateway:
+        yield gateway
+
+
+def limits_of(report):
+    return report.markdown.partition("## Limits")[2].partition("\n## ")[0]
+
+
+async def test_the_limits_follow_the_edits(gateway, tmp_path):
+    run = (await gateway.ask(QUESTION, docs=write_docs(tmp_path / "docs"))).run
+    assert ONE_SOURCE in limits_of(run.report) and QUOTES_ONLY in limits_of(run.report)
+    wider = (await refine(gateway, run, "NEW_TASK", instruction="When does the canteen open?")).run.report
+    assert ONE_SOURCE not in limits_of(wider) and QUOTES_ONLY in limits_of(wider)
+    assert "describe the first research" in limits_of(wider)
+    back = (await refine(gateway, run, "SYNC", markdown=run.report.markdown)).run.report
+    assert back.markdown == run.report.markdown
+    advised = run.report.markdown.replace("## Limits", "So buy two.\n\n## Limits")
+    edited = (await refine(gateway, run, "SYNC", markdown=advised)).run.report
+    assert QUOTES_ONLY not in limits_of(edited) and "has been edited since" in limits_of(edited)
+
+
+async def test_a_dispute_is_told_and_counts_as_two_sources(gateway, tmp_path):
+    docs, disputed = write_docs(tmp_path / "docs", **VENDORS), "How long does Birch keep backups?"
+    asked = (await gateway.ask(disputed, docs=docs)).run.report
+    assert "Where the sources disagree" in asked.markdown and ONE_SOURCE not in limits_of(asked)
+    run = (await gateway.ask("What support does Alder offer?", docs=docs)).run
+    added = (await refine(gateway, run, "NEW_TASK", instruction=disputed)).streamed_text
+    assert "30 days" in added and "14 days" in added and "another source says" in added
+
+
+async def test_two_edits_of_one_version_add_the_same_text_once(gateway, tmp_path):
+    run = (await gateway.ask(QUESTION, docs=write_docs(tmp_path / "docs"))).run
+    limit = saying(run.report, "5,000")
+    for _ in range(2):
+        expanded = await refine(gateway, run, "EXPAND", limit, version=1)
+        last = await refine(gateway, run, "NEW_TASK", version=1, instruction="When does the canteen open?")
+    assert [warning.reason for warning in expanded.run.warnings] == ["NOTHING_CHANGED"]
+    assert [last.run.report.markdown.count(words) for words in ("2 KB", "opens at eight", "canteen open?")] == [1, 1, 1]
+
+
+async def test_shortening_into_the_next_paragraph_does_not_join_the_two(gateway, tmp_path):
+    run = (await gateway.ask(QUESTION, docs=write_docs(tmp_path / "docs"))).run
+    first, second = "Each message takes 2 KB of memory.", "Add readers before adding memory."
+    third = "A lantern is not thread safe."
+    edited = run.report.markdown.replace("## Limits", f"## Ours\n\n{first}\n\n{second} {third}\n\n## Limits")
+    report = (await refine(gateway, run, "SYNC", markdown=edited)).run.report
+    *selection, rest = (sentence for sentence in report.sentences if sentence.text in (first, second, third))
+    shorter = (await refine(gateway, run, "SHORTEN", *selection)).run.report
+    layouts = {sentence.id: sentence.layout for sentence in shorter.sentences}
+    assert selection[1].id not in layouts and layouts[rest.id] == pb.LAYOUT_PARAGRAPH
