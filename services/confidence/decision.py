@@ -11,7 +11,7 @@ def decide(request: pb.AssessRequest, confidence: pb.Confidence, limits: pb.Limi
     if reached and not thin:
         return _finish(pb.DECISION_REASON_TARGET_REACHED, f"{standing}.")
     if request.round >= limits.max_rounds:
-        return _finish(pb.DECISION_REASON_ROUND_LIMIT, f"{standing}; round {request.round} was the last allowed.")
+        return _finish(pb.DECISION_REASON_ROUND_LIMIT, f"{standing}; this round was the last allowed.")
     # An empty first round may only have been badly worded, so it earns one more.
     if request.round > 1 and not request.new_findings:
         return _finish(pb.DECISION_REASON_NOTHING_NEW, f"{standing}; this round brought nothing new.")

@@ -20,7 +20,7 @@ from citewell.text.terms import count_words, terms
 from .follow_up import has_no_subject, with_context, with_referent
 from .local import plan_locally
 from .outlined import plan_for_outline
-from .question import read_question
+from .question import read_question, without_asking_words
 from .with_model import whole
 
 _LONGEST_BROAD_SUBJECT = 3
@@ -32,6 +32,12 @@ _NO_ANSWER = any_of(
     r"|(?:i )?(?:don't|do not|doesn't) (?:know|care|matter)|无|没有|不|不用|不限|都行|都可以|随便|不知道|全部|是)?\W*$"
 )
 _BETWEEN_ASPECTS = re.compile(r"[,;，；、\n]|\band\b|以及")
+# In "Compare the price, size and speed of the plans", the list names aspects, not the sides.
+_COMPARED_ON = re.compile(
+    r"(?:please )?(?:compare|contrast) the (?P<aspects>(?:(?! of )[^.?()]){1,120}? and (?:(?! of )[^.?,()]){1,40}?)"
+    r" (?:of|across) (?P<subject>[^?]{1,200}?)[.?]?",
+    re.IGNORECASE,
+)
 
 
 class ClarifyReply(BaseModel):
@@ -74,11 +80,29 @@ def plan_with_answers(question: str, language: str, replies: Sequence[pb.Turn], 
             # Aspects stay out of the question, which is the title, because a review may drop their sections.
             remarks += [] if reply.question in about_aspects else [one_line(reply.answer, LONGEST_REPLY)]
     plan = plan_locally(with_context(question, settings), language, limits.queries_per_round, limits.target_words)
+    if not aspects and (compared := _COMPARED_ON.fullmatch(question.strip())):
+        return _plan_by_aspect(plan, compared["aspects"], " ".join([compared["subject"], *settings]))
     if aspects:
         headings = dict.fromkeys([say("heading.definition"), *map(as_heading, aspects[:_MOST_ASPECTS])])
         plan = plan_for_outline(plan, [pb.OutlineSection(id=f"s{n}", heading=h) for n, h in enumerate(headings, 1)])
         plan.question = with_context(question, [*remarks, *settings])
     return plan
+
+
+def _plan_by_aspect(plan: pb.Plan, aspects: str, subject: str) -> pb.Plan:
+    base = pb.Plan(
+        question=plan.question,
+        language=plan.language,
+        domain=plan.domain,
+        kind=pb.QUESTION_KIND_CONCEPT,
+        strategy=pb.STRATEGY_SURVEY,
+        subject=without_asking_words(subject) or subject,
+        historical=plan.historical,
+    )
+    named = [as_heading(aspect.strip().removeprefix("the ")) for aspect in _BETWEEN_ASPECTS.split(aspects)]
+    headings = list(dict.fromkeys(filter(terms, named)))[:_MOST_ASPECTS]
+    outline = [pb.OutlineSection(id=f"s{n}", heading=heading) for n, heading in enumerate(headings, 1)]
+    return plan_for_outline(base, outline) if outline else plan
 
 
 def as_heading(words: str) -> str:

@@ -29,6 +29,12 @@ _POINTING_BACK = any_of(
     r"^(?:and|but|so|what about|how about)\b|\b(?:this|these|those|there|that one)\b", "^那|呢[？?]?$|这|该"
 )
 _NAME = re.compile(r"(?<=\s)[A-Z][\w'’-]*(?: (?:of |the |de |van |von )?[A-Z\d][\w'’-]*)*")
+# "And Alder?" asks the last question again, of another.
+_ANOTHER = re.compile(
+    r"(?i:(?:and )?(?:what|how) about|and)(?: (?i:for|in|on|with))? (?P<en>[^?,]{1,60})\??"
+    r"|那么?(?P<zh>[^，？?]{1,20})呢[？?]?"
+)
+_YEAR = re.compile(r"(?<![\d.])[12]\d{3}(?!\d|\.\d)")
 _CONTEXT = re.compile(r" ?[(（][^()（）]+[)）]$")
 
 
@@ -39,6 +45,8 @@ class RestateReply(BaseModel):
 def restate_by_rule(question: str, turns: Sequence[pb.Turn]) -> str:
     """The question with the conversation's subject, unless it names one of its own."""
     last, subject = turns[-1], ""
+    if again := _asked_of_another(question, last.question):
+        return again
     for turn in turns:
         if not subject or not set(terms(subject)) <= set(terms(turn.question)):
             subject = _subject_of(turn.question)
@@ -83,6 +91,22 @@ def with_context(question: str, context: Sequence[str]) -> str:
     say = Phrases(detect_language(question))
     restated = say("steering.with_context", question=question, context=say.listed(list(context)))
     return restated if context and len(restated) <= LONGEST_QUESTION else question
+
+
+def _asked_of_another(question: str, earlier: str) -> str:
+    """The earlier question, with the name or year that the follow-up gives in place of its only one."""
+    found = _ANOTHER.fullmatch(question.strip())
+    other = (found["en"] or found["zh"]).strip(" .").removesuffix("年") if found else ""
+    kind = next(
+        (kind for kind in (_YEAR, _NAME) if kind.search(f" {other}") and not kind.sub("", f" {other}").strip()), None
+    )
+    if kind is None or _CONTEXT.search(earlier):
+        return ""
+    earlier_ones = {re.sub("['’]s$", "", name) for name in kind.findall(earlier)} - {"I"}
+    if len(earlier_ones) != 1:
+        return ""
+    again = earlier.replace(earlier_ones.pop(), other)
+    return again if len(again) <= LONGEST_QUESTION else ""
 
 
 def _subject_of(question: str) -> str:

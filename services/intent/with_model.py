@@ -17,13 +17,17 @@ from citewell.text.terms import terms
 
 from .local import strategy_for
 from .outlined import MOST_QUERIES, add_part, keep_one_query_each_first, planned_before
+from .revised import UNDER, restore_outline
 
 _ANGLES = {name: angle for angle, name in ANGLE_NAMES.items()}
 _WORDS_PER_SECTION = 250
 _LONGEST_TEXT = 300
 _TOKENS_PER_PART = 160
 _PARTS_THAT_REMARKS_ADD = 4
-_REVISE = "Plan again. Make the changes that the asker's remarks call for, and keep the other parts as they are."
+_REVISE = (
+    "Plan again. Make the changes that the asker's remarks call for, and keep the other parts as they are. "
+    f"A part that stands under a higher heading has both in `heading`, as in `Costs{UNDER}Fees`."
+)
 _DEPENDENCIES = (
     "`builds_on` lists the earlier parts, numbered from 1, whose findings a part needs before it can be researched."
 )
@@ -79,7 +83,7 @@ async def plan_with_model(
     lines = _asked(fallback, request)
     if request.remarks:
         most_parts = min(max(most_parts, len(request.previous.outline) + _PARTS_THAT_REMARKS_ADD), MOST_QUERIES)
-        lines += [*_sections("previous_plan", request.previous.outline, request.previous), _REVISE]
+        lines += [*_sections("previous_plan", leaves(request.previous.outline), request.previous), _REVISE]
         lines.append(f"<remarks>{as_data(request.remarks)}</remarks>")
     lines.append(f"The report's language is {language_name(fallback.language)}. Plan at most {most_parts} parts.")
     if request.with_dependencies:
@@ -91,6 +95,8 @@ async def plan_with_model(
     reply.parts = reply.parts[:most_parts]
     plan = _to_plan(reply, fallback, _grounds(fallback, request))
     del plan.queries[max(limits.queries_per_round, len(plan.sub_questions)) :]
+    if request.remarks:
+        restore_outline(plan, request.previous)
     return plan if plan.sub_questions else None
 
 
@@ -134,7 +140,7 @@ def _sections(tag: str, sections: Sequence[pb.OutlineSection], plan: pb.Plan, *,
     questions = {part.id: part.question for part in plan.sub_questions if planned}
     lines = []
     for number, section in enumerate(sections, 1):
-        heading = " > ".join(filter(None, [headings.get(section.parent_id), section.heading]))
+        heading = UNDER.join(filter(None, [headings.get(section.parent_id), section.heading]))
         purpose = section.purpose or " ".join(questions.get(id_, "") for id_ in section.sub_question_ids)
         lines.append(f"{number}. {as_data(heading)}: {as_data(purpose)}")
     return [f"<{tag}>", *lines, f"</{tag}>"]

@@ -64,13 +64,17 @@ class Evidence:
 
 def shown(quotes: Sequence[pb.Quote]) -> str:
     """Quotes as a prompt gives them, each run under its source's title and nearest heading."""
-    parts, above = [], ""
+    parts: list[str] = []
+    above, in_table = "", False
     for quote in quotes:
         place = " > ".join(dict.fromkeys([*quote.context[:1], *quote.context[-1:]]))
         if place != above:
             parts.append(f"({place})")
-        above = place
-        text = quote_text(quote)
+        is_row, text = quote.kind == pb.BLOCK_KIND_TABLE, quote_text(quote)
+        goes_on, above, in_table = is_row and in_table and place == above, place, is_row
+        if goes_on:
+            parts[-1] += f"{text}\n"
+            continue
         if quote.kind in (pb.BLOCK_KIND_CODE, pb.BLOCK_KIND_TABLE):
             text = f"\n{'Code' if quote.kind == pb.BLOCK_KIND_CODE else 'Table'}:\n{text}\n"
         parts.append(f"{text}:" if quote.kind == pb.BLOCK_KIND_TERM else text)

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from citewell import v1 as pb
-from citewell.outline import parse_outline
+from citewell.outline import parse_outline, render_outline
 from citewell.services.intent.clarifying import ask_by_rule
 from citewell.services.intent.follow_up import restate_by_rule
 from citewell.services.intent.outlined import check_outline
@@ -54,6 +54,11 @@ async def test_answers_name_the_subject_or_become_sections():
         ([("Who founded the Bauhaus?", "Walter Gropius")], "When was he born?", "When was Walter Gropius born?"),
         ([("Who founded the Bauhaus?", "Walter Gropius")], "When did it close?", "When did Bauhaus close?"),
         ([("How do I rotate a TLS certificate?", "")], "How do I revoke it?", "How do I revoke a TLS certificate?"),
+        ([("How long does Birch keep backups?", "")], "And Alder?", "How long does Alder keep backups?"),
+        ([("What is Birch's price?", "")], "What about Red Oak?", "What is Red Oak's price?"),
+        ([("What did Birch earn in 2023?", "")], "And in 2024?", "What did Birch earn in 2024?"),
+        ([("星驰2023年的销量是多少？", "")], "那2024年呢？", "星驰2024年的销量是多少？"),
+        ([("Is Birch cheaper than Elm?", "")], "And Alder?", "And Alder? (Elm)"),
         ([("什么是光合作用？", "")], "它需要什么条件？", "光合作用需要什么条件？"),
     ],
 )
@@ -139,3 +144,29 @@ async def test_a_model_plans_again_from_remarks_and_cannot_make_a_cycle(monkeypa
         reply = await plan("What is Raft?", previous=previous, remarks="Make it punchier", with_dependencies=True)
     assert "Make it punchier" in model.requests[0].user and previous.outline[0].heading in model.requests[0].user
     assert [list(section.depends_on) for section in reply.plan.outline] == [[], ["part-1"]] and not reply.warnings
+
+
+async def test_a_model_that_plans_again_keeps_the_levels_and_marks_of_the_outline(monkeypatch):
+    outline = parse_outline("# Costs (core)\nIn euros.\n## Fees\n## Taxes\n# Advice\nBuilds on: Costs")
+    previous = (await plan("What is Raft?", outline=outline)).plan
+    headings = ("Costs > Fees", "Costs > Taxes", "Costs > Fines", "Support", "Advice")
+    parts = [{"heading": name, "question": f"{name}?", "angle": "direct", "query": f"raft {name}"} for name in headings]
+    with ScriptedModel({"kind": "concept", "domain": "software", "subject": "Raft", "parts": parts}) as model:
+        model.configure(monkeypatch)
+        planned = (await plan("What is Raft?", previous=previous, remarks="Cover fines and support too")).plan
+    assert "1. Costs > Fees" in model.requests[0].user and planned.fixed_outline
+    check_outline(planned.outline)
+    wanted = "# Costs (core)\nIn euros.\n## Fees\n## Taxes\n## Fines\n# Support\n# Advice\nBuilds on: Costs"
+    assert render_outline(planned.outline) == render_outline(parse_outline(wanted))
+
+
+@pytest.mark.parametrize(
+    ("question", "headings"),
+    [
+        ("Compare the price, backups and support of the hosting plans", ["Price", "Backups", "Support"]),
+        ("compare the speed and the cost of Alder and Birch.", ["Speed", "Cost"]),
+        ("Compare the price of Alder and the price of Birch", ["How they compare", "Price of Alder", "Price of Birch"]),
+    ],
+)
+async def test_the_aspects_of_a_comparison_are_not_taken_for_its_sides(question, headings):
+    assert [section.heading for section in (await plan(question)).plan.outline] == headings

@@ -133,6 +133,7 @@ async def test_sync_keeps_the_users_words_and_marks_those_without_support(gatewa
         "Add readers before adding memory. [1]",
         "Each message takes 2 KB of memory. [1]",
         "We love \\<b>otters\\</b>. [unsupported]",
+        "- The first version was made with no language model. It has been edited since.",
     ]
     assert reasons(synced) == ["FORMATTING_DROPPED", "SENTENCE_UNSUPPORTED", "SENTENCE_UNSUPPORTED"]
     assert "50,000" not in report.answer

@@ -11,6 +11,7 @@ from citewell.gateway.writing.charts import chart_of
 from citewell.mermaid import chart_block
 from citewell.phrases import Phrases
 from citewell.services.reporting.comparison import compared
+from citewell.services.reporting.evidence import shown
 from tests.support.scripted_model import ScriptedModel
 
 SAY = Phrases("en")
@@ -200,3 +201,9 @@ async def test_a_section_draws_the_column_that_its_heading_names(ask, docs):
     (docs / "results.md").write_text(f"# Northwind\n\nNorthwind sells oats to bakers.\n\n## Regions\n\n{table}")
     report = (await ask("Northwind", report_template="# Overview\n# Sales by region")).run.report
     assert report.charts[-1].title == "Sales by region, quoted figures only"
+
+
+def test_a_writer_sees_the_rows_of_a_table_as_one_table():
+    rows = ["| Plan | Price |", "| Ember | $10 |", "| Torch | $20 |"]
+    quotes = [pb.Quote(text=row, kind=pb.BLOCK_KIND_TABLE, context=["Plans"]) for row in rows]
+    assert shown(quotes).splitlines()[1:] == ["Table:", *rows]

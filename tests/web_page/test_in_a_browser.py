@@ -219,6 +219,30 @@ def test_selected_text_is_refined_into_a_new_version(visit):
     expect(page.get_by_role("button", name="Add to this report")).to_be_hidden()
 
 
+def test_a_triple_click_selects_its_paragraph_alone(visit):
+    user = visit()
+    user.research()
+    paragraphs = user.page.locator("p:has(> .sentence)")
+    own = paragraphs.first.locator(".sentence").evaluate_all("all => all.map(each => each.dataset.sentence)")
+    paragraphs.first.locator(".sentence").first.click(click_count=3, position={"x": 20, "y": 10})
+    # Chromium's own overshoot depends on how the paragraph ends.
+    paragraphs.nth(1).evaluate(
+        "next => getSelection().extend(document.createTreeWalker(next, NodeFilter.SHOW_TEXT).nextNode(), 1)"
+    )
+    with user.page.expect_request("**/refine") as sent:
+        user.press("Shorten", ".selection-bar")
+    assert sent.value.post_data_json["selection"] == {"sentence_ids": own}
+
+
+def test_a_sentences_confidence_says_what_it_rates(visit):
+    user = visit()
+    user.research()
+    user.sentence("took eight years").click()
+    user.panel.get_by_text("This sentence alone").click()
+    user.sees("takes all sentences together", ".source-panel")
+    user.picture("confidence")
+
+
 def test_a_further_question_becomes_a_section_or_a_run(visit, world):
     user = visit()
     user.research()

@@ -76,7 +76,10 @@ export class Article {
       if (part.compareBoundaryPoints(Range.END_TO_END, range) > 0) part.setEnd(range.endContainer, range.endOffset);
       return part.toString().trim();
     };
-    return [...this.#nodes].filter(([, node]) => range.intersectsNode(node) && overlaps(node)).map(([id]) => id);
+    const touched = [...this.#nodes].filter(([, node]) => range.intersectsNode(node) && overlaps(node));
+    // A triple click on a paragraph that ends in a mark also takes the first letter of the next.
+    if (touched.length > 1 && [...overlaps(touched.at(-1)[1])].length === 1) touched.pop();
+    return touched.map(([id]) => id);
   }
 
   #addSection({ heading, role, parent_id: nested }) {

@@ -15,18 +15,19 @@ function verdictLine(sentence) {
   const doubtful = isDoubtful(sentence);
   const inferred = sentence.kind === "SENTENCE_KIND_INFERENCE" && t("check.inference");
   const words = doubtful ? [t(verdict)] : [inferred || t(method), t(remedy)];
-  const score =
-    sentence.confidence &&
-    h(
-      "span.hint",
-      { title: sentence.confidence.reason },
-      t("confidence.of", { score: sentence.confidence.score.toFixed(2) }),
-    );
   return h(
     `p.verdict.${doubtful ? "doubtful" : "sound"}`,
     icon(doubtful ? "alert" : "check"),
     h("span", words.join(" ")),
-    score,
+  );
+}
+
+function confidenceLine({ score, reason }) {
+  return h(
+    "details.sentence-confidence.hint",
+    h("summary", t("confidence.of", { score: score.toFixed(2) }), h("span.why", t("confidence.why"), icon("down"))),
+    h("p", t("confidence.alone")),
+    h("p", { dir: "auto" }, reason),
   );
 }
 
@@ -104,6 +105,7 @@ export class SourcePanel {
         sentence.layout === "LAYOUT_CODE" ? h("code", sentence.text) : withCode(sentence.text),
       ),
       (citation || isDoubtful(sentence)) && verdictLine(sentence),
+      citation && sentence.confidence && confidenceLine(sentence.confidence),
       sentence.verification && this.#secondOpinion(sentence),
       sentence.formulas.map((formula) => h("p.hint", t("check.formula"), h("code", formula))),
       premises.length && h("ul.premises", { "aria-label": t("graph.premises") }, premises.map(premise)),

@@ -158,7 +158,10 @@ export default {
   "confidence.title": "Confidence",
   "confidence.target": "target {score}",
   "confidence.round": "Round {n}",
-  "confidence.of": "Confidence {score}",
+  "confidence.of": "This sentence alone: confidence {score}",
+  "confidence.why": "Why",
+  "confidence.alone":
+    "This rates how much of the question this one sentence answers, and how strong its sources are. The report's score takes all sentences together, so it is usually higher. Whether the quote bears the sentence out is shown above.",
   "confidence.high": "High confidence",
   "confidence.moderate": "Moderate confidence",
   "confidence.low": "Low confidence",

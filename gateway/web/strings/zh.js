@@ -149,7 +149,10 @@ export default {
   "confidence.title": "置信度",
   "confidence.target": "目标 {score}",
   "confidence.round": "第 {n} 轮",
-  "confidence.of": "置信度 {score}",
+  "confidence.of": "仅此一句：置信度 {score}",
+  "confidence.why": "原因",
+  "confidence.alone":
+    "这个分数衡量这一句回答了问题的多少，以及它的来源有多可靠。报告的分数综合了所有句子，所以通常更高。引文是否支持这句话，见上一行。",
   "confidence.high": "置信度较高",
   "confidence.moderate": "置信度中等",
   "confidence.low": "置信度较低",
