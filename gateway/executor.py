@@ -100,7 +100,8 @@ class Executor:
             head = await self._store.add(run_id, Entry([events.cancelled()]))
             # A server's sweep finds a dead gateway's runs, but a command's sees only those that it watches.
             others = set() if self._is_server else {head.executor or NOBODY} - {self.id, NOBODY}
-            if head.executor == NOBODY or (others and await self._ask_presence(lambda: self._presence.dead(others))):
+            dead: list[str] = await self._ask_presence(lambda: self._presence.dead(others)) if others else []
+            if head.executor == NOBODY or dead:
                 self._tidier.tidy_soon(head.tenant, run_id)
 
     async def resume(self, run_id: str, reply: Callable[[pb.ResearchRun], Entry]) -> Head:
