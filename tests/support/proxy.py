@@ -5,7 +5,7 @@ from contextlib import suppress
 
 
 class Proxy:
-    """Listens on TCP. `target` is the path of a socket."""
+    """`target` is a loopback HOST:PORT, or the path of a socket."""
 
     def __init__(self, target: str) -> None:
         self._target = target
@@ -26,8 +26,10 @@ class Proxy:
             end.transport.abort()
 
     async def _serve(self, from_client: asyncio.StreamReader, to_client: asyncio.StreamWriter) -> None:
+        host, _, port = self._target.rpartition(":")
         try:
-            from_server, to_server = await asyncio.open_unix_connection(self._target)
+            opening = asyncio.open_connection(host, port) if host else asyncio.open_unix_connection(self._target)
+            from_server, to_server = await opening
         except OSError:
             to_client.close()
             return

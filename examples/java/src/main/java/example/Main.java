@@ -99,6 +99,6 @@ public final class Main {
       cause = cause.getCause();
     }
     String summary = String.valueOf(error.getMessage()).split("\n")[0];
-    return cause == error ? summary : summary + ": " + cause.getMessage();
+    return cause == error || cause.getMessage() == null ? summary : summary + ": " + cause.getMessage();
   }
 }
