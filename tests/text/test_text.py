@@ -129,3 +129,14 @@ def test_escaped_text_with_code_gives_no_link_or_html(text):
 def test_every_language_has_every_phrase():
     keys = [{(group, name) for group, names in _table(language).items() for name in names} for language in _tables()]
     assert len(keys) > 1 and all(own == keys[0] for own in keys)
+
+
+@given(st.text("abAB_1.`+# \n–—‘’“”", max_size=40), st.booleans())
+def test_the_quick_way_to_terms_gives_those_of_the_general_one(text, parts):
+    assert [*terms(text, parts=parts), "水"] == terms(f"{text} 水", parts=parts)
+
+
+def test_a_caller_may_change_its_terms_and_spans():
+    for function in (terms, sentence_spans):
+        function("Otters swim. Seals dive.").clear()
+        assert function("Otters swim. Seals dive.")

@@ -1,6 +1,7 @@
 """The `citewell` command."""
 
 import argparse
+import gc
 import importlib
 import logging
 import os
@@ -51,6 +52,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     # With no handler at all, Python would print a library's warnings.
     logging.getLogger().addHandler(logging.NullHandler())
     terminal.prepare_streams()
+    # By default the collector runs after every 700 new objects, which costs a tenth of start-up.
+    gc.set_threshold(20_000)
     try:
         status = _dispatch(list(sys.argv[1:] if argv is None else argv))
         terminal.write("")

@@ -1,10 +1,10 @@
 """Tells whether a sentence can stand in a report, away from its page."""
 
 import re
-from functools import lru_cache
 
 from citewell.text.markup import CODE_SPAN
 from citewell.text.patterns import any_of
+from citewell.text.remembering import remembered
 from citewell.text.terms import STOP_WORDS, count_words
 
 _ENDING = re.compile(r"""[.!。！:：；][)"'”’」』）]*(?:\[\d+\])*$""")
@@ -45,7 +45,7 @@ _FEWEST_WORDS = 4
 _MOST_WORDS = 110
 
 
-@lru_cache(maxsize=256)
+@remembered
 def is_sentence(text: str) -> bool:
     """False for a fragment, a question, a pointer to elsewhere, or a run of names."""
     if not _ENDING.search(text) or _HOUSEKEEPING.search(text) or text.count("(") != text.count(")"):
@@ -72,15 +72,18 @@ def is_version_note(text: str) -> bool:
     return re.match(r"(?:New|Changed|Added|Deprecated) (?:in|since) version", text) is not None
 
 
+@remembered
 def is_about_the_page(text: str) -> bool:
     """It speaks of "this chapter" or "the table below", which the report's reader does not have."""
     return _ABOUT_THE_PAGE.search(text) is not None
 
 
+@remembered
 def cites_its_document(text: str) -> bool:
     return re.search(r"\b(?:Section|Chapter|Table|Figure) \d", text) is not None
 
 
+@remembered
 def points_back(text: str) -> bool:
     return _POINTS_BACK.search(text) is not None
 

@@ -4,6 +4,8 @@ import re
 
 import sentencex
 
+from citewell.text.remembering import remembered
+
 _CODE_SPAN = re.compile(r"``[^`]{1,200}``|`[^`]{1,200}`")
 # sentencex runs a sentence in brackets together with the next one.
 _END_OF_ASIDE = re.compile(r"(?<!\betc)(?<!\b[A-Za-z]{2})(?<!\b[A-Za-z])(?<!\bInc)\.\) +(?=[A-Z])")
@@ -13,6 +15,11 @@ _CLOSING_EMPHASIS = re.compile(r"(?<=\S)[*_]{1,3}(?!\S)")
 
 def sentence_spans(text: str) -> list[tuple[int, int]]:
     """(start, end) of each sentence of one paragraph, in code points, without the space around it."""
+    return list(_spans(text))
+
+
+@remembered
+def _spans(text: str) -> tuple[tuple[int, int], ...]:
     # Code may hold any punctuation, and a wrapped line ends no sentence. Both masks keep every offset.
     masked = _CODE_SPAN.sub(lambda span: "X" + "x" * (len(span[0]) - 1), text)
     masked = re.sub(r"\s", " ", masked)
@@ -27,7 +34,7 @@ def sentence_spans(text: str) -> list[tuple[int, int]]:
         if stripped := piece.strip():
             first = start + len(piece) - len(piece.lstrip())
             spans.append((first, first + len(stripped)))
-    return spans
+    return tuple(spans)
 
 
 def split_sentences(text: str) -> list[str]:

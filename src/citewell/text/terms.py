@@ -8,6 +8,8 @@ from itertools import chain
 
 import Stemmer
 
+from citewell.text.remembering import remembered
+
 # Scripts written without spaces: Thai, kana, Han, and Hangul, whose words carry their particles.
 UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0002fa1f"
 
@@ -24,6 +26,8 @@ _LETTER = f"[^\\W_{UNSPACED}]"
 _TOKEN = re.compile(rf"[{UNSPACED}]+|`[a-z]{{2,7}}`|\d+(?:\.\d+)+|{_LETTER}+(?:_+{_LETTER}+)*(?:(?:\+\+|#)(?!\w))?")
 # The same tokens, found several times as fast.
 _ASCII_TOKEN = re.compile(_TOKEN.pattern.partition("|")[2].replace(_LETTER, "[A-Za-z0-9]"), re.ASCII)
+# English prose is seldom pure ASCII, but its dashes and curly quotes are in no token.
+_LETTER_OR_SIGN_BEYOND_ASCII = re.compile("[^\x00-\x7f\u2013\u2014\u2018\u2019\u201c\u201d]")
 _UNSPACED_START = re.compile(f"[{UNSPACED}]")
 _FROM_FIRST_LETTER = re.compile(r"[^\W_]\S*")
 _IDENTIFIER_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
@@ -52,8 +56,8 @@ def terms(text: str, *, parts: bool = True, characters: bool = False) -> list[st
     `parts` adds the words inside an identifier (`TaskGroup`, `run_in_executor`) after the identifier itself.
     `characters` adds single characters beside the pairs, so that an index can match a one-character word.
     """
-    if parts and text.isascii():
-        return list(chain.from_iterable(map(_word_terms, _ASCII_TOKEN.findall(text))))
+    if text.isascii() or not _LETTER_OR_SIGN_BEYOND_ASCII.search(text):
+        return list(_ascii_terms(text) if parts else _ascii_terms_without_parts(text))
     found: list[str] = []
     for token in _TOKEN.findall(unicodedata.normalize("NFKC", text)):
         if token.isascii() or not is_unspaced(token):
@@ -64,6 +68,16 @@ def terms(text: str, *, parts: bool = True, characters: bool = False) -> list[st
             if characters or len(token) == 1:
                 found += token
     return found
+
+
+@remembered
+def _ascii_terms(text: str) -> tuple[str, ...]:
+    return tuple(chain.from_iterable(map(_word_terms, _ASCII_TOKEN.findall(text))))
+
+
+@remembered
+def _ascii_terms_without_parts(text: str) -> tuple[str, ...]:
+    return tuple(found[0] for found in map(_word_terms, _ASCII_TOKEN.findall(text)) if found)
 
 
 def mark_keywords(text: str) -> str:
@@ -97,6 +111,7 @@ def _word_terms(token: str) -> tuple[str, ...]:
     return (stem(word), *map(stem, inner))
 
 
+@remembered
 def count_words(text: str) -> int:
     """Length in words, where two characters of a script without spaces count as one."""
     spaced, unspaced = (text, 0) if text.isascii() else _UNSPACED_START.subn(" ", text)

@@ -1,6 +1,8 @@
 """Reads one page."""
 
 import sys
+from functools import cache, partial
+from itertools import islice
 from urllib.parse import urldefrag, urljoin
 
 from citewell import v1 as pb
@@ -91,10 +93,12 @@ def _absolute(base: str, href: str) -> str:
 def _links(root: Element, base: str, items: list[Item]) -> list[tuple[str, str, bool]]:
     blocks = {item.element for item in items}
     links: dict[str, tuple[str, str, bool]] = {}
+    # A manual links to each of a few pages hundreds of times.
+    absolute = cache(partial(_absolute, base))
     for link in root.iter("a"):
-        href = link.get("href", "#")
-        if not href.startswith("#") and (address := _absolute(base, href)):
-            in_main = any(parent in blocks for parent in select(link, "ancestor::*[position() <= 4]"))
+        page, hash_sign, _ = link.get("href", "#").partition("#")
+        if (page or not hash_sign) and (address := absolute(page + hash_sign)):
+            in_main = any(parent in blocks for parent in islice(link.iterancestors(), 4))
             if address not in links or (in_main and not links[address][2]):
                 links[address] = (address, tidy(text_of(link))[:200], in_main)
         if len(links) >= _MOST_LINKS:
