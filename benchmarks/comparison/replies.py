@@ -14,7 +14,7 @@ from .questions import Part, Question
 WRITING = "write"
 REPORT_TOKENS = 1000
 _OPENING_SHARE = 0.17
-_FINDINGS, _SENTENCES_PER_FINDING, _CLAIM_WORDS = 8, 2, 14
+_FINDINGS, _SENTENCES_PER_FINDING = 8, 2
 _SENTENCES_PER_PARAGRAPH = 3
 _ONE_REJECTED_IN = 20
 # No sentence is a bare quote, which Citewell would pass without asking the judge.
@@ -109,8 +109,7 @@ class Replies:
             if number in left and len(findings) < most:
                 picked = sorted(left.intersection(range(number, number + _SENTENCES_PER_FINDING)))
                 left.difference_update(picked)
-                claim = " ".join(lines[number].split()[:_CLAIM_WORDS])
-                findings.append({"sentences": picked, "claim": claim, "importance": 3 if len(findings) < 3 else 2})
+                findings.append({"sentences": picked, "importance": 3 if len(findings) < 3 else 2})
         # In deep mode both sides are sent a second level down.
         if "<known>" in prompt or (len(findings) == most and not self._deep):
             return {"findings": findings, "coverage": "full"}

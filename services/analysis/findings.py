@@ -24,7 +24,6 @@ def make_finding(
     sources: Mapping[str, pb.Source],
     *,
     relevance: float,
-    claim: str = "",
     agreeing: Sequence[pb.Quote] = (),
     contradicting: Sequence[pb.Quote] = (),
 ) -> pb.Finding:
@@ -37,7 +36,7 @@ def make_finding(
     return pb.Finding(
         id=hashlib.sha256(places.encode()).hexdigest()[:16],
         sub_question_id=part.id,
-        claim=claim or " ".join(unit.text for _, unit in picked if unit.is_prose) or picked[0][0].topic,
+        claim=" ".join(unit.text for _, unit in picked if unit.is_prose) or picked[0][0].topic,
         quotes=quotes,
         agreeing=agreeing,
         contradicting=contradicting,

@@ -32,7 +32,6 @@ def _at_most(items: int) -> object:
 
 class PickedFinding(BaseModel):
     sentences: Annotated[list[int], _at_most(_MOST_SENTENCES)]
-    claim: str = ""
     agreeing: Annotated[list[int], _at_most(4)] = []
     contradicting: Annotated[list[int], _at_most(4)] = []
     importance: int = 2
@@ -131,13 +130,11 @@ def _findings(picks: Sequence[PickedFinding], numbered: Sequence[Picked], brief:
         picked = _with_antecedent(resolve(pick.sentences))
         if all(brief.is_known(unit) for _, unit in picked):
             continue
-        faithful = Grounds(evidence_text(quotes_of(picked))).gives(pick.claim[:_LONGEST_TEXT])
         finding = make_finding(
             brief.part,
             picked,
             brief.sources,
             relevance=_RELEVANCE.get(pick.importance, _RELEVANCE[2]) - 0.005 * position,
-            claim=" ".join(pick.claim[:_LONGEST_TEXT].split()) if faithful else "",
             agreeing=[unit.quote for _, unit in resolve(pick.agreeing)],
             contradicting=[other[1].quote for other in resolve(pick.contradicting) if other not in picked],
         )

@@ -179,7 +179,7 @@ async def test_a_writers_invented_row_is_neither_shown_nor_drawn(ask, docs, monk
     def script(request):
         numbers = {name: n for n, name in re.findall(r"(?m)^\[(\d+)\] .*?(\w+) Kettle costs", request.user)}
         if request.wants("findings"):
-            return {"findings": [{"sentences": [int(n)], "claim": ""} for n in numbers.values()], "coverage": "full"}
+            return {"findings": [{"sentences": [int(n)]} for n in numbers.values()], "coverage": "full"}
         if request.wants("judgements"):
             return {"judgements": [{"sentence": n, "verdict": "stated"} for n in range(1, 21)]}
         if "<section>" not in request.user:

@@ -60,11 +60,7 @@ async def test_a_writer_is_told_each_purpose_and_its_subheadings_nest(ask, monke
     def script(request):
         if request.wants("findings"):
             number = re.search(r"(?m)^\[(\d+)\] .*5,000", request.user)
-            picks = (
-                [{"sentences": [int(number[1])], "claim": ""}]
-                if number and "<part>Trademark" not in request.user
-                else []
-            )
+            picks = [{"sentences": [int(number[1])]}] if number and "<part>Trademark" not in request.user else []
             return {"findings": picks, "coverage": "full" if picks else "none"}
         if request.wants("judgements"):
             return {"judgements": [{"sentence": n, "verdict": "stated"} for n in range(1, 21)]}

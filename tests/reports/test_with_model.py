@@ -34,7 +34,7 @@ class Script:
                 [number_of("5,000", request), 999],
                 [number_of("dim()", request), number_of("with Lantern", request)],
             ]
-            findings = [{"sentences": pick, "claim": self.extras.get("claim", "")} for pick in picks]
+            findings = [{"sentences": pick} for pick in picks]
             return {"findings": findings, "coverage": "full", **self.extras}
         if request.wants("judgements"):
             return {"judgements": [{"sentence": n, "verdict": "stated"} for n in range(1, 21)]}
@@ -93,7 +93,7 @@ async def test_no_invented_figure_link_name_or_citation_gets_out(written):
         "angle": "direct",
         "query": f"{PART['query']} {lie}",
     }
-    extras = {"claim": f"It is {lie}", "gaps": [f"Nothing on {lie}"], "queries": [f"lantern {lie}"], "coverage": "most"}
+    extras = {"gaps": [f"Nothing on {lie}"], "queries": [f"lantern {lie}"], "coverage": "most"}
     result = await written(Script(draft, part=part, extras=extras, rewrite=f"Still {lie}."))
     everything = re.sub(
         r"(?m)^\s*(?:\w*id|\w*_ids|uri|nanos|seconds|score|knowledge_bases?): .*", "", str([result.run, *result.events])
