@@ -7,7 +7,7 @@ BUF_VERSION := 1.76.0
 # An image of the released protos, which later ones must not break.
 BASELINE := protos/baseline.binpb
 # The benchmarks that need no outside data.
-BENCHMARKS := demo hostile_web index
+BENCHMARKS := capacity demo hostile_web index
 # The public data sets that `eval` and `calibrate` read. See docs/quality.md.
 DATA ?= ../shared/data
 

@@ -1,15 +1,12 @@
 """Measures one side on some questions."""
 
 import os
-import re
 import time
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from pathlib import Path
 
-from benchmarks.demo import process_tree
-
+from .processes import cpu_seconds, peak_memory_mb
 from .questions import WARM_UP, Question
 from .replies import WRITING
 from .sides import Side
@@ -36,24 +33,6 @@ class Figures:
     load: float
     # For each kind of request: how many, when the first began and the last ended, and tokens in and out.
     timeline: dict[str, list[float]]
-
-
-def cpu_seconds(pid: int) -> float:
-    """Of a process and all its descendants, living or not."""
-    ticks = 0
-    for member in process_tree(pid):
-        with suppress(OSError):
-            ticks += sum(map(int, Path(f"/proc/{member}/stat").read_bytes().rpartition(b")")[2].split()[11:15]))
-    return ticks / os.sysconf("SC_CLK_TCK")
-
-
-def peak_memory_mb(pid: int) -> float:
-    """The sum of the peaks of a process and its living descendants."""
-    kilobytes = 0
-    for member in process_tree(pid):
-        with suppress(OSError):
-            kilobytes += sum(map(int, re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{member}/status").read_text())))
-    return kilobytes * 1024 / 1e6
 
 
 def measure(

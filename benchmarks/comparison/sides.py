@@ -8,7 +8,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from time import monotonic
@@ -16,6 +16,7 @@ from time import monotonic
 from citewell import v1 as pb
 from tests.support.suite import Server, gateway_at
 
+from .processes import server_alone
 from .questions import Question
 from .world import World
 
@@ -78,23 +79,16 @@ def peer(world: World, folder: Path) -> Iterator[Side]:
                 process.kill()
 
 
-@contextmanager
-def citewell_server(world: World, **variables: str) -> Iterator[Server]:
-    for name in [name for name in os.environ if name.startswith("CITEWELL_")]:
-        del os.environ[name]
-    with tempfile.TemporaryDirectory(prefix="citewell-") as home:
-        settings = {
-            "CITEWELL_HOME": home,
-            "CITEWELL_HTTP_ADDRESS": "off",
-            "CITEWELL_LOCAL_MODELS": "off",
-            "CITEWELL_LLM_BASE_URL": world.model.url,
-            "CITEWELL_LLM_MODEL": "scripted",
-            "CITEWELL_SEARCH_PROVIDERS": "searxng",
-            "CITEWELL_SEARXNG_URL": world.engine.url,
-            "CITEWELL_FETCH_ALLOW_HOSTS": world.hosts,
-        }
-        with Server(**settings | variables) as server:
-            yield server
+def citewell_server(world: World, **variables: str) -> AbstractContextManager[Server]:
+    return server_alone(
+        "all",
+        CITEWELL_LLM_BASE_URL=world.model.url,
+        CITEWELL_LLM_MODEL="scripted",
+        CITEWELL_SEARCH_PROVIDERS="searxng",
+        CITEWELL_SEARXNG_URL=world.engine.url,
+        CITEWELL_FETCH_ALLOW_HOSTS=world.hosts,
+        **variables,
+    )
 
 
 @contextmanager
