@@ -11,7 +11,7 @@ from citewell.phrases import Phrases
 
 from ..writing import Piece
 from ..writing.charts import chart_of
-from ..writing.composer import opening_answer, reference_list
+from ..writing.composer import is_disputed, opening_answer, reference_list
 from ..writing.ratings import of_section
 from .parts import PROSE, ROWS, TITLE, Edit, Heading, Line, Part, Picture, lines_in, parts_of, place_of
 
@@ -131,6 +131,7 @@ class _Splicer:
             ending = latest.markdown[sum(len(part.gap + part.shown) for part in self._old) :]
         report.markdown = "".join([*self._texts, ending])
         report.answered = latest.answered and bool(report.citations)
+        report.disputed = is_disputed(report)
         # A short answer is not the opening's text, and stays.
         if latest.answer == opening_answer(latest) or not report.answered:
             report.answer = opening_answer(report) if report.answered else ""

@@ -82,6 +82,7 @@ class Composer:
         report.MergeFrom(self._report)
         report.answered = answered and bool(report.citations)
         report.answer = opening_answer(report) if report.answered else ""
+        report.disputed = is_disputed(report)
         sentences = {sentence.id: sentence for sentence in report.sentences}
         for section in report.sections:
             if own := of_section([sentences[id_] for id_ in section.sentence_ids], self._phrases):
@@ -189,15 +190,24 @@ def reference_list(report: pb.Report, phrases: Phrases) -> str:
 def opening_answer(report: pb.Report) -> str:
     """Many callers show nothing else, so it keeps the warnings that stand beside it in the Markdown."""
     say, opening = Phrases(report.language), _opening(report)
-    notes = {sentence.text for sentence in opening if sentence.check.method == pb.CHECK_METHOD_RECORD}
     said = (
         f"{sentence.text}:" if sentence.layout in LABELS else sentence.text
         for sentence in opening
         if sentence.check.verdict in _SOUND and sentence.check.method != pb.CHECK_METHOD_RECORD
     )
-    before = notes & {say("note.false_premise")}
-    after = [say("why.disputed")] if say("note.disputed") in notes else []
+    before = _notes(opening) & {say("note.false_premise")}
+    after = [say("why.disputed")] if is_disputed(report) else []
     return " ".join([*before, *said, *after])
+
+
+def is_disputed(report: pb.Report) -> bool:
+    """Read from the opening's own notes, so that it agrees with the Markdown of every version."""
+    say = Phrases(report.language)
+    return report.answered and bool(_notes(_opening(report)) & {say("note.disputed"), say("why.disputed")})
+
+
+def _notes(sentences: Iterable[pb.Sentence]) -> set[str]:
+    return {sentence.text for sentence in sentences if sentence.check.method == pb.CHECK_METHOD_RECORD}
 
 
 def _opening(report: pb.Report) -> list[pb.Sentence]:

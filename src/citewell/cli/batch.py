@@ -136,6 +136,7 @@ class _Printer:
             terminal.tell(f"citewell: line {line.number}: {run.error.message or 'The run was cancelled.'}")
         elif not self._quiet:
             outcome = f"confidence {run.report.confidence.score:.2f}" if run.report.answered else "not answered"
+            outcome += ", but the sources disagree" if run.report.disputed else ""
             terminal.tell(f"{self.done:,} of {self._total:,}: {outcome}")
 
 

@@ -44,6 +44,8 @@ def load_schema(path: Path) -> Struct:
 
 def print_output(report: pb.Report) -> None:
     terminal.write(as_json(plain_value(report.output)))
+    if report.disputed:
+        terminal.tell("Warning: The sources disagree on a value; `-o FILE.md` saves both sides.")
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

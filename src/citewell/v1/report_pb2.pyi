@@ -210,6 +210,7 @@ class Report(_message.Message):
     CHARTS_FIELD_NUMBER: _builtins.int
     CUT_SHORT_BY_FIELD_NUMBER: _builtins.int
     FINAL_FIELD_NUMBER: _builtins.int
+    DISPUTED_FIELD_NUMBER: _builtins.int
     version: _builtins.int
     """Counts from 1."""
     markdown: _builtins.str
@@ -228,6 +229,10 @@ class Report(_message.Message):
     """
     final: _builtins.bool
     """Whether a FINISH refinement has declared this version final."""
+    disputed: _builtins.bool
+    """Whether another source says otherwise than the answer, or than a value of `output`. The
+    Markdown then shows both sides.
+    """
     @_builtins.property
     def confidence(self) -> _confidence_pb2.Confidence:
         """How far the answer can be relied on."""
@@ -286,10 +291,11 @@ class Report(_message.Message):
         charts: _abc.Iterable[Global___Chart] | None = ...,
         cut_short_by: _builtins.str = ...,
         final: _builtins.bool = ...,
+        disputed: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["confidence", b"confidence", "output", b"output"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "answered", b"answered", "charts", b"charts", "citations", b"citations", "confidence", b"confidence", "cut_short_by", b"cut_short_by", "dropped", b"dropped", "fields", b"fields", "final", b"final", "language", b"language", "markdown", b"markdown", "output", b"output", "sections", b"sections", "sentences", b"sentences", "sources", b"sources", "title", b"title", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "answered", b"answered", "charts", b"charts", "citations", b"citations", "confidence", b"confidence", "cut_short_by", b"cut_short_by", "disputed", b"disputed", "dropped", b"dropped", "fields", b"fields", "final", b"final", "language", b"language", "markdown", b"markdown", "output", b"output", "sections", b"sections", "sentences", b"sentences", "sources", b"sources", "title", b"title", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
