@@ -26,6 +26,7 @@ COMMANDS = {
     "models": ("citewell.cli.models", "download the small local models"),
     "serve": ("citewell.cli.serve", "run the gateway, one service, or all seven"),
     "doctor": ("citewell.cli.doctor", "check the setup, and say how to mend each fault"),
+    "mcp": ("citewell.cli.mcp", "serve research to an agent, over the Model Context Protocol"),
     "keys": ("citewell.cli.keys", "create, list or revoke API keys"),
     "migrate": ("citewell.cli.migrate", "bring stored data to the format of this version"),
     "backup": ("citewell.cli.backup", "copy the embedded data to a new folder"),
