@@ -4,6 +4,9 @@ from google.protobuf import json_format, struct_pb2
 
 from citewell import v1 as pb
 from citewell.upload import ensure_base
+from tests.gateway.helpers import start_run
+from tests.refining.helpers import refine
+from tests.steering.helpers import REVIEW, pause_of, respond
 
 BASE = "harbour"
 SCOPE = pb.Scope(knowledge_bases=[BASE])
@@ -38,6 +41,7 @@ async def fill(gateway) -> None:
         {"type": "object", "properties": {"year": {"type": "integer", "description": "The year it was built"}}},
         struct_pb2.Struct(),
     )
+    runs = []
     for question, fields in [
         (QUESTION, {"request_id": "first", "conversation_id": "trip"}),
         ("北港渡轮几点出发？", {}),
@@ -47,6 +51,21 @@ async def fill(gateway) -> None:
     ]:
         result = await gateway.ask(question, scope=SCOPE, **fields)
         assert result.run.state == pb.RUN_STATE_SUCCEEDED
+        runs.append(result.run)
+    await refine(gateway, runs[0], "NEW_TASK", instruction="Who built the lighthouse of Norhaven?")
+    for cancelled in (True, False):
+        run_id = await start_run(gateway, QUESTION, scope=SCOPE, steering=REVIEW)
+        await pause_of(gateway, run_id, 1)
+        await respond(gateway, run_id, 1, **({"cancel": True} if cancelled else {"revise_comment": "Add tickets."}))
+    await pause_of(gateway, run_id, 2)
+
+
+async def finish_waiting_runs(gateway) -> list[pb.ResearchRun]:
+    finished = []
+    for run in (await gateway.stub.ListRuns(pb.ListRunsRequest(state=pb.RUN_STATE_WAITING))).runs:
+        await respond(gateway, run.id, run.pause.number, accepted=True)
+        finished.append((await gateway.watch(run.id)).run)
+    return finished
 
 
 async def read_everything(gateway) -> list[dict]:
@@ -60,9 +79,12 @@ async def read_everything(gateway) -> list[dict]:
     await read("GetKnowledgeBase", name=BASE)
     await read("ListDocuments", knowledge_base=BASE)
     sources = set()
-    for listed in (await read("ListRuns"))["runs"]:
+    for listed in (await read("ListRuns", include_refinements=True))["runs"]:
         run = (await read("GetRun", run_id=listed["id"]))["run"]
         await read("Watch", run_id=run["id"])
+        for version in range(1, run.get("report", {}).get("version", 0) + 1):
+            if "refinement" not in run:
+                await read("GetReport", run_id=run["id"], version=version)
         for number in range(run.get("rounds", 0)):
             await read("GetRound", run_id=run["id"], round=number + 1)
         sources.update(source["id"] for source in run.get("report", {}).get("sources", []))
@@ -75,8 +97,17 @@ async def call(gateway, method, fields) -> list[dict]:
     """The replies as JSON. A stream is read to the run's last event."""
     stub = gateway.stub if hasattr(gateway.stub, method) else pb.KnowledgeServiceStub(gateway.channel)
     pending = getattr(stub, method)(getattr(pb, f"{method}Request")(**fields))
-    replies = [reply async for reply in pending] if method == "Watch" else [await pending]
+    replies = await _until_at_rest(gateway, fields["run_id"], pending) if method == "Watch" else [await pending]
     return [json_format.MessageToDict(reply, preserving_proto_field_name=True) for reply in replies]
+
+
+async def _until_at_rest(gateway, run_id, stream):
+    """The stream of a waiting run stays open."""
+    last, replies = (await gateway.get(run_id)).last_sequence, []
+    while len(replies) < last:
+        replies.append(await stream.read())
+    stream.cancel()
+    return replies
 
 
 async def assert_reads_the_same(gateway, calls) -> None:

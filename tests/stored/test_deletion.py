@@ -10,9 +10,12 @@ from citewell.errors import Unavailable, from_rpc_error
 from citewell.gateway import tables
 from citewell.gateway.store import Store
 from citewell.settings import Settings
+from tests.gateway.helpers import start_run
+from tests.refining.helpers import refine
+from tests.steering.helpers import REVIEW, pause_of
 from tests.stored import dumps, sample
 from tests.support.postgres import database_url, postgres_server  # noqa: F401
-from tests.support.suite import suite_in_process
+from tests.support.suite import run_command, suite_in_process
 
 LIGHTHOUSE = "Who built the lighthouse of Norhaven?"
 
@@ -84,3 +87,29 @@ async def test_retention_deletes_only_the_runs_that_are_old(database_url, monkey
     async with suite_in_process() as gateway:
         await until_gone(lambda: gateway.snapshot(old.report.citations[0].source_id))
         assert [run.id for run in (await gateway.stub.ListRuns(pb.ListRunsRequest())).runs] == [recent.id]
+
+
+async def test_refinements_go_with_their_run_and_not_alone():
+    async with suite_in_process() as gateway:
+        await sample.upload(gateway, sample.BASE, sample.DOCUMENTS)
+        run = (await gateway.ask("北港渡轮几点出发？", scope=sample.SCOPE)).run
+        child = (await refine(gateway, run, "NEW_TASK", instruction=LIGHTHOUSE)).run
+        [added] = {each.source_id for each in child.report.citations} - {each.id for each in run.report.sources}
+        await ask_then_drop_the_base(gateway)
+        assert await refusal(delete(gateway, child.id)) == "RUN_IS_REFINEMENT"
+        assert "Edda Lindqvist" in await gateway.snapshot(added)
+        await delete(gateway, run.id)
+        assert await refusal(gateway.get(child.id)) == "RUN_NOT_FOUND"
+        assert await refusal(gateway.snapshot(added)) == "SOURCE_NOT_FOUND"
+
+
+async def test_a_run_must_end_before_it_is_deleted():
+    async with suite_in_process() as gateway:
+        await sample.upload(gateway, sample.BASE, sample.DOCUMENTS)
+        run_id = await start_run(gateway, LIGHTHOUSE, scope=sample.SCOPE, steering=REVIEW)
+        await pause_of(gateway, run_id, 1)
+        assert await refusal(delete(gateway, run_id)) == "RUN_NOT_ENDED"
+        await gateway.stub.Cancel(pb.CancelRequest(run_id=run_id))
+        deleted = await run_command("runs", "delete", run_id[:8], "--server", gateway.address)
+        assert deleted.stdout == f"Run {run_id} is deleted.\n"
+        assert await refusal(gateway.get(run_id)) == "RUN_NOT_FOUND"

@@ -44,6 +44,10 @@ async def test_stored_data_reads_the_same_and_takes_new_work(recorded_calls):
     async with suite_in_process() as gateway:
         await sample.assert_reads_the_same(gateway, recorded_calls)
         result = await gateway.ask("Who built the lighthouse of Norhaven?", scope=sample.SCOPE)
+        were_waiting = await sample.finish_waiting_runs(gateway)
+    listed = next(call["replies"][0]["runs"] for call in recorded_calls if call["method"] == "ListRuns")
+    assert [run.id for run in were_waiting] == [run["id"] for run in listed if "pause" in run]
+    assert all("12 crowns" in run.report.markdown for run in were_waiting)
     assert result.run.state == pb.RUN_STATE_SUCCEEDED
     assert "Edda Lindqvist" in result.run.report.markdown
 
