@@ -1,6 +1,7 @@
 """What the title, headings and address above a passage say about some keywords."""
 
 import re
+from dataclasses import dataclass
 
 from citewell.text.common_words import COMMON_TERMS, HEADING_TERMS
 from citewell.text.terms import mark_keywords, terms
@@ -12,12 +13,30 @@ from .units import Reading
 _PER_LEVEL = 0.8
 
 
+@dataclass(frozen=True)
+class Wanted:
+    """A section of the caller's own outline: the terms of its heading, and of the report's subject."""
+
+    heading: set[str]
+    subject: set[str]
+
+    def is_met_by(self, reading: Reading, in_source: set[str]) -> bool:
+        """A source on the subject has a section of that name, which need not name the subject again."""
+        title = set(terms(reading.title, parts=False))
+        on_subject = 2 * len(self.subject & title) >= len(self.subject) and self.subject <= title | in_source
+        return on_subject and any(
+            set(terms(each, parts=False)) - self.subject == self.heading for each in reading.headings
+        )
+
+
 class Place:
-    def __init__(self, reading: Reading, keywords: Keywords, in_source: set[str]) -> None:
+    def __init__(self, reading: Reading, keywords: Keywords, in_source: set[str], wanted: Wanted | None) -> None:
         self.keywords = keywords
         term = reading.topic.partition("(")[0] if reading.term else ""
         path = list(dict.fromkeys(filter(None, map(mark_keywords, [reading.title, *reading.headings, term]))))
         above = set(terms(" ".join(path), characters=True))
+        implied = wanted.subject if wanted and wanted.is_met_by(reading, in_source) else set()
+        above |= implied
         self.said_above = above | reading.address_terms
         self.surroundings = [
             (0.98, set(terms(path[-1], characters=True)) if path else set()),
@@ -32,7 +51,9 @@ class Place:
         self.density = sum(keywords.share(unit.terms) for unit in sentences) / max(3, len(sentences))
         # How far the section is about the subject and nothing else.
         self.devotion = max(
-            self._devotion(path), 0.7 * self._names(reading.file_name) ** 0.5 * self._share(path, reading)
+            float(bool(implied)),
+            self._devotion(path),
+            0.7 * self._names(reading.file_name) ** 0.5 * self._share(path, reading),
         )
 
     def _devotion(self, path: list[str]) -> float:

@@ -13,7 +13,7 @@ from citewell.text.terms import count_words, terms
 from .excerpts import Excerpt, excerpts
 from .fit import angle_fit, is_history
 from .keywords import Keywords
-from .place import Place
+from .place import Place, Wanted
 from .units import Reading
 
 # How much a question's angle counts beside its words. Advice must be advice; a fact only has to match.
@@ -50,7 +50,12 @@ class Scored:
 
 
 def rank_excerpts(
-    readings: Sequence[Reading], part: pb.SubQuestion, keywords: Sequence[Keywords], *, one_fact: bool
+    readings: Sequence[Reading],
+    part: pb.SubQuestion,
+    keywords: Sequence[Keywords],
+    *,
+    one_fact: bool,
+    section: Wanted | None = None,
 ) -> list[Scored]:
     """Every excerpt of the passages, the best first. Each is matched in the language that suits it best."""
     in_source: dict[str, set[str]] = {}
@@ -60,7 +65,7 @@ def rank_excerpts(
     enough_words = _WORDS_FOR_A_POINT if part.angle in FOUND_ANYWHERE else _WORDS_FOR_AN_EXPLANATION
     scored = []
     for reading in readings:
-        places = [Place(reading, wanted, in_source[reading.source.id]) for wanted in keywords]
+        places = [Place(reading, wanted, in_source[reading.source.id], section) for wanted in keywords]
         prior = _prior(reading, part, keywords[0], newest)
         for excerpt in excerpts(reading, brief=one_fact, enough_words=enough_words):
             candidates = (_score(excerpt, part, place, prior, one_fact=one_fact) for place in places)

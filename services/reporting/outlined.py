@@ -37,6 +37,14 @@ class OutlinedBody:
             by_part = ([finding for finding in findings if finding.sub_question_id == id_] for id_ in self._parts)
             findings = [finding for own in by_part for finding in with_tables_joined(own)]
         self._findings = sorted(findings, key=lambda finding: -finding.relevance)
+        # A heading such as "Support" is too common a word to be a topic, unless a source has it as a heading too.
+        self._namesakes = {
+            id_: found
+            for section in plan.outline
+            for id_ in section.sub_question_ids
+            if not (kind_of(section.heading) or self._topic(self._parts.get(id_)))
+            and (found := [f for f in self._findings if f.sub_question_id == id_ and _is_under(f, section.heading)])
+        }
         # The reference list is always there, and last.
         outline = [s for s in plan.outline if kind_of(s.heading) != "references" or s not in leaves(plan.outline)]
         top = [section for section in outline if not section.parent_id]
@@ -141,6 +149,8 @@ class OutlinedBody:
         found = [finding for finding in self._findings if finding.sub_question_id in section.sub_question_ids]
         if not self._extractive:
             return found
+        if namesakes := [each for id_ in section.sub_question_ids for each in self._namesakes.get(id_, ())]:
+            return namesakes
         if self._exactness_of(section) or kind_of(section.heading) not in FRAMING:
             return [finding for finding in found if self._is_on_topic(finding)]
         # Any passage on the subject matches such a heading, and only the best few introduce it.
@@ -158,7 +168,7 @@ class OutlinedBody:
 
     def _exactness(self, part: pb.SubQuestion | None) -> int:
         """2 for a topic of its own, 1 for a side of the subject, 0 for the subject as a whole."""
-        if self._topic(part):
+        if self._topic(part) or (part and part.id in self._namesakes):
             return 2
         return int(part is not None and part.angle > pb.ANGLE_DEFINITION)
 
@@ -172,6 +182,10 @@ class OutlinedBody:
 
 def _sums_up(brief: pb.SectionBrief) -> bool:
     return bool(brief.note_if_empty) and kind_of(brief.heading) in ("summary", "conclusion")
+
+
+def _is_under(finding: pb.Finding, heading: str) -> bool:
+    return any(terms(above) == terms(heading) for quote in finding.quotes[:1] for above in quote.context[1:])
 
 
 def _is_prose(finding: pb.Finding) -> bool:

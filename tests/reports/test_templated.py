@@ -2,8 +2,11 @@
 
 import base64
 import re
+from types import SimpleNamespace
 
 from citewell import v1 as pb
+from citewell.services.analysis.place import Wanted
+from citewell.text.terms import terms
 from tests.support.scripted_model import ScriptedModel
 
 TEMPLATE = """\
@@ -81,3 +84,26 @@ async def test_a_writer_is_told_each_purpose_and_its_subheadings_nest(ask, monke
     assert texts(report)["Trademark disputes"] == NOTHING
     assert texts(report)["Conclusion"] == "Stay under 5,000 messages."
     assert report.sections[0].role == pb.SECTION_ROLE_ANSWER
+
+
+async def test_a_sources_section_of_the_same_name_is_found_though_it_does_not_repeat_the_subject(ask, docs):
+    (docs / "hosting.md").write_text(
+        "# Managed hosting vendors\n\n## Prices\n\nThe managed hosting plans cost from $60 a month.\n\n"
+        "## Backups\n\nBirch keeps backups for 30 days. Cedar takes one each night.\n\n"
+        "## Support\n\nDogwood answers urgent tickets within 15 minutes. Alder offers support by email only.\n\n"
+        "## Security\n\nAll plans encrypt data at rest.\n",
+        "utf-8",
+    )
+    template = "# Prices\n# Backups\n# Support"
+    said = texts((await ask("What are the managed hosting plans?", report_template=template)).run.report)
+    assert "30 days" in said["Backups"] and "urgent tickets" in said["Support"] and "encrypt" not in said["Support"]
+
+
+def test_only_a_source_on_the_subject_lends_its_section():
+    reading = SimpleNamespace(title="Managed hosting vendors", headings=["Backups"])
+
+    def lends(subject, in_source):
+        return Wanted(set(terms("backups")), set(terms(subject))).is_met_by(reading, set(terms(in_source)))
+
+    assert lends("managed hosting plans", "plans")
+    assert not lends("managed hosting plans", "prices") and not lends("lantern", "lantern")
