@@ -144,6 +144,8 @@ class Profile(EndpointSettings):
     # A named profile takes the fields that it leaves unset from the default one.
     inherited: ClassVar[frozenset[str]] = frozenset()
 
+    # One report alone makes about twelve calls at once while it is written and checked.
+    concurrency: int = Field(default=32, ge=1, description="Calls in flight to the endpoint from one process.")
     model_intent: str = Field(default="", description="The model that plans.")
     model_analysis: str = Field(default="", description="The model that extracts findings.")
     model_writing: str = Field(default="", description="The model that writes the report.")

@@ -526,7 +526,7 @@ class Finding(_message.Message):
     sub_question_id: _builtins.str
     """The sub-question it helps to answer."""
     claim: _builtins.str
-    """What the quotes say, in a sentence or a few. Without a language model, their own words."""
+    """What the quotes say, in their own words."""
     relevance: _builtins.float
     """How well it answers the sub-question, 0 to 1."""
     independent_sources: _builtins.int
