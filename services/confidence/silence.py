@@ -55,7 +55,8 @@ def point_not_covered(question: str, answer: pb.ShortAnswer) -> str:
 
 def _replaced_words(question: str, sentence: str, evidence: str, answer: str) -> Iterator[str]:
     asked, said = _WORD.findall(question), _WORD.findall(sentence)
-    held, expected = _starts(evidence), _starts(f"{question} {answer}")
+    # The answer's own words are no rivals, unless they only say what a figure counts: "25 days of annual leave".
+    held, expected = _starts(evidence), _starts(question if answer[:1].isdigit() else f"{question} {answer}")
     lacking = [at for at, word in enumerate(asked) if _is_telling(word) and not _starts(word) & held]
     if len(lacking) > _MOST_LACKING:
         return

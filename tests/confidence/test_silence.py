@@ -23,6 +23,7 @@ def guess(sentence, text, heading="Handbook", method=pb.ANSWER_METHOD_WORDS):
     ("question", "sentence", "text", "word"),
     [
         (BEREAVEMENT, LEAVE, "25", "bereavement"),
+        (BEREAVEMENT, LEAVE, "25 days of annual leave", "bereavement"),
         ("How long is unpaid leave?", "Paid leave lasts 5 days.", "5 days", "unpaid"),
         ("What is the notice for managers?", "The notice for engineers is 2 months.", "2 months", "managers"),
         ("How often are phones replaced?", "Laptops are replaced every 3 years.", "3 years", "phones"),
