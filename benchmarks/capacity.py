@@ -11,7 +11,7 @@ import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from benchmarks.chaos import author
@@ -31,6 +31,7 @@ from tests.support.suite import COMMAND, Gateway, environment, gateway_at
 _RUNS, _WATCHERS_PER_RUN, _CONNECTIONS = 200, 5, 20
 _STEP_S = (1, 4)
 _STORED_RUNS = 50
+_TIMES = 15
 
 
 def _verdict(figure: float, most: float) -> str:
@@ -49,13 +50,12 @@ def _instant_world() -> World:
 
 
 async def _median_s(action: Callable[[], Awaitable[object]], times: int) -> float:
-    """After one that does not count."""
     seconds = []
-    for _ in range(1 + times):
+    for _ in range(times):
         start = time.monotonic()
         await action()
         seconds.append(time.monotonic() - start)
-    return statistics.median(seconds[1:])
+    return statistics.median(seconds)
 
 
 async def _answered(gateway: Gateway, question: str, **fields: object) -> pb.Report:
@@ -69,7 +69,7 @@ async def help_time() -> None:
     async def ask_for_help() -> None:
         subprocess.run([*COMMAND, "--help"], env=environment(), check=True, capture_output=True)
 
-    seconds = await _median_s(ask_for_help, 9)
+    seconds = await _median_s(ask_for_help, _TIMES)
     print(f"citewell --help: {seconds:.2f} s; {_verdict(seconds, 0.3)}")
 
 
@@ -92,8 +92,12 @@ async def overhead() -> None:
     ):
         async with gateway_at(await server.started()) as gateway:
             scope = pb.Scope(knowledge_bases=[await gateway.upload(author.write_documents(Path(folder, "docs")))])
-            seconds = await _median_s(lambda: _answered(gateway, author.question(1), scope=scope), 20)
-    print(f"a run with instant providers: {1000 * seconds:.0f} ms; {_verdict(1000 * seconds, 300)}")
+            ask = partial(_answered, gateway, author.question(1), scope=scope)
+            await ask()
+            before = cpu_seconds(server.process.pid)
+            ms = 1000 * await _median_s(ask, _TIMES)
+            cpu_ms = 1000 * (cpu_seconds(server.process.pid) - before) / _TIMES
+    print(f"a run with instant providers: {ms:.0f} ms, CPU {cpu_ms:.0f} ms; {_verdict(ms, 300)}")
 
 
 class _PacedServices(ScriptedServices):
@@ -171,27 +175,28 @@ def _tell_growth(what: str, small: _Cost, large: _Cost) -> None:
     )
 
 
-async def _report_on(paths: list[str], words: int) -> tuple[pb.Report, float, float]:
+async def _report_on(paths: list[str], sections: int) -> tuple[pb.Report, float, float]:
     """A report without a model on these pages alone, with its CPU time and peak memory."""
+    template = "\n".join(f"# The {Path(path).stem} module" for path in paths[:sections])
     with _instant_world() as world, citewell_server(world) as server:
         async with gateway_at(await server.started()) as gateway:
 
-            async def ask(pages: list[str]) -> pb.Report:
+            async def ask(pages: list[str], outline: str) -> pb.Report:
                 scope = pb.Scope(urls=[f"{world.site.url}/{path}" for path in pages], web=False)
-                limits = pb.Limits(max_sources=len(pages), target_words=words, max_rounds=1, queries_per_round=20)
-                question = "What are the best practices for using Python modules?"
-                return await _answered(gateway, question, scope=scope, limits=limits, model_profile="local")
+                limits = pb.Limits(max_sources=len(pages), target_words=150 * sections, max_rounds=1)
+                fields = {"scope": scope, "limits": limits, "model_profile": "local", "report_template": outline}
+                return await _answered(gateway, "How are Python's modules used?", **fields)
 
-            await ask(["tutorial/modules.html"])
+            await ask(["tutorial/modules.html"], "")
             before = cpu_seconds(pid := server.process.pid)
-            return await ask(paths), cpu_seconds(pid) - before, peak_memory_mb(pid)
+            return await ask(paths, template), cpu_seconds(pid) - before, peak_memory_mb(pid)
 
 
 async def growth() -> None:
     texts = _manual().texts
     pages = [path for path, text in texts.items() if path.startswith("library/") and 15_000 < len(text) < 40_000][:50]
-    few, many, long = [await _report_on(*case) for case in ((pages[::10], 300), (pages, 300), (pages, 3000))]
-    sizes = [sum(len(texts[path]) for path in paths) for paths in (pages[::10], pages)]
+    few, many, long = [await _report_on(*case) for case in ((pages[:5], 2), (pages, 2), (pages, 20))]
+    sizes = [sum(len(texts[path]) for path in paths) for paths in (pages[:5], pages)]
     _tell_growth("5 and 50 sources, in characters", _Cost(sizes[0], *few[1:]), _Cost(sizes[1], *many[1:]))
     words = [sum(len(s.text.split()) for s in report.sentences if s.citation_ids) for report, *_ in (many, long)]
     _tell_growth("report length, in words", _Cost(words[0], *many[1:]), _Cost(words[1], *long[1:]))
