@@ -82,12 +82,18 @@ $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Citewell needs Python 3.11 or later; try make PYTHON=python3.11")'
 	@$(PYTHON) -m venv .venv >&2
 
-.venv/.base: pyproject.toml | $(BIN)/pip
+# Python asks an editable install last, so in the folder above a clone named citewell it would import the clone's root.
+.venv/.path: | $(BIN)/pip
+	@$(BIN)/python -c 'import os, pathlib, sysconfig; \
+	pathlib.Path(sysconfig.get_path("purelib"), "citewell-source.pth").write_text(os.path.abspath("src"))'
+	@touch $@
+
+.venv/.base: pyproject.toml | .venv/.path
 	@echo "Installing Citewell into .venv" >&2
 	@$(BIN)/python -m pip install -qq --disable-pip-version-check --editable . >&2
 	@touch $@
 
-.venv/.dev: pyproject.toml | $(BIN)/pip
+.venv/.dev: pyproject.toml | .venv/.path
 	@echo "Installing Citewell and the development tools into .venv" >&2
 	@$(BIN)/python -m pip install -qq --disable-pip-version-check --editable ".[all,dev]" >&2
 	@touch .venv/.base $@
