@@ -29,6 +29,8 @@ def add_server_argument(parser: argparse.ArgumentParser) -> None:
 async def connect(arguments: argparse.Namespace, *, gateway_only: bool = False) -> AsyncIterator[grpc.aio.Channel]:
     """A channel to the gateway. `gateway_only` spares a command that only reads stored runs the six services."""
     server = arguments.server.strip()
+    if not server and os.environ.get("CITEWELL_API_KEY", "").strip():
+        terminal.tell("Warning: CITEWELL_API_KEY is not used without --server; acting as the tenant 'default'.")
     if not server and not gateway_only:
         _warn_of_unused_endpoints(arguments)
     with stopping_on_sigterm(server):

@@ -59,6 +59,11 @@ class AsyncClient(KnowledgeBaseCalls):
     ) -> None:
         server = os.environ.get("CITEWELL_SERVER", "") if server is None else server
         if isinstance(server, str):
+            if api_key and not server.strip():
+                raise InvalidArgument(
+                    "An api_key needs a server; without one the client would act as the tenant 'default'.",
+                    field="server",
+                )
             remote = Remote.parse(server, api_key=api_key, ca_file=ca_file) if server.strip() else None
             self._connection = Connection(remote)
         else:
