@@ -30,13 +30,13 @@ def shell_blocks(page: Path) -> list[str]:
 
 def build_go(root: Path) -> list:
     go, *_ = map(tool, ("go", "protoc-gen-go", "protoc-gen-go-grpc"))
-    run("make", "stubs-go", cwd=root)
-    source = shutil.copytree(root / "examples/go", root / "go/src/citewell")
+    folder = root / "examples/go"
+    run("bash", "-ec", shell_blocks(folder / "README.md")[-1], cwd=folder, TMPDIR=str(root))
+    source = shutil.copytree(folder, root / "go/src/citewell")
     assert run(tool("gofmt"), "-l", *source.glob("*.go")) == ""
     variables = {"GO111MODULE": "off", "GOPATH": f"{root / 'go'}:{DEBIAN_GO_LIBRARIES}", "CGO_ENABLED": "0"}
     run(go, "vet", cwd=source, **variables)
-    run(go, "build", "-o", root / "client", cwd=source, **variables)
-    return [root / "client"]
+    return [folder / "client"]
 
 
 def build_typescript(root: Path) -> list:
