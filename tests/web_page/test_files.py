@@ -13,7 +13,7 @@ SCRIPTS = "\n".join(file.read_text("utf-8") for file in WEB.rglob("*.js") if fil
 
 
 def strings(language):
-    return dict(re.findall(r'(?m)^  "(.+?)": "(.*)",$', (WEB / "strings" / f"{language}.js").read_text("utf-8")))
+    return dict(re.findall(r'(?m)^  "(.+?)":\s+"(.*)",$', (WEB / "strings" / f"{language}.js").read_text("utf-8")))
 
 
 def test_both_languages_have_the_same_strings_with_the_same_places():
