@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
@@ -11,6 +12,9 @@ from .questions import WARM_UP, Question
 from .replies import WRITING
 from .sides import Side
 from .world import World, count_tokens
+
+# Idle parser processes end, and their peaks would be lost with them.
+_SAMPLE_EVERY_S = 5
 
 
 @dataclass
@@ -50,8 +54,12 @@ def measure(
             side.ask([WARM_UP], False)
             began, cpu_before = time.monotonic(), cpu_seconds(side.pid)
         world.begin()
-        runs = side.ask(questions, deep)
-        cpu, memory = cpu_seconds(side.pid) - cpu_before, peak_memory_mb(side.pid)
+        with ThreadPoolExecutor(1) as thread:
+            asking, memory = thread.submit(side.ask, questions, deep), 0.0
+            while not asking.done():
+                wait([asking], _SAMPLE_EVERY_S)
+                memory = max(memory, peak_memory_mb(side.pid))
+        runs, cpu = asking.result(), cpu_seconds(side.pid) - cpu_before
     calls = world.calls
     writing, timeline = [call for call in calls if call.purpose == WRITING], _timeline(world, began)
     return Figures(
