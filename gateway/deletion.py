@@ -3,8 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import AsyncIterator
-from contextlib import ExitStack, asynccontextmanager, suppress
+from contextlib import ExitStack, suppress
 
 import sqlalchemy as sql
 
@@ -43,26 +42,17 @@ class Deleter:
         with suppress(CitewellError):
             await self._free_sources(deletions.c.deleted_with == head.run_id)
 
-    @asynccontextmanager
-    async def sweeping(self) -> AsyncIterator[None]:
-        task = asyncio.create_task(self._sweep_forever())
-        try:
-            yield
-        finally:
-            task.cancel()
-            await asyncio.gather(task, return_exceptions=True)
-
-    async def _sweep_forever(self) -> None:
+    async def sweep_forever(self) -> None:
         while True:
             try:
-                await self.sweep()
+                await self._sweep()
             except CitewellError as error:
                 logger.warning("Cannot finish deleting runs: %s", error.message)
             except Exception:
                 logger.exception("Cannot finish deleting runs")
             await asyncio.sleep(_SWEEP_INTERVAL_S)
 
-    async def sweep(self) -> None:
+    async def _sweep(self) -> None:
         """Deletes the runs that retention has passed, and finishes deletions that were cut short."""
         if days := self._services.settings.retention_days:
             await self._delete_older_than(time.time() - days * 86_400)

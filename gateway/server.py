@@ -13,8 +13,9 @@ from .executor import Executor
 from .knowledge import KnowledgeProxy
 from .servicer import ResearchServicer
 from .services import open_services
-from .steering.replies import expiring_pauses
+from .steering.replies import expire_pauses_forever
 from .store import Store
+from .tasks import in_background
 
 
 @asynccontextmanager
@@ -24,7 +25,8 @@ async def open_service(settings: Settings) -> AsyncIterator[Sequence[Binding]]:
         async with open_services(settings) as services:
             executor = Executor(settings, store, services)
             servicer = ResearchServicer(store, services, executor)
-            async with executor.running(), expiring_pauses(store), Deleter(store, services).sweeping():
+            deleter = Deleter(store, services)
+            async with executor.running(), in_background(expire_pauses_forever(store), deleter.sweep_forever()):
                 yield [
                     Binding("ResearchService", servicer, on_drain=servicer.drain),
                     Binding("KnowledgeService", KnowledgeProxy(services.search_channel)),

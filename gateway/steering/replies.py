@@ -3,8 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import suppress
 
 from citewell import v1 as pb
 from citewell.calls import acting_for
@@ -37,18 +36,8 @@ async def respond(store: Store, executor: Executor, request: pb.RespondRequest) 
     return await store.run(request.run_id)
 
 
-@asynccontextmanager
-async def expiring_pauses(store: Store) -> AsyncIterator[None]:
+async def expire_pauses_forever(store: Store) -> None:
     """Every gateway does this, since a waiting run belongs to none."""
-    task = asyncio.create_task(_expire_forever(store))
-    try:
-        yield
-    finally:
-        task.cancel()
-        await asyncio.gather(task, return_exceptions=True)
-
-
-async def _expire_forever(store: Store) -> None:
     while True:
         try:
             for head in await store.overdue(time.time_ns() // 1000):
