@@ -2,10 +2,11 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from citewell import v1 as pb
+from citewell.evidence import quotes_in
 from citewell.layers import given_findings
 from citewell.limits import ANSWERED_COVERAGE
 from citewell.outline import parse_outline
@@ -214,7 +215,7 @@ class Research:
         """The sources kept, the most relevant first: by their best finding, then by search rank."""
         relevance: dict[str, float] = defaultdict(float)
         for finding in self._findings:
-            for quote in _quotes(finding):
+            for quote in quotes_in(finding):
                 relevance[quote.source_id] = max(relevance[quote.source_id], finding.relevance)
         kept = [id_ for id_ in self._search_order() if id_ in self._kept]
         if not self._chain_leads:
@@ -304,9 +305,5 @@ def _best_hits(results: Iterable[pb.QueryResult]) -> list[str]:
     return fuse([hit.passage_id for hit in result.hits] for result in results)
 
 
-def _quotes(finding: pb.Finding) -> Iterator[pb.Quote]:
-    yield from (*finding.quotes, *finding.agreeing, *finding.contradicting)
-
-
 def _cited(findings: Iterable[pb.Finding]) -> set[str]:
-    return {quote.source_id for finding in findings for quote in _quotes(finding)}
+    return {quote.source_id for finding in findings for quote in quotes_in(finding)}

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from citewell import v1 as pb
-from citewell.evidence import place
+from citewell.evidence import place, quotes_in
 from citewell.text.markup import quote_text
 from citewell.text.sentences import sentence_spans
 from citewell.text.terms import terms
@@ -125,10 +125,6 @@ class Likeness:
             total += (weight := math.log(1 + self._count / max(len(holding), 1)))
             scores.update(dict.fromkeys(holding, weight))
         return [index for index, score in scores.most_common(most) if score >= least_share * total]
-
-
-def quotes_in(finding: pb.Finding) -> Iterator[pb.Quote]:
-    yield from (*finding.quotes, *finding.agreeing, *finding.contradicting)
 
 
 def sentences_of(block: pb.Quote) -> Iterator[pb.Quote]:

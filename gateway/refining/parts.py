@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 from citewell import v1 as pb
+from citewell.evidence import citation_of
 
 from ..writing import Checked
 from ..writing.checked import LABELS
@@ -141,17 +142,6 @@ def new_line(checked: Checked, confidence: pb.Confidence | None = None) -> Line:
         confidence=confidence,
     )
     return Line(sentence=sentence, citations=[citation_of(quote) for quote in draft.quotes])
-
-
-def citation_of(quote: pb.Quote) -> pb.Citation:
-    return pb.Citation(
-        source_id=quote.source_id,
-        quote=quote.text,
-        start=quote.start,
-        end=quote.end,
-        page=quote.page,
-        anchor=quote.anchor,
-    )
 
 
 def place_of(citation: pb.Citation) -> tuple[str, int, int]:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 from citewell import v1 as pb
-from citewell.evidence import copy_group
+from citewell.evidence import citation_of, copy_group
 from citewell.phrases import Phrases
 from citewell.privacy import is_private
 
@@ -17,7 +17,7 @@ from ..verification import block_quotes, query_for
 from .disputes import add_dispute
 from .events import verified
 from .job import Job
-from .parts import Edit, Line, Part, citation_of, lines_in, place_of
+from .parts import Edit, Line, Part, lines_in, place_of
 from .selecting import selected
 from .weighing import weighed
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from citewell import markdown
 from citewell import v1 as pb
-from citewell.evidence import place
+from citewell.evidence import citation_of, place
 from citewell.mermaid import chart_block
 from citewell.phrases import Phrases
 
@@ -148,16 +148,10 @@ class Composer:
             source.reference_number = len(self._references)
             part.sources.append(source)
         if place(quote) not in self._citations:
-            self._citations[place(quote)] = self._report.citations.add(
-                id=f"c{len(self._citations) + 1}",
-                source_id=quote.source_id,
-                quote=quote.text,
-                start=quote.start,
-                end=quote.end,
-                page=quote.page,
-                anchor=quote.anchor,
-            )
-            part.citations.append(self._citations[place(quote)])
+            citation = self._citations[place(quote)] = citation_of(quote)
+            citation.id = f"c{len(self._citations)}"
+            self._report.citations.append(citation)
+            part.citations.append(citation)
         return self._citations[place(quote)].id
 
     def _render(self, sentence: pb.Sentence, draft: pb.Draft) -> str:

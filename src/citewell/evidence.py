@@ -1,6 +1,6 @@
-"""When two quotes, or two sources, are the same one."""
+"""A finding's quotes, their citations, and when two quotes or two sources are the same one."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from citewell import v1 as pb
 
@@ -11,6 +11,21 @@ def place(quote: pb.Quote) -> tuple[str, int, int]:
 
 def distinct_quotes(quotes: Iterable[pb.Quote]) -> list[pb.Quote]:
     return list({place(quote): quote for quote in quotes}.values())
+
+
+def quotes_in(finding: pb.Finding) -> Iterator[pb.Quote]:
+    yield from (*finding.quotes, *finding.agreeing, *finding.contradicting)
+
+
+def citation_of(quote: pb.Quote) -> pb.Citation:
+    return pb.Citation(
+        source_id=quote.source_id,
+        quote=quote.text,
+        start=quote.start,
+        end=quote.end,
+        page=quote.page,
+        anchor=quote.anchor,
+    )
 
 
 def copy_group(source: pb.Source) -> str:
