@@ -22,7 +22,7 @@ from benchmarks.comparison.replies import Replies
 from benchmarks.comparison.sides import citewell, citewell_server
 from benchmarks.comparison.world import World
 from citewell import v1 as pb
-from citewell.serving import Binding, serve
+from citewell.rpc.serving import Binding, serve
 from citewell.settings import SERVICES, Settings
 from tests.gateway.scripted_services import ScriptedServices
 from tests.support.scripted_model import ScriptedModel

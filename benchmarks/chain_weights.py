@@ -16,10 +16,11 @@ import grpc
 import numpy as np
 
 from citewell import v1 as pb
-from citewell.calls import open_channel
+from citewell.files.upload import sync_documents
 from citewell.gateway.answering import Hunt
 from citewell.limits import resolve_limits
 from citewell.local_models import LocalModelSettings
+from citewell.rpc.calls import open_channel
 from citewell.services.analysis.answering import Case, SmallModels, answer_locally
 from citewell.services.analysis.answering.case import Clue
 from citewell.services.analysis.answering.chains import find_chains
@@ -27,7 +28,6 @@ from citewell.services.analysis.answering.links import End, First, Links, Next, 
 from citewell.services.analysis.answering.weights import WITH_RERANKER
 from citewell.settings import Settings
 from citewell.suite import run_server
-from citewell.upload import sync_documents
 
 from .evaluation.sampling import TUNING, part_of
 from .evaluation.sets import Data

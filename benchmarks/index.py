@@ -26,9 +26,9 @@ from unittest import mock
 import grpc
 import numpy as np
 
-from citewell import upload
 from citewell import v1 as pb
-from citewell.calls import open_channel
+from citewell.files import upload
+from citewell.rpc.calls import open_channel
 from citewell.services.search.readers import ParserPool
 from citewell.services.search.vectors.embedders import Embedders
 from citewell.settings import Settings

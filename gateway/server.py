@@ -3,18 +3,18 @@
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, closing
 
-from citewell.serving import Binding
+from citewell.rpc.serving import Binding
 from citewell.settings import Settings
 from citewell.telemetry import metrics
 
-from .census import count_runs
-from .deletion import Deleter
-from .executor import Executor
-from .knowledge import KnowledgeProxy
-from .servicer import ResearchServicer
+from .rpcs.knowledge import KnowledgeProxy
+from .rpcs.servicer import ResearchServicer
+from .scheduling.executor import Executor
 from .services import open_services
 from .steering.replies import expire_pauses_forever
-from .store import Store
+from .storage.census import count_runs
+from .storage.deletion import Deleter
+from .storage.store import Store
 from .tasks import in_background
 
 

@@ -13,8 +13,8 @@ from pydantic import Field
 
 from citewell import v1 as pb
 from citewell.access.tls import open_service_channel
-from citewell.calls import outgoing
 from citewell.errors import CitewellError, InvalidArgument, Unavailable, from_rpc_error
+from citewell.rpc.calls import outgoing
 from citewell.settings import SERVICES, Settings
 
 from .spending import BudgetSettings, metered

@@ -9,11 +9,12 @@ from pathlib import Path
 
 import grpc
 
-from citewell import logs, suite, upload
+from citewell import logs, suite
 from citewell import v1 as pb
-from citewell.calls import open_channel
+from citewell.files import upload
 from citewell.llm.settings import DEFAULT_PROFILE, Role, load_profiles
 from citewell.local_models import LocalModelSettings, is_ready
+from citewell.rpc.calls import open_channel
 from citewell.settings import Settings
 
 from .records import Record

@@ -6,10 +6,10 @@ from collections.abc import Awaitable, Callable
 from citewell import v1 as pb
 
 from .. import events
-from ..entries import Entry
-from ..journal import Journal, R, side_by_side
-from ..searching import search_step
 from ..spending import reason_to_stop
+from ..steps.journal import Journal, R, side_by_side
+from ..steps.searching import search_step
+from ..storage.entries import Entry
 from .hunt import Hunt
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from citewell import v1 as pb
 from citewell.limits import MOST_PASSAGES
 
-from ..found import Found, for_readers
+from ..researching.found import Found, for_readers
 from .pool import Pool
 
 PART_ID = "q1"

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from citewell import v1 as pb
 
-from ..found import normalised
+from ..researching.found import normalised
 
 # What is left of a lead's score when the next judgement does not propose it again.
 _FADING = 0.3

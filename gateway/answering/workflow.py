@@ -3,9 +3,9 @@
 from citewell import v1 as pb
 
 from .. import events
-from ..entries import Entry
-from ..journal import Journal
-from ..sections import write_sections
+from ..researching.sections import write_sections
+from ..steps.journal import Journal
+from ..storage.entries import Entry
 from ..writing import Composer
 from .hops import Hops
 from .hunt import Hunt, without_model

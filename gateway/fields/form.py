@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from citewell import v1 as pb
-from citewell.output_schema import Node, Scalar, child_pointer
+from citewell.reports.output_schema import Node, Scalar, child_pointer
 
 from .doubts import is_decided, is_to_the_point, spelling_in
 from .values import coerce, options_in, split_list

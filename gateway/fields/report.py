@@ -11,11 +11,11 @@ from google.protobuf.json_format import ParseDict
 from citewell import v1 as pb
 from citewell.budgets import Bound
 from citewell.errors import one_line
-from citewell.evidence import place
 from citewell.phrases import Phrases
+from citewell.reports.evidence import place
 from citewell.text.markup import quote_text
 
-from ..ranking import fuse
+from ..researching.ranking import fuse
 from ..writing import Checked, Composer
 from ..writing.cut_short import cut_short_note
 from .form import Form, Leaf

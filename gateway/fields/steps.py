@@ -8,9 +8,9 @@ from citewell.usage import Meter
 
 from .. import events
 from ..answering import Hops, Hunt
-from ..entries import Entry
-from ..journal import Journal, R
 from ..spending import out_of_time
+from ..steps.journal import Journal, R
+from ..storage.entries import Entry
 
 
 class FieldHunt(Hunt):

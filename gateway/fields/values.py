@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from datetime import date
 
-from citewell.output_schema import Node, Scalar
+from citewell.reports.output_schema import Node, Scalar
 from citewell.text.figures import find_figures
 from citewell.text.negation import is_negated
 from citewell.text.terms import UNSPACED, stem

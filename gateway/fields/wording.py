@@ -3,8 +3,8 @@
 import re
 
 from citewell import v1 as pb
-from citewell.output_schema import Node, Scalar
 from citewell.phrases import Phrases
+from citewell.reports.output_schema import Node, Scalar
 from citewell.text.grounding import find_names
 from citewell.text.terms import STOP_WORDS, terms
 

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 
 from citewell import v1 as pb
 from citewell.limits import LONGEST_QUESTION
-from citewell.output_schema import read_schema
+from citewell.reports.output_schema import read_schema
 from citewell.text.language import detect_language
 
 from .. import events
 from ..answering import without_model
-from ..entries import Entry
-from ..journal import Journal, side_by_side
+from ..steps.journal import Journal, side_by_side
+from ..storage.entries import Entry
 from .form import Form
 from .report import FieldReport
 from .steps import FieldHunt, field_step

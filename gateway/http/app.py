@@ -12,7 +12,7 @@ from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from citewell.errors import NotFound
-from citewell.interceptor import public_error
+from citewell.rpc.interceptor import public_error
 
 from .caller import Caller, Stubs
 from .compatible import deep_searcher, openjiuwen

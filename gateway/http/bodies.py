@@ -11,7 +11,7 @@ from typing import Any
 from starlette.requests import Request
 
 from citewell.errors import DeadlineExceeded, InvalidArgument
-from citewell.formats import MAX_FILE_BYTES
+from citewell.files.formats import MAX_FILE_BYTES
 
 LARGEST_JSON_BYTES = 16 * 2**20
 # A file of the largest size in base64, with line breaks.

@@ -13,9 +13,9 @@ from starlette.responses import JSONResponse, Response
 
 from citewell import v1 as pb
 from citewell.errors import InvalidArgument
-from citewell.formats import MAX_FILE_BYTES
+from citewell.files.formats import MAX_FILE_BYTES
+from citewell.files.upload import citewell_errors
 from citewell.json_form import as_dict
-from citewell.upload import citewell_errors
 
 from . import bodies
 from .caller import Caller, has_ended

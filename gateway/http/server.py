@@ -12,9 +12,9 @@ from starlette.types import ASGIApp
 
 from citewell.access.addresses import is_socket
 from citewell.access.tls import http_context
-from citewell.calls import open_channel
 from citewell.errors import FailedPrecondition, InvalidArgument
-from citewell.serving import check_address
+from citewell.rpc.calls import open_channel
+from citewell.rpc.serving import check_address
 from citewell.settings import Settings
 
 from .app import make_app

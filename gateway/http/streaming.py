@@ -9,7 +9,7 @@ from typing import Any
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
-from citewell.interceptor import public_error
+from citewell.rpc.interceptor import public_error
 
 from .failures import error_body
 

@@ -10,10 +10,10 @@ from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from citewell.access.channel import with_credentials
-from citewell.calls import AUTHORIZATION_KEY
 from citewell.client.asynchronous import AsyncClient
 from citewell.errors import CitewellError, Unauthenticated, Unavailable
-from citewell.serving import check_address
+from citewell.rpc.calls import AUTHORIZATION_KEY
+from citewell.rpc.serving import check_address
 from citewell.settings import Settings
 
 from ..http.failures import error_response

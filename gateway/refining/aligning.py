@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 from itertools import accumulate
 
 from citewell import v1 as pb
-from citewell.markdown import INFERENCE_MARK
 from citewell.phrases import Phrases
+from citewell.reports.markdown import INFERENCE_MARK
 from citewell.text.free_text import cut_at_spaces
 from citewell.text.markup import CODE_SPAN
 from citewell.text.sentences import sentence_spans

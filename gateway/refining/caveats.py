@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from citewell import v1 as pb
-from citewell.evidence import copy_group
 from citewell.phrases import Phrases
+from citewell.reports.evidence import copy_group
 from citewell.text.terms import terms
 
 from ..writing.checked import NOTE, Checked

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from citewell import v1 as pb
 from citewell.errors import one_line
-from citewell.evidence import place
 from citewell.phrases import Phrases
+from citewell.reports.evidence import place
 from citewell.text.markup import quote_text, table_cells
 from citewell.text.terms import terms
 

@@ -10,8 +10,8 @@ from citewell.phrases import Phrases
 from citewell.privacy import is_private
 from citewell.text.markup import quote_text
 
-from ..research import Research
-from ..rounds import investigate
+from ..researching.research import Research
+from ..researching.rounds import investigate
 from ..writing import Checked, SectionWriter
 from ..writing.ratings import Ratings
 from .disputes import with_disputes

@@ -5,14 +5,14 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from citewell import v1 as pb
-from citewell.evidence import place, quotes_in
+from citewell.reports.evidence import place, quotes_in
 from citewell.text.markup import quote_text
 from citewell.text.sentences import sentence_spans
 from citewell.text.terms import terms
 
-from ..journal import Journal
-from ..store import Store
-from ..verification import block_quotes
+from ..rpcs.verification import block_quotes
+from ..steps.journal import Journal
+from ..storage.store import Store
 from .parts import ROWS, Line, place_of
 
 _KINDS = {pb.LAYOUT_CODE: pb.BLOCK_KIND_CODE} | dict.fromkeys(ROWS, pb.BLOCK_KIND_TABLE)

@@ -8,9 +8,9 @@ from functools import cached_property
 from citewell import v1 as pb
 
 from .. import events
-from ..entries import Entry
-from ..journal import Journal
-from ..store import Store
+from ..steps.journal import Journal
+from ..storage.entries import Entry
+from ..storage.store import Store
 from ..writing import Checked
 from .held import Held
 from .parts import Part, parts_of

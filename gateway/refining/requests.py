@@ -9,11 +9,11 @@ from citewell.budgets import check_budget
 from citewell.errors import FailedPrecondition, InvalidArgument
 
 from .. import events
-from ..entries import Entry
-from ..intake import Intake, Proposal
-from ..requests import LARGEST_REQUEST_BYTES, check_dates, checked_id
+from ..rpcs.intake import Intake, Proposal
+from ..rpcs.requests import LARGEST_REQUEST_BYTES, check_dates, checked_id
 from ..services import Services, ask_now
-from ..store import Store
+from ..storage.entries import Entry
+from ..storage.store import Store
 from .events import started
 from .merging import require_unchanged
 from .parts import parts_of

@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
 
-from citewell import markdown
 from citewell import v1 as pb
-from citewell.mermaid import chart_block
 from citewell.phrases import Phrases
+from citewell.reports import markdown
+from citewell.reports.mermaid import chart_block
 
 from ..writing import Piece
 from ..writing.charts import chart_of

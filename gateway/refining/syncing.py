@@ -8,7 +8,7 @@ from typing import Any
 from citewell import limits
 from citewell import v1 as pb
 from citewell.errors import InvalidArgument, one_line
-from citewell.evidence import distinct_quotes
+from citewell.reports.evidence import distinct_quotes
 from citewell.text.grounding import Grounds, evidence_text
 from citewell.text.terms import terms
 

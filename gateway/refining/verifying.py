@@ -6,14 +6,14 @@ from dataclasses import replace
 from itertools import pairwise
 
 from citewell import v1 as pb
-from citewell.evidence import citation_of, copy_group
 from citewell.phrases import Phrases
 from citewell.privacy import is_private
+from citewell.reports.evidence import citation_of, copy_group
 
-from ..entries import Entry
-from ..found import Found, for_readers
-from ..searching import search_step
-from ..verification import block_quotes, query_for
+from ..researching.found import Found, for_readers
+from ..rpcs.verification import block_quotes, query_for
+from ..steps.searching import search_step
+from ..storage.entries import Entry
 from .disputes import add_dispute
 from .events import verified
 from .job import Job

@@ -5,12 +5,12 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 from citewell import v1 as pb
-from citewell.interceptor import public_error
+from citewell.rpc.interceptor import public_error
 
 from .. import events
-from ..entries import Entry
-from ..journal import Journal
-from ..store import Store, Superseded, VersionTaken
+from ..steps.journal import Journal
+from ..storage.entries import Entry
+from ..storage.store import Store, Superseded, VersionTaken
 from .caveats import with_true_limits
 from .cut_short import with_budget_note
 from .events import refined

@@ -7,12 +7,12 @@ from citewell import v1 as pb
 from citewell.limits import MOST_STORED_SOURCES, MOST_TURNS
 from citewell.privacy import is_private
 
-from ..store import Store
+from ..storage.store import Store
 from .events import restated
 
 if TYPE_CHECKING:
     # It loads DBOS, which a gateway that only accepts or reads runs does without.
-    from ..journal import Journal
+    from ..steps.journal import Journal
 
 _LONGEST_ANSWER = 2000
 _WITHHELD = pb.Warning(

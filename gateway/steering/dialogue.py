@@ -3,10 +3,10 @@
 from datetime import UTC, datetime, timedelta
 
 from citewell import v1 as pb
-from citewell.layers import leaves
-from citewell.outline import LONGEST_PURPOSE, parse_outline, render_outline
+from citewell.reports.layers import leaves
+from citewell.reports.outline import LONGEST_PURPOSE, parse_outline, render_outline
 
-from ..journal import Journal
+from ..steps.journal import Journal
 
 MOST_REVISIONS = 3
 

@@ -6,16 +6,16 @@ import time
 from contextlib import suppress
 
 from citewell import v1 as pb
-from citewell.calls import acting_for
 from citewell.errors import DeadlineExceeded, FailedPrecondition, InvalidArgument, Unavailable
-from citewell.layers import layers
 from citewell.limits import LONGEST_EDITED_OUTLINE, LONGEST_REPLY, check_size
-from citewell.outline import parse_outline
+from citewell.reports.layers import layers
+from citewell.reports.outline import parse_outline
+from citewell.rpc.calls import acting_for
 
 from .. import events
-from ..entries import Entry
-from ..executor import Executor
-from ..store import Store
+from ..scheduling.executor import Executor
+from ..storage.entries import Entry
+from ..storage.store import Store
 from .events import resumed
 
 logger = logging.getLogger(__name__)

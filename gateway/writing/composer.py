@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from citewell import markdown
 from citewell import v1 as pb
-from citewell.evidence import citation_of, place
-from citewell.mermaid import chart_block
 from citewell.phrases import Phrases
+from citewell.reports import markdown
+from citewell.reports.evidence import citation_of, place
+from citewell.reports.mermaid import chart_block
 
 from .charts import chart_of
 from .checked import LABELS, NOTE, Checked

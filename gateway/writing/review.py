@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from citewell import v1 as pb
-from citewell.calls import outgoing
-from citewell.evidence import place
+from citewell.reports.evidence import place
+from citewell.rpc.calls import outgoing
 from citewell.text.markup import quote_text
 from citewell.text.sentences import leads_in
 from citewell.text.terms import terms

@@ -5,7 +5,7 @@ from contextlib import aclosing
 from typing import TYPE_CHECKING
 
 from citewell import v1 as pb
-from citewell.calls import outgoing
+from citewell.rpc.calls import outgoing
 from citewell.usage import Meter
 
 from ..spending import streaming

@@ -4,8 +4,8 @@ from collections import Counter
 from statistics import fmean
 
 from citewell import v1 as pb
-from citewell.angles import search_cues
 from citewell.limits import ANSWERED_COVERAGE
+from citewell.reports.angles import search_cues
 from citewell.text.common_words import COMMON_TERMS
 from citewell.text.language import detect_language
 from citewell.text.terms import count_words, terms

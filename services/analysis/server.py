@@ -8,7 +8,7 @@ from citewell import v1 as pb
 from citewell.errors import FailedPrecondition
 from citewell.llm import Models, ModelUnavailable, Role, open_models
 from citewell.local_models import LocalModelSettings
-from citewell.serving import Binding, Context
+from citewell.rpc.serving import Binding, Context
 from citewell.settings import Settings
 from citewell.usage import Meter
 

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from citewell import v1 as pb
 from citewell.errors import InvalidArgument
 from citewell.limits import resolve_limits
-from citewell.serving import Binding, Context
+from citewell.rpc.serving import Binding, Context
 from citewell.settings import Settings
 from citewell.usage import Meter
 

@@ -10,8 +10,8 @@ from citewell import v1 as pb
 from citewell.errors import one_line
 from citewell.limits import LONGEST_REPLY, MOST_CLARIFYING_QUESTIONS
 from citewell.llm import ModelSession, as_data, load_prompt
-from citewell.outline import LONGEST_HEADING
 from citewell.phrases import Phrases
+from citewell.reports.outline import LONGEST_HEADING
 from citewell.text.grounding import Grounds
 from citewell.text.language import language_name
 from citewell.text.patterns import any_of

@@ -3,8 +3,8 @@
 import re
 
 from citewell import v1 as pb
-from citewell.angles import angle_name, search_cues
 from citewell.phrases import Phrases
+from citewell.reports.angles import angle_name, search_cues
 from citewell.text.language import detect_language
 from citewell.text.terms import UNSPACED, count_words, terms
 

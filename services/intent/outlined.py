@@ -4,12 +4,12 @@ import re
 from collections.abc import Sequence
 
 from citewell import v1 as pb
-from citewell.angles import angle_name, search_cues
 from citewell.errors import InvalidArgument
-from citewell.layers import layers, leaves
 from citewell.limits import check_size
-from citewell.outline import LONGEST_HEADING, LONGEST_PURPOSE, MOST_SECTIONS
 from citewell.phrases import Phrases
+from citewell.reports.angles import angle_name, search_cues
+from citewell.reports.layers import layers, leaves
+from citewell.reports.outline import LONGEST_HEADING, LONGEST_PURPOSE, MOST_SECTIONS
 from citewell.text.common_words import COMMON_TERMS, HEADING_TERMS
 from citewell.text.grounding import find_names
 from citewell.text.language import detect_language

@@ -6,7 +6,7 @@ from itertools import count
 
 from citewell import v1 as pb
 from citewell.errors import one_line
-from citewell.outline import MOST_SECTIONS
+from citewell.reports.outline import MOST_SECTIONS
 from citewell.text.terms import terms
 
 from .clarifying import as_heading

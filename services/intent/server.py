@@ -16,7 +16,7 @@ from citewell.limits import (
     resolve_limits,
 )
 from citewell.llm import Models, ModelUnavailable, Role, open_models
-from citewell.serving import Binding, Context
+from citewell.rpc.serving import Binding, Context
 from citewell.settings import Settings
 from citewell.text.language import detect_language
 from citewell.usage import Meter

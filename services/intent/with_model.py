@@ -6,11 +6,11 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from citewell import v1 as pb
-from citewell.angles import ANGLE_NAMES, search_cues
-from citewell.layers import leaves
 from citewell.llm import ModelSession, as_data, load_prompt
-from citewell.outline import LONGEST_HEADING
 from citewell.phrases import Phrases
+from citewell.reports.angles import ANGLE_NAMES, search_cues
+from citewell.reports.layers import leaves
+from citewell.reports.outline import LONGEST_HEADING
 from citewell.text.grounding import Grounds
 from citewell.text.language import detect_language, language_name
 from citewell.text.terms import terms

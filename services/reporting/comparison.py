@@ -10,8 +10,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from citewell import v1 as pb
-from citewell.evidence import distinct_quotes
 from citewell.phrases import Phrases
+from citewell.reports.evidence import distinct_quotes
 from citewell.text.amounts import FIGURE, read_amount
 from citewell.text.markup import quote_text
 from citewell.text.terms import STOP_WORDS, UNSPACED, count_words

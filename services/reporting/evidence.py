@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 
 from citewell import v1 as pb
-from citewell.evidence import distinct_quotes
 from citewell.llm import as_data, estimate_tokens
+from citewell.reports.evidence import distinct_quotes
 from citewell.text.grounding import Grounds, evidence_text
 from citewell.text.markup import quote_text
 from citewell.text.terms import count_words

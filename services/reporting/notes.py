@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from citewell import v1 as pb
 from citewell.budgets import ending_model_calls
 from citewell.errors import one_line
-from citewell.evidence import copy_group
 from citewell.limits import ANSWERED_COVERAGE
-from citewell.markdown import standing
 from citewell.phrases import Phrases
+from citewell.reports.evidence import copy_group
+from citewell.reports.markdown import standing
 from citewell.text.language import detect_language, primary
 from citewell.text.markup import quote_text, table_cells
 from citewell.text.terms import terms

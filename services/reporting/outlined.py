@@ -4,8 +4,8 @@ from collections import deque
 from collections.abc import Sequence
 
 from citewell import v1 as pb
-from citewell.layers import leaves
 from citewell.phrases import Phrases
+from citewell.reports.layers import leaves
 from citewell.text.common_words import COMMON_TERMS
 from citewell.text.grounding import evidence_text
 from citewell.text.terms import count_words, terms

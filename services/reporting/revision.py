@@ -5,7 +5,6 @@ from contextlib import aclosing
 
 from citewell import v1 as pb
 from citewell.errors import FailedPrecondition, InvalidArgument
-from citewell.evidence import place
 from citewell.limits import MOST_CLAIMS, check_size
 from citewell.llm import (
     BudgetReached,
@@ -16,6 +15,7 @@ from citewell.llm import (
     estimate_tokens,
     load_prompt,
 )
+from citewell.reports.evidence import place
 from citewell.text.language import language_name, primary
 from citewell.text.terms import count_words
 from citewell.usage import Meter

@@ -7,10 +7,10 @@ from contextlib import aclosing, asynccontextmanager
 from citewell import v1 as pb
 from citewell.budgets import ending_model_calls
 from citewell.errors import InvalidArgument
-from citewell.export_formats import CHUNK_BYTES
 from citewell.limits import MOST_CLAIMS, checked_question
 from citewell.llm import Models, ModelUnavailable, Role, open_models
-from citewell.serving import Binding, Context
+from citewell.reports.export_formats import CHUNK_BYTES
+from citewell.rpc.serving import Binding, Context
 from citewell.settings import Settings
 from citewell.usage import Meter
 

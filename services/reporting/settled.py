@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from citewell import v1 as pb
-from citewell.layers import given_findings
+from citewell.reports.layers import given_findings
 
 from .selection import Said
 

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from citewell.errors import CitewellError, one_line
-from citewell.formats import MAX_FILE_BYTES
+from citewell.files.formats import MAX_FILE_BYTES
 
 from .documents import Reading
 from .readers import ParserPool

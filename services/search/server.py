@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager
 
-from citewell.serving import Binding
+from citewell.rpc.serving import Binding
 from citewell.settings import Settings
 
 from .fulltext.indexes import TextIndexes

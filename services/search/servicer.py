@@ -8,7 +8,7 @@ from citewell import v1 as pb
 from citewell.database import Database
 from citewell.errors import FailedPrecondition, InvalidArgument
 from citewell.limits import LONGEST_QUESTION
-from citewell.serving import Context
+from citewell.rpc.serving import Context
 from citewell.usage import Meter
 
 from .readers import ParserPool, UnreadableFile

@@ -10,7 +10,7 @@ from citewell.errors import InvalidArgument
 from citewell.limits import MOST_CLAIMS
 from citewell.llm import Models, Role, open_models
 from citewell.local_models import LocalModelSettings
-from citewell.serving import Binding, Context
+from citewell.rpc.serving import Binding, Context
 from citewell.settings import Settings
 from citewell.usage import Meter
 

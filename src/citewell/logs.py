@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
 
-from citewell.calls import current_run, current_tenant
+from citewell.rpc.calls import current_run, current_tenant
 from citewell.settings import Settings
 from citewell.telemetry import tracing
 

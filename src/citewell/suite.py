@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 
-from citewell.serving import check_address, serve
+from citewell.rpc.serving import check_address, serve
 from citewell.settings import GATEWAY, SERVICES, Settings
 
 

@@ -7,9 +7,9 @@ import grpc
 
 from citewell import v1 as pb
 from citewell.access.client import Remote
-from citewell.calls import current_tenant
 from citewell.errors import from_rpc_error
-from citewell.serving import Binding, serve
+from citewell.rpc.calls import current_tenant
+from citewell.rpc.serving import Binding, serve
 from citewell.settings import Settings
 
 

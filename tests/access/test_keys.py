@@ -12,10 +12,10 @@ from citewell import v1 as pb
 from citewell.access.client import Remote
 from citewell.access.key_store import KeyStore
 from citewell.access.keys import hash_of, id_of, new_key, parse_hashes
-from citewell.calls import TENANT_KEY, TENANT_NAME, open_channel
 from citewell.cli import main
 from citewell.errors import InvalidArgument
-from citewell.serving import check_address
+from citewell.rpc.calls import TENANT_KEY, TENANT_NAME, open_channel
+from citewell.rpc.serving import check_address
 from citewell.settings import Settings
 from tests.access.helpers import Mirror, door, tenant_at
 from tests.support.postgres import database_url, postgres_server  # noqa: F401

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from citewell.access import signing_keys
 from citewell.access.oidc import tenant_for
-from citewell.calls import TENANT_NAME
+from citewell.rpc.calls import TENANT_NAME
 from tests.access.helpers import door, tenant_at
 
 KEYS = {"RS256": rsa.generate_private_key(65537, 2048), "ES256": ec.generate_private_key(ec.SECP256R1())}

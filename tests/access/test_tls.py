@@ -7,8 +7,8 @@ import pytest
 from citewell import v1 as pb
 from citewell.access.client import Remote
 from citewell.access.tls import http_context, open_service_channel
-from citewell.calls import TENANT_KEY
 from citewell.errors import InvalidArgument
+from citewell.rpc.calls import TENANT_KEY
 from citewell.settings import Settings
 from tests.access.helpers import Mirror, door, tenant_at, tenant_over
 from tests.support.certificates import Authority

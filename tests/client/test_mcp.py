@@ -15,9 +15,9 @@ from mcp.client.streamable_http import streamable_http_client
 from citewell import AsyncClient
 from citewell import v1 as pb
 from citewell.access.keys import hash_of, new_key
-from citewell.calls import open_channel
 from citewell.errors import InvalidArgument
 from citewell.gateway.mcp.over_http import serve_over_http
+from citewell.rpc.calls import open_channel
 from citewell.settings import Settings
 from tests.gateway.helpers import QUESTION
 from tests.support.suite import COMMAND, environment, start_command, suite_in_process

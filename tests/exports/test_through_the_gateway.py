@@ -12,8 +12,8 @@ from citewell import v1 as pb
 from citewell.bundle.audit import audit
 from citewell.bundle.reader import open_bundle
 from citewell.errors import from_rpc_error
-from citewell.export_formats import CHUNK_BYTES, FILE_KINDS
 from citewell.json_form import as_dict
+from citewell.reports.export_formats import CHUNK_BYTES, FILE_KINDS
 from tests.exports.test_files import PAGES, squeezed, text_of
 from tests.support.suite import run_command, suite_in_process
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from citewell.cli.schema import load_schema
 from citewell.errors import InvalidArgument
-from citewell.output_schema import read_schema
+from citewell.reports.output_schema import read_schema
 
 TEXT = {"type": "string"}
 

@@ -3,7 +3,7 @@ import pytest
 from citewell import v1 as pb
 from citewell.gateway.fields.form import Form
 from citewell.gateway.fields.wording import Wording
-from citewell.output_schema import Node
+from citewell.reports.output_schema import Node
 from citewell.text.language import detect_language
 from tests.support.services import service
 

@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 
 from citewell import v1 as pb
 from citewell.errors import NotFound
-from citewell.serving import Binding, serve
+from citewell.rpc.serving import Binding, serve
 from citewell.settings import SERVICES, Settings
 
 SENTENCES_PER_SECTION = 3

@@ -13,8 +13,8 @@ from citewell import v1 as pb
 from citewell.access.client import Remote
 from citewell.access.keys import hash_of
 from citewell.errors import from_rpc_error
-from citewell.gateway.changes import NOBODY, Head
-from citewell.gateway.claims import Turns
+from citewell.gateway.scheduling.claims import Turns
+from citewell.gateway.storage.changes import NOBODY, Head
 from tests.gateway.helpers import QUESTION, assert_whole_stream, gateway_in_process, start_run
 from tests.support.suite import Gateway
 

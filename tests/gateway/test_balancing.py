@@ -8,10 +8,10 @@ from contextlib import AsyncExitStack, asynccontextmanager
 
 import pytest
 
-from citewell import serving
 from citewell import v1 as pb
 from citewell.errors import InvalidArgument
 from citewell.gateway.services import ask_now, open_services
+from citewell.rpc import serving
 from citewell.settings import Settings
 from tests.gateway.scripted_services import ScriptedServices
 

@@ -8,13 +8,13 @@ import grpc
 import pytest
 
 from citewell import v1 as pb
-from citewell.calls import acting_for
 from citewell.errors import NotFound
 from citewell.gateway import events
-from citewell.gateway.claims import Claims
-from citewell.gateway.entries import Entry
-from citewell.gateway.requests import checked_run_request
-from citewell.gateway.store import Store, Superseded
+from citewell.gateway.rpcs.requests import checked_run_request
+from citewell.gateway.scheduling.claims import Claims
+from citewell.gateway.storage.entries import Entry
+from citewell.gateway.storage.store import Store, Superseded
+from citewell.rpc.calls import acting_for
 from citewell.settings import Settings
 from tests.gateway.helpers import QUESTION, assert_whole_stream, eventually, gateway_in_process, start_run, watch_until
 from tests.support.suite import Server, gateway_at

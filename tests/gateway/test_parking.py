@@ -6,11 +6,11 @@ from contextlib import asynccontextmanager, closing
 import pytest
 
 from citewell import v1 as pb
-from citewell.gateway import workflow
-from citewell.gateway.claims import Claims
-from citewell.gateway.entries import Entry
-from citewell.gateway.journal import Journal
-from citewell.gateway.store import Store
+from citewell.gateway.researching import workflow
+from citewell.gateway.scheduling.claims import Claims
+from citewell.gateway.steps.journal import Journal
+from citewell.gateway.storage.entries import Entry
+from citewell.gateway.storage.store import Store
 from citewell.settings import Settings
 from tests.gateway.helpers import assert_whole_stream, eventually, gateway_in_process, start_run
 

@@ -12,9 +12,10 @@ import pytest
 
 from citewell import v1 as pb
 from citewell.errors import Unavailable, from_rpc_error
-from citewell.gateway import events, relay
-from citewell.gateway.entries import Entry
-from citewell.gateway.store import Store
+from citewell.gateway import events
+from citewell.gateway.storage import relay
+from citewell.gateway.storage.entries import Entry
+from citewell.gateway.storage.store import Store
 from citewell.gateway.tasks import cancel_all, spawn
 from citewell.settings import Settings
 from tests.gateway.helpers import assert_whole_stream, eventually, gateway_in_process, start_run, watch_until

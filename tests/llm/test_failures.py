@@ -7,8 +7,8 @@ from email.utils import formatdate
 import pytest
 
 from citewell import v1 as pb
-from citewell.calls import enter_call
 from citewell.llm import ModelMisconfigured, ModelUnavailable, Role, estimate_tokens, pack
+from citewell.rpc.calls import enter_call
 from tests.llm.calls import Place, ask, read
 from tests.support.scripted_model import API_KEY, Fault, Hang, Raw, Reply, in_turn
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from citewell.cli import main
-from citewell.formats import MAX_FILE_BYTES
+from citewell.files.formats import MAX_FILE_BYTES
 from citewell.services.search.readers import ParserPool, UnreadableFile
 
 # No __main__ guard, as in a notebook. A stopped worker stands for one that is stuck in a parser.

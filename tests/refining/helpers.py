@@ -2,9 +2,9 @@
 
 import re
 
-from citewell import markdown
 from citewell import v1 as pb
 from citewell.phrases import Phrases
+from citewell.reports import markdown
 from tests.reports.conftest import QUEUES
 from tests.support.suite import Result
 

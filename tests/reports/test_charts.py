@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from citewell import v1 as pb
 from citewell.gateway.writing.charts import chart_of
-from citewell.mermaid import chart_block
 from citewell.phrases import Phrases
+from citewell.reports.mermaid import chart_block
 from citewell.services.reporting.comparison import compared
 from citewell.services.reporting.evidence import shown
 from tests.support.scripted_model import ScriptedModel

@@ -3,11 +3,11 @@ from contextlib import AsyncExitStack, asynccontextmanager, nullcontext
 import pytest
 import pytest_asyncio
 
-from citewell.calls import open_channel
-from citewell.gateway.knowledge import KnowledgeProxy
+from citewell.gateway.rpcs.knowledge import KnowledgeProxy
+from citewell.rpc.calls import open_channel
+from citewell.rpc.serving import Binding, serve
 from citewell.services.search import server
 from citewell.services.search.readers import ParserPool
-from citewell.serving import Binding, serve
 from citewell.settings import Settings
 from citewell.suite import run_server
 from tests.search.helpers import Client

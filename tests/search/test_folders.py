@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from citewell import folders, upload
 from citewell.errors import InvalidArgument
+from citewell.files import folders, upload
 from citewell.services.search.readers import UnreadableFile
 from tests.search.helpers import on_one_loop
 

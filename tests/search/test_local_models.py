@@ -5,8 +5,8 @@ import math
 
 import pytest
 
-from citewell import upload
 from citewell.cli import main
+from citewell.files import upload
 from citewell.local_models import EMBEDDERS, RERANKER, LocalModelSettings, is_ready
 from tests.search.helpers import names, on_one_loop
 

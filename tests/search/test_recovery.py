@@ -5,9 +5,9 @@ import shutil
 
 import pytest
 
-from citewell import upload
-from citewell.calls import open_channel
 from citewell.errors import Unavailable
+from citewell.files import upload
+from citewell.rpc.calls import open_channel
 from tests.search.helpers import Client, on_one_loop, piece
 from tests.support.suite import Server
 

@@ -3,9 +3,9 @@ import threading
 import psycopg
 import pytest
 
-from citewell import upload
 from citewell import v1 as pb
 from citewell.errors import FailedPrecondition
+from citewell.files import upload
 from citewell.services.search.vectors import embedded, embedders, pgvector
 from tests.search.helpers import eventually, names, on_one_loop
 from tests.support.scripted_model import Fault, ScriptedModel

@@ -18,7 +18,7 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from citewell.serving import check_address
+from citewell.rpc.serving import check_address
 from citewell.settings import GATEWAY, Settings
 from tests.setup import dockerfile
 from tests.setup.helpers import reserve_address, tool

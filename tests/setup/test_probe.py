@@ -2,7 +2,7 @@ import asyncio
 import subprocess
 import sys
 
-from citewell.serving import serve
+from citewell.rpc.serving import serve
 from citewell.settings import Settings
 from citewell.telemetry.endpoint import serving_metrics
 

@@ -7,8 +7,8 @@ import sqlalchemy as sql
 
 from citewell import v1 as pb
 from citewell.errors import Unavailable, from_rpc_error
-from citewell.gateway import tables
-from citewell.gateway.store import Store
+from citewell.gateway.storage import tables
+from citewell.gateway.storage.store import Store
 from citewell.settings import Settings
 from tests.gateway.helpers import start_run
 from tests.refining.helpers import refine
@@ -67,7 +67,7 @@ async def test_sources_that_search_could_not_free_are_freed_later(monkeypatch):
         raise Unavailable("Away.")
 
     with monkeypatch.context() as outage:
-        outage.setattr("citewell.gateway.deletion.ask_now", away)
+        outage.setattr("citewell.gateway.storage.deletion.ask_now", away)
         async with suite_in_process() as gateway:
             [run] = await ask_then_drop_the_base(gateway, LIGHTHOUSE)
             await delete(gateway, run.id)

@@ -13,7 +13,7 @@ from citewell import v1 as pb
 from citewell.access import key_store
 from citewell.cli import main
 from citewell.database import database_url as url_of
-from citewell.gateway import tables as gateway_tables
+from citewell.gateway.storage import tables as gateway_tables
 from citewell.services.search.store import tables as search_tables
 from citewell.services.search.web import store as web_store
 from citewell.settings import Settings

@@ -3,7 +3,7 @@
 from contextlib import asynccontextmanager
 
 from citewell import v1 as pb
-from citewell.calls import open_channel
+from citewell.rpc.calls import open_channel
 from citewell.settings import Settings
 from citewell.suite import run_server
 

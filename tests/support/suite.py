@@ -19,7 +19,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from citewell import v1 as pb
-from citewell.calls import open_channel
+from citewell.rpc.calls import open_channel
 from citewell.settings import GATEWAY, SERVICES, Settings
 from citewell.suite import run_suite
 
@@ -52,7 +52,7 @@ class Gateway:
 
     async def upload(self, path: Path) -> str:
         """Uploads a file or a folder as `--docs` does, and returns its knowledge base's name."""
-        from citewell.upload import sync_documents
+        from citewell.files.upload import sync_documents
 
         return await sync_documents(self.channel, path)
 

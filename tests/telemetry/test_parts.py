@@ -27,7 +27,8 @@ def test_when_off_no_library_is_loaded():
     script = """
 import asyncio, sys
 import citewell.cli.serve, citewell.gateway.server
-from citewell import serving, settings
+from citewell.rpc import serving
+from citewell import settings
 from citewell.telemetry import tracing
 async def start():
     with tracing.exporting():

@@ -4,8 +4,8 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from citewell import v1 as pb
-from citewell.markdown import escape
 from citewell.phrases import _table, _tables
+from citewell.reports.markdown import escape
 from citewell.text.figures import find_figures
 from citewell.text.grounding import Grounds
 from citewell.text.language import detect_language

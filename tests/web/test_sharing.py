@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from citewell.calls import acting_for
+from citewell.rpc.calls import acting_for
 from citewell.services.search.web.store import NoTurn, Rate, WebStore
 from citewell.settings import Settings
 from tests.support.postgres import database_url, postgres_server  # noqa: F401

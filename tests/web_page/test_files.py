@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from citewell import v1 as pb
-from citewell.formats import SUFFIXES
+from citewell.files.formats import SUFFIXES
 
 WEB = Path(__file__).parents[2] / "gateway" / "web"
 SCRIPTS = "\n".join(file.read_text("utf-8") for file in WEB.rglob("*.js") if file.parent.name != "strings")

@@ -10,7 +10,7 @@ from starlette.responses import Response
 
 from citewell import v1 as pb
 from citewell.errors import InvalidArgument
-from citewell.interceptor import public_error
+from citewell.rpc.interceptor import public_error
 
 from ..caller import Caller
 from ..failures import error_response

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from citewell.calls import current_tenant
 from citewell.local_models import EMBEDDERS, READER, RERANKER, LocalModel, LocalModelSettings, is_ready
+from citewell.rpc.calls import current_tenant
 
 if TYPE_CHECKING:
     from citewell.local_models.runtime import Spans

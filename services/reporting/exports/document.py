@@ -8,10 +8,10 @@ from itertools import groupby
 
 from google.protobuf.timestamp_pb2 import Timestamp
 
-from citewell import markdown
 from citewell import v1 as pb
 from citewell.json_form import plain_value
 from citewell.phrases import Phrases
+from citewell.reports import markdown
 from citewell.text.markup import CODE_SPAN
 
 from .links import quote_link, readable_address, source_link

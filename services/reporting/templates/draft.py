@@ -7,7 +7,8 @@ from itertools import chain
 
 from citewell import v1 as pb
 from citewell.errors import InvalidArgument, one_line
-from citewell.outline import (
+from citewell.phrases import Phrases
+from citewell.reports.outline import (
     LONGEST_HEADING,
     MOST_SECTIONS,
     Entry,
@@ -17,7 +18,6 @@ from citewell.outline import (
     sections_of,
     two_levels,
 )
-from citewell.phrases import Phrases
 from citewell.text.language import detect_language
 from citewell.text.terms import STOP_WORDS, UNSPACED
 

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from citewell import v1 as pb
 from citewell.errors import one_line
 from citewell.llm import ModelSession, ModelUnavailable, as_data, load_prompt
-from citewell.outline import LONGEST_HEADING, LONGEST_PURPOSE
+from citewell.reports.outline import LONGEST_HEADING, LONGEST_PURPOSE
 from citewell.text.grounding import Grounds
 from citewell.text.language import language_name
 

@@ -10,7 +10,7 @@ from citewell import v1 as pb
 from citewell.database import Database
 from citewell.errors import CitewellError, InvalidArgument, one_line
 from citewell.limits import LONGEST_QUESTION, check_size
-from citewell.serving import Context
+from citewell.rpc.serving import Context
 
 from ..fulltext.indexes import TextIndexes
 from ..readers import ParserPool

@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 from citewell import v1 as pb
 from citewell.errors import InvalidArgument, one_line
-from citewell.formats import MAX_FILE_BYTES
+from citewell.files.formats import MAX_FILE_BYTES
 
 _LONGEST_URI = 2000
 _LONGEST_PATH = 500

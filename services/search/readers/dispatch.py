@@ -4,7 +4,7 @@ import re
 from urllib.parse import unquote, urlsplit
 
 from citewell.errors import one_line
-from citewell.formats import SUFFIXES, format_of
+from citewell.files.formats import SUFFIXES, format_of
 
 from ..documents import Document, Reading
 from .dates import stated_date

@@ -1,7 +1,7 @@
 """Why a file cannot be read."""
 
 from citewell.errors import InvalidArgument
-from citewell.formats import MAX_FILE_BYTES
+from citewell.files.formats import MAX_FILE_BYTES
 
 
 class UnreadableFile(InvalidArgument):

@@ -10,7 +10,7 @@ from typing import Any, Self
 
 from citewell import v1 as pb
 from citewell.errors import one_line
-from citewell.formats import MAX_FILE_BYTES
+from citewell.files.formats import MAX_FILE_BYTES
 
 from ..documents import Reading
 from .errors import UnreadableFile, too_large

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 
-from citewell.formats import MAX_FILE_BYTES
+from citewell.files.formats import MAX_FILE_BYTES
 
 from ..documents import Document
 from .errors import damaged

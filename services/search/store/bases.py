@@ -11,9 +11,9 @@ from datetime import UTC, datetime
 import sqlalchemy as sql
 
 from citewell import v1 as pb
-from citewell.calls import current_tenant
 from citewell.database import Database
 from citewell.errors import AlreadyExists, InvalidArgument, NotFound
+from citewell.rpc.calls import current_tenant
 
 from .tables import bases, changes
 

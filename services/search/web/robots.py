@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from protego import Protego
 
-from citewell.calls import current_tenant
+from citewell.rpc.calls import current_tenant
 
 from .connections import AddressRefused
 from .http import PRODUCT, Http, HttpFailure

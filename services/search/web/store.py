@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import sqlalchemy as sql
 
-from citewell.calls import current_tenant
 from citewell.database import Database
+from citewell.rpc.calls import current_tenant
 from citewell.settings import Settings
 
 metadata = sql.MetaData()

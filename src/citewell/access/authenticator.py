@@ -6,8 +6,8 @@ import threading
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from citewell.calls import DEFAULT_TENANT
 from citewell.errors import FailedPrecondition, Unauthenticated, Unavailable, one_line
+from citewell.rpc.calls import DEFAULT_TENANT
 from citewell.settings import Settings
 
 from .keys import KEY, SuppliedKeys

@@ -6,7 +6,7 @@ from typing import Any, Self, cast
 
 import grpc
 
-from citewell.calls import Metadata
+from citewell.rpc.calls import Metadata
 
 _LONGEST_CALL_S = 24 * 3600
 

@@ -9,8 +9,8 @@ from typing import Self
 
 import grpc
 
-from citewell.calls import AUTHORIZATION_KEY, Metadata, channel_options, open_channel
 from citewell.errors import InvalidArgument
+from citewell.rpc.calls import AUTHORIZATION_KEY, Metadata, channel_options, open_channel
 
 from .addresses import is_local
 from .channel import with_credentials

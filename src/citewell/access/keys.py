@@ -6,8 +6,8 @@ import re
 import secrets
 from pathlib import Path
 
-from citewell.calls import TENANT_NAME
 from citewell.errors import InvalidArgument
+from citewell.rpc.calls import TENANT_NAME
 from citewell.settings import Settings
 
 from .watched import Watched

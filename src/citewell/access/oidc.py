@@ -5,8 +5,8 @@ from typing import Any
 
 import jwt
 
-from citewell.calls import TENANT_NAME
 from citewell.errors import PermissionDenied, Unauthenticated
+from citewell.rpc.calls import TENANT_NAME
 from citewell.settings import Settings
 
 from .signing_keys import SigningKeys

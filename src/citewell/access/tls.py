@@ -8,8 +8,8 @@ from pathlib import Path
 
 import grpc
 
-from citewell.calls import open_channel
 from citewell.errors import InvalidArgument
+from citewell.rpc.calls import open_channel
 from citewell.settings import Settings
 
 from .addresses import is_socket

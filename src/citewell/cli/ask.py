@@ -175,7 +175,7 @@ async def _ask(arguments: argparse.Namespace, request: pb.RunRequest, display: D
 async def upload_documents(channel: grpc.aio.Channel, paths: Sequence[Path], scope: pb.Scope, display: Display) -> None:
     """Adds each path's knowledge base to the scope."""
     for path in paths:
-        from citewell.upload import sync_documents
+        from citewell.files.upload import sync_documents
 
         base = await sync_documents(channel, path, on_progress=partial(display.show_upload, str(path)))
         if base not in scope.knowledge_bases:

@@ -8,10 +8,10 @@ from contextlib import asynccontextmanager
 import grpc
 
 from citewell.access.client import Remote
-from citewell.calls import open_channel
 from citewell.cli import terminal
 from citewell.cli.termination import stopping_on_sigterm
 from citewell.client.connection import require_answer
+from citewell.rpc.calls import open_channel
 from citewell.telemetry import tracing
 
 

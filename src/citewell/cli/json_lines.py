@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from citewell.errors import InvalidArgument
-from citewell.formats import MAX_FILE_BYTES
+from citewell.files.formats import MAX_FILE_BYTES
 
 # Comments, and the fence around text that was copied from a chat.
 _NOT_DATA = ("#", "//", "```")

@@ -17,11 +17,11 @@ import grpc
 from google.protobuf.json_format import MessageToDict
 from google.protobuf.message import Message
 
-from citewell import folders, upload
 from citewell import v1 as pb
 from citewell.cli import kb_listing, terminal
 from citewell.cli.connection import add_server_argument, connect
 from citewell.errors import CitewellError, InvalidArgument, NotFound
+from citewell.files import folders, upload
 
 Channel = grpc.aio.Channel
 

@@ -7,9 +7,9 @@ from typing import Any
 
 from citewell.access.key_store import KeyStore, StoredKey
 from citewell.access.keys import hash_of, id_of, new_key
-from citewell.calls import DEFAULT_TENANT, TENANT_NAME, TENANT_RULE
 from citewell.cli import output, terminal
 from citewell.errors import InvalidArgument, one_line
+from citewell.rpc.calls import DEFAULT_TENANT, TENANT_NAME, TENANT_RULE
 from citewell.settings import Settings
 
 _DAY_S, _MOST_DAYS = 86_400, 36_500

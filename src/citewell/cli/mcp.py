@@ -55,7 +55,7 @@ async def _over_http(arguments: argparse.Namespace) -> None:
     from citewell.client.connection import require_answer
     from citewell.client.waiting import cancellations
     from citewell.gateway.mcp.over_http import serve_over_http
-    from citewell.serving import check_form
+    from citewell.rpc.serving import check_form
     from citewell.telemetry import tracing
 
     check_form(arguments.http)

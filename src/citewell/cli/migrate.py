@@ -15,7 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from citewell.access import key_store
     from citewell.database import Database
-    from citewell.gateway.store import Store
+    from citewell.gateway.storage.store import Store
     from citewell.services.search.store import tables
     from citewell.services.search.web import store
 

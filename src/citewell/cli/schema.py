@@ -12,7 +12,7 @@ from citewell import v1 as pb
 from citewell.cli import terminal
 from citewell.errors import InvalidArgument, one_line
 from citewell.json_form import as_json, plain_value
-from citewell.output_schema import DEEPEST_JSON, read_schema
+from citewell.reports.output_schema import DEEPEST_JSON, read_schema
 
 # Far above the limit on a schema itself, so that indentation and UTF-16 never count against it.
 _LARGEST_FILE_BYTES = 2**20

@@ -9,7 +9,7 @@ from contextlib import AsyncExitStack
 from citewell import logs, suite
 from citewell.cli import terminal
 from citewell.errors import InvalidArgument
-from citewell.serving import check_address
+from citewell.rpc.serving import check_address
 from citewell.settings import GATEWAY, SERVICES, Settings
 from citewell.telemetry import tracing
 

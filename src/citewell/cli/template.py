@@ -11,8 +11,8 @@ from citewell.cli import terminal
 from citewell.cli.connection import add_server_argument, connect
 from citewell.client.options import template_request
 from citewell.errors import InvalidArgument
-from citewell.formats import format_of
-from citewell.outline import parse_outline
+from citewell.files.formats import format_of
+from citewell.reports.outline import parse_outline
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

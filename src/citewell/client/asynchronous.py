@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any, Literal, Self, Unpack
 
 import grpc
 
-from citewell import upload
 from citewell import v1 as pb
 from citewell.access.client import Remote, Secret
 from citewell.errors import InvalidArgument
+from citewell.files import upload
 
 from . import files
 from .bases import KnowledgeBaseCalls

@@ -5,8 +5,8 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING
 
-from citewell import folders, upload
 from citewell import v1 as pb
+from citewell.files import folders, upload
 
 from .connection import Connection, own_errors
 from .follower import CALL_TIMEOUT_S

@@ -11,7 +11,7 @@ import grpc
 
 from citewell import v1 as pb
 from citewell.errors import FailedPrecondition, InvalidArgument
-from citewell.export_formats import FILE_KINDS
+from citewell.reports.export_formats import FILE_KINDS
 
 FORMATS = {kind.suffix: format_ for format_, kind in FILE_KINDS.items()}
 _EXPORT_TIMEOUT_S = 600

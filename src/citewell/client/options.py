@@ -12,7 +12,7 @@ from typing import Any, Literal, TypedDict
 from citewell import limits
 from citewell import v1 as pb
 from citewell.errors import InvalidArgument
-from citewell.formats import MAX_FILE_BYTES
+from citewell.files.formats import MAX_FILE_BYTES
 
 AnyPath = str | os.PathLike[str]
 Texts = str | Iterable[str]

@@ -12,7 +12,7 @@ from pathlib import Path
 import sqlalchemy as sql
 
 from citewell.database import database_url
-from citewell.gateway.migrations import MIGRATIONS as GATEWAY_MIGRATIONS
+from citewell.gateway.storage.migrations import MIGRATIONS as GATEWAY_MIGRATIONS
 from citewell.llm.embeddings import EmbeddingSettings
 from citewell.local_models import EMBEDDERS, LocalModelSettings, is_ready
 from citewell.migrating import formats

@@ -4,12 +4,12 @@ import difflib
 import os
 from collections.abc import Callable, Iterator
 
-from citewell import serving
 from citewell.errors import CitewellError
 from citewell.gateway.http.settings import HttpSettings
 from citewell.gateway.services import GatewaySettings
 from citewell.llm.embeddings import EmbeddingSettings
 from citewell.llm.settings import Profile, load_profiles
+from citewell.rpc import serving
 from citewell.services.reporting.exports.pdf.font_files import FontSettings
 from citewell.services.search.retrieval.retriever import RetrievalSettings
 from citewell.services.search.web.settings import WebSettings

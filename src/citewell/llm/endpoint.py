@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeVar
 
-from citewell.calls import time_remaining
+from citewell.rpc.calls import time_remaining
 
 from .errors import ModelMisconfigured, ModelUnavailable
 from .failures import Failure, Kind

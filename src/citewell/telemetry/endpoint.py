@@ -14,7 +14,7 @@ from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from citewell.errors import FailedPrecondition, one_line
-from citewell.serving import check_form
+from citewell.rpc.serving import check_form
 
 from . import metrics
 

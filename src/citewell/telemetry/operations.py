@@ -10,8 +10,8 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 
 from citewell import v1 as pb
-from citewell.calls import RUN_KEY, current_run, current_tenant
 from citewell.errors import CitewellError
+from citewell.rpc.calls import RUN_KEY, current_run, current_tenant
 from citewell.settings import GATEWAY
 
 from . import metrics, tracing

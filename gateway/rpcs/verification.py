@@ -1,0 +1,186 @@
+"""Verify: splits a text into sentences, gathers their evidence, and has the validation service weigh it."""
+
+import asyncio
+import re
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from citewell import limits
+from citewell import v1 as pb
+from citewell.errors import InvalidArgument
+from citewell.rpc.calls import outgoing
+from citewell.text.free_text import free_sentence_spans
+from citewell.text.grounding import find_names
+from citewell.usage import Meter
+
+from ..services import Services, patiently
+
+T = TypeVar("T")
+
+LONGEST_TEXT = 50_000
+MOST_EVIDENCE_TEXTS = 1000
+_QUERIES_PER_SEARCH = 10
+_PASSAGES_PER_SENTENCE = 5
+_PAGES_PER_SENTENCE = 3
+# A caller is waiting, so a service gets only the time that a restart takes.
+_PATIENCE_S = 5
+_HEADING = re.compile(r"^ {0,3}#{1,6} +", re.MULTILINE)
+_REFERS_BACK = re.compile(r"(?:He|She|It|They|His|Her|Its|Their|This|These)\b")
+
+
+@dataclass
+class _Gathered:
+    request: pb.VerifyStatementsRequest
+    sources: dict[str, pb.Source] = field(default_factory=dict)
+    costs: list[pb.Usage] = field(default_factory=list)
+    warnings: list[pb.Warning] = field(default_factory=list)
+
+
+async def verify(services: Services, request: pb.VerifyRequest) -> pb.VerifyResponse:
+    meter = Meter()
+    _check(request)
+    sentences = await asyncio.to_thread(_sentences, request.text)
+    texts = [sentence.text for sentence in sentences]
+    statements = [
+        pb.Statement(text=text, preceding_text=before) for before, text in zip(["", *texts], texts, strict=False)
+    ]
+    options = pb.CallOptions(model_profile=request.model_profile)
+    gathered = _Gathered(pb.VerifyStatementsRequest(options=options, statements=statements))
+    if request.evidence:
+        _take_given(request.evidence, gathered.request)
+    else:
+        await _search(services, request.scope, gathered)
+    reply: pb.VerifyStatementsResponse = await _call(
+        services, services.validation.VerifyStatements, gathered.request, "validation"
+    )
+    for sentence, verification in zip(sentences, reply.verifications, strict=True):
+        sentence.verification.CopyFrom(verification)
+    quoted = dict.fromkeys(q.source_id for each in reply.verifications for q in (each.quote, *each.other_quotes))
+    return pb.VerifyResponse(
+        whole=_whole(reply.verifications),
+        sentences=sentences,
+        sources=[gathered.sources[id_] for id_ in quoted if id_ in gathered.sources],
+        usage=meter.usage(*gathered.costs, reply.usage),
+        warnings={warning.message: warning for warning in (*gathered.warnings, *reply.warnings)}.values(),
+    )
+
+
+def _check(request: pb.VerifyRequest) -> None:
+    limits.check_size(len(request.text), LONGEST_TEXT, "The text has {} characters", "text")
+    limits.check_size(len(request.evidence), MOST_EVIDENCE_TEXTS, "There are {} texts of evidence", "evidence")
+    length = sum(map(len, request.evidence))
+    limits.check_size(length, limits.LONGEST_EVIDENCE, "The evidence has {} characters", "evidence")
+    # An empty list must not send a private text to the web.
+    if bool(request.evidence) == request.HasField("scope"):
+        raise InvalidArgument("Give either evidence or a scope to search.", field="evidence")
+
+
+def _sentences(text: str) -> list[pb.VerifiedSentence]:
+    spans = free_sentence_spans(text)
+    headings = {heading.end() for heading in _HEADING.finditer(text)}
+    spans = [(a, b) for a, b in spans if a not in headings or re.search(r"\d", text[a:b])] or spans
+    if not spans:
+        raise InvalidArgument("The text has no words.", field="text")
+    limits.check_size(len(spans), limits.MOST_CLAIMS, "The text has {} sentences", "text")
+    longest = max(end - start for start, end in spans)
+    limits.check_size(longest, limits.LONGEST_STATEMENT, "A sentence has {} characters", "text")
+    return [pb.VerifiedSentence(text=text[start:end], start=start, end=end) for start, end in spans]
+
+
+def _take_given(texts: Sequence[str], request: pb.VerifyStatementsRequest) -> None:
+    for number, text in enumerate(texts, 1):
+        request.evidence.add(source_id=f"evidence-{number}", text=text, end=len(text))
+    for statement in request.statements:
+        statement.evidence_indexes.extend(range(len(texts)))
+
+
+async def _search(services: Services, scope: pb.Scope, gathered: _Gathered) -> None:
+    request = gathered.request
+    checked: pb.CheckScopeResponse = await _call(
+        services, services.search.CheckScope, pb.CheckScopeRequest(scope=scope), "search"
+    )
+    gathered.warnings += checked.warnings
+    places: dict[str, range] = {}
+    for first in range(0, len(request.statements), _QUERIES_PER_SEARCH):
+        statements = request.statements[first : first + _QUERIES_PER_SEARCH]
+        found = await _find(services, statements, checked.scope, gathered)
+        for passage in found.passages:
+            if passage.id not in places and (source := gathered.sources.get(passage.source_id)):
+                before = len(request.evidence)
+                request.evidence.extend(block_quotes(passage, source))
+                places[passage.id] = range(before, len(request.evidence))
+        for statement, result in zip(statements, found.results, strict=True):
+            admitted = [places[hit.passage_id] for hit in result.hits if hit.passage_id in places]
+            statement.evidence_indexes.extend(index for place in admitted[:_PASSAGES_PER_SENTENCE] for index in place)
+
+
+async def _find(
+    services: Services, statements: Sequence[pb.Statement], scope: pb.Scope, gathered: _Gathered
+) -> pb.SearchResponse:
+    """Searches for each statement, and notes the sources that are good enough to count."""
+    options = gathered.request.options
+    search = pb.SearchRequest(
+        options=options,
+        queries=[pb.Query(query=query_for(statement), priority=1) for statement in statements],
+        scope=scope,
+        max_passages=2 * _PASSAGES_PER_SENTENCE,
+        max_pages=2 + _PAGES_PER_SENTENCE * len(statements),
+    )
+    found: pb.SearchResponse = await _call(services, services.search.Search, search, "search")
+    grading = pb.GradeSourcesRequest(options=options, sources=found.sources, own_sources_only=not scope.web)
+    graded: pb.GradeSourcesResponse = await _call(services, services.validation.GradeSources, grading, "validation")
+    gathered.sources |= {source.id: source for source in graded.admitted}
+    gathered.costs.append(found.usage)
+    gathered.warnings += found.warnings
+    for source in graded.rejected:
+        message = f"{source.uri} was left out, as a source that is retracted or in tier 4."
+        gathered.warnings.append(pb.Warning(reason="SOURCE_REJECTED", message=message, subject=source.uri))
+    return found
+
+
+def query_for(statement: pb.Statement) -> str:
+    """A sentence about "it" is searched for with the names before it."""
+    names = find_names(f"x {statement.preceding_text}")[:4] if _REFERS_BACK.match(statement.text) else []
+    return " ".join([*names, *statement.text.split()])
+
+
+def block_quotes(passage: pb.Passage, source: pb.Source) -> list[pb.Quote]:
+    context = list(dict.fromkeys(filter(None, (source.title, *passage.headings, passage.term.text))))
+    return [
+        pb.Quote(
+            source_id=source.id,
+            text=passage.text[block.start - passage.start : block.end - passage.start],
+            start=block.start,
+            end=block.end,
+            page=block.page,
+            kind=block.kind,
+            code_language=block.code_language,
+            context=[*context, block.table_header.text] if block.table_header.text else context,
+            anchor=passage.anchor,
+            markup=source.markup,
+        )
+        for block in passage.blocks
+    ]
+
+
+def _whole(parts: Sequence[pb.Verification]) -> pb.Verification:
+    order = (pb.VERDICT_CONTRADICTED, pb.VERDICT_UNSUPPORTED, pb.VERDICT_PARTIAL, pb.VERDICT_UNVERIFIABLE)
+    failed = [part for verdict in order for part in parts if part.verdict == verdict]
+    deciding = failed[0] if failed else min(parts, key=lambda part: part.support)
+    whole = pb.Verification()
+    whole.MergeFrom(deciding)
+    whole.support = min(part.support for part in parts)
+    if len(parts) == 1:
+        return whole
+    borne_out = any(part.verdict in (pb.VERDICT_SUPPORTED, pb.VERDICT_PARTIAL) for part in parts)
+    if failed and borne_out and whole.verdict != pb.VERDICT_CONTRADICTED:
+        whole.verdict = pb.VERDICT_PARTIAL
+    whole.reason = f"{len(parts) - len(failed)} of {len(parts)} sentences are supported."
+    if failed:
+        whole.reason += f" Sentence {list(parts).index(deciding) + 1}: {deciding.reason}"
+    return whole
+
+
+async def _call(services: Services, method: Callable[..., Awaitable[T]], request: object, who: str) -> T:
+    return await patiently(lambda: method(request, **outgoing(services.settings.step_timeout_s)), _PATIENCE_S, who)

@@ -1,0 +1,1 @@
+"""Users' files: which kinds are read, finding them in a folder, and uploading them."""

@@ -1,0 +1,210 @@
+"""Keeps a knowledge base in step with a folder or a file on this machine."""
+
+import asyncio
+import hashlib
+import os
+import re
+import socket
+from collections import Counter
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import grpc
+
+from citewell import v1 as pb
+from citewell.errors import AlreadyExists, InvalidArgument, Unavailable, from_rpc_error, one_line
+from citewell.files.folders import LocalFile, documents_in, resolved, shown
+
+Progress = Callable[[int, int], None]
+
+_CHUNK_BYTES = 2**20
+_PAGE_SIZE = 500
+_LONGEST_URI = 2000
+
+
+@dataclass
+class Outcome:
+    """What a sync did."""
+
+    # Of the documents that could be read.
+    changes: Counter[pb.DocumentChange.ValueType] = field(default_factory=Counter)
+    removed: int = 0
+    # Every document of the folder as it is now stored, by URI.
+    documents: dict[str, pb.KnowledgeDocument] = field(default_factory=dict)
+
+    def record(self, document: pb.KnowledgeDocument, change: pb.DocumentChange.ValueType) -> None:
+        self.documents[document.uri] = document
+        self.changes[change] += not document.problem
+
+
+async def sync_documents(channel: grpc.aio.Channel, path: Path, *, on_progress: Progress | None = None) -> str:
+    """Uploads a folder or a file as a knowledge base of its own, and returns the base's name.
+
+    `on_progress` is given the number of files stored and the number to send. It is not called if nothing changed.
+    """
+    root = resolved(path)
+    files = await asyncio.to_thread(documents_in, root)
+    name = implicit_name(root)
+    await ensure_base(channel, name, description=one_line(shown(root), 1000))
+    require_readable(root, await sync_files(channel, name, root, files, on_progress=on_progress))
+    return name
+
+
+def implicit_name(root: Path) -> str:
+    """Two machines that share a gateway may have different files at one path, so the host is part of it."""
+    digest = hashlib.sha256(os.fsencode(f"{socket.gethostname()}:{root}")).hexdigest()[:12]
+    words = re.findall("[a-z0-9]+", root.name.lower()[:30])
+    return "-".join(["docs", *words, digest])
+
+
+def require_readable(root: Path, outcome: Outcome) -> None:
+    problems = [document.problem for document in outcome.documents.values()]
+    if all(problems):
+        cause = problems[0] if problems else "the files are gone"
+        lead = f"No file in {shown(root)} can be read. " if root.is_dir() else ""
+        raise InvalidArgument(f"{lead}{cause}", reason="NO_DOCUMENTS")
+
+
+@contextmanager
+def citewell_errors() -> Iterator[None]:
+    """Turns the failure of a KnowledgeService call into the error that it stands for."""
+    try:
+        yield
+    except grpc.aio.AioRpcError as failure:
+        # gRPC for Python hides the status of a call that ends during a write behind an INTERNAL of its own.
+        if failure.code() == grpc.StatusCode.INTERNAL and not failure.trailing_metadata():
+            message = "The upload was broken off. The files that were stored stay; send the rest again."
+            raise Unavailable(message, reason="UPLOAD_BROKEN") from None
+        raise from_rpc_error(failure) from None
+
+
+async def ensure_base(channel: grpc.aio.Channel, name: str, *, description: str = "") -> bool:
+    """Makes the knowledge base if it is missing, and tells whether it was."""
+    request = pb.CreateKnowledgeBaseRequest(name=name, description=description)
+    with suppress(AlreadyExists), citewell_errors():
+        await pb.KnowledgeServiceStub(channel).CreateKnowledgeBase(request)
+        return True
+    return False
+
+
+async def list_documents(channel: grpc.aio.Channel, name: str, prefix: str = "") -> list[pb.KnowledgeDocument]:
+    request = pb.ListDocumentsRequest(knowledge_base=name, uri_prefix=prefix, page_size=_PAGE_SIZE)
+    documents: list[pb.KnowledgeDocument] = []
+    while True:
+        with citewell_errors():
+            page = await pb.KnowledgeServiceStub(channel).ListDocuments(request)
+        documents += page.documents
+        if not page.next_page_token:
+            return documents
+        request.page_token = page.next_page_token
+
+
+async def documents_under(channel: grpc.aio.Channel, name: str, uri: str) -> dict[str, pb.KnowledgeDocument]:
+    """The document with this URI, and those below it."""
+    folder = uri.rstrip("/") + "/"
+    found = await list_documents(channel, name, uri)
+    return {document.uri: document for document in found if document.uri == uri or document.uri.startswith(folder)}
+
+
+async def delete_documents(channel: grpc.aio.Channel, name: str, uris: Sequence[str]) -> int:
+    deleted = 0
+    for start in range(0, len(uris), _PAGE_SIZE):
+        request = pb.DeleteDocumentsRequest(knowledge_base=name, uris=uris[start : start + _PAGE_SIZE])
+        with citewell_errors():
+            deleted += (await pb.KnowledgeServiceStub(channel).DeleteDocuments(request)).deleted_count
+    return deleted
+
+
+async def compute_vectors(channel: grpc.aio.Channel, name: str, *, on_progress: Progress | None = None) -> str:
+    """Waits until a base has all its vectors. Returns their model, or nothing if the server has none."""
+    model = ""
+    call = pb.KnowledgeServiceStub(channel).ComputeVectors(pb.ComputeVectorsRequest(knowledge_base=name))
+    try:
+        with citewell_errors():
+            async for response in call:
+                base = response.knowledge_base
+                if (model := base.embedding_model) and on_progress:
+                    on_progress(base.vector_count, base.passage_count)
+    finally:
+        call.cancel()
+    return model
+
+
+async def sync_files(
+    channel: grpc.aio.Channel,
+    name: str,
+    root: Path,
+    files: Sequence[LocalFile],
+    *,
+    force: bool = False,
+    on_progress: Progress | None = None,
+) -> Outcome:
+    """Sends the files that changed, and deletes the base's documents under `root` that are not among `files`."""
+    known = await documents_under(channel, name, root.as_uri()[:_LONGEST_URI])
+    same = {} if force else await asyncio.to_thread(_unchanged, files, known)
+    outcome = Outcome()
+    for document in same.values():
+        outcome.record(document, pb.DOCUMENT_CHANGE_UNCHANGED)
+    if changed := [file for file in files if _uri(file) not in same]:
+        await _upload(channel, name, changed, force, outcome, on_progress or (lambda _done, _total: None))
+    outcome.removed = await delete_documents(channel, name, sorted(known.keys() - outcome.documents.keys()))
+    return outcome
+
+
+def _uri(file: LocalFile) -> str:
+    uri = file.uri
+    return uri if len(uri) <= _LONGEST_URI else f"{uri[: _LONGEST_URI - 20]}~{_sha256(uri.encode())[:16]}"
+
+
+def _sha256(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def _unchanged(
+    files: Sequence[LocalFile], known: Mapping[str, pb.KnowledgeDocument]
+) -> dict[str, pb.KnowledgeDocument]:
+    same = {}
+    for file in files:
+        if (stored := known.get(_uri(file))) and not stored.retries_left:
+            try:
+                unchanged = stored.sha256 == _sha256(file.read())
+            except OSError as error:
+                unchanged = not stored.sha256 and stored.problem.endswith(f": {error.strerror}")
+            if unchanged:
+                same[stored.uri] = stored
+    return same
+
+
+async def _upload(
+    channel: grpc.aio.Channel, name: str, files: Sequence[LocalFile], force: bool, outcome: Outcome, progress: Progress
+) -> None:
+    done = 0
+    progress(done, len(files))
+    call = pb.KnowledgeServiceStub(channel).UploadDocuments(_pieces(name, files, force))
+    try:
+        with citewell_errors():
+            async for response in call:
+                outcome.record(response.document, response.change)
+                progress(done := done + 1, len(files))
+    finally:
+        call.cancel()
+    if done < len(files):  # Some vanished.
+        progress(len(files), len(files))
+
+
+async def _pieces(name: str, files: Sequence[LocalFile], force: bool) -> AsyncIterator[pb.UploadDocumentsRequest]:
+    for file in files:
+        header, data = pb.UploadedFile(uri=_uri(file), path=file.path, force=force), b""
+        try:
+            data = await asyncio.to_thread(file.read)
+        except OSError as error:
+            if isinstance(error, FileNotFoundError) and not file.location.is_symlink():
+                continue
+            header.problem = error.strerror or "it cannot be read"
+        for start in range(0, len(data) or 1, _CHUNK_BYTES):
+            end = start + _CHUNK_BYTES
+            yield pb.UploadDocumentsRequest(
+                knowledge_base=name, file=None if start else header, data=data[start:end], last=end >= len(data)
+            )

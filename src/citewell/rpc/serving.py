@@ -1,0 +1,134 @@
+"""How every server starts and stops: health, reflection, limits, and a drain."""
+
+import logging
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import aclosing, asynccontextmanager, nullcontext
+from dataclasses import dataclass
+from typing import Any
+
+import grpc
+from grpc_health.v1 import health, health_pb2, health_pb2_grpc
+from grpc_reflection.v1alpha import reflection, reflection_pb2
+
+from citewell import v1 as pb
+from citewell.access.addresses import is_local, is_socket
+from citewell.access.authenticator import Authenticator
+from citewell.access.tls import server_credentials
+from citewell.errors import FailedPrecondition, InvalidArgument
+from citewell.rpc.calls import MAX_MESSAGE_BYTES
+from citewell.rpc.interceptor import CallInterceptor
+from citewell.settings import GATEWAY, Settings
+
+logger = logging.getLogger(__name__)
+
+Context = grpc.aio.ServicerContext[Any, Any]
+
+_OPTIONS = (
+    ("grpc.max_receive_message_length", MAX_MESSAGE_BYTES),
+    # Left on, a second server would bind the same port without an error.
+    ("grpc.so_reuseport", 0),
+    ("grpc.http2.min_ping_interval_without_data_ms", 5000),
+    ("grpc.keepalive_permit_without_calls", 1),
+    # A client reads DNS again only when a connection ends; without this it would never find a new replica.
+    # Calls in flight go on for as long as they take.
+    ("grpc.max_connection_age_ms", 60_000),
+    # Frees what the streams of a vanished client hold.
+    ("grpc.keepalive_time_ms", 60_000),
+)
+
+
+@dataclass(frozen=True)
+class Binding:
+    """A servicer, and the citewell.v1 service that it implements, such as "IntentService"."""
+
+    service: str
+    servicer: object
+    # Called when the server starts to stop, so that streams with no end in sight can hand their callers on.
+    on_drain: Callable[[], None] | None = None
+
+
+def check_address(address: str, settings: Settings, *, internal: bool = False) -> None:
+    """Refuses an address that is malformed, or at which strangers would be served. `internal` is for the six."""
+    if is_socket(address):
+        return
+    check_form(address)
+    guarded = bool(settings.internal_tls_ca_file) if internal else settings.authenticates
+    if not (is_local(address) or guarded or settings.allow_unauthenticated):
+        remedy = "Set up mutual TLS (CITEWELL_INTERNAL_TLS_*)" if internal else "Set CITEWELL_REQUIRE_AUTH=true"
+        raise InvalidArgument(
+            f"Refusing to listen on {address}: anyone who can reach it could read every run and document. "
+            f"{remedy}, or CITEWELL_ALLOW_UNAUTHENTICATED=true if the network keeps others out.",
+            reason="ADDRESS_NOT_LOOPBACK",
+        )
+
+
+def check_form(address: str) -> None:
+    host, _, port = address.rpartition(":")
+    if not host or not (port.isascii() and port.isdigit()) or int(port) > 65535:
+        raise InvalidArgument(f"'{address}' is not an address; write HOST:PORT, such as 127.0.0.1:50051.")
+
+
+def _add_reflection(server: grpc.aio.Server, names: Sequence[str]) -> None:
+    """grpcio has only v1alpha, whose messages are v1's on the wire. With no descriptor of v1, it is not listed."""
+    handler: Any = grpc.stream_stream_rpc_method_handler(
+        reflection.aio.ReflectionServicer([*names, reflection.SERVICE_NAME]).ServerReflectionInfo,
+        reflection_pb2.ServerReflectionRequest.FromString,
+        reflection_pb2.ServerReflectionResponse.SerializeToString,
+    )
+    for service in ("grpc.reflection.v1.ServerReflection", reflection.SERVICE_NAME):
+        methods = grpc.method_handlers_generic_handler(service, {"ServerReflectionInfo": handler})
+        server.add_generic_rpc_handlers([methods])
+
+
+@asynccontextmanager
+async def serve(
+    bindings: Sequence[Binding], address: str, settings: Settings, *, trust_tenant: bool = True, side_door: str = ""
+) -> AsyncIterator[str]:
+    """Serves until the block ends, and yields the address bound: port 0 becomes the port picked.
+
+    A service believes the gateway about the tenant; the gateway goes by the caller's credentials. The side door is
+    a second, private address without TLS, by which this process's HTTP server calls the RPCs, under the same rules.
+    """
+    check_address(address, settings, internal=trust_tenant)
+    tls = server_credentials(address, settings, internal=trust_tenant)
+    if not (trust_tenant or tls or is_local(address)) and settings.authenticates:
+        logger.warning("Keys cross the network in the clear, unless a proxy adds TLS or CITEWELL_TLS_CERT_FILE is set")
+    name = bindings[0].service.removesuffix("Service").lower() if trust_tenant and bindings else GATEWAY
+    async with nullcontext() if trust_tenant else aclosing(Authenticator(settings)) as authenticator:
+        server = grpc.aio.server(interceptors=[CallInterceptor(name, authenticator)], options=_OPTIONS)
+        async with _running(server, bindings, address, tls, side_door, settings) as bound:
+            yield bound
+
+
+@asynccontextmanager
+async def _running(
+    server: grpc.aio.Server,
+    bindings: Sequence[Binding],
+    address: str,
+    tls: grpc.ServerCredentials | None,
+    side_door: str,
+    settings: Settings,
+) -> AsyncIterator[str]:
+    for binding in bindings:
+        getattr(pb, f"add_{binding.service}Servicer_to_server")(binding.servicer, server)
+    names = [f"citewell.v1.{binding.service}" for binding in bindings]
+    status = health.aio.HealthServicer()
+    health_pb2_grpc.add_HealthServicer_to_server(status, server)
+    _add_reflection(server, [*names, health.SERVICE_NAME])
+    try:
+        port = server.add_secure_port(address, tls) if tls else server.add_insecure_port(address)
+        if side_door:
+            server.add_insecure_port(side_door)
+    except RuntimeError:
+        raise FailedPrecondition(f"Cannot listen on {address}; is it in use?", reason="ADDRESS_IN_USE") from None
+    await server.start()
+    try:
+        for name in ("", *names):
+            await status.set(name, health_pb2.HealthCheckResponse.SERVING)
+        yield address if is_socket(address) else f"{address.rpartition(':')[0]}:{port}"
+    finally:
+        await status.enter_graceful_shutdown()
+        for binding in bindings:
+            if binding.on_drain:
+                binding.on_drain()
+        await server.stop(settings.stop_grace_s)
