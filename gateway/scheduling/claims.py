@@ -10,7 +10,7 @@ from citewell import v1 as pb
 
 from ..storage.changes import NOBODY, Head
 from ..storage.store import HEAD, Store
-from ..storage.tables import runs
+from ..storage.tables import runs, unindexed
 from .presence import Presence
 
 _IS_QUEUED = (runs.c.executor == NOBODY) & (runs.c.state == pb.RUN_STATE_QUEUED)
@@ -40,15 +40,15 @@ class Claims:
     async def queue_lengths(self) -> Counter[str]:
         return await self._count_by_tenant(_IS_QUEUED)
 
+    async def runs_going(self) -> Counter[str]:
+        return await self._count_by_tenant(_HAS_EXECUTOR & (runs.c.executor != NOBODY))
+
     async def next_in_line(self, count: int) -> list[Head]:
         place = sql.func.row_number().over(partition_by=runs.c.tenant, order_by=(runs.c.create_time_us, runs.c.id))
         line = HEAD.add_columns(runs.c.create_time_us, place.label("place")).where(_IS_QUEUED).subquery()
         firsts = sql.select(*(line.c[column.name] for column in HEAD.selected_columns)).where(line.c.place <= count)
         waiting = await self._heads(firsts.order_by(line.c.create_time_us))
-        running: Counter[str] = Counter()
-        if len(waiting) > count:
-            running = await self._count_by_tenant(_HAS_EXECUTOR & (runs.c.executor != NOBODY))
-        return self._turns.pick(waiting, running, count)
+        return self._turns.pick(waiting, await self.runs_going() if len(waiting) > count else {}, count)
 
     async def take(
         self, wanted: Sequence[Head], executor: str, also: Callable[[sql.Connection, pb.ResearchRun], bool]
@@ -92,7 +92,8 @@ class Claims:
         return await self._database.read(lambda connection: [Head(*row) for row in connection.execute(query)])
 
     async def _count_by_tenant(self, condition: sql.ColumnElement[bool]) -> Counter[str]:
-        query = sql.select(runs.c.tenant, sql.func.count()).where(condition).group_by(runs.c.tenant)
+        tenant = unindexed(runs.c.tenant)
+        query = sql.select(tenant, sql.func.count()).where(condition).group_by(tenant)
         rows = await self._database.read(lambda connection: connection.execute(query).all())
         return Counter({row[0]: row[1] for row in rows})
 

@@ -14,7 +14,7 @@ from citewell.rpc.calls import acting_for, current_tenant
 from ..services import Services, ask_now
 from .changes import FINAL_STATES
 from .store import Store
-from .tables import deletions, runs
+from .tables import deletions, runs, unindexed
 
 logger = logging.getLogger(__name__)
 
@@ -63,8 +63,9 @@ class Deleter:
         in_use = (child.c.create_time_us >= cutoff_us) | child.c.executor.is_not(None)
         old = (
             sql.select(runs.c.id, runs.c.tenant)
-            .where(runs.c.create_time_us < cutoff_us, runs.c.state.in_(FINAL_STATES), runs.c.executor.is_(None))
-            .where(runs.c.parent_id.is_(None), ~sql.exists().where(child.c.parent_id == runs.c.id, in_use))
+            .where(runs.c.create_time_us < cutoff_us, unindexed(runs.c.state).in_(FINAL_STATES))
+            .where(unindexed(runs.c.executor).is_(None), unindexed(runs.c.parent_id).is_(None))
+            .where(~sql.exists().where(child.c.parent_id == runs.c.id, in_use))
             .limit(_RUNS_PER_READ)
         )
         while rows := await self._database.read(lambda connection: connection.execute(old).all()):

@@ -19,7 +19,7 @@ from . import tables
 from .changes import NOBODY, Changes, Head, Subscription
 from .entries import Entry, enter
 from .migrations import MIGRATIONS
-from .tables import runs
+from .tables import runs, unindexed
 
 T = TypeVar("T")
 # Where a run stands in a list: its creation time in microseconds, and its id.
@@ -199,7 +199,7 @@ class Store:
         if conversation_id:
             query = query.where(runs.c.conversation_id == conversation_id)
         if state:
-            query = query.where(runs.c.state == state)
+            query = query.where((unindexed(runs.c.state) if conversation_id else runs.c.state) == state)
         if before:
             query = query.where(sql.tuple_(runs.c.create_time_us, runs.c.id) < before)
         rows = await self._rows(query.order_by(runs.c.create_time_us.desc(), runs.c.id.desc()).limit(limit))

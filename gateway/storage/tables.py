@@ -1,6 +1,10 @@
 """The gateway's tables. Messages are stored in protobuf's binary form; columns hold only what is queried."""
 
+from typing import TypeVar
+
 import sqlalchemy as sql
+
+T = TypeVar("T")
 
 metadata = sql.MetaData()
 
@@ -90,3 +94,8 @@ deletions = sql.Table(
     sql.Column("tenant", sql.Text, nullable=False),
     sql.Column("deleted_with", sql.Text, nullable=False),
 )
+
+
+def unindexed(column: sql.Column[T]) -> sql.ColumnElement[T]:
+    """The same value, for which no index is used. SQLite keeps no statistics, and may pick one that holds all runs."""
+    return sql.func.coalesce(column, column)
