@@ -3,23 +3,30 @@
 import importlib
 from typing import TYPE_CHECKING
 
-__all__ = ["AsyncClient", "Client", "Report", "answer", "errors", "research", "verify"]
+# With `citewell.v1`, all that is public; see docs/python.md.
+__all__ = ["AsyncClient", "Client", "Quote", "Remote", "Report", "answer", "errors", "research", "verify"]
 
 if TYPE_CHECKING:
     from citewell import errors
+    from citewell.access.client import Remote
     from citewell.client.asynchronous import AsyncClient
     from citewell.client.blocking import Client, answer, research, verify
-    from citewell.client.report import Report
+    from citewell.client.report import Quote, Report
 else:
     # Every command imports this package, so gRPC is loaded only when a name is used.
-    _MODULES = {"AsyncClient": "asynchronous", "Report": "report"}
+    _MODULES = {
+        "AsyncClient": "client.asynchronous",
+        "Quote": "client.report",
+        "Remote": "access.client",
+        "Report": "client.report",
+    }
 
     def __getattr__(name):
         if name == "errors":
             return importlib.import_module("citewell.errors")
         if name not in __all__:
             raise AttributeError(f"module 'citewell' has no attribute '{name}'")
-        return getattr(importlib.import_module(f"citewell.client.{_MODULES.get(name, 'blocking')}"), name)
+        return getattr(importlib.import_module(f"citewell.{_MODULES.get(name, 'client.blocking')}"), name)
 
     def __dir__():
         return sorted({*globals(), *__all__})

@@ -18,3 +18,13 @@ async def test_a_command_warns_of_a_key():
     assert listed.returncode == 0
     assert "CITEWELL_API_KEY is not used without --server" in listed.stderr
     assert "cw_key" not in listed.stderr
+
+
+@pytest.mark.parametrize("client", [Client, AsyncClient])
+def test_a_client_warns_of_a_key_in_the_environment(client, monkeypatch, recwarn):
+    monkeypatch.setenv("CITEWELL_API_KEY", "cw_key")
+    client(api_key="")
+    client("127.0.0.1:1")
+    assert not [each for each in recwarn if each.category is UserWarning]
+    with pytest.warns(UserWarning, match="^CITEWELL_API_KEY is not used without a server"):
+        client()

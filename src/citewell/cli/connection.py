@@ -10,7 +10,7 @@ import grpc
 from citewell.access.client import Remote
 from citewell.cli import terminal
 from citewell.cli.termination import stopping_on_sigterm
-from citewell.client.connection import require_answer
+from citewell.client.connection import UNUSED_KEY, require_answer
 from citewell.rpc.calls import open_channel
 from citewell.telemetry import tracing
 
@@ -30,7 +30,7 @@ async def connect(arguments: argparse.Namespace, *, gateway_only: bool = False) 
     """A channel to the gateway. `gateway_only` spares a command that only reads stored runs the six services."""
     server = arguments.server.strip()
     if not server and os.environ.get("CITEWELL_API_KEY", "").strip():
-        terminal.tell("Warning: CITEWELL_API_KEY is not used without --server; acting as the tenant 'default'.")
+        terminal.tell(f"Warning: {UNUSED_KEY.format('--server')}")
     if not server and not gateway_only:
         _warn_of_unused_endpoints(arguments)
     with stopping_on_sigterm(server):

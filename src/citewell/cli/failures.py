@@ -7,6 +7,7 @@ import grpc
 
 from citewell import errors
 from citewell.cli import FAILURE, INTERRUPTED, TERMINATED, WRONG_USAGE, terminal
+from citewell.client.connection import gateway_error
 
 logger = logging.getLogger(__name__)
 
@@ -25,7 +26,7 @@ def report_failure(error: BaseException) -> int:
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
     if isinstance(error, grpc.aio.AioRpcError):
-        error = _from_server(error)
+        error = gateway_error(error)
     terminal.tell(f"citewell: {_describe(error)}")
     try:
         terminal.write("")
@@ -35,12 +36,6 @@ def report_failure(error: BaseException) -> int:
         return TERMINATED if isinstance(error, Terminated) else INTERRUPTED
     is_usage = isinstance(error, errors.CitewellError) and error.code == grpc.StatusCode.INVALID_ARGUMENT
     return WRONG_USAGE if is_usage else FAILURE
-
-
-def _from_server(failure: grpc.aio.AioRpcError) -> errors.CitewellError:
-    if failure.code() == grpc.StatusCode.UNIMPLEMENTED:
-        return errors.FailedPrecondition("That server is not a Citewell gateway, or is too old for this command.")
-    return errors.from_rpc_error(failure)
 
 
 def _describe(error: BaseException) -> str:

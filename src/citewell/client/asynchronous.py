@@ -3,6 +3,7 @@
 import asyncio
 import os
 import uuid
+import warnings
 from collections.abc import AsyncGenerator, AsyncIterator, Sequence
 from contextlib import aclosing, asynccontextmanager
 from pathlib import Path
@@ -17,7 +18,7 @@ from citewell.files import upload
 
 from . import files
 from .bases import KnowledgeBaseCalls
-from .connection import Borrowed, Connection, own_errors
+from .connection import UNUSED_KEY, Borrowed, Connection, own_errors
 from .follower import CALL_TIMEOUT_S, RECONNECT_FOR_S, Follower, Source
 from .options import (
     Action,
@@ -31,6 +32,7 @@ from .options import (
     documents_of,
     listed,
     member,
+    overlaid,
     path_of,
     run_request,
     scope_of,
@@ -64,6 +66,8 @@ class AsyncClient(KnowledgeBaseCalls):
                     "An api_key needs a server; without one the client would act as the tenant 'default'.",
                     field="server",
                 )
+            if api_key is None and not server.strip() and os.environ.get("CITEWELL_API_KEY", "").strip():
+                warnings.warn(UNUSED_KEY.format("a server"), stacklevel=2)
             remote = Remote.parse(server, api_key=api_key, ca_file=ca_file) if server.strip() else None
             self._connection = Connection(remote)
         else:
@@ -161,24 +165,33 @@ class AsyncClient(KnowledgeBaseCalls):
             markdown=markdown,
             request_id=str(uuid.uuid4()),
             budget=budget_of(options),
-            scope=await self._uploaded(scope_of(options, Bounded.__annotations__), options),
             model_profile=model_profile,
         )
-        ids = " ".join(listed(sentences))
+        scope, ids = scope_of(options, Bounded.__annotations__), " ".join(listed(sentences))
         if (ways := sum((bool(ids), section is not None, text is not None))) > 1:
             raise InvalidArgument("Give just one of sentences, section and text.")
         if ways:
             report = (await self.get_report(run_id, version=version)).message
             request.version = report.version
             request.selection.CopyFrom(selection_in(report, ids, section, text))
+        if scope is not None:
+            # Filters alone name no place, which to the gateway means the web, even for a run that kept off it.
+            if not scope.HasField("web"):
+                scope = overlaid((await self.get_run(run_id)).request.scope, scope)
+            request.scope.CopyFrom(scope)
+            await self._add_documents(request.scope, options)
         return await self._see_through(request, on_event)
 
     async def verify(
         self, text: str, *, evidence: Texts = (), model_profile: str = "", **where: Unpack[Where]
     ) -> pb.VerifyResponse:
         """Checks each sentence against `evidence`, or else a search. The web is searched only if you say so."""
-        scope = await self._uploaded(scope_of(where), where)
-        request = pb.VerifyRequest(text=text, evidence=listed(evidence), scope=scope, model_profile=model_profile)
+        request = pb.VerifyRequest(text=text, evidence=listed(evidence), model_profile=model_profile)
+        if (scope := scope_of(where)) is not None:
+            await self._add_documents(scope, where)
+            # A scope that names no place would mean the web.
+            if scope.web or scope.knowledge_bases or scope.urls:
+                request.scope.CopyFrom(scope)
         async with self._runs() as stub:
             return await stub.Verify(request)
 
@@ -246,16 +259,15 @@ class AsyncClient(KnowledgeBaseCalls):
                 raise InvalidArgument("Give either template or template_text.", field="template")
             # No model is asked, so that the same file and request id make the same request.
             request.report_template = await self.make_template(template, model_profile="local")
-        await self._uploaded(request.scope, options)
+        await self._add_documents(request.scope, options)
         return request
 
-    async def _uploaded(self, scope: pb.Scope | None, where: Where) -> pb.Scope | None:
+    async def _add_documents(self, scope: pb.Scope, where: Where) -> None:
         """Adds a knowledge base to the scope for each of `docs`."""
         for path in documents_of(where):
             name = await upload.sync_documents(await self._connection.channel(), path)
-            if scope is not None and name not in scope.knowledge_bases:
+            if name not in scope.knowledge_bases:
                 scope.knowledge_bases.append(name)
-        return scope
 
     async def _see_through(self, request: Source, on_event: OnEvent | None) -> Report:
         async with self._following(request) as follower:

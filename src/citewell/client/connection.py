@@ -7,10 +7,11 @@ from contextlib import contextmanager
 import grpc
 
 from citewell.access.client import Remote
-from citewell.errors import FailedPrecondition, Unavailable, from_rpc_error
+from citewell.errors import CitewellError, FailedPrecondition, Unavailable, from_rpc_error
 
 from .embedded import EmbeddedSuite
 
+UNUSED_KEY = "CITEWELL_API_KEY is not used without {}; acting as the tenant 'default'."
 _CONNECT_TIMEOUT_S = 3
 
 
@@ -83,6 +84,10 @@ def own_errors() -> Iterator[None]:
     try:
         yield
     except grpc.aio.AioRpcError as failure:
-        if failure.code() == grpc.StatusCode.UNIMPLEMENTED:
-            raise FailedPrecondition("That server is not a Citewell gateway, or is too old for this call.") from None
-        raise from_rpc_error(failure) from None
+        raise gateway_error(failure) from None
+
+
+def gateway_error(failure: grpc.aio.AioRpcError) -> CitewellError:
+    if failure.code() == grpc.StatusCode.UNIMPLEMENTED:
+        return FailedPrecondition("That server is not a Citewell gateway, or is too old for this call.")
+    return from_rpc_error(failure)

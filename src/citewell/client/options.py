@@ -136,6 +136,12 @@ def scope_of(where: Where, known: Iterable[str] = Where.__annotations__) -> pb.S
     return scope if given else None
 
 
+def overlaid(scope: pb.Scope, changes: pb.Scope) -> pb.Scope:
+    """Each field that `changes` sets takes the place of the scope's own."""
+    fields: dict[str, Any] = {field.name: value for part in (scope, changes) for field, value in part.ListFields()}
+    return pb.Scope(**fields)
+
+
 def documents_of(where: Where) -> list[Path]:
     docs = where.get("docs")
     with reading("docs"):
