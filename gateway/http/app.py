@@ -14,7 +14,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from citewell.errors import NotFound
 from citewell.rpc.interceptor import public_error
 
-from .caller import Caller, Stubs
+from .caller import Caller, rpcs_of
 from .compatible import deep_searcher, openjiuwen
 from .failures import error_response, failure
 from .guard import Guard
@@ -38,7 +38,7 @@ def make_app(channel: grpc.aio.Channel, settings: HttpSettings, own_host: str) -
 
     app = Starlette(routes=[Route(path, _Resource(handlers)) for path, handlers in paths.items()])
     app.router.default, app.router.redirect_slashes = _no_route, False
-    app.state.settings, app.state.stubs = settings, Stubs(channel)
+    app.state.settings, app.state.rpcs = settings, rpcs_of(channel)
     shared = CORSMiddleware(
         app,
         allow_origins=settings.allowed_origins,

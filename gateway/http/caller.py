@@ -11,10 +11,9 @@ from google.protobuf.message import Message
 from starlette.requests import ClientDisconnect, Request
 
 from citewell import v1 as pb
-from citewell.errors import InvalidArgument
+from citewell.errors import InvalidArgument, Unauthenticated
 
 from . import bodies
-from .failures import failure
 from .settings import HttpSettings
 from .streaming import until_gone
 
@@ -27,23 +26,21 @@ def has_ended(run: pb.ResearchRun) -> bool:
     return run.HasField("end_time")
 
 
-class Stubs:
-    def __init__(self, channel: grpc.aio.Channel) -> None:
-        self.methods: dict[str, Any] = vars(pb.ResearchServiceStub(channel)) | vars(pb.KnowledgeServiceStub(channel))
+def rpcs_of(channel: grpc.aio.Channel) -> dict[str, Any]:
+    return vars(pb.ResearchServiceStub(channel)) | vars(pb.KnowledgeServiceStub(channel))
 
 
 class Caller:
     def __init__(self, request: Request) -> None:
         self.request = request
         self.settings: HttpSettings = request.app.state.settings
-        self._stubs: Stubs = request.app.state.stubs
+        self._rpcs: dict[str, Any] = request.app.state.rpcs
         sent = {name: request.headers[name] for name in _FORWARDED if name in request.headers}
         if key := request.headers.get("x-api-key"):  # As deep-searcher's clients send it.
             sent.setdefault("authorization", f"Bearer {key}")
         self._metadata = tuple((name, text) for name, text in sent.items() if text.isascii() and text.isprintable())
         if "authorization" in sent.keys() - dict(self._metadata).keys():
-            message = "The Authorization header holds characters that no key has."
-            raise failure(grpc.StatusCode.UNAUTHENTICATED, "UNAUTHENTICATED", message)
+            raise Unauthenticated("The Authorization header holds characters that no key has.")
 
     async def body(self, most_bytes: int) -> dict[str, Any]:
         if not bodies.is_small(self.request):
@@ -71,7 +68,7 @@ class Caller:
             leaving.cancel()
 
     def call(self, rpc: str, *message: Message) -> Any:
-        return self._stubs.methods[rpc](*message, metadata=self._metadata)
+        return self._rpcs[rpc](*message, metadata=self._metadata)
 
     async def stream(self, rpc: str, message: Message) -> AsyncGenerator[Any, None]:
         """Reads a reply only when asked for one, so that a slow reader slows the sender and fills no buffer."""

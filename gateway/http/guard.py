@@ -4,13 +4,12 @@ import ipaddress
 import re
 from fnmatch import fnmatchcase
 
-from grpc import StatusCode
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from citewell.errors import CitewellError
+from citewell.errors import CitewellError, PermissionDenied
 
-from .failures import error_response, failure
+from .failures import error_response
 from .settings import HttpSettings
 
 _POLICY = (
@@ -55,7 +54,7 @@ class Guard:
             if _is_address(name) or any(fnmatchcase(name, pattern) for pattern in self._hosts):
                 return None
         message = f"This server does not answer to the name '{host}'. Add it to CITEWELL_HTTP_ALLOWED_HOSTS."
-        return failure(StatusCode.PERMISSION_DENIED, "HOST_NOT_ALLOWED", message)
+        return PermissionDenied(message, reason="HOST_NOT_ALLOWED")
 
     def _foreign_page(self, scope: Scope, headers: Headers) -> CitewellError | None:
         if scope["method"] in ("GET", "HEAD") and scope["path"] == "/":
@@ -74,7 +73,7 @@ class Guard:
         if allowed:
             return None
         message = "Another site's page may not call this server. Add its origin to CITEWELL_HTTP_ALLOWED_ORIGINS."
-        return failure(StatusCode.PERMISSION_DENIED, "ORIGIN_NOT_ALLOWED", message)
+        return PermissionDenied(message, reason="ORIGIN_NOT_ALLOWED")
 
 
 def _from_browser(headers: Headers) -> bool:

@@ -82,12 +82,9 @@ export async function listBases(signal) {
 /** Saves a reply as a file. A plain link would not carry the key. */
 export async function download(route, query) {
   const response = await send("GET", route, { query });
-  const disposition = response.headers.get("Content-Disposition") ?? "";
-  const encoded = disposition.match(/filename\*=UTF-8''([^;]+)/i);
+  const name = response.headers.get("Content-Disposition")?.match(/filename\*=UTF-8''([^;]+)/i)?.[1];
   const anchor = document.createElement("a");
-  anchor.download = encoded
-    ? decodeURIComponent(encoded[1])
-    : (disposition.match(/filename="?([^";]+)/)?.[1] ?? "report");
+  anchor.download = decodeURIComponent(name ?? "report");
   anchor.href = URL.createObjectURL(await response.blob());
   anchor.click();
   setTimeout(() => URL.revokeObjectURL(anchor.href), 60_000);

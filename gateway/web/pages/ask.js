@@ -14,7 +14,9 @@ const RECENT_RUNS = 4;
 const DEFAULTS = { depth: "DEPTH_STANDARD", mode: "MODE_REPORT", web: true, bases: [] };
 
 export async function startRun(request) {
-  const { run } = await post("runs", { conversation_id: randomId(), ...request, request_id: randomId() });
+  // Only a run with a conversation can be followed up.
+  const conversation_id = request.conversation_id || randomId();
+  const { run } = await post("runs", { ...request, conversation_id, request_id: randomId() });
   location.hash = link.run(run.id);
 }
 
@@ -131,10 +133,9 @@ function howItWorks() {
 }
 
 export async function askPage(main, route, signal) {
-  const [bases, { runs }] = await Promise.all([listBases(signal), get("runs", { page_size: 20 }, signal)]);
+  const [bases, { runs }] = await Promise.all([listBases(signal), get("runs", { page_size: RECENT_RUNS }, signal)]);
   const chosen = { ...DEFAULTS, ...preferences.get("ask") };
   if (route.query.has("base")) Object.assign(chosen, { web: false, bases: [route.query.get("base")] });
-  const recent = runs.filter((run) => !run.refinement).slice(0, RECENT_RUNS);
   fill(
     main,
     h(
@@ -142,7 +143,7 @@ export async function askPage(main, route, signal) {
       h("h1", t("ask.title"), h("mark", t("ask.title_mark"))),
       h("p.lede", t("ask.lede")),
       composer(bases, chosen),
-      recent.length ? recentRuns(recent) : howItWorks(),
+      runs.length ? recentRuns(runs) : howItWorks(),
     ),
   );
   if (document.activeElement.id !== "language") main.querySelector("textarea").focus({ preventScroll: true });

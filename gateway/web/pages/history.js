@@ -42,9 +42,7 @@ export async function historyPage(main, route, signal) {
   setTitle(t("nav.history"));
   const load = async (page_token) => {
     const { runs, next_page_token } = await get("runs", { page_token }, signal);
-    const rows = runs
-      .filter((run) => !run.refinement)
-      .map((run) => runRow(run, () => historyPage(main, route, signal)));
+    const rows = runs.map((run) => runRow(run, () => historyPage(main, route, signal)));
     return [rows, next_page_token];
   };
   const ask = h("a.button.primary", { href: link.ask() }, t("history.first"));

@@ -60,8 +60,8 @@ export class Timeline {
   }
 
   /** [kind, text, detail], worded from the payload where it can be, because an event's own text is English. */
-  #describe({ kind, text, progress, plan, search, thought, round, answer, warning, pause, exchange, finished }) {
-    if (progress?.restated_question) return ["think", t("run.restated", { question: progress.restated_question })];
+  #describe({ kind, text, plan, search, thought, round, answer, warning, pause, exchange, finished }) {
+    if (thought?.restated_question) return ["think", t("run.restated", { question: thought.restated_question })];
     if (plan) return ["think", t("timeline.planned", { parts: count("part", plan.sub_questions.length) })];
     if (search) {
       const found = { passages: count("passage", search.passages), sources: count("source", search.sources) };
