@@ -7,7 +7,7 @@ from google.protobuf.json_format import MessageToDict
 from google.protobuf.message import Message
 from google.protobuf.struct_pb2 import Value
 
-from citewell.cli.terminal import escape_controls
+from citewell.controls import escape_controls
 
 
 def as_dict(message: Message) -> dict[str, Any]:
@@ -17,6 +17,10 @@ def as_dict(message: Message) -> dict[str, Any]:
 def as_json(value: Message | list[Any] | dict[str, Any]) -> str:
     """Messages may stand anywhere in the value."""
     return escape_controls(json.dumps(value, default=as_dict, ensure_ascii=False, indent=2)) + "\n"
+
+
+def as_json_line(value: Message | dict[str, Any]) -> str:
+    return escape_controls(json.dumps(value, default=as_dict, ensure_ascii=False)) + "\n"
 
 
 def plain_value(value: Value) -> Any:

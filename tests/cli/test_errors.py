@@ -8,7 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from citewell.cli import main, terminal
+from citewell.cli import main
+from citewell.controls import printable
 from citewell.json_form import as_json
 from tests.support.suite import free_address, run_command
 
@@ -81,4 +82,4 @@ def test_help_and_version_load_nothing_heavy():
 @given(st.text(st.characters(max_codepoint=0x2100)))
 def test_json_keeps_every_character_but_shows_no_control(text):
     printed = as_json([text])
-    assert json.loads(printed) == [text] and terminal.printable(printed) == printed
+    assert json.loads(printed) == [text] and printable(printed) == printed

@@ -25,7 +25,7 @@ async def test_documents_are_added_listed_and_removed(tmp_path, capsys):
         assert "Warning: bad.docx: " in err and "words alone" in err
         (docs / "b.md").unlink()
         assert "1 unchanged, 1 removed" in (await kb("add", "notes", docs)).out
-        base = json.loads((await kb("list", "--json")).out)
+        [base] = json.loads((await kb("list", "--json")).out)
         assert (base["name"], base["tier"], base["document_count"]) == ("notes", 1, "3")
         listing = (await kb("list", "notes")).out
         assert "docs2/c.md" in listing and "unreadable" in listing and "\x1b" not in listing
@@ -66,7 +66,7 @@ async def test_a_base_changes_tier_lists_plain_names_and_outlives_its_folder(tmp
         await kb("add", "notes", "--tier", "1", file.parent)
         await kb("add", "notes", status=2)
         await kb("add", "notes", "--tier", "3")
-        assert json.loads((await kb("list", "--json")).out)["tier"] == 3
+        assert json.loads((await kb("list", "--json")).out)[0]["tier"] == 3
         _, row, note = (await kb("list", "notes")).out.splitlines()
         assert row.endswith(f"{file}  Plan") and note.startswith(f"  ! {file.name}: ")
         file.unlink()

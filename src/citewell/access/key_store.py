@@ -11,8 +11,6 @@ from citewell.settings import Settings
 
 from .keys import hash_of, id_of, new_key
 
-OWNER = "access"
-
 metadata = sql.MetaData()
 
 _keys = sql.Table(
@@ -45,9 +43,13 @@ class StoredKey:
         return "expired" if self.expire_time_s is not None and self.expire_time_s <= time.time() else "active"
 
 
+def open_database(settings: Settings) -> Database:
+    return Database(settings, "access", metadata)
+
+
 class KeyStore:
     def __init__(self, settings: Settings) -> None:
-        self._database = Database(settings, OWNER, metadata)
+        self._database = open_database(settings)
 
     def create(self, tenant: str, name: str = "", lifetime_s: float | None = None) -> str:
         """A new key. This is the only time that it is known."""

@@ -51,7 +51,7 @@ class SuppliedKeys:
     """A mistake stops a server from starting. Made later, it shuts out the keys that it touches, and no others."""
 
     def __init__(self, settings: Settings) -> None:
-        self._path = settings.api_key_hashes_file
+        self._path = settings.api_key_hashes_file and settings.api_key_hashes_file.expanduser()
         self._watched = Watched([self._path] if self._path else [])
         listed = settings.api_key_hashes.get_secret_value() if settings.api_key_hashes else ""
         self._listed = _without_problems("CITEWELL_API_KEY_HASHES", *parse_hashes(listed))

@@ -3,12 +3,10 @@
 import argparse
 import asyncio
 import hashlib
-import json
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 import grpc
 
@@ -22,7 +20,7 @@ from citewell.cli.follow import Follower
 from citewell.cli.json_lines import Line, read_lines
 from citewell.cli.template import attach_template
 from citewell.errors import InvalidArgument
-from citewell.json_form import as_dict
+from citewell.json_form import as_json_line
 
 _MOST_JOBS = 32
 # How many lines may be done or under way beyond the one that is printed next.
@@ -125,8 +123,7 @@ class _Printer:
         self._told: set[str] = set()
 
     def print(self, line: Line, run: pb.ResearchRun) -> None:
-        fields: dict[str, Any] = as_dict(run)
-        self._write(terminal.escape_controls(json.dumps(fields, ensure_ascii=False)) + "\n")
+        self._write(as_json_line(run))
         self.done += 1
         for message in dict.fromkeys(w.message for w in run.warnings if w.message not in self._told):
             self._told.add(message)

@@ -8,6 +8,7 @@ from typing import Self
 from citewell import v1 as pb
 from citewell.cli import terminal
 from citewell.cli.wrapping import ReportWriter
+from citewell.controls import printable
 
 CONNECTION_LOST = "Lost the connection to the gateway; reconnecting."
 CONNECTION_BACK = "The gateway is back."
@@ -51,10 +52,10 @@ class _LiveLines(_PlainLines):
         self._spinner.start()
 
     def status(self, text: str) -> None:
-        self._spinner.update(self._task, description=terminal.printable(text))
+        self._spinner.update(self._task, description=printable(text))
 
     def line(self, text: str, style: str) -> None:
-        self._console.print(terminal.printable(text), style=style)
+        self._console.print(printable(text), style=style)
 
     def clear_status(self) -> None:
         self._spinner.live.stop()

@@ -2,7 +2,6 @@
 
 import argparse
 import asyncio
-import json
 import os
 import re
 import shlex
@@ -14,11 +13,10 @@ from pathlib import Path
 from urllib.parse import quote
 
 import grpc
-from google.protobuf.json_format import MessageToDict
 from google.protobuf.message import Message
 
 from citewell import v1 as pb
-from citewell.cli import kb_listing, terminal
+from citewell.cli import kb_listing, output, terminal
 from citewell.cli.connection import add_server_argument, connect
 from citewell.errors import CitewellError, InvalidArgument, NotFound
 from citewell.files import folders, upload
@@ -41,7 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add.add_argument("--no-wait", action="store_true", help="leave the vectors to a server's background work")
     listing = actions.add_parser("list", help="list the knowledge bases, or the documents of one")
     listing.add_argument("name", nargs="?", type=terminal.text_argument, help="a knowledge base")
-    listing.add_argument("--json", action="store_true", help="print one JSON object a line")
+    listing.add_argument("--json", action="store_true", help="print JSON")
     remove = actions.add_parser("remove", help="delete a knowledge base, or some of its documents")
     remove.add_argument("name", type=terminal.text_argument, help="the knowledge base")
     _add_sources(remove, "delete only the documents at and below these")
@@ -208,9 +206,7 @@ async def _list(arguments: argparse.Namespace) -> None:
             items = documents = await upload.list_documents(channel, arguments.name)
             lines = kb_listing.of_documents(documents)
     if arguments.json:
-        for item in items:
-            fields = MessageToDict(item, preserving_proto_field_name=True, always_print_fields_with_no_presence=True)
-            terminal.write(terminal.escape_controls(json.dumps(fields, ensure_ascii=False)) + "\n")
+        output.print_json(list(items))
     elif items:
         terminal.write("".join(f"{line}\n" for line in lines))
     else:

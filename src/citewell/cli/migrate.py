@@ -14,7 +14,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from citewell.access import key_store
-    from citewell.database import Database
     from citewell.gateway.storage.store import Store
     from citewell.services.search.store import tables
     from citewell.services.search.web import store
@@ -23,7 +22,7 @@ def run(arguments: argparse.Namespace) -> int:
     versions: dict[str, int] = {}
     for open_database in (
         lambda settings: Store(settings).database,
-        lambda settings: Database(settings, key_store.OWNER, key_store.metadata),
+        key_store.open_database,
         tables.open_database,
         store.open_database,
     ):

@@ -2,7 +2,6 @@
 
 import argparse
 import asyncio
-import json
 import re
 from collections import deque
 from collections.abc import Sequence
@@ -16,7 +15,7 @@ from citewell.cli.connection import add_server_argument, connect
 from citewell.cli.display import Display
 from citewell.cli.json_lines import Line, read_lines
 from citewell.errors import InvalidArgument, from_rpc_error
-from citewell.json_form import as_dict
+from citewell.json_form import as_json_line
 
 _AT_ONCE = 4
 # Any other failure would strike every line alike, so it ends the command.
@@ -159,4 +158,4 @@ class _Printer:
             if warning.message not in self._told:
                 self._told.add(warning.message)
                 terminal.tell(f"Warning: {warning.message}")
-        terminal.write(terminal.escape_controls(json.dumps(outcome, default=as_dict, ensure_ascii=False)) + "\n")
+        terminal.write(as_json_line(outcome))

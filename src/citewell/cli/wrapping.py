@@ -5,6 +5,7 @@ import re
 import sys
 
 from citewell.cli import terminal
+from citewell.controls import printable
 
 # Chinese and Japanese have no spaces, and may break after any character but before no closing mark.
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
@@ -51,7 +52,7 @@ class ReportWriter:
         self._mid_line = False
 
     def write(self, text: str) -> None:
-        shown = self._wrapper.wrap(terminal.printable(text)) if self._wrapper else text
+        shown = self._wrapper.wrap(printable(text)) if self._wrapper else text
         terminal.write(shown)
         self._mid_line = not shown.endswith("\n") if shown else self._mid_line
 
