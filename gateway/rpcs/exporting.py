@@ -1,6 +1,7 @@
 """Gathers what an export needs, and has the reporting service render it."""
 
 import asyncio
+import copy
 import re
 import tempfile
 from collections.abc import AsyncGenerator
@@ -12,6 +13,7 @@ from citewell.bundle import layout
 from citewell.bundle.writer import BundleWriter
 from citewell.errors import InvalidArgument
 from citewell.json_form import as_json
+from citewell.reports.addresses import is_local, shown_address
 from citewell.reports.export_formats import CHUNK_BYTES, FILE_KINDS
 
 from ..services import Services, ask_now
@@ -87,7 +89,7 @@ async def _content(
 
 async def _write_bundle(services: Services, run: pb.ResearchRun, file: IO[bytes]) -> None:
     """Packed here, a snapshot at a time, so that whole pages do not travel on to another service."""
-    report = run.report
+    report = _without_folders(run.report)
     cited = {citation.source_id for citation in report.citations}
     page, _ = await _content(services, run, pb.EXPORT_FORMAT_HTML)
     with closing(BundleWriter(file)) as bundle:
@@ -98,6 +100,16 @@ async def _write_bundle(services: Services, run: pb.ResearchRun, file: IO[bytes]
             text = await _snapshot(services, source_id)
             await asyncio.to_thread(bundle.add, layout.snapshot_path(snapshot_id), text.encode())
         bundle.finish(run.id, report.version)
+
+
+def _without_folders(report: pb.Report) -> pb.Report:
+    passed_on = copy.deepcopy(report)
+    for source in passed_on.sources:
+        if is_local(source.uri):
+            source.uri = shown_address(source.uri)
+            # A base that --docs makes is named after its folder.
+            source.ClearField("knowledge_base")
+    return passed_on
 
 
 async def _snapshot(services: Services, source_id: str) -> str:

@@ -15,12 +15,13 @@ QUIET = ["--disable-background-networking", "--disable-component-update", "--dis
 
 @pytest.mark.parametrize("words", [ENGLISH, CHINESE], ids=["English", "Chinese"])
 def test_a_mark_shows_its_quote_and_leads_to_its_words(tmp_path, words):
-    source, export = tmp_path / "source.html", tmp_path / "report.html"
-    source.write_text(f"<meta charset=utf-8><p>Other words.</p><p id=wanted>{words['facts'][0]}</p>", "utf-8")
-    export.write_bytes(rendered(sample(words, uris=(source.as_uri(), ""))[0], "HTML").content)
+    source, export = "http://127.0.0.1/source.html", tmp_path / "report.html"
+    body = f"<meta charset=utf-8><p>Other words.</p><p id=wanted>{words['facts'][0]}</p>"
+    export.write_bytes(rendered(sample(words, uris=(source, ""))[0], "HTML").content)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=tool("chromium"), args=QUIET)
         page, loaded = browser.new_page(viewport={"width": 380, "height": 800}), []
+        page.route(source, lambda route: route.fulfill(body=body, content_type="text/html"))
         page.on("request", lambda request: loaded.append(request.url))
         page.goto(export.as_uri())
         first, second = page.locator(".card").nth(0), page.locator(".card").nth(1)

@@ -1,6 +1,7 @@
 import pytest
 
 from citewell import v1 as pb
+from citewell.reports.addresses import shown_address
 from citewell.services.reporting.exports.links import quote_link
 
 PAGE = "https://example.org/a"
@@ -19,9 +20,22 @@ PAGE = "https://example.org/a"
         (PAGE, {"quote": "一，二，三。"}, f"{PAGE}#:~:text=%E4%B8%80%EF%BC%8C,%E4%B8%89%E3%80%82"),
         (f"{PAGE}.pdf#zoom=2", {"quote": "Words.", "page": 12}, f"{PAGE}.pdf#page=12"),
         ('https://example.org/a b"<', {"quote": " "}, "https://example.org/a%20b%22%3C"),
-        ("file:///docs/a.pdf", {"page": 2}, "file:///docs/a.pdf#page=2"),
-        *((uri, {"quote": "Words."}, "") for uri in ("javascript:a", "data:,a", "file://b/a", "file:////b/a", "a.md")),
+        *((uri, {"quote": "Words."}, "") for uri in ("javascript:a", "data:,a", "file://b/a", "file:///b/a", "a.md")),
     ],
 )
 def test_a_quotes_link(uri, citation, link):
     assert quote_link(pb.Citation(**citation), pb.Source(uri=uri)) == link
+
+
+@pytest.mark.parametrize(
+    ("uri", "shown"),
+    [
+        ("file:///home/ann/my%20notes.md", "my notes.md"),
+        ("FILE://host/share/%E6%B2%B3.jsonl#a/b", "河.jsonl#a/b"),
+        ("file:///C:%5CUsers%5Cann%5Ca%23b.pdf", "a#b.pdf"),
+        (f"{PAGE}/%E6%B2%B3%20b", f"{PAGE}/河%20b"),
+        ("uploaded/a.md", "uploaded/a.md"),
+    ],
+)
+def test_an_address_is_shown_without_local_folders(uri, shown):
+    assert shown_address(uri) == shown

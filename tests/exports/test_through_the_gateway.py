@@ -1,5 +1,6 @@
 """ExportReport and GetInferenceGraph on real runs, and the commands that call them."""
 
+import io
 import json
 import random
 import zipfile
@@ -59,9 +60,26 @@ async def test_every_kind_of_run_exports_in_every_format(docs, tmp_path):
             assert json.loads(await export(gateway, run.id, "JSON"))["report"] == as_dict(run.report)
             assert (await export(gateway, run.id, "BIBTEX")).count(b"@misc") == run.report.answered
             found = await audited(gateway, run.id, tmp_path / "bundle.zip")
-            assert (found.problems, found.report) == ([], run.report)
+            assert (found.problems, found.report.sentences) == ([], run.report.sentences)
             graph = (await gateway.stub.GetInferenceGraph(pb.GetInferenceGraphRequest(run_id=run.id))).graph
             assert (TITLE in [node.text for node in graph.nodes]) == run.report.answered
+
+
+async def test_no_file_for_readers_tells_the_folders_of_a_local_document(tmp_path):
+    (folder := tmp_path / "takeover").mkdir()
+    (folder / "lantern notes.md").write_text(f"# Lanterns\n\n{FACT}")
+    async with suite_in_process() as gateway:
+        run = (await gateway.ask(QUESTION, docs=folder)).run
+        files = {kind: await export(gateway, run.id, kind) for kind in (*PAGES, "MARKDOWN", "BIBTEX", "BUNDLE")}
+        graph = await gateway.stub.GetInferenceGraph(pb.GetInferenceGraphRequest(run_id=run.id))
+    assert "takeover" in run.report.sources[0].uri and "takeover" not in str(graph)
+    for kind, content in files.items():
+        if kind in PAGES:
+            assert squeezed("lantern notes.md") in squeezed(text_of(content, kind))
+        if kind in ("DOCX", "BUNDLE"):
+            with zipfile.ZipFile(io.BytesIO(content)) as archive:
+                content = b"".join(map(archive.read, archive.namelist()))
+        assert b"takeover" not in content and b"file:/" not in content, kind
 
 
 async def test_each_version_of_a_refined_report_exports_and_passes_its_audit(docs, tmp_path):

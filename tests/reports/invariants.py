@@ -32,7 +32,7 @@ async def assert_checkable(gateway, result):
 def _assert_marks_resolve(report):
     numbers = sorted(source.reference_number for source in report.sources if source.reference_number)
     assert numbers == list(range(1, len(numbers) + 1))
-    assert [int(number) for number in re.findall(r"(?m)^\[(\d+)\] .* <file:", report.markdown)] == numbers
+    assert [int(number) for number in re.findall(r"(?m)^\[(\d+)\] .* \S+$", report.markdown)] == numbers
     prose = re.sub(r"(?ms)^(`{3,}).*?^\1$|(?<![`\\])(`{1,2})[^`\n].*?\2", "", report.markdown)
     assert {int(number) for number in re.findall(r"\[(\d+)\]", prose)} == set(numbers)
 
@@ -40,5 +40,4 @@ def _assert_marks_resolve(report):
 def _assert_text_stays_text(report):
     tokens = MarkdownIt("commonmark").enable("table").parse(report.markdown)
     inline = [child for token in tokens for child in token.children or ()]
-    assert not {"html_block", "html_inline", "image"} & {token.type for token in (*tokens, *inline)}
-    assert all(token.attrs["href"].startswith("file://") for token in inline if token.type == "link_open")
+    assert not {"html_block", "html_inline", "image", "link_open"} & {token.type for token in (*tokens, *inline)}

@@ -120,7 +120,7 @@ async def test_a_handbook_is_read_as_people_write_it(ask, docs, question, expect
     (docs / "运维.md").write_text(HANDBOOK, "utf-8")
     report = (await ask(question)).run.report
     assert expected in report.markdown.partition("\n## ")[2].partition("\n## ")[0] + "\n## "
-    assert "/运维.md>" in report.markdown or not report.answered
+    assert " 运维.md\n" in report.markdown or not report.answered
 
 
 async def test_a_chinese_question_gets_a_chinese_report(ask):

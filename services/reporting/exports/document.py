@@ -12,9 +12,10 @@ from citewell import v1 as pb
 from citewell.json_form import plain_value
 from citewell.phrases import Phrases
 from citewell.reports import markdown
+from citewell.reports.addresses import shown_address
 from citewell.text.markup import CODE_SPAN
 
-from .links import quote_link, readable_address, source_link
+from .links import quote_link, source_link
 from .parts import Parts
 from .text import is_wide, line, lines
 
@@ -253,7 +254,7 @@ class _Reader:
         return Chart(plain(words(title)), chart.kind == pb.CHART_KIND_LINE, points, marks)
 
     def _reference(self, source: pb.Source) -> Reference:
-        address = readable_address(source)
+        address = line(shown_address(source.uri))
         standing = markdown.standing(source, self._say)
         title = line(source.title) or address
         return Reference(source.reference_number, title, standing, address, source_link(source), [], source)

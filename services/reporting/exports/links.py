@@ -1,27 +1,19 @@
 """Addresses that lead to a source, and to the very words of a quote."""
 
 import re
-from urllib.parse import quote, unquote
+from urllib.parse import quote
 
 from citewell import v1 as pb
 from citewell.text.markup import plain_text, table_cells
 
-from .text import line
-
-# A file address that names a host would make Windows connect to it.
-_OPENABLE = re.compile(r"https?://[^/\\\s]|file:///(?![/\\]|%2f|%5c)", re.IGNORECASE)
+_OPENABLE = re.compile(r"https?://[^/\\\s]", re.IGNORECASE)
 _URL_CHARACTERS = "%/:?#@!$&'()*+,;=~[]"
 _WORDS_AT_EACH_END = 5
-_ESCAPED_LETTERS = re.compile("(?:%[89A-F][0-9A-F])+")
 
 
 def source_link(source: pb.Source) -> str:
-    """Empty unless a browser can safely open it."""
+    """Empty unless it is on the web: a link to a local file would tell its folders, and open for nobody else."""
     return quote(source.uri, safe=_URL_CHARACTERS) if _OPENABLE.match(source.uri) else ""
-
-
-def readable_address(source: pb.Source) -> str:
-    return line(_ESCAPED_LETTERS.sub(lambda run: word if (word := unquote(run[0])).isalpha() else run[0], source.uri))
 
 
 def quote_link(citation: pb.Citation, source: pb.Source) -> str:

@@ -3,19 +3,20 @@
 import re
 from collections.abc import Iterable
 from itertools import groupby
-from urllib.parse import quote, unquote
+from urllib.parse import quote
 
 from citewell import v1 as pb
 from citewell.phrases import Phrases
 from citewell.text.markup import CODE_SPAN
 from citewell.text.terms import UNSPACED
 
+from .addresses import shown_address
+
 INFERENCE_MARK = "†"
 
 _SPECIAL = re.compile(r"[\\`*\[\]<|]|~(?=~)|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)|#(?=#*$)")
 _BLOCK_OPENER = re.compile(r"^(\d{1,9})(?=[.)](?:\s|$))|^(?=[#>+=~-])")
 _ENDS_UNSPACED = re.compile(f"[{UNSPACED}。！？：；”）]$")
-_ESCAPED_LETTERS = re.compile("(?:%[89A-F][0-9A-F])+")
 _PARTIAL = {
     pb.EXTENT_SNIPPET: "reference.excerpt",
     pb.EXTENT_ABSTRACT: "reference.abstract",
@@ -111,16 +112,10 @@ def reference(source: pb.Source, phrases: Phrases) -> str:
 
 
 def _address(uri: str) -> str:
-    if not re.match(r"(?:https?|file)://", uri):
-        return escape(uri)
-    readable = _ESCAPED_LETTERS.sub(lambda run: _decoded(run[0]), uri)
-    return "<" + "".join(c if c.isprintable() and c not in ' <>`"\\[]' else quote(c) for c in readable) + ">"
-
-
-def _decoded(escapes: str) -> str:
-    """A Chinese file name is for people to read; escapes of anything but letters stay."""
-    letters = unquote(escapes)
-    return letters if letters.isalpha() else escapes
+    shown = shown_address(uri)
+    if not re.match("https?://", uri):
+        return escape(shown)
+    return "<" + "".join(c if c.isprintable() and c not in ' <>`"\\[]' else quote(c) for c in shown) + ">"
 
 
 def _code_block(code: str, language: str) -> str:
