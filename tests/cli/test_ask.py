@@ -31,8 +31,8 @@ async def test_every_option_reaches_the_request(server, tmp_path):
     options = (
         "--kb a --kb b --web --url https://example.org/x --provider wiki --include-domain a.org --exclude-domain b.org"
         " --since 2024-01-31 --until 2024-02-01 --depth DEEP --max-rounds 1 --max-sources 7 --minimum-tier 2"
-        " --target-words 300 --format academic --language zh_CN --model-profile local --conversation c --request-id r"
-        " --execution dependency_driving --follow-up"
+        " --target-words 300 --report-format academic --language zh_CN --model-profile local --conversation c"
+        " --request-id r --execution dependency_driving --follow-up"
     )
     result = await run_command("ask", QUESTION, *options.split(), "--json", "--quiet", "-o", tmp_path / "Report.MD")
     printed = json.loads(result.stdout)

@@ -71,5 +71,6 @@ async def test_a_base_changes_tier_lists_plain_names_and_outlives_its_folder(tmp
         assert row.endswith(f"{file}  Plan") and note.startswith(f"  ! {file.name}: ")
         file.unlink()
         error = (await kb("add", "notes", file.parent, status=2)).err
-        assert "1 document from it remains" in error and f"citewell kb remove notes {file.parent}" in error
+        assert "1 document from it remains" in error
+        assert f"citewell kb remove notes {file.parent} --server {address}\n" in error
         assert (await kb("remove", "notes", file)).out == "notes: 1 removed\n"

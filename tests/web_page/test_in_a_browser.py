@@ -255,11 +255,12 @@ def test_a_further_question_becomes_a_section_or_a_run(visit, world):
     user.sees("New section", ".activity")
     world.searching.set()
     expect(user.page.get_by_label("Version")).to_have_value("2")
-    user.page.get_by_label("Ask a further question").fill("How long is the main span of the Karst Bridge?")
+    user.page.get_by_label("Ask a further question").fill("How long is it?")
     user.press("Follow up")
     expect(user.page.get_by_role("heading", level=1)).to_contain_text("How long")
     request = user.run()["request"]
     assert request["follow_up"] and request["conversation_id"] == first["request"]["conversation_id"]
+    user.sees("Read as: How long is the Karst Bridge?", ".timeline")
     user.wait_for_report()
 
 

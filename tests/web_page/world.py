@@ -50,6 +50,8 @@ class World:
             return self._plan(request)
         if request.wants("questions"):
             return {"questions": ["Which period matters most?", "Who will read the report?"]}
+        if request.wants("standalone_question"):
+            return {"standalone_question": "How long is the Karst Bridge?"}
         if request.wants("question"):
             return {"question": QUESTION}
         if request.wants("certainty"):

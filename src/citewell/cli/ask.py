@@ -3,22 +3,19 @@
 import argparse
 import asyncio
 import uuid
-from collections.abc import Sequence
 from datetime import UTC, date, datetime, time
-from functools import partial
-from pathlib import Path
-
-import grpc
 
 from citewell import limits
 from citewell import v1 as pb
-from citewell.cli import output, schema, terminal
+from citewell.cli import output, schema, terminal, values
 from citewell.cli.budget import add_budget_arguments, budget_of
 from citewell.cli.connection import add_server_argument, connect
 from citewell.cli.dialogue import follower_with_dialogue, leave_waiting
 from citewell.cli.display import Display
-from citewell.cli.follow import require_success
+from citewell.cli.documents import check_documents, upload_documents
 from citewell.cli.template import attach_template, typed_template
+from citewell.client.files import check_output
+from citewell.client.follower import require_success
 from citewell.errors import InvalidArgument
 
 _DEPTHS = {"quick": pb.DEPTH_QUICK, "standard": pb.DEPTH_STANDARD, "deep": pb.DEPTH_DEEP}
@@ -44,11 +41,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     text = terminal.text_argument
     parser.add_argument("question", metavar="QUESTION", type=text, help="in any language; put it in quotes")
     add_research_arguments(parser)
-    parser.add_argument("-o", "--output", metavar="FILE", type=_path, help=f"save the report: {output.SUFFIXES}")
+    parser.add_argument("-o", "--output", metavar="FILE", type=values.path, help=f"save the report: {output.SUFFIXES}")
     steering = parser.add_argument_group("steering")
     steering.add_argument("--clarify", action="store_true", help="be asked back if the question is vague")
     steering.add_argument("--review-outline", action="store_true", help="accept or change the outline first")
-    steering.add_argument("--reply-timeout", metavar="SECONDS", type=_count, help="how long the run waits for you")
+    steering.add_argument(
+        "--reply-timeout", metavar="SECONDS", type=values.whole(), help="how long the run waits for you"
+    )
     steering.add_argument("--follow-up", action="store_true", help="go on from the earlier runs of --conversation")
     parser.add_argument("--json", action="store_true", help="print the run as JSON instead of the report")
 
@@ -57,7 +56,9 @@ def add_research_arguments(parser: argparse.ArgumentParser) -> None:
     """Those that `batch` has too."""
     text = terminal.text_argument
     where = parser.add_argument_group("where to look (all but --web and the dates may be repeated)")
-    where.add_argument("--docs", metavar="PATH", type=_path, action="append", default=[], help="a file or a folder")
+    where.add_argument(
+        "--docs", metavar="PATH", type=values.path, action="append", default=[], help="a file or a folder"
+    )
     for flag, (metavar, summary) in _LISTS.items():
         where.add_argument(flag, metavar=metavar, type=text, action="append", default=[], help=summary)
     where.add_argument(
@@ -68,12 +69,14 @@ def add_research_arguments(parser: argparse.ArgumentParser) -> None:
 
     how = parser.add_argument_group("how to research")
     how.add_argument("--mode", type=str.lower, choices=_MODES, default="report", help="a report, or a short answer")
-    how.add_argument("--schema", metavar="FILE", type=_path, help="a JSON Schema to fill, in place of a report")
-    how.add_argument("--template", metavar="FILE", type=_path, help="the headings for the report to follow")
+    how.add_argument("--schema", metavar="FILE", type=values.path, help="a JSON Schema to fill, in place of a report")
+    how.add_argument("--template", metavar="FILE", type=values.path, help="the headings for the report to follow")
     how.add_argument("--depth", type=str.lower, choices=_DEPTHS, default="standard", help="default: standard")
     for name, summary in _LIMITS.items():
-        how.add_argument(f"--{name.replace('_', '-')}", metavar="N", type=_count, help=summary)
-    how.add_argument("--format", type=str.lower, choices=_FORMATS, default="technical", help="default: technical")
+        how.add_argument(f"--{name.replace('_', '-')}", metavar="N", type=values.whole(), help=summary)
+    how.add_argument(
+        "--report-format", type=str.lower, choices=_FORMATS, default="technical", help="default: technical"
+    )
     how.add_argument("--execution", type=_method, choices=_METHODS, default="parallel", help="default: parallel")
     how.add_argument("--language", metavar="TAG", type=text, help="the report's, such as zh (default: the question's)")
     how.add_argument("--model-profile", metavar="NAME", type=text, help='a model profile; "local" calls no model')
@@ -91,7 +94,7 @@ def run(arguments: argparse.Namespace) -> int:
     request.question = question
     _add_steering(request, arguments)
     if arguments.output:
-        output.check_output(arguments.output)
+        check_output(arguments.output)
     prints_result = not (arguments.json or arguments.output)
     with Display(quiet=arguments.quiet, stream_report=prints_result and not arguments.schema) as display:
         result = asyncio.run(_ask(arguments, request, display))
@@ -107,9 +110,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 def build_request(arguments: argparse.Namespace) -> pb.RunRequest:
     """All but the question. It is checked here, so that a slip is not found only after a folder has been indexed."""
-    for path in arguments.docs:
-        if not path.exists():
-            raise InvalidArgument(f"There is no file or folder {path}.")
+    check_documents(arguments.docs)
     request = pb.RunRequest(
         mode=_MODES[arguments.mode],
         request_id=arguments.request_id or str(uuid.uuid4()),
@@ -119,7 +120,7 @@ def build_request(arguments: argparse.Namespace) -> pb.RunRequest:
         scope=_scope(arguments),
         budget=budget_of(arguments, pb.RunBudget),
         execution_method=_METHODS[arguments.execution],
-        report_format=_FORMATS[arguments.format],
+        report_format=_FORMATS[arguments.report_format],
         language=limits.checked_language(arguments.language or ""),
         model_profile=arguments.model_profile,
         report_template=typed_template(arguments.template),
@@ -166,27 +167,10 @@ async def _ask(arguments: argparse.Namespace, request: pb.RunRequest, display: D
     async with connect(arguments) as channel:
         await attach_template(channel, arguments.template, request)
         await upload_documents(channel, arguments.docs, request.scope, display)
-        result = await follower_with_dialogue(channel, request, display).follow_or_cancel()
+        result = await follower_with_dialogue(channel, arguments.server, request, display).follow_or_cancel()
         if arguments.output and result.state == pb.RUN_STATE_SUCCEEDED:
             await output.save(channel, result.id, arguments.output)
         return result
-
-
-async def upload_documents(channel: grpc.aio.Channel, paths: Sequence[Path], scope: pb.Scope, display: Display) -> None:
-    """Adds each path's knowledge base to the scope."""
-    for path in paths:
-        from citewell.files.upload import sync_documents
-
-        base = await sync_documents(channel, path, on_progress=partial(display.show_upload, str(path)))
-        if base not in scope.knowledge_bases:
-            scope.knowledge_bases.append(base)
-
-
-def _path(word: str) -> Path:
-    # An unset shell variable would otherwise mean the whole current folder.
-    if not word:
-        raise argparse.ArgumentTypeError("is empty")
-    return Path(word).expanduser() if word.startswith("~/") else Path(word)
 
 
 def _method(word: str) -> str:
@@ -198,9 +182,3 @@ def _day(word: str) -> date:
         return date.fromisoformat(word)
     except ValueError:
         raise argparse.ArgumentTypeError(f"'{word}' is not a date such as 2025-01-31") from None
-
-
-def _count(word: str) -> int:
-    if not (word.isascii() and word.isdigit() and len(word) < 10):
-        raise argparse.ArgumentTypeError(f"'{word}' is not a whole number in range")
-    return int(word)

@@ -2,19 +2,20 @@
 
 import argparse
 import re
-from pathlib import Path
 
 from citewell import v1 as pb
 from citewell.bundle.audit import audit
 from citewell.bundle.reader import BadBundle, open_bundle
-from citewell.cli import FAILURE, output, terminal
+from citewell.cli import FAILURE, output, values
 from citewell.errors import InvalidArgument, one_line
 
 _MOST_PROBLEMS_SHOWN = 50
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("bundle", metavar="BUNDLE", type=Path, help="a .zip file that `runs export` or `ask -o` wrote")
+    parser.add_argument(
+        "bundle", metavar="BUNDLE", type=values.path, help="a .zip file that `runs export` or `ask -o` wrote"
+    )
     parser.add_argument("--fingerprint", metavar="HASH", type=_hash, help="fail unless the bundle has this one")
     parser.add_argument("--json", action="store_true", help="print the outcome as JSON")
 
@@ -53,7 +54,7 @@ def run(arguments: argparse.Namespace) -> int:
         if problems
         else "Passed: every file is whole, and every quote is in its source.",
     ]
-    terminal.write("".join(f"{line}\n" for line in lines))
+    output.print_lines(lines)
     return FAILURE if problems else 0
 
 

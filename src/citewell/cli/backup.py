@@ -6,17 +6,19 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from citewell.cli import terminal
+from citewell.cli import terminal, values
 from citewell.errors import FailedPrecondition, InvalidArgument
 from citewell.settings import GATEWAY, Settings
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("folder", type=Path, metavar="FOLDER", help="a new folder; to restore, use it as CITEWELL_HOME")
+    parser.add_argument(
+        "folder", type=values.path, metavar="FOLDER", help="a new folder; to restore, use it as CITEWELL_HOME"
+    )
 
 
 def run(arguments: argparse.Namespace) -> int:
-    settings, folder = Settings.load(), arguments.folder.expanduser().absolute()
+    settings, folder = Settings.load(), arguments.folder.absolute()
     if settings.database_url:
         raise FailedPrecondition("The data is in PostgreSQL; back it up with pg_dump.", reason="NOT_EMBEDDED")
     if folder.exists():

@@ -3,21 +3,20 @@
 import argparse
 import asyncio
 import hashlib
-import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-
-import grpc
 
 from citewell import limits
 from citewell import v1 as pb
-from citewell.cli import FAILURE, ask, terminal
+from citewell.cli import FAILURE, ask, terminal, values
 from citewell.cli.connection import connect
 from citewell.cli.display import CONNECTION_BACK, CONNECTION_LOST, Display
+from citewell.cli.documents import upload_documents
 from citewell.cli.failures import Interrupted
-from citewell.cli.follow import Follower
-from citewell.cli.json_lines import Line, read_lines
+from citewell.cli.follow import CommandFollower
+from citewell.cli.input_files import Line, read_lines, sendable
 from citewell.cli.template import attach_template
 from citewell.errors import InvalidArgument
 from citewell.json_form import as_json_line
@@ -30,8 +29,10 @@ _AHEAD = 64
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE.jsonl", help='lines like {"question": "…"}; - is stdin')
     ask.add_research_arguments(parser)
-    parser.add_argument("--jobs", metavar="N", type=_jobs, default=4, help="how many runs at once (default: 4)")
-    parser.add_argument("-o", "--output", metavar="FILE", type=ask._path, help="write the lines there")
+    parser.add_argument(
+        "--jobs", metavar="N", type=values.whole(1, _MOST_JOBS), default=4, help="how many runs at once (default: 4)"
+    )
+    parser.add_argument("-o", "--output", metavar="FILE", type=values.path, help="write the lines there")
     parser.add_argument("--json", action="store_true", help="changes nothing: the output is always JSON")
 
 
@@ -52,13 +53,13 @@ async def _research(
     async with connect(arguments) as channel:
         await attach_template(channel, arguments.template, template)
         with Display(quiet=arguments.quiet, stream_report=False) as display:
-            await ask.upload_documents(channel, arguments.docs, template.scope, display)
+            await upload_documents(channel, arguments.docs, template.scope, display)
         slots, waiting = asyncio.Semaphore(arguments.jobs), dict[int, asyncio.Task[pb.ResearchRun]]()
-        outage = _Outage()
+        follower_of = partial(CommandFollower, channel, arguments.server, audience=_Outage())
         try:
             for position, line in enumerate(lines):
                 for ahead in range(position + len(waiting), min(position + _AHEAD, len(lines))):
-                    waiting[ahead] = asyncio.create_task(_run_line(channel, template, lines[ahead], slots, outage))
+                    waiting[ahead] = asyncio.create_task(_run_line(follower_of, template, lines[ahead], slots))
                 printer.print(line, await asyncio.shield(waiting[position]))
                 del waiting[position]
         except asyncio.CancelledError:
@@ -70,7 +71,10 @@ async def _research(
 
 
 async def _run_line(
-    channel: grpc.aio.Channel, template: pb.RunRequest, line: Line, slots: asyncio.Semaphore, outage: "_Outage"
+    follower_of: Callable[[pb.RunRequest], CommandFollower],
+    template: pb.RunRequest,
+    line: Line,
+    slots: asyncio.Semaphore,
 ) -> pb.ResearchRun:
     """A bad line gives a failed run with no id. What the gateway refuses would strike every line, and is raised."""
     try:
@@ -79,7 +83,7 @@ async def _run_line(
         cause = pb.RunError(code=error.code.value[0], reason=error.reason, message=error.message)
         return pb.ResearchRun(state=pb.RUN_STATE_FAILED, error=cause, report=pb.Report())
     async with slots:
-        return await Follower(channel, request, lambda _event: None, outage.begins, outage.ends).follow_or_cancel()
+        return await follower_of(request).follow_or_cancel()
 
 
 def _request(template: pb.RunRequest, line: Line) -> pb.RunRequest:
@@ -88,8 +92,7 @@ def _request(template: pb.RunRequest, line: Line) -> pb.RunRequest:
         raise InvalidArgument(line.problem or 'It has no "question" that is a string.')
     request = pb.RunRequest()
     request.CopyFrom(template)
-    # JSON can spell half a character, and UTF-8 cannot.
-    request.question = limits.checked_question(re.sub("[\ud800-\udfff]", "\ufffd", question))
+    request.question = limits.checked_question(sendable(question))
     # With the same --request-id, a second batch joins the runs of the first.
     request.request_id = hashlib.sha256(
         f"{template.request_id}\n{line.number}\n{request.question}".encode()
@@ -103,12 +106,15 @@ class _Outage:
     def __init__(self) -> None:
         self._runs_cut_off = 0
 
-    def begins(self) -> None:
+    def show_event(self, event: pb.Event) -> None:
+        """Only a run's outcome is shown."""
+
+    def show_break(self) -> None:
         self._runs_cut_off += 1
         if self._runs_cut_off == 1:
             terminal.tell(CONNECTION_LOST)
 
-    def ends(self) -> None:
+    def show_return(self) -> None:
         self._runs_cut_off -= 1
         if not self._runs_cut_off:
             terminal.tell(CONNECTION_BACK)
@@ -164,9 +170,3 @@ def _destination(arguments: argparse.Namespace) -> Iterator[Callable[[str], None
 
     with file:
         yield write
-
-
-def _jobs(word: str) -> int:
-    if not (word.isascii() and word.isdigit() and len(word) < 10 and 1 <= int(word) <= _MOST_JOBS):
-        raise argparse.ArgumentTypeError(f"'{word}' is not a whole number from 1 to {_MOST_JOBS}")
-    return int(word)

@@ -13,10 +13,11 @@ from pathlib import Path
 import grpc
 
 from citewell import v1 as pb
-from citewell.cli import WAITING, terminal
+from citewell.cli import WAITING, output, terminal
 from citewell.cli.display import Display
-from citewell.cli.follow import CALL_TIMEOUT_S, Follower
-from citewell.cli.json_lines import read_text
+from citewell.cli.follow import CommandFollower
+from citewell.cli.input_files import read_text
+from citewell.client.follower import CALL_TIMEOUT_S
 from citewell.errors import InvalidArgument, from_rpc_error
 
 _CHOICES = "[a]ccept, [e]dit, [r]emarks, [c]ancel, or reply [l]ater"
@@ -31,10 +32,10 @@ _FALLBACK_EDITORS = ("editor", "nano", "vi", "notepad")
 
 
 def follower_with_dialogue(
-    channel: grpc.aio.Channel, source: pb.RunRequest | str, display: Display, after_sequence: int = 0
-) -> Follower:
-    shown = display.show_event, display.show_break, display.show_return
-    return Follower(channel, source, *shown, on_pause=_Dialogue(channel, display).hold, after_sequence=after_sequence)
+    channel: grpc.aio.Channel, server: str, source: pb.RunRequest | str, display: Display, after_sequence: int = 0
+) -> CommandFollower:
+    on_pause = _Dialogue(channel, display).hold
+    return CommandFollower(channel, server, source, display, on_pause=on_pause, after_sequence=after_sequence)
 
 
 class _Dialogue:
@@ -100,8 +101,7 @@ def subject_of(pause: pb.Pause) -> str:
 
 
 def how_to_reply(run: pb.ResearchRun, arguments: argparse.Namespace) -> str:
-    server = arguments.server.strip()
-    command = f"citewell runs respond {run.id}{f' --server {shlex.quote(server)}' if server else ''}"
+    command = output.command_line(arguments.server, "runs", "respond", run.id)
     ways = ["--accept", "--comment TEXT", "--outline FILE", "--cancel"]
     if run.pause.HasField("clarification"):
         ways = [" ".join("--answer TEXT" for _ in run.pause.clarification.questions), "--accept", "--cancel"]

@@ -2,49 +2,57 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import Protocol
 
 import grpc
 
 from citewell import v1 as pb
 from citewell.cli.failures import Interrupted
+from citewell.cli.output import command_line
 from citewell.cli.termination import sigterm
-from citewell.client import follower
-from citewell.client.follower import CALL_TIMEOUT_S as CALL_TIMEOUT_S
-from citewell.client.follower import require_success as require_success
+from citewell.client.follower import Follower, Source
 
 
-class Follower:
+class Audience(Protocol):
+    def show_event(self, event: pb.Event) -> None: ...
+
+    def show_break(self) -> None: ...
+
+    def show_return(self) -> None: ...
+
+
+class CommandFollower:
     """Give it a request with a request id, or the id of a run that exists."""
 
     def __init__(
         self,
         channel: grpc.aio.Channel,
-        source: follower.Source,
-        on_event: Callable[[pb.Event], None],
-        on_break: Callable[[], None],
-        on_return: Callable[[], None] = lambda: None,
+        server: str,
+        source: Source,
+        audience: Audience,
         *,
         on_pause: Callable[[pb.ResearchRun], Awaitable[bool]] | None = None,
         after_sequence: int = 0,
     ) -> None:
         """`on_pause` is given a waiting run. If it returns False, the run is left waiting and `follow` returns it."""
-        self._stream = follower.Follower(
-            channel, source, after_sequence=after_sequence, on_break=on_break, on_return=on_return
+        self._stream = Follower(
+            channel,
+            source,
+            after_sequence=after_sequence,
+            on_break=audience.show_break,
+            on_return=audience.show_return,
+            way_back=partial(command_line, server, "runs", "watch"),
         )
-        self._stream.way_back = "citewell runs watch {}"
-        self._on_event, self._on_pause = on_event, on_pause
-
-    @property
-    def run_id(self) -> str:
-        return self._stream.run_id
+        self._audience, self._on_pause = audience, on_pause
 
     async def follow(self) -> pb.ResearchRun:
         """The run, once it has ended. Every event is passed on exactly once."""
         try:
             return await self._stream.follow(self._goes_on)
         except asyncio.CancelledError:
-            if sigterm.received and self.run_id:
-                sigterm.kept_runs.append(self.run_id)
+            if sigterm.received and self._stream.run_id:
+                sigterm.kept_runs.append(self._stream.run_id)
             raise
 
     async def follow_or_cancel(self) -> pb.ResearchRun:
@@ -54,7 +62,7 @@ class Follower:
             return await asyncio.shield(following)
         except asyncio.CancelledError:
             if await self._cancel(following):
-                raise Interrupted(f"Cancelled run {self.run_id}.") from None
+                raise Interrupted(f"Cancelled run {self._stream.run_id}.") from None
             raise
         except OSError:
             await self._cancel(following)
@@ -67,7 +75,7 @@ class Follower:
         return bool(await self._stream.learn_run_id(following)) and not sigterm.received and await self._stream.cancel()
 
     async def _goes_on(self, event: pb.Event) -> bool:
-        self._on_event(event)
+        self._audience.show_event(event)
         if not (self._on_pause and event.pause.number):
             return True
         run = await self._stream.get_run()

@@ -7,7 +7,7 @@ from typing import Any
 
 from citewell.access.key_store import KeyStore, StoredKey
 from citewell.access.keys import hash_of, id_of, new_key
-from citewell.cli import output, terminal
+from citewell.cli import output, terminal, values
 from citewell.errors import InvalidArgument, one_line
 from citewell.rpc.calls import DEFAULT_TENANT, TENANT_NAME, TENANT_RULE
 from citewell.settings import Settings
@@ -29,7 +29,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     create = commands["create"]
     create.add_argument("--tenant", type=_tenant, default=DEFAULT_TENANT, help="whose key it is (default: default)")
     create.add_argument("--name", type=terminal.text_argument, default="", help="what it is for")
-    create.add_argument("--days", metavar="N", type=int, help="let it expire after so many days")
+    create.add_argument(
+        "--days", metavar="N", type=values.whole(1, _MOST_DAYS), help="let it expire after so many days"
+    )
     create.add_argument(
         "--no-store", action="store_true", help="store nothing; also print an entry for CITEWELL_API_KEY_HASHES"
     )
@@ -50,8 +52,6 @@ def _tenant(word: str) -> str:
 
 
 def _create(arguments: argparse.Namespace, settings: Settings) -> None:
-    if arguments.days is not None and not 1 <= arguments.days <= _MOST_DAYS:
-        raise InvalidArgument(f"--days must be from 1 to {_MOST_DAYS:,}.")
     if arguments.no_store:
         if arguments.days or arguments.name:
             raise InvalidArgument("Only a stored key has --days or --name.")
@@ -74,10 +74,7 @@ def _list(arguments: argparse.Namespace, settings: Settings) -> None:
     if arguments.json:
         output.print_json(keys)
     elif keys:
-        width = max(len("TENANT"), *(len(key["tenant"]) for key in keys))
-        rows = [("ID", "TENANT", "STATE", "MADE", "EXPIRES", "NAME"), *map(_row, keys)]
-        lines = (f"{{:<12}}  {{:<{width}}}  {{:<7}}  {{:<10}}  {{:<10}}  {{}}".format(*row) for row in rows)
-        terminal.write("".join(f"{line.rstrip()}\n" for line in lines))
+        output.print_lines(output.aligned([("ID", "TENANT", "STATE", "MADE", "EXPIRES", "NAME"), *map(_row, keys)]))
     else:
         terminal.tell("No stored keys.")
 

@@ -6,17 +6,16 @@ import re
 import uuid
 from pathlib import Path
 
-import grpc
-
 from citewell import v1 as pb
-from citewell.cli import output, terminal
+from citewell.cli import output, terminal, values
 from citewell.cli.budget import add_budget_arguments, budget_of
 from citewell.cli.connection import add_server_argument, connect
 from citewell.cli.display import Display
-from citewell.cli.follow import CALL_TIMEOUT_S, Follower, require_success
-from citewell.cli.json_lines import read_text
-from citewell.cli.runs import whole_id
+from citewell.cli.follow import CommandFollower
+from citewell.cli.input_files import read_text
+from citewell.cli.stored_runs import add_run_argument, get_report, whole_id
 from citewell.cli.wrapping import ReportWriter
+from citewell.client.follower import require_success
 from citewell.client.selection import selection_in
 from citewell.errors import InvalidArgument
 
@@ -31,11 +30,10 @@ ACTIONS = {
     "finish": (pb.REFINE_ACTION_FINISH, "declare the report final"),
 }
 _WAYS = ("sentences", "section", "text", "span")
-_LARGEST_NUMBER = 2**31 - 1
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("run_id", metavar="RUN", type=terminal.text_argument, help="its id, or a unique start")
+    add_run_argument(parser)
     actions = parser.add_subparsers(dest="action", metavar="ACTION", required=True)
     for name, (_, summary) in ACTIONS.items():
         command = actions.add_parser(name, help=summary, description=summary)
@@ -51,7 +49,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
             command.add_argument("--kb", metavar="NAME", action="append", type=terminal.text_argument, help=kb_help)
             command.add_argument("--web", action="store_true", default=None, help="search the web")
         command.add_argument(
-            "--version", dest="base", metavar="N", type=number, default=0, help="start from it (default: the latest)"
+            "--version", metavar="N", type=values.whole(), default=0, help="start from it (default: the latest)"
         )
         command.add_argument("--model-profile", metavar="NAME", type=terminal.text_argument, help="default: the run's")
         add_budget_arguments(command)
@@ -72,16 +70,10 @@ def _add_selection(command: argparse.ArgumentParser, *, with_instruction: bool) 
         command.add_argument("-i", "--instruction", metavar="TEXT", type=text, default="", help="your wish")
 
 
-def number(word: str) -> int:
-    if not re.fullmatch("[0-9]{1,10}", word.strip()) or int(word) > _LARGEST_NUMBER:
-        raise argparse.ArgumentTypeError(f"'{word[:40]}' is not a whole number from 0 to {_LARGEST_NUMBER}")
-    return int(word)
-
-
 def _range(word: str) -> tuple[int, int]:
     if len(ends := re.split("[:-]", word)) != 2:
         raise argparse.ArgumentTypeError("write START:END, such as 120:480")
-    return number(ends[0]), number(ends[1])
+    return values.whole()(ends[0]), values.whole()(ends[1])
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -91,7 +83,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 async def _refine(arguments: argparse.Namespace) -> None:
     request = pb.RefineRequest(
-        version=arguments.base,
+        version=arguments.version,
         action=ACTIONS[arguments.action][0],
         instruction=arguments.instruction,
         markdown=_edited(arguments.file) if arguments.file is not None else "",
@@ -108,19 +100,12 @@ async def _refine(arguments: argparse.Namespace) -> None:
                 report = (await get_report(channel, request.run_id, request.version)).report
                 request.version = report.version
                 request.selection.CopyFrom(selection_in(report, **{name: getattr(arguments, name) for name in _WAYS}))
-            follower = Follower(channel, request, display.show_event, display.show_break, display.show_return)
-            refinement = await follower.follow_or_cancel()
+            refinement = await CommandFollower(channel, arguments.server, request, display).follow_or_cancel()
     if arguments.json:
         output.print_json(refinement)
     require_success(refinement)
     if not arguments.json:
         ReportWriter().write(refinement.report.markdown)
-
-
-async def get_report(channel: grpc.aio.Channel, run_id: str, version: int) -> pb.GetReportResponse:
-    request = pb.GetReportRequest(run_id=run_id, version=version)
-    reply: pb.GetReportResponse = await pb.ResearchServiceStub(channel).GetReport(request, timeout=CALL_TIMEOUT_S)
-    return reply
 
 
 def _edited(name: str) -> str:

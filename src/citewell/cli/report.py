@@ -5,10 +5,10 @@ import asyncio
 from datetime import UTC
 
 from citewell import v1 as pb
-from citewell.cli import output, terminal
+from citewell.cli import output, terminal, values
 from citewell.cli.connection import add_server_argument, connect
-from citewell.cli.refine import ACTIONS, get_report, number
-from citewell.cli.runs import whole_id
+from citewell.cli.refine import ACTIONS
+from citewell.cli.stored_runs import add_run_argument, get_report, whole_id
 from citewell.cli.wrapping import ReportWriter
 from citewell.errors import one_line
 
@@ -17,8 +17,8 @@ _LONGEST_SHOWN = 100
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("run_id", metavar="RUN", type=terminal.text_argument, help="its id, or a unique start")
-    parser.add_argument("--version", dest="wanted", metavar="N", type=number, default=0, help="default: the latest")
+    add_run_argument(parser)
+    parser.add_argument("--version", metavar="N", type=values.whole(), default=0, help="default: the latest")
     form = parser.add_mutually_exclusive_group()
     form.add_argument("--versions", action="store_true", help="list the versions")
     form.add_argument("--sentences", action="store_true", help="list the sentences with their ids")
@@ -32,9 +32,9 @@ def run(arguments: argparse.Namespace) -> int:
         output.print_json(reply)
     elif arguments.versions:
         rows = [("VERSION", "SAVED", "ACTION", "INSTRUCTION"), *map(_row, reply.versions)]
-        terminal.write("".join("{:<7}  {:<16}  {:<8}  {}".format(*row).rstrip() + "\n" for row in rows))
+        output.print_lines(output.aligned(rows))
     elif arguments.sentences:
-        terminal.write(_sentences(reply.report))
+        output.print_lines(_sentences(reply.report))
     else:
         terminal.tell(f"Version {reply.report.version} of {len(reply.versions)}{', final' * reply.report.final}")
         ReportWriter().write(reply.report.markdown)
@@ -43,7 +43,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 async def _get(arguments: argparse.Namespace) -> pb.GetReportResponse:
     async with connect(arguments, gateway_only=True) as channel:
-        return await get_report(channel, await whole_id(channel, arguments.run_id), arguments.wanted)
+        return await get_report(channel, await whole_id(channel, arguments.run_id), arguments.version)
 
 
 def _row(version: pb.ReportVersion) -> tuple[str, str, str, str]:
@@ -52,11 +52,11 @@ def _row(version: pb.ReportVersion) -> tuple[str, str, str, str]:
     return str(version.version), f"{saved:%Y-%m-%d %H:%M}", action, one_line(version.instruction, _LONGEST_SHOWN)
 
 
-def _sentences(report: pb.Report) -> str:
+def _sentences(report: pb.Report) -> list[str]:
     texts = {sentence.id: one_line(sentence.text, _LONGEST_SHOWN) for sentence in report.sentences}
     width = max(map(len, texts), default=0)
     lines = []
     for section in report.sections:
         lines += [one_line(section.heading, _LONGEST_SHOWN)]
         lines += (f"  {id_:<{width}}  {texts[id_]}" for id_ in section.sentence_ids)
-    return "".join(f"{line}\n" for line in lines)
+    return lines

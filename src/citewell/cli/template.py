@@ -7,7 +7,7 @@ from pathlib import Path
 import grpc
 
 from citewell import v1 as pb
-from citewell.cli import terminal
+from citewell.cli import terminal, values
 from citewell.cli.connection import add_server_argument, connect
 from citewell.client.options import template_request
 from citewell.errors import InvalidArgument
@@ -16,7 +16,7 @@ from citewell.reports.outline import parse_outline
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE", type=Path, help="Markdown, HTML, DOCX or PDF")
+    parser.add_argument("file", metavar="FILE", type=values.path, help="Markdown, HTML, DOCX or PDF")
     parser.add_argument("--sample", action="store_true", help="FILE is an example report, and not a template")
     parser.add_argument(
         "--model-profile", metavar="NAME", type=terminal.text_argument, help='a model profile; "local" calls no model'
@@ -25,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    request = template_request(arguments.file.expanduser(), arguments.model_profile or "", sample=arguments.sample)
+    request = template_request(arguments.file, arguments.model_profile or "", sample=arguments.sample)
 
     async def make() -> str:
         async with connect(arguments) as channel:

@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
 from citewell.cli.failures import Interrupted, Terminated
+from citewell.cli.output import command_line
 
 
 @dataclass
@@ -45,11 +46,11 @@ def stopping_on_sigterm(server: str) -> Iterator[None]:
 
 
 def _way_on(server: str) -> str:
-    where = f" --server {server}" if server else ""
     match sigterm.kept_runs:
         case []:
             return ""
         case [run_id]:
-            return f" The run is kept: `citewell runs watch {run_id}{where}` picks it up."
+            return f" The run is kept: `{command_line(server, 'runs', 'watch', run_id)}` picks it up."
         case runs:
-            return f" {len(runs)} runs are kept: `citewell runs list{where}` names them for `citewell runs watch`."
+            listing = command_line(server, "runs", "list")
+            return f" {len(runs)} runs are kept: `{listing}` names them for `citewell runs watch`."

@@ -2,7 +2,6 @@
 
 import argparse
 import asyncio
-import re
 from collections import deque
 from collections.abc import Sequence
 from typing import Any
@@ -10,10 +9,11 @@ from typing import Any
 import grpc
 
 from citewell import v1 as pb
-from citewell.cli import FAILURE, ask, terminal
+from citewell.cli import FAILURE, terminal, values
 from citewell.cli.connection import add_server_argument, connect
 from citewell.cli.display import Display
-from citewell.cli.json_lines import Line, read_lines
+from citewell.cli.documents import check_documents, upload_documents
+from citewell.cli.input_files import Line, read_lines, sendable
 from citewell.errors import InvalidArgument, from_rpc_error
 from citewell.json_form import as_json_line
 
@@ -26,7 +26,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     text = terminal.text_argument
     parser.add_argument("file", metavar="FILE.jsonl", help='lines like {"claim": "…", "evidence": "…"}; - is stdin')
     where = parser.add_argument_group("where to search for a line that has no evidence")
-    where.add_argument("--docs", metavar="PATH", type=ask._path, action="append", default=[], help="a file or a folder")
+    where.add_argument(
+        "--docs", metavar="PATH", type=values.path, action="append", default=[], help="a file or a folder"
+    )
     where.add_argument("--kb", metavar="NAME", type=text, action="append", default=[], help="a knowledge base")
     where.add_argument("--url", metavar="URL", type=text, action="append", default=[], help="a page to read")
     where.add_argument("--web", action=argparse.BooleanOptionalAction, default=False, help="the web (default: off)")
@@ -39,9 +41,7 @@ def run(arguments: argparse.Namespace) -> int:
     lines = read_lines(arguments.file)
     if not any("claim" in line.fields for line in lines):
         raise InvalidArgument(f'{arguments.file} has no line like {{"claim": "…", "evidence": "…"}}.')
-    for path in arguments.docs:
-        if not path.exists():
-            raise InvalidArgument(f"There is no file or folder {path}.")
+    check_documents(arguments.docs)
     return asyncio.run(_verify(arguments, lines))
 
 
@@ -67,7 +67,7 @@ async def _scope(arguments: argparse.Namespace, channel: grpc.aio.Channel) -> pb
     scope = pb.Scope(knowledge_bases=arguments.kb, urls=arguments.url, web=arguments.web)
     if arguments.docs:
         with Display(quiet=arguments.quiet, stream_report=False) as display:
-            await ask.upload_documents(channel, arguments.docs, scope, display)
+            await upload_documents(channel, arguments.docs, scope, display)
     return scope if scope.knowledge_bases or scope.urls or scope.web else None
 
 
@@ -91,7 +91,7 @@ def _request(line: Line, blank: pb.VerifyRequest) -> pb.VerifyRequest:
     claim, evidence = line.fields.get("claim"), line.fields.get("evidence")
     if not isinstance(claim, str):
         raise InvalidArgument(line.problem or 'It has no "claim" that is a string.')
-    request = pb.VerifyRequest(text=_sendable(claim), model_profile=blank.model_profile)
+    request = pb.VerifyRequest(text=sendable(claim), model_profile=blank.model_profile)
     texts = [evidence] if isinstance(evidence, str) else [] if evidence is None else evidence
     if not isinstance(texts, list) or not all(isinstance(text, str) for text in texts):
         raise InvalidArgument('Its "evidence" is neither a string nor a list of strings.')
@@ -100,13 +100,8 @@ def _request(line: Line, blank: pb.VerifyRequest) -> pb.VerifyRequest:
     elif evidence is None:
         raise InvalidArgument('It has no "evidence"; give some, or say where to search with --docs, --kb or --web.')
     else:
-        request.evidence.extend(map(_sendable, texts or [""]))
+        request.evidence.extend(map(sendable, texts or [""]))
     return request
-
-
-def _sendable(text: str) -> str:
-    """JSON can spell half a character, and UTF-8 cannot. Offsets stay as they are."""
-    return re.sub("[\ud800-\udfff]", "\ufffd", text)
 
 
 def _as_json(reply: pb.VerifyResponse) -> dict[str, Any]:

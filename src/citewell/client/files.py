@@ -46,7 +46,7 @@ async def save(channel: grpc.aio.Channel, run_id: str, path: Path, version: int 
             _copy(received, path)
     except OSError as error:
         raise FailedPrecondition(
-            f"Cannot write {path}: {error.strerror}. `citewell runs show {run_id}` has the report."
+            f"Cannot write {path}: {error.strerror}. The report is kept with run {run_id}."
         ) from None
     return warnings
 

@@ -25,9 +25,6 @@ Source = pb.RunRequest | pb.RefineRequest | str
 class Follower:
     """Give it a request with a request id, or the id of a run that exists."""
 
-    # How the caller gets back to a run.
-    way_back = "wait('{}')"
-
     def __init__(
         self,
         channel: grpc.aio.Channel,
@@ -37,12 +34,14 @@ class Follower:
         reconnect_for_s: float = RECONNECT_FOR_S,
         on_break: Callable[[], None] = lambda: None,
         on_return: Callable[[], None] = lambda: None,
+        way_back: Callable[[str], str] = "wait('{}')".format,
     ) -> None:
+        """`way_back` words how the caller gets back to a run."""
         self._stub = pb.ResearchServiceStub(channel)
         self._request = None if isinstance(source, str) else source
         self.run_id = source if isinstance(source, str) else ""
         self._seen, self._reconnect_for_s = after_sequence, reconnect_for_s
-        self._on_break, self._on_return = on_break, on_return
+        self._on_break, self._on_return, self._way_back = on_break, on_return, way_back
         self._first_event = asyncio.Event()
         self._broken_since: float | None = None
 
@@ -121,7 +120,7 @@ class Follower:
             self._broken_since = time.monotonic()
             self._on_break()
         if time.monotonic() - self._broken_since > self._reconnect_for_s:
-            advice = f" The run is kept: `{self.way_back.format(self.run_id)}` picks it up." if self.run_id else ""
+            advice = f" The run is kept: `{self._way_back(self.run_id)}` picks it up." if self.run_id else ""
             raise Unavailable(f"The gateway has been unavailable for {self._reconnect_for_s:g} s.{advice}") from None
         await asyncio.sleep(_RECONNECT_PAUSE_S)
 

@@ -1,23 +1,45 @@
-"""The tables that `citewell kb list` prints."""
+"""`kb list`: prints the knowledge bases, or the documents of one."""
 
+import argparse
 import re
-import unicodedata
 from collections.abc import Sequence
 from urllib.parse import unquote
 
-from citewell import v1 as pb
+from google.protobuf.message import Message
 
-_WIDEST_COLUMN = 80
+from citewell import v1 as pb
+from citewell.cli import output, terminal
+from citewell.cli.connection import connect
+from citewell.client.asynchronous import AsyncClient
+from citewell.files import upload
+
 _ENCODED_LETTERS = re.compile("(?:%[89A-F][0-9A-F])+")
 
 
-def of_bases(bases: Sequence[pb.KnowledgeBase]) -> list[str]:
-    return _aligned([("NAME", "TIER", "DOCUMENTS", "PASSAGES", "VECTORS", "NOTES"), *map(_base_row, bases)])
+async def list_contents(arguments: argparse.Namespace) -> None:
+    async with connect(arguments) as channel:
+        items: Sequence[Message]
+        if arguments.name is None:
+            items = bases = await AsyncClient(channel).list_knowledge_bases()
+            lines = _of_bases(bases)
+        else:
+            items = documents = await upload.list_documents(channel, arguments.name)
+            lines = _of_documents(documents)
+    if arguments.json:
+        output.print_json(list(items))
+    elif items:
+        output.print_lines(lines)
+    else:
+        terminal.tell("There is nothing yet; see `citewell kb add --help`.")
 
 
-def of_documents(documents: Sequence[pb.KnowledgeDocument]) -> list[str]:
+def _of_bases(bases: Sequence[pb.KnowledgeBase]) -> list[str]:
+    return output.aligned([("NAME", "TIER", "DOCUMENTS", "PASSAGES", "VECTORS", "NOTES"), *map(_base_row, bases)])
+
+
+def _of_documents(documents: Sequence[pb.KnowledgeDocument]) -> list[str]:
     """What went wrong with a document stands on lines of its own below it."""
-    header, *rows = _aligned([("PASSAGES", "SOURCE", "TITLE"), *map(_document_row, documents)])
+    header, *rows = output.aligned([("PASSAGES", "SOURCE", "TITLE"), *map(_document_row, documents)])
     lines = [header]
     for row, document in zip(rows, documents, strict=True):
         notes = [document.problem, *(warning.message for warning in document.warnings)]
@@ -42,15 +64,3 @@ def _readable(uri: str) -> str:
     else:
         text = _ENCODED_LETTERS.sub(lambda found: unquote(found[0], errors="surrogateescape"), uri)
     return text if text.isprintable() else uri
-
-
-def _aligned(rows: Sequence[Sequence[str]]) -> list[str]:
-    widths = [min(_WIDEST_COLUMN, max(map(_width, column))) for column in zip(*rows, strict=True)]
-    return [
-        "  ".join(cell + " " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True)).rstrip()
-        for row in rows
-    ]
-
-
-def _width(text: str) -> int:
-    return len(text) + sum(unicodedata.east_asian_width(character) in "WF" for character in text)

@@ -1,24 +1,19 @@
-"""`citewell kb`: add to, list or remove knowledge bases."""
+"""`kb add`: brings files, folders and sites into a knowledge base."""
 
 import argparse
-import asyncio
-import os
 import re
-import shlex
-import string
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from urllib.parse import quote
 
 import grpc
-from google.protobuf.message import Message
 
 from citewell import v1 as pb
-from citewell.cli import kb_listing, output, terminal
-from citewell.cli.connection import add_server_argument, connect
-from citewell.errors import CitewellError, InvalidArgument, NotFound
+from citewell.cli import output, terminal
+from citewell.cli.connection import connect
+from citewell.cli.kb.remove import stored_at
+from citewell.errors import CitewellError, InvalidArgument
 from citewell.files import folders, upload
 
 Channel = grpc.aio.Channel
@@ -27,46 +22,7 @@ _SITE = re.compile("https?://", re.IGNORECASE)
 _MOST_WARNINGS = 20
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    actions = parser.add_subparsers(dest="action", required=True)
-    add = actions.add_parser("add", help="add files, folders or sites; adding again updates what changed")
-    add.add_argument("name", type=terminal.text_argument, help="the knowledge base, which is made if it is missing")
-    _add_sources(add, "a file, a folder, or a site's first page; leave out to change only --tier")
-    add.add_argument("--tier", type=int, choices=range(1, 5), help="how far it is trusted: 1 (most) to 4; at first 2")
-    add.add_argument("--max-pages", type=int, default=100, metavar="N", help="pages to take of a site (default: 100)")
-    add.add_argument("--max-depth", type=int, default=3, metavar="N", help="links to follow in a row (default: 3)")
-    add.add_argument("--force", action="store_true", help="read files again even if they have not changed")
-    add.add_argument("--no-wait", action="store_true", help="leave the vectors to a server's background work")
-    listing = actions.add_parser("list", help="list the knowledge bases, or the documents of one")
-    listing.add_argument("name", nargs="?", type=terminal.text_argument, help="a knowledge base")
-    listing.add_argument("--json", action="store_true", help="print JSON")
-    remove = actions.add_parser("remove", help="delete a knowledge base, or some of its documents")
-    remove.add_argument("name", type=terminal.text_argument, help="the knowledge base")
-    _add_sources(remove, "delete only the documents at and below these")
-    for action in (add, listing, remove):
-        add_server_argument(action)
-
-
-def _add_sources(parser: argparse.ArgumentParser, meaning: str) -> None:
-    # With nargs="*", argparse would refuse paths that follow an option.
-    parser.add_argument(
-        "sources", nargs="+", default=[], type=_source, metavar="PATH|URL", help=meaning
-    ).required = False
-
-
-def _source(word: str) -> str:
-    # An unset shell variable would otherwise mean the whole current folder, or every site.
-    if not word.strip() or re.fullmatch(r"\w+://+", word.strip()):
-        raise argparse.ArgumentTypeError("is empty")
-    return word
-
-
-def run(arguments: argparse.Namespace) -> int:
-    asyncio.run({"add": _add, "list": _list, "remove": _remove}[arguments.action](arguments))
-    return 0
-
-
-async def _add(arguments: argparse.Namespace) -> None:
+async def add_sources(arguments: argparse.Namespace) -> None:
     if not arguments.sources:
         await _set_tier(arguments)
         return
@@ -107,7 +63,7 @@ async def _find_files(arguments: argparse.Namespace, source: str) -> tuple[Path,
         if error.reason in ("NO_DOCUMENTS", "PATH_NOT_FOUND") and (count := await _count_stored(arguments, source)):
             # The folder may be a drive that is not mounted, so nothing is deleted unasked.
             remain = "1 document from it remains" if count == 1 else f"{count:,} documents from it remain"
-            command = shlex.join(["citewell", "kb", "remove", arguments.name, folders.shown(source)])
+            command = output.command_line(arguments.server, "kb", "remove", arguments.name, folders.shown(source))
             terminal.tell(f"Warning: {remain} in '{arguments.name}'. To delete what remains: {command}")
         raise
 
@@ -115,18 +71,8 @@ async def _find_files(arguments: argparse.Namespace, source: str) -> tuple[Path,
 async def _count_stored(arguments: argparse.Namespace, source: str) -> int:
     with suppress(CitewellError, grpc.aio.AioRpcError):
         async with connect(arguments) as channel:
-            return len(await _stored_at(channel, arguments.name, source))
+            return len(await stored_at(channel, arguments.name, source))
     return 0
-
-
-async def _stored_at(channel: Channel, name: str, source: str) -> set[str]:
-    """The URIs of the documents at and below a path or URL, as it was typed or as `kb list` shows it."""
-    if "://" in source:
-        uris = {folders.shown(source), quote(folders.shown(source), safe=string.punctuation)}
-    else:
-        path = Path(source).expanduser()
-        uris = {path.absolute().as_uri(), Path(os.path.realpath(path)).as_uri()}
-    return {found for uri in uris for found in await upload.documents_under(channel, name, uri)}
 
 
 async def _add_files(
@@ -194,49 +140,6 @@ async def _wait_for_vectors(channel: Channel, name: str) -> None:
     else:
         if not model:
             terminal.tell("It is searched by its words alone; `citewell models pull` adds search by meaning.")
-
-
-async def _list(arguments: argparse.Namespace) -> None:
-    async with connect(arguments) as channel:
-        items: Sequence[Message]
-        if arguments.name is None:
-            items = bases = await _all_bases(channel)
-            lines = kb_listing.of_bases(bases)
-        else:
-            items = documents = await upload.list_documents(channel, arguments.name)
-            lines = kb_listing.of_documents(documents)
-    if arguments.json:
-        output.print_json(list(items))
-    elif items:
-        terminal.write("".join(f"{line}\n" for line in lines))
-    else:
-        terminal.tell("There is nothing yet; see `citewell kb add --help`.")
-
-
-async def _all_bases(channel: Channel) -> list[pb.KnowledgeBase]:
-    request = pb.ListKnowledgeBasesRequest()
-    bases: list[pb.KnowledgeBase] = []
-    while True:
-        page = await pb.KnowledgeServiceStub(channel).ListKnowledgeBases(request)
-        bases += page.knowledge_bases
-        if not page.next_page_token:
-            return bases
-        request.page_token = page.next_page_token
-
-
-async def _remove(arguments: argparse.Namespace) -> None:
-    name = arguments.name
-    async with connect(arguments) as channel:
-        if not arguments.sources:
-            await pb.KnowledgeServiceStub(channel).DeleteKnowledgeBase(pb.DeleteKnowledgeBaseRequest(name=name))
-            terminal.write(f"{name}: removed\n")
-            return
-        uris: set[str] = set()
-        for source in arguments.sources:
-            if not (found := await _stored_at(channel, name, source)):
-                raise NotFound(f"'{name}' has no document at or below {folders.shown(source)}.")
-            uris.update(found)
-        terminal.write(f"{name}: {await upload.delete_documents(channel, name, sorted(uris)):,} removed\n")
 
 
 @contextmanager

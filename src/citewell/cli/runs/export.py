@@ -1,15 +1,51 @@
-"""Writes a run's record to a folder."""
+"""`runs export`: saves a run's report as a file, or its record as a folder."""
 
+import argparse
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from citewell import v1 as pb
+from citewell.cli import output, terminal
+from citewell.cli.connection import connect
 from citewell.cli.output import write_file
+from citewell.cli.stored_runs import get_report, get_run, state_of, whole_id
+from citewell.client.files import FORMATS, check_output
+from citewell.client.follower import CALL_TIMEOUT_S
 from citewell.errors import FailedPrecondition
 from citewell.json_form import as_json
 
+# "report.doc" is meant as a file, and "run-1.2" as a folder.
+_FILE_SUFFIX = re.compile(r"\.[A-Za-z]{2,8}")
 
-def export_run(run: pb.ResearchRun, rounds: Sequence[pb.Round], folder: Path) -> None:
+
+async def export(arguments: argparse.Namespace) -> None:
+    path = arguments.path
+    if path is None or path.is_dir() or not _FILE_SUFFIX.fullmatch(path.suffix):
+        return await _export_record(arguments)
+    check_output(path)
+    stored = FORMATS[path.suffix.lower()] in (pb.EXPORT_FORMAT_MARKDOWN, pb.EXPORT_FORMAT_JSON)
+    async with connect(arguments, gateway_only=stored) as channel:
+        await output.save(channel, await whole_id(channel, arguments.run_id), path, arguments.version)
+    return terminal.write(f"{path}\n")
+
+
+async def _export_record(arguments: argparse.Namespace) -> None:
+    async with connect(arguments, gateway_only=True) as channel:
+        stub = pb.ResearchServiceStub(channel)
+        run = await get_run(channel, arguments.run_id)
+        if arguments.version:
+            run.report.CopyFrom((await get_report(channel, run.id, arguments.version)).report)
+        wanted = [pb.GetRoundRequest(run_id=run.id, round=number) for number in range(1, run.rounds + 1)]
+        rounds = [(await stub.GetRound(request, timeout=CALL_TIMEOUT_S)).round for request in wanted]
+    folder = arguments.path or Path(f"run-{Path(run.id).name}")
+    _write_record(run, rounds, folder)
+    if not run.HasField("report"):
+        terminal.tell(f"Warning: the run's state is {state_of(run)}, so there is no final_report.md.")
+    terminal.write(f"{folder}\n")
+
+
+def _write_record(run: pb.ResearchRun, rounds: Sequence[pb.Round], folder: Path) -> None:
     """Never overwrites or mixes in with anything but an earlier export of the same run."""
     if folder.exists() and any(folder.iterdir()) and not _holds(folder, run.id):
         raise FailedPrecondition(f"{folder} is not empty; name a new folder.")

@@ -1,7 +1,8 @@
-"""Reads a JSON Lines file as people save it."""
+"""Reads text and JSON Lines files as people save them."""
 
 import contextlib
 import json
+import re
 import sys
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -45,6 +46,11 @@ def read_text(name: str) -> str:
     except (OSError, InvalidArgument) as error:
         cause = error.strerror if isinstance(error, OSError) else error.message
         raise InvalidArgument(f"Cannot read {name}: {cause}.") from None
+
+
+def sendable(text: str) -> str:
+    """JSON can spell half a character, and UTF-8 cannot. Offsets stay as they are."""
+    return re.sub("[\ud800-\udfff]", "\ufffd", text)
 
 
 def _parse(number: int, row: str) -> Line:

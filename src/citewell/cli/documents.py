@@ -1,0 +1,26 @@
+"""`--docs`: files and folders that are uploaded before they are searched."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+import grpc
+
+from citewell import v1 as pb
+from citewell.cli.display import Display
+from citewell.errors import InvalidArgument
+from citewell.files.upload import sync_documents
+
+
+def check_documents(paths: Sequence[Path]) -> None:
+    for path in paths:
+        if not path.exists():
+            raise InvalidArgument(f"There is no file or folder {path}.")
+
+
+async def upload_documents(channel: grpc.aio.Channel, paths: Sequence[Path], scope: pb.Scope, display: Display) -> None:
+    """Adds each path's knowledge base to the scope."""
+    for path in paths:
+        base = await sync_documents(channel, path, on_progress=partial(display.show_upload, str(path)))
+        if base not in scope.knowledge_bases:
+            scope.knowledge_bases.append(base)

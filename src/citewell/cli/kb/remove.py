@@ -1,0 +1,40 @@
+"""`kb remove`: deletes a knowledge base, or some of its documents."""
+
+import argparse
+import os
+import string
+from pathlib import Path
+from urllib.parse import quote
+
+import grpc
+
+from citewell import v1 as pb
+from citewell.cli import terminal
+from citewell.cli.connection import connect
+from citewell.errors import NotFound
+from citewell.files import folders, upload
+
+
+async def remove_sources(arguments: argparse.Namespace) -> None:
+    name = arguments.name
+    async with connect(arguments) as channel:
+        if not arguments.sources:
+            await pb.KnowledgeServiceStub(channel).DeleteKnowledgeBase(pb.DeleteKnowledgeBaseRequest(name=name))
+            terminal.write(f"{name}: removed\n")
+            return
+        uris: set[str] = set()
+        for source in arguments.sources:
+            if not (found := await stored_at(channel, name, source)):
+                raise NotFound(f"'{name}' has no document at or below {folders.shown(source)}.")
+            uris.update(found)
+        terminal.write(f"{name}: {await upload.delete_documents(channel, name, sorted(uris)):,} removed\n")
+
+
+async def stored_at(channel: grpc.aio.Channel, name: str, source: str) -> set[str]:
+    """The URIs of the documents at and below a path or URL, as it was typed or as `kb list` shows it."""
+    if "://" in source:
+        uris = {folders.shown(source), quote(folders.shown(source), safe=string.punctuation)}
+    else:
+        path = Path(source).expanduser()
+        uris = {path.absolute().as_uri(), Path(os.path.realpath(path)).as_uri()}
+    return {found for uri in uris for found in await upload.documents_under(channel, name, uri)}
