@@ -86,6 +86,17 @@ def test_pulled_graphs_compute_what_bert_does(published, capsys):
     assert runtime.load(RERANKER).run("otters", "seals bark") == pytest.approx(logit, abs=0.05)
 
 
+def test_models_trained_on_non_commercial_data_are_named_first_and_can_be_left_out(monkeypatch, tmp_path, capsys):
+    monkeypatch.setenv("HF_ASSETS_CACHE", str(tmp_path))
+    monkeypatch.setattr(pull, "pull", (pulled := []).append)
+    assert main(["models", "pull"]) == 0
+    notice = capsys.readouterr().err.partition("Pulling")[0]
+    assert all(words in notice for words in ("zeroshot-v2.0", RERANKER.repository, "non-commercial", "--commercial"))
+    pulled.clear()
+    assert main(["models", "pull", "--commercial"]) == 0
+    assert pulled == [EMBEDDERS["multilingual"]]
+
+
 def test_a_failed_download_is_one_line(published, monkeypatch, capsys):
     def offline(*_arguments, **_options):
         raise ConnectionError("no route")

@@ -17,6 +17,7 @@ logger = logging.getLogger(__name__)
 INSTALL_ADVICE = "install citewell[models]"
 # Part of each model's folder name. Raise it when the graphs change.
 _GRAPH_VERSION = 1
+_MS_MARCO = "was trained on MS MARCO, a data set that is meant for non-commercial research"
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,9 @@ class LocalModel:
     # "span" gives each token's logits for starting and for ending an answer.
     head: Literal["mean", "classifier", "span"]
     max_tokens: int
+    licence: str = "Apache-2.0"
+    # Why a commercial user should think before pulling it.
+    caution: str = ""
 
     @property
     def folder(self) -> Path:
@@ -52,13 +56,25 @@ EMBEDDERS = {
         256,
     ),
     "english": LocalModel(
-        "embedding", "sentence-transformers/all-MiniLM-L6-v2", "1110a243fdf4706b3f48f1d95db1a4f5529b4d41", "mean", 256
+        "embedding",
+        "sentence-transformers/all-MiniLM-L6-v2",
+        "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
+        "mean",
+        256,
+        caution=_MS_MARCO,
     ),
 }
 RERANKER = LocalModel(
-    "reranking", "cross-encoder/ms-marco-MiniLM-L6-v2", "233902d25c440f23af6f7d6e94d2946bac0bee0a", "classifier", 256
+    "reranking",
+    "cross-encoder/ms-marco-MiniLM-L6-v2",
+    "233902d25c440f23af6f7d6e94d2946bac0bee0a",
+    "classifier",
+    256,
+    caution=_MS_MARCO,
 )
-READER = LocalModel("answering", "deepset/tinyroberta-squad2", "12b287c9df677e28b07f0a023850dba68c997dbf", "span", 448)
+READER = LocalModel(
+    "answering", "deepset/tinyroberta-squad2", "12b287c9df677e28b07f0a023850dba68c997dbf", "span", 448, "CC-BY-4.0"
+)
 # Its logits are for contradiction, entailment and neither.
 ENTAILMENT = LocalModel(
     "entailment", "cross-encoder/nli-deberta-v3-xsmall", "a150876415327c80daeff35ca6f68f5ed8cf5c24", "classifier", 448
@@ -70,7 +86,11 @@ SECOND_ENTAILMENT = LocalModel(
     "8e7e5af5983a0ddb1a5b45a38b129ab69e2258e8",
     "classifier",
     448,
+    "MIT",
+    "was trained in part on data with non-commercial licences",
 )
+# Each of these is of use only beside the other.
+NEEDS = {READER: RERANKER, ENTAILMENT: SECOND_ENTAILMENT}
 
 
 class LocalModelSettings(EnvironmentSettings):
