@@ -202,6 +202,21 @@ def test_every_part_can_be_turned_off_and_values_arrive_as_written(namespace):
 
 
 @pytest.mark.parametrize(
+    ("values", "warns"),
+    [
+        ({"service": {"type": "LoadBalancer"}}, True),
+        ({"service": {"type": "NodePort"}}, True),
+        ({"ingress": {"http": {"host": "example.com"}}}, True),
+        ({"service": {"type": "LoadBalancer"}, "tls": {"existingSecret": "own"}}, False),
+    ],
+)
+def test_publishing_the_gateway_without_tls_gets_a_warning(tmp_path, values, warns):
+    done = helm([tool("helm"), "install", "citewell", CHART, "--dry-run=client", "--values", "-"], values, tmp_path)
+    assert done.returncode == 0, done.stderr
+    assert ("WARNING: the gateway is published without TLS" in done.stdout) == warns
+
+
+@pytest.mark.parametrize(
     ("values", "message"),
     [
         ({"servers": {"serach": {}}}, "serach"),
