@@ -2,17 +2,20 @@
 
 FROM python:3.11-slim AS build
 WORKDIR /source
-COPY pyproject.toml README.md LICENSE ./
+COPY pyproject.toml README.md LICENSE deploy/constraints.txt ./
 COPY src src
 COPY services services
 COPY gateway gateway
-# "true" adds the local models and their libraries.
+# "true" adds the local models. "commercial" leaves out those trained on non-commercial data; see docs/models.md.
 ARG MODELS=false
-RUN case "$MODELS" in true) wanted=".[models]" ;; false) wanted=. ;; *) echo "MODELS is true or false" >&2; exit 1 ;; esac \
+RUN case "$MODELS" in true|commercial) wanted=".[models]" ;; false) wanted=. ;; \
+        *) echo "MODELS is true, commercial or false" >&2; exit 1 ;; esac \
     && python -m venv --without-pip /opt/citewell \
-    && python -m pip --python /opt/citewell/bin/python install --no-cache-dir "$wanted"
+    && python -m pip --python /opt/citewell/bin/python install --no-cache-dir --constraint constraints.txt "$wanted"
 # The downloads stay in this stage. Only the graphs that are built from them go on.
-RUN if [ "$MODELS" = true ]; then HF_ASSETS_CACHE=/opt/citewell/models /opt/citewell/bin/citewell models pull; fi
+RUN export HF_ASSETS_CACHE=/opt/citewell/models \
+    && case "$MODELS" in true) /opt/citewell/bin/citewell models pull ;; \
+        commercial) /opt/citewell/bin/citewell models pull --commercial ;; esac
 
 FROM python:3.11-slim
 # PDF exports embed these fonts. The second has Chinese, Japanese and Korean.

@@ -12,7 +12,7 @@ BENCHMARKS := capacity demo hostile_web index
 DATA ?= ../shared/data
 
 .PHONY: help demo install test test-slow lint format protos bench bench-parts chaos eval calibrate smoke-live
-.PHONY: breaking baseline stubs stubs-go stubs-typescript stubs-java
+.PHONY: constraints breaking baseline stubs stubs-go stubs-typescript stubs-java
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-17s %s\n", $$1, $$2 }' Makefile
@@ -41,6 +41,9 @@ format: .venv/.dev ## Format the code and sort its imports
 
 protos: .venv/.dev ## Generate src/citewell/v1 from protos/
 	$(BIN)/python scripts/generate_protos.py
+
+constraints: .venv/.base ## Pin the image's libraries at their newest versions, in deploy/constraints.txt
+	$(BIN)/python scripts/constraints.py
 
 breaking: $(BUF) ## Check that the protos break nothing that was released
 	$(BUF) breaking --against $(BASELINE)

@@ -4,6 +4,8 @@ import json
 import re
 import shlex
 
+from packaging.utils import canonicalize_name
+
 from tests.setup.helpers import ROOT
 
 
@@ -26,3 +28,9 @@ def words(keyword: str) -> list[str]:
 
 def variables() -> dict[str, str]:
     return dict(pair.split("=", 1) for pair in shlex.split(instruction("ENV")))
+
+
+def pins() -> dict[str, str]:
+    """The versions that it installs, by name."""
+    text = (ROOT / "deploy" / "constraints.txt").read_text()
+    return {canonicalize_name(name): version for name, version in re.findall(r"(?m)^(\S+)==(\S+)$", text)}

@@ -5,10 +5,12 @@ import re
 import shutil
 import stat
 import sys
+from importlib.metadata import distributions
 from pathlib import Path
 
 import httpx2
 import pytest
+from packaging.utils import canonicalize_name
 
 from tests.setup import dockerfile
 from tests.setup.containers import Container, Machine
@@ -66,6 +68,8 @@ def test_the_dockerfiles_steps_give_a_small_whole_install_that_serves(tmp_path, 
 
     (packages,) = prefix.glob("lib/*/site-packages")
     assert {f"citewell/{name}" for name in files_in(packages / "citewell") if not name.endswith(".pyc")} == expected
+    versions = {canonicalize_name(each.name): each.version for each in distributions(path=[str(packages)])}
+    assert {name for name, version in versions.items() if dockerfile.pins().get(name) != version} == {"citewell"}
     installed = files_in(prefix)
     # The image's user does not own them.
     assert [name for name, status in installed.items() if not status.st_mode & stat.S_IROTH] == []
