@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable
+from typing import Any
 
 from citewell import v1 as pb
 from citewell.errors import CitewellError, one_line
@@ -20,26 +21,29 @@ _STAGE_TEXTS = {
 
 
 def started(question: str) -> Keyed:
-    return "started", _event(pb.EVENT_KIND_STARTED, f"Researching: {question}")
+    return "started", told(pb.EVENT_KIND_STARTED, f"Researching: {question}")
 
 
 def progress(stage: pb.Stage.ValueType, number: int, max_rounds: int) -> Keyed:
     text = _STAGE_TEXTS[stage] + (f" (round {number} of at most {max_rounds})" if number else "")
-    event = _event(pb.EVENT_KIND_PROGRESS, text)
-    event.progress.CopyFrom(pb.Progress(stage=stage, round=number, max_rounds=max_rounds))
+    event = told(pb.EVENT_KIND_PROGRESS, text, progress=pb.Progress(stage=stage, round=number, max_rounds=max_rounds))
     return f"progress/{number}/{stage}", event
 
 
 def hop_progress(prefix: str, stage: pb.Stage.ValueType, hop: int, most: int) -> Keyed:
-    event = _event(pb.EVENT_KIND_PROGRESS, f"{_STAGE_TEXTS[stage]} (hop {hop} of at most {most})")
-    event.progress.CopyFrom(pb.Progress(stage=stage, round=1, max_rounds=most))
+    event = told(
+        pb.EVENT_KIND_PROGRESS,
+        f"{_STAGE_TEXTS[stage]} (hop {hop} of at most {most})",
+        progress=pb.Progress(stage=stage, round=1, max_rounds=most),
+    )
     return f"progress/{prefix}hop-{hop}/{stage}", event
 
 
 def planned(plan: pb.Plan) -> Keyed:
     questions = " | ".join(sub_question.question for sub_question in plan.sub_questions)
-    event = _event(pb.EVENT_KIND_PLAN, f"Planned {_count(len(plan.sub_questions), 'sub-question')}: {questions}")
-    event.plan.CopyFrom(plan)
+    event = told(
+        pb.EVENT_KIND_PLAN, f"Planned {_count(len(plan.sub_questions), 'sub-question')}: {questions}", plan=plan
+    )
     return "plan", event
 
 
@@ -49,9 +53,10 @@ def searched(step: str, number: int, found: pb.SearchResponse) -> list[Keyed]:
     for index, result in enumerate(found.results):
         sources = len({source_of[hit.passage_id] for hit in result.hits})
         outcome = f"{_count(len(result.hits), 'passage')} from {_count(sources, 'source')}" if sources else "nothing"
-        event = _event(pb.EVENT_KIND_SEARCH, f'Searched "{one_line(result.query.query, 200)}": {outcome}')
-        event.search.CopyFrom(
-            pb.SearchSummary(query=result.query, round=number, passages=len(result.hits), sources=sources)
+        event = told(
+            pb.EVENT_KIND_SEARCH,
+            f'Searched "{one_line(result.query.query, 200)}": {outcome}',
+            search=pb.SearchSummary(query=result.query, round=number, passages=len(result.hits), sources=sources),
         )
         keyed.append((f"{step}/{index}", event))
     return keyed
@@ -66,16 +71,17 @@ def graded(number: int, grades: pb.GradeSourcesResponse) -> Keyed:
             f"; the quality gate asks for {gate.sources_required} independent ones,"
             f" {gate.strong_sources_required} of them in tiers 1-2, and has {gate.sources} and {gate.strong_sources}"
         )
-    event = _event(pb.EVENT_KIND_THINK, text)
-    event.thought.CopyFrom(pb.Thought(round=number, gate=gate))
-    return f"graded/{number}", event
+    return f"graded/{number}", told(pb.EVENT_KIND_THINK, text, thought=pb.Thought(round=number, gate=gate))
 
 
 def analysed(number: int, sub_question: pb.SubQuestion, analysis: pb.AnalyzeResponse) -> Keyed:
     added, coverage = len(analysis.findings), analysis.coverage
     outcome = f"{_count(added, 'new finding')}, coverage {coverage.score:.2f}"
-    event = _event(pb.EVENT_KIND_THINK, f'Read for "{one_line(sub_question.question, 200)}": {outcome}')
-    event.thought.CopyFrom(pb.Thought(round=number, coverage=coverage, new_findings=added))
+    event = told(
+        pb.EVENT_KIND_THINK,
+        f'Read for "{one_line(sub_question.question, 200)}": {outcome}',
+        thought=pb.Thought(round=number, coverage=coverage, new_findings=added),
+    )
     return f"analysed/{number}/{sub_question.id}", event
 
 
@@ -84,16 +90,22 @@ def judged(step: str, hop: int, judgement: pb.FindAnswerResponse) -> Keyed:
     chain = judgement.answer.chain
     titles = " → ".join(one_line(title, 80) for link in chain for title in link.quotes[0].context[:1])
     text = f"Hop {hop}: " + (f"the best chain is {titles}" if chain else "no passage bears on the question")
-    event = _event(pb.EVENT_KIND_THINK, f"{text}; {_count(len(judgement.leads), 'lead')}" if judgement.leads else text)
     coverage = pb.Coverage(score=judgement.answer.signals.coverage)
-    event.thought.CopyFrom(pb.Thought(round=1, coverage=coverage, new_findings=len(chain)))
+    event = told(
+        pb.EVENT_KIND_THINK,
+        f"{text}; {_count(len(judgement.leads), 'lead')}" if judgement.leads else text,
+        thought=pb.Thought(round=1, coverage=coverage, new_findings=len(chain)),
+    )
     return step, event
 
 
 def round_ended(record: pb.Round) -> Keyed:
     text = f"Round {record.number}: confidence {record.confidence.score:.2f}. {record.decision.explanation}"
-    event = _event(pb.EVENT_KIND_ROUND, text)
-    event.round.CopyFrom(pb.RoundSummary(round=record.number, confidence=record.confidence, decision=record.decision))
+    event = told(
+        pb.EVENT_KIND_ROUND,
+        text,
+        round=pb.RoundSummary(round=record.number, confidence=record.confidence, decision=record.decision),
+    )
     return f"round/{record.number}", event
 
 
@@ -105,8 +117,7 @@ def warned(warnings: Iterable[pb.Warning]) -> list[Keyed]:
     """The key is made of what a warning says, so that one which every step repeats is told once."""
     keyed = []
     for warning in warnings:
-        event = _event(pb.EVENT_KIND_WARNING, warning.message)
-        event.warning.CopyFrom(warning)
+        event = told(pb.EVENT_KIND_WARNING, warning.message, warning=warning)
         digest = hashlib.sha256(f"{warning.reason}\n{warning.message}".encode()).hexdigest()[:32]
         keyed.append((f"warning/{digest}", event))
     return keyed
@@ -158,13 +169,12 @@ def apply(run: pb.ResearchRun, event: pb.Event) -> None:
 
 
 def _finished(text: str, outcome: pb.Outcome) -> Keyed:
-    event = _event(pb.EVENT_KIND_FINISHED, text)
-    event.finished.CopyFrom(outcome)
-    return "finished", event
+    return "finished", told(pb.EVENT_KIND_FINISHED, text, finished=outcome)
 
 
-def _event(kind: pb.EventKind.ValueType, text: str) -> pb.Event:
-    return pb.Event(kind=kind, text=one_line(text, _LONGEST_LINE))
+def told(kind: pb.EventKind.ValueType, text: str, **payload: Any) -> pb.Event:
+    """An event whose text is one line for a person."""
+    return pb.Event(kind=kind, text=one_line(text, _LONGEST_LINE), **payload)
 
 
 def _count(number: int, noun: str) -> str:

@@ -24,8 +24,8 @@ async def open_service(settings: Settings) -> AsyncIterator[Sequence[Binding]]:
     with closing(store.database), metrics.RUNS.read_by(lambda: count_runs(store.database)):
         async with open_services(settings) as services:
             executor = Executor(settings, store, services)
-            servicer = ResearchServicer(store, services, executor)
             deleter = Deleter(store, services)
+            servicer = ResearchServicer(store, services, executor, deleter)
             async with executor.running(), in_background(expire_pauses_forever(store), deleter.sweep_forever()):
                 yield [
                     Binding("ResearchService", servicer, on_drain=servicer.drain),

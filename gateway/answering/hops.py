@@ -79,7 +79,7 @@ class Hops:
     def _step(
         self, name: str, stage: pb.Stage.ValueType, method: Callable[..., Awaitable[R]], request: object
     ) -> asyncio.Task[R]:
-        return self._journal.step(self._prefix + name, stage, lambda: self._journal.call(stage, method, request))
+        return self._journal.ask(self._prefix + name, stage, method, request)
 
     def _tell(self, stage: pb.Stage.ValueType) -> None:
         most = self._hunt.request.limits.max_rounds

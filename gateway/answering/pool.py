@@ -16,9 +16,6 @@ class Pool:
         self._leads: dict[tuple[str, str], pb.Lead] = {}
         self._taken: set[tuple[str, str]] = set()
 
-    def __len__(self) -> int:
-        return len(self._leads)
-
     def offer(self, leads: Iterable[pb.Lead]) -> None:
         for lead in self._leads.values():
             lead.score *= _FADING

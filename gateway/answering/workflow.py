@@ -19,10 +19,8 @@ async def answer(run: pb.ResearchRun, journal: Journal) -> pb.Report:
     journal.note(Entry([events.round_ended(record), events.progress(pb.STAGE_REPORTING, 0, 1)], rounds=[record]))
 
     request = hunt.arrange_request(assessment, await journal.warnings())
-    arranged: pb.ArrangeReportResponse = await journal.step(
-        "arrange",
-        pb.STAGE_REPORTING,
-        lambda: journal.call(pb.STAGE_REPORTING, journal.services.reporting.ArrangeReport, request),
+    arranged: pb.ArrangeReportResponse = await journal.ask(
+        "arrange", pb.STAGE_REPORTING, journal.services.reporting.ArrangeReport, request
     )
     composer = Composer(arranged.layout, hunt.sources(), assessment.findings)
     # The chain is quoted as it stands, so no model writes it.

@@ -13,18 +13,17 @@ from citewell.budgets import Bound
 from citewell.errors import one_line
 from citewell.phrases import Phrases
 from citewell.reports.evidence import place
-from citewell.text.markup import quote_text
 
 from ..researching.ranking import fuse
 from ..writing import Checked, Composer
+from ..writing.checked import NOTE
 from ..writing.cut_short import cut_short_note
+from ..writing.quoting import quoted
 from .form import Form, Leaf
 
 _ANSWER, _LIMITS = "answer", "limits"
 _LONGEST_LINE = 300
 _PARTS = ("score", "coverage", "evidence_quality", "credibility", "cross_validation")
-_NOTE = pb.Check(verdict=pb.VERDICT_NO_CLAIM, method=pb.CHECK_METHOD_RECORD, support=1)
-_VERBATIM = pb.Check(verdict=pb.VERDICT_SUPPORTED, method=pb.CHECK_METHOD_VERBATIM, support=1)
 
 
 class FieldReport:
@@ -71,10 +70,10 @@ class FieldReport:
         for _, group in groupby(filled, key=lambda leaf: leaf.question):
             leaf, *others = group
             yield _note("; ".join(map(_stated, (leaf, *others))), pb.LAYOUT_RUN_IN_HEADING)
-            yield from map(_quoted, _quotes(leaf, *others))
+            yield from map(quoted, _quotes(leaf, *others))
             for quote in (quote for link in leaf.basis[-1].round.answer.chain for quote in link.contradicting):
                 yield _note(self._say("why.disputed"), pb.LAYOUT_INLINE)
-                yield _quoted(quote)
+                yield quoted(quote)
 
     def _gaps(self, leaves: Sequence[Leaf]) -> Iterator[Checked]:
         for leaf in leaves:
@@ -119,9 +118,4 @@ def _stated(leaf: Leaf) -> str:
 
 
 def _note(text: str, layout: pb.Layout.ValueType) -> Checked:
-    return Checked(pb.Draft(text=text, layout=layout), _NOTE)
-
-
-def _quoted(quote: pb.Quote) -> Checked:
-    layout = pb.LAYOUT_CODE if quote.kind == pb.BLOCK_KIND_CODE else pb.LAYOUT_INLINE
-    return Checked(pb.Draft(text=quote_text(quote), layout=layout, quotes=[quote]), _VERBATIM)
+    return Checked(pb.Draft(text=text, layout=layout), NOTE)

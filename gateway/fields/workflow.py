@@ -45,8 +45,8 @@ async def _plan(request: pb.RunRequest, options: pb.CallOptions, journal: Journa
     """The schema says what to ask, so only the question's subject, kind and language are wanted."""
     journal.note(Entry([events.progress(pb.STAGE_INTENT, 0, 1)]))
     planning = pb.PlanResearchRequest(options=options, question=request.question, language=request.language)
-    planned: pb.PlanResearchResponse = await journal.step(
-        "plan", pb.STAGE_INTENT, lambda: journal.call(pb.STAGE_INTENT, journal.services.intent.PlanResearch, planning)
+    planned: pb.PlanResearchResponse = await journal.ask(
+        "plan", pb.STAGE_INTENT, journal.services.intent.PlanResearch, planning
     )
     return planned.plan
 

@@ -9,9 +9,8 @@ from citewell.text.terms import terms
 
 from ..writing.checked import NOTE, Checked
 from .job import Job
-from .parts import Edit, Heading, Line, Part, lines_in, new_line, parts_of, place_of
+from .parts import SEARCHING, Edit, Heading, Line, Part, lines_in, new_line, parts_of, place_of
 
-_RESEARCHING = (pb.REFINE_ACTION_SUPPLEMENTARY_SEARCH, pb.REFINE_ACTION_NEW_TASK, pb.REFINE_ACTION_VERIFY)
 _NOTES = ("one_source", "own_sources", "extractive", "by_words", "edited", "researched_since")
 
 
@@ -27,7 +26,7 @@ def with_true_limits(job: Job, edit: Edit, parts: Sequence[Part], latest: pb.Rep
     stated = {line.sentence.text for line in lines_in(parts[start:end])}
     cited = [citation for line in lines for citation in line.citations]
     known = set(map(place_of, latest.citations))
-    researched = job.wish.action in _RESEARCHING and any(place_of(each) not in known for each in cited)
+    researched = job.wish.action in SEARCHING and any(place_of(each) not in known for each in cited)
     cited_ids = {citation.source_id for citation in cited}
     sources = {source.id: source for source in (*edit.sources, *latest.sources)}
     voices = {copy_group(source) for source in sources.values() if source.id in cited_ids}

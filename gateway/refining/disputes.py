@@ -6,14 +6,13 @@ from citewell import v1 as pb
 from citewell.errors import one_line
 from citewell.phrases import Phrases
 from citewell.reports.evidence import place
-from citewell.text.markup import quote_text, table_cells
 from citewell.text.terms import terms
 
 from ..writing.checked import NOTE, Checked
+from ..writing.quoting import quoted
 from .parts import Line, Part, end_of_block, lines_in, new_line, place_of
 
 _LONGEST_REMINDER = 80
-_VERBATIM = pb.Check(verdict=pb.VERDICT_SUPPORTED, method=pb.CHECK_METHOD_VERBATIM, support=1)
 
 
 def add_dispute(parts: list[Part], index: int, text: str, against: Sequence[pb.Quote], say: Phrases) -> None:
@@ -21,7 +20,7 @@ def add_dispute(parts: list[Part], index: int, text: str, against: Sequence[pb.Q
     note = say("refine.disputed", text=one_line(text, _LONGEST_REMINDER))
     if not any(line.sentence.text == note for line in lines_in(parts)):
         at = end_of_block(parts, index)
-        parts[at:at] = [new_line(Checked(pb.Draft(text=note), NOTE)), *map(_quoted, against)]
+        parts[at:at] = [new_line(Checked(pb.Draft(text=note), NOTE)), *(new_line(quoted(quote)) for quote in against)]
 
 
 def with_disputes(parts: Sequence[Part], findings: Sequence[pb.Finding], say: Phrases) -> list[Part]:
@@ -38,12 +37,3 @@ def with_disputes(parts: Sequence[Part], findings: Sequence[pb.Finding], say: Ph
                 add_dispute(result, index, part.sentence.text, against, say)
                 break
     return result
-
-
-def _quoted(quote: pb.Quote) -> Line:
-    draft = pb.Draft(text=quote_text(quote), layout=pb.LAYOUT_INLINE, quotes=[quote])
-    if quote.kind == pb.BLOCK_KIND_CODE:
-        draft.layout, draft.code_language = pb.LAYOUT_CODE, quote.code_language
-    elif quote.kind == pb.BLOCK_KIND_TABLE:
-        draft.text = " | ".join(table_cells(quote.text, quote.markup))
-    return new_line(Checked(draft, _VERBATIM))

@@ -3,9 +3,7 @@
 from citewell import v1 as pb
 from citewell.errors import one_line
 
-from ..events import Keyed, succeeded
-
-_LONGEST_LINE = 600
+from ..events import Keyed, succeeded, told
 
 
 def started(action: str, run_id: str, version: int) -> Keyed:
@@ -19,5 +17,4 @@ def verified(sentence: pb.Sentence, outcome: str) -> Keyed:
 
 def refined(report: pb.Report, summary: str) -> Keyed:
     key, event = succeeded(report)
-    event.text = one_line(f"Saved as version {report.version}. {summary}", _LONGEST_LINE)
-    return key, event
+    return key, told(event.kind, f"Saved as version {report.version}. {summary}", finished=event.finished)

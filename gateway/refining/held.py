@@ -10,7 +10,7 @@ from citewell.text.markup import quote_text
 from citewell.text.sentences import sentence_spans
 from citewell.text.terms import terms
 
-from ..rpcs.verification import block_quotes
+from ..statements import block_quotes
 from ..steps.journal import Journal
 from ..storage.store import Store
 from .parts import ROWS, Line, place_of

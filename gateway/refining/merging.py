@@ -73,6 +73,12 @@ def _blocks(parts: Sequence[Part]) -> list[list[Part]]:
     return blocks
 
 
+def require_open(latest: pb.Report) -> None:
+    if latest.final:
+        message = f"The report was declared final in version {latest.version}, and takes no further refinement."
+        raise FailedPrecondition(message, reason="REPORT_FINAL")
+
+
 def require_unchanged(parts: Sequence[Part], latest: Sequence[Part], latest_version: int) -> None:
     now = {part.key: part for part in latest}
     for part in parts:

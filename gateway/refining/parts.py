@@ -13,6 +13,7 @@ from ..writing.checked import LABELS
 PROSE = (pb.LAYOUT_PARAGRAPH, pb.LAYOUT_INLINE, pb.LAYOUT_LIST_ITEM)
 ROWS = (pb.LAYOUT_TABLE_HEADER, pb.LAYOUT_TABLE_ROW)
 TITLE = "title"
+SEARCHING = (pb.REFINE_ACTION_SUPPLEMENTARY_SEARCH, pb.REFINE_ACTION_VERIFY, pb.REFINE_ACTION_NEW_TASK)
 
 _HEADING = re.compile(r"^(#{1,6}) .*", re.MULTILINE)
 _CHART = re.compile(r"\s*(```mermaid\n.*?\n```)", re.DOTALL)

@@ -1,9 +1,8 @@
 """Takes a caller's own edit. Their words are kept; those that the evidence does not bear out are marked."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
-from typing import Any
 
 from citewell import limits
 from citewell import v1 as pb
@@ -67,6 +66,7 @@ class _Check:
 
     def __init__(self, job: Job, held: Held, parts: Sequence[Part], gone: Sequence[Line]) -> None:
         self._job, self._held, self._gone = job, held, [line for line in gone if line.citations]
+        self._journal, self._validation = job.journal, job.journal.services.validation
         self._before = {id(part): _text(above) for above, part in pairwise(parts)}
         self._checks: dict[int, Checked] = {}
 
@@ -109,7 +109,9 @@ class _Check:
                 request.evidence.extend(near[id(part)])
                 before = self._before[id(part)]
                 request.statements.add(text=part.draft.text, preceding_text=before, evidence_indexes=indexes)
-            reply = await self._step(f"verify/{first}", self._validation.VerifyStatements, request)
+            reply = await self._journal.ask(
+                f"verify/{first}", pb.STAGE_VALIDATION, self._validation.VerifyStatements, request
+            )
             for part, result in zip(batch, reply.verifications, strict=True):
                 if result.verdict == pb.VERDICT_SUPPORTED:
                     found.append((part, [result.quote, *result.other_quotes]))
@@ -133,20 +135,14 @@ class _Check:
             for part, quotes in batch:
                 request.claims.append(claim_of(part.draft, self._before[id(part)]))
                 request.claims[-1].quotes.extend(quotes)
-            reply = await self._step(f"check/{name}/{first}", self._validation.CheckClaims, request)
+            reply = await self._journal.ask(
+                f"check/{name}/{first}", pb.STAGE_VALIDATION, self._validation.CheckClaims, request
+            )
             for (part, quotes), result in zip(batch, reply.results, strict=True):
                 draft = pb.Draft(quotes=[quotes[index] for index in result.quote_indexes])
                 draft.MergeFrom(part.draft)
                 draft.inference = result.inferred
                 self._checks[id(part)] = Checked(draft, result.check)
-
-    @property
-    def _validation(self) -> Any:
-        return self._job.journal.services.validation
-
-    def _step(self, name: str, method: Callable[..., Awaitable[Any]], request: object) -> Awaitable[Any]:
-        journal = self._job.journal
-        return journal.step(name, pb.STAGE_VALIDATION, lambda: journal.call(pb.STAGE_VALIDATION, method, request))
 
 
 def _heading_warnings(job: Job, parts: Sequence[Part]) -> list[pb.Warning]:

@@ -11,7 +11,7 @@ from citewell.privacy import is_private
 from citewell.reports.evidence import citation_of, copy_group
 
 from ..researching.found import Found, for_readers
-from ..rpcs.verification import block_quotes, query_for
+from ..statements import PASSAGES_PER_STATEMENT, STATEMENTS_PER_SEARCH, Evidence, pages_for, query_for
 from ..steps.searching import search_step
 from ..storage.entries import Entry
 from .disputes import add_dispute
@@ -21,9 +21,6 @@ from .parts import Edit, Line, Part, lines_in, place_of
 from .selecting import selected
 from .weighing import weighed
 
-_QUERIES_PER_SEARCH = 10
-_PASSAGES_PER_SENTENCE = 5
-_PAGES_PER_SENTENCE = 3
 _OUTCOMES = {pb.VERDICT_SUPPORTED: "confirmed", pb.VERDICT_CONTRADICTED: "disputed"}
 _NEITHER = "not settled by other sources"
 
@@ -41,16 +38,12 @@ async def verify(job: Job) -> Edit:
         minimum_tier=job.run.request.limits.minimum_tier,
         own_sources_only=not job.wish.scope.web,
     )
-    grades: pb.GradeSourcesResponse = await journal.step(
-        "grade",
-        pb.STAGE_VALIDATION,
-        lambda: journal.call(pb.STAGE_VALIDATION, journal.services.validation.GradeSources, grading),
+    grades: pb.GradeSourcesResponse = await journal.ask(
+        "grade", pb.STAGE_VALIDATION, journal.services.validation.GradeSources, grading
     )
     request = _with_evidence(job, lines, statements, found, {source.id: source for source in grades.admitted})
-    reply: pb.VerifyStatementsResponse = await journal.step(
-        "verify",
-        pb.STAGE_VALIDATION,
-        lambda: journal.call(pb.STAGE_VALIDATION, journal.services.validation.VerifyStatements, request),
+    reply: pb.VerifyStatementsResponse = await journal.ask(
+        "verify", pb.STAGE_VALIDATION, journal.services.validation.VerifyStatements, request
     )
     verdicts = [
         (line, weighed(line.sentence.text, each)) for line, each in zip(lines, reply.verifications, strict=True)
@@ -74,13 +67,13 @@ async def _search(job: Job, lines: Sequence[Line], statements: Sequence[pb.State
     public -= {
         line.sentence.text for line in lines_in(job.parts) if any(c.source_id in private for c in line.citations)
     }
-    for first in range(0, len(lines), _QUERIES_PER_SEARCH):
-        batch = statements[first : first + _QUERIES_PER_SEARCH]
+    for first in range(0, len(lines), STATEMENTS_PER_SEARCH):
+        batch = statements[first : first + STATEMENTS_PER_SEARCH]
         request = pb.SearchRequest(
             options=job.options,
             scope=scope,
-            max_passages=4 * _PASSAGES_PER_SENTENCE,
-            max_pages=2 + _PAGES_PER_SENTENCE * len(batch),
+            max_passages=4 * PASSAGES_PER_STATEMENT,
+            max_pages=pages_for(len(batch)),
         )
         for statement in batch:
             # Where the report has private sources, a sentence that cites nothing may come from them too.
@@ -98,17 +91,12 @@ def _with_evidence(
     request = pb.VerifyStatementsRequest(options=job.options, statements=statements)
     hits = {result.query.query: result.hits for result in found.results}
     listed = {source.id: source for source in job.base.sources}
-    places: dict[str, range] = {}
+    evidence = Evidence(request)
     for line, statement in zip(lines, request.statements, strict=True):
         own = {copy_group(admitted.get(each.source_id) or listed[each.source_id]) for each in line.citations}
         passages = (found.passages[hit.passage_id] for hit in hits.get(query_for(statement), ()))
-        others = [p for p in passages if p.source_id in admitted and copy_group(admitted[p.source_id]) not in own]
-        for passage in others[:_PASSAGES_PER_SENTENCE]:
-            if passage.id not in places:
-                start = len(request.evidence)
-                request.evidence.extend(block_quotes(passage, admitted[passage.source_id]))
-                places[passage.id] = range(start, len(request.evidence))
-            statement.evidence_indexes.extend(places[passage.id])
+        others = {id_: source for id_, source in admitted.items() if copy_group(source) not in own}
+        evidence.offer(statement, passages, others)
     return request
 
 

@@ -10,15 +10,15 @@ from citewell.rpc.interceptor import public_error
 from .. import events
 from ..steps.journal import Journal
 from ..storage.entries import Entry
-from ..storage.store import Store, Superseded, VersionTaken
+from ..storage.store import Store
+from ..storage.transactions import Superseded, VersionTaken
 from .caveats import with_true_limits
 from .cut_short import with_budget_note
 from .events import refined
 from .extending import add_section, supplement
 from .job import Job
-from .merging import Clash, rebased, without_repeats
+from .merging import Clash, rebased, require_open, without_repeats
 from .parts import Edit, parts_of
-from .requests import require_open
 from .revising import revise
 from .splicing import next_version
 from .syncing import sync

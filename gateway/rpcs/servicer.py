@@ -8,7 +8,6 @@ from citewell import v1 as pb
 from citewell.errors import InvalidArgument, NotFound
 from citewell.rpc.serving import Context
 
-from ..refining.requests import accept_refinement, get_report
 from ..scheduling.executor import Executor
 from ..services import Services, ask_now
 from ..steering.replies import respond
@@ -17,6 +16,7 @@ from ..storage.store import Store
 from . import requests
 from .exporting import export_report, inference_graph
 from .intake import Intake
+from .refinements import accept_refinement, get_report
 from .streams import Streams
 from .templates import generate_template
 from .verification import verify
@@ -26,8 +26,8 @@ _LARGEST_PAGE_BYTES = 3_000_000
 
 
 class ResearchServicer:
-    def __init__(self, store: Store, services: Services, executor: Executor) -> None:
-        self._store, self._services, self._executor = store, services, executor
+    def __init__(self, store: Store, services: Services, executor: Executor, deleter: Deleter) -> None:
+        self._store, self._services, self._executor, self._deleter = store, services, executor, deleter
         self._streams = Streams(store, executor)
         self._intake = Intake(store, services, executor, self._streams)
 
@@ -119,5 +119,5 @@ class ResearchServicer:
         return await inference_graph(self._store, self._services, request)
 
     async def DeleteRun(self, request: pb.DeleteRunRequest, context: Context) -> pb.DeleteRunResponse:
-        await Deleter(self._store, self._services).delete(request.run_id)
+        await self._deleter.delete(request.run_id)
         return pb.DeleteRunResponse()

@@ -2,31 +2,21 @@
 
 import asyncio
 import re
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TypeVar
 
 from citewell import limits
 from citewell import v1 as pb
 from citewell.errors import InvalidArgument
-from citewell.rpc.calls import outgoing
 from citewell.text.free_text import free_sentence_spans
-from citewell.text.grounding import find_names
 from citewell.usage import Meter
 
-from ..services import Services, patiently
-
-T = TypeVar("T")
+from ..services import Services, ask_now
+from ..statements import PASSAGES_PER_STATEMENT, STATEMENTS_PER_SEARCH, Evidence, pages_for, query_for
 
 LONGEST_TEXT = 50_000
 MOST_EVIDENCE_TEXTS = 1000
-_QUERIES_PER_SEARCH = 10
-_PASSAGES_PER_SENTENCE = 5
-_PAGES_PER_SENTENCE = 3
-# A caller is waiting, so a service gets only the time that a restart takes.
-_PATIENCE_S = 5
 _HEADING = re.compile(r"^ {0,3}#{1,6} +", re.MULTILINE)
-_REFERS_BACK = re.compile(r"(?:He|She|It|They|His|Her|Its|Their|This|These)\b")
 
 
 @dataclass
@@ -51,8 +41,8 @@ async def verify(services: Services, request: pb.VerifyRequest) -> pb.VerifyResp
         _take_given(request.evidence, gathered.request)
     else:
         await _search(services, request.scope, gathered)
-    reply: pb.VerifyStatementsResponse = await _call(
-        services, services.validation.VerifyStatements, gathered.request, "validation"
+    reply: pb.VerifyStatementsResponse = await ask_now(
+        services.validation.VerifyStatements, gathered.request, "validation", services.settings.step_timeout_s
     )
     for sentence, verification in zip(sentences, reply.verifications, strict=True):
         sentence.verification.CopyFrom(verification)
@@ -97,22 +87,17 @@ def _take_given(texts: Sequence[str], request: pb.VerifyStatementsRequest) -> No
 
 async def _search(services: Services, scope: pb.Scope, gathered: _Gathered) -> None:
     request = gathered.request
-    checked: pb.CheckScopeResponse = await _call(
-        services, services.search.CheckScope, pb.CheckScopeRequest(scope=scope), "search"
+    checked: pb.CheckScopeResponse = await ask_now(
+        services.search.CheckScope, pb.CheckScopeRequest(scope=scope), "search"
     )
     gathered.warnings += checked.warnings
-    places: dict[str, range] = {}
-    for first in range(0, len(request.statements), _QUERIES_PER_SEARCH):
-        statements = request.statements[first : first + _QUERIES_PER_SEARCH]
+    evidence = Evidence(request)
+    for first in range(0, len(request.statements), STATEMENTS_PER_SEARCH):
+        statements = request.statements[first : first + STATEMENTS_PER_SEARCH]
         found = await _find(services, statements, checked.scope, gathered)
-        for passage in found.passages:
-            if passage.id not in places and (source := gathered.sources.get(passage.source_id)):
-                before = len(request.evidence)
-                request.evidence.extend(block_quotes(passage, source))
-                places[passage.id] = range(before, len(request.evidence))
+        passages = {passage.id: passage for passage in found.passages}
         for statement, result in zip(statements, found.results, strict=True):
-            admitted = [places[hit.passage_id] for hit in result.hits if hit.passage_id in places]
-            statement.evidence_indexes.extend(index for place in admitted[:_PASSAGES_PER_SENTENCE] for index in place)
+            evidence.offer(statement, (passages[hit.passage_id] for hit in result.hits), gathered.sources)
 
 
 async def _find(
@@ -124,12 +109,12 @@ async def _find(
         options=options,
         queries=[pb.Query(query=query_for(statement), priority=1) for statement in statements],
         scope=scope,
-        max_passages=2 * _PASSAGES_PER_SENTENCE,
-        max_pages=2 + _PAGES_PER_SENTENCE * len(statements),
+        max_passages=2 * PASSAGES_PER_STATEMENT,
+        max_pages=pages_for(len(statements)),
     )
-    found: pb.SearchResponse = await _call(services, services.search.Search, search, "search")
+    found: pb.SearchResponse = await ask_now(services.search.Search, search, "search", services.settings.step_timeout_s)
     grading = pb.GradeSourcesRequest(options=options, sources=found.sources, own_sources_only=not scope.web)
-    graded: pb.GradeSourcesResponse = await _call(services, services.validation.GradeSources, grading, "validation")
+    graded: pb.GradeSourcesResponse = await ask_now(services.validation.GradeSources, grading, "validation")
     gathered.sources |= {source.id: source for source in graded.admitted}
     gathered.costs.append(found.usage)
     gathered.warnings += found.warnings
@@ -137,31 +122,6 @@ async def _find(
         message = f"{source.uri} was left out, as a source that is retracted or in tier 4."
         gathered.warnings.append(pb.Warning(reason="SOURCE_REJECTED", message=message, subject=source.uri))
     return found
-
-
-def query_for(statement: pb.Statement) -> str:
-    """A sentence about "it" is searched for with the names before it."""
-    names = find_names(f"x {statement.preceding_text}")[:4] if _REFERS_BACK.match(statement.text) else []
-    return " ".join([*names, *statement.text.split()])
-
-
-def block_quotes(passage: pb.Passage, source: pb.Source) -> list[pb.Quote]:
-    context = list(dict.fromkeys(filter(None, (source.title, *passage.headings, passage.term.text))))
-    return [
-        pb.Quote(
-            source_id=source.id,
-            text=passage.text[block.start - passage.start : block.end - passage.start],
-            start=block.start,
-            end=block.end,
-            page=block.page,
-            kind=block.kind,
-            code_language=block.code_language,
-            context=[*context, block.table_header.text] if block.table_header.text else context,
-            anchor=passage.anchor,
-            markup=source.markup,
-        )
-        for block in passage.blocks
-    ]
 
 
 def _whole(parts: Sequence[pb.Verification]) -> pb.Verification:
@@ -180,7 +140,3 @@ def _whole(parts: Sequence[pb.Verification]) -> pb.Verification:
     if failed:
         whole.reason += f" Sentence {list(parts).index(deciding) + 1}: {deciding.reason}"
     return whole
-
-
-async def _call(services: Services, method: Callable[..., Awaitable[T]], request: object, who: str) -> T:
-    return await patiently(lambda: method(request, **outgoing(services.settings.step_timeout_s)), _PATIENCE_S, who)

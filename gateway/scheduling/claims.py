@@ -9,8 +9,9 @@ import sqlalchemy as sql
 from citewell import v1 as pb
 
 from ..storage.changes import NOBODY, Head
-from ..storage.store import HEAD, Store
+from ..storage.store import Store
 from ..storage.tables import runs, unindexed
+from ..storage.transactions import HEAD
 from .presence import Presence
 
 _IS_QUEUED = (runs.c.executor == NOBODY) & (runs.c.state == pb.RUN_STATE_QUEUED)

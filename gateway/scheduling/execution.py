@@ -14,7 +14,8 @@ from .. import events
 from ..services import Services
 from ..storage.changes import Subscription
 from ..storage.entries import Entry
-from ..storage.store import Store, Superseded
+from ..storage.store import Store
+from ..storage.transactions import Superseded
 from ..tasks import cancel_all
 from .claims import Claims
 from .tenure import Lease, Tenure, current_tenure

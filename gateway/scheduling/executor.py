@@ -18,7 +18,8 @@ from ..services import Services
 from ..storage.changes import NOBODY, Head
 from ..storage.entries import Entry
 from ..storage.relay import Relay
-from ..storage.store import Store, Superseded
+from ..storage.store import Store
+from ..storage.transactions import Superseded
 from ..tasks import cancel_all, spawn
 from .claims import Claims
 from .execution import Executions

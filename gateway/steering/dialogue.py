@@ -30,10 +30,8 @@ class Dialogue:
         request = pb.ClarifyQuestionRequest(
             options=planning.options, question=planning.question, language=planning.language
         )
-        reply: pb.ClarifyQuestionResponse = await journal.step(
-            "clarify",
-            pb.STAGE_INTENT,
-            lambda: journal.call(pb.STAGE_INTENT, journal.services.intent.ClarifyQuestion, request),
+        reply: pb.ClarifyQuestionResponse = await journal.ask(
+            "clarify", pb.STAGE_INTENT, journal.services.intent.ClarifyQuestion, request
         )
         if not reply.questions:
             return None

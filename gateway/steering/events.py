@@ -3,11 +3,9 @@
 from collections.abc import Sequence
 
 from citewell import v1 as pb
-from citewell.errors import one_line
 
-from ..events import Keyed, progress
+from ..events import Keyed, progress, told
 
-_LONGEST_LINE = 600
 _REPLIES = {
     "accepted": "Going on.",
     "answers": "Going on with the answers.",
@@ -21,13 +19,12 @@ def waiting(pause: pb.Pause) -> Keyed:
         text = f"Waiting for a review of the outline: {' | '.join(s.heading for s in pause.review.plan.outline)}"
     else:
         text = f"Waiting for answers: {' '.join(pause.clarification.questions)}"
-    event = pb.Event(kind=pb.EVENT_KIND_WAITING, text=one_line(text, _LONGEST_LINE), pause=pause)
-    return f"waiting/{pause.number}", event
+    return f"waiting/{pause.number}", told(pb.EVENT_KIND_WAITING, text, pause=pause)
 
 
 def resumed(pause: pb.Pause, feedback: pb.Feedback) -> Keyed:
     text, exchange = _REPLIES[feedback.WhichOneof("action") or ""], pb.Exchange(pause=pause, feedback=feedback)
-    return f"resumed/{pause.number}", pb.Event(kind=pb.EVENT_KIND_RESUMED, text=text, exchange=exchange)
+    return f"resumed/{pause.number}", told(pb.EVENT_KIND_RESUMED, text, exchange=exchange)
 
 
 def planning(replies: int, max_rounds: int) -> Keyed:
@@ -37,18 +34,18 @@ def planning(replies: int, max_rounds: int) -> Keyed:
 
 
 def restated(question: str) -> Keyed:
-    text = one_line(f"Read as: {question}", _LONGEST_LINE)
-    return "restated", pb.Event(kind=pb.EVENT_KIND_THINK, text=text, thought=pb.Thought(restated_question=question))
+    text = f"Read as: {question}"
+    return "restated", told(pb.EVENT_KIND_THINK, text, thought=pb.Thought(restated_question=question))
 
 
 def writing(layer: int, layers: int, briefs: Sequence[pb.SectionBrief]) -> Keyed:
-    text = one_line(f"Writing layer {layer} of {layers}: {' | '.join(b.heading for b in briefs)}", _LONGEST_LINE)
-    told = pb.Progress(stage=pb.STAGE_REPORTING, section_ids=[brief.id for brief in briefs])
-    return f"progress/layer-{layer}", pb.Event(kind=pb.EVENT_KIND_PROGRESS, text=text, progress=told)
+    text = f"Writing layer {layer} of {layers}: {' | '.join(b.heading for b in briefs)}"
+    begun = pb.Progress(stage=pb.STAGE_REPORTING, section_ids=[brief.id for brief in briefs])
+    return f"progress/layer-{layer}", told(pb.EVENT_KIND_PROGRESS, text, progress=begun)
 
 
 def written(brief: pb.SectionBrief) -> Keyed:
     """For a section that was begun early. Its text waits for its turn."""
-    text = one_line(f'Wrote "{brief.heading}"', _LONGEST_LINE)
+    text = f'Wrote "{brief.heading}"'
     thought = pb.Thought(written_section_id=brief.id)
-    return f"written/{brief.id}", pb.Event(kind=pb.EVENT_KIND_THINK, text=text, thought=thought)
+    return f"written/{brief.id}", told(pb.EVENT_KIND_THINK, text, thought=thought)

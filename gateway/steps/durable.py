@@ -24,7 +24,7 @@ from citewell.errors import CitewellError
 from citewell.rpc.interceptor import public_error
 from citewell.settings import Settings
 
-from ..storage.store import Superseded
+from ..storage.transactions import Superseded
 
 logger = logging.getLogger(__name__)
 

@@ -103,6 +103,12 @@ class Journal:
         task.add_done_callback(lambda _: self.ledger.close(name))
         return task
 
+    def ask(
+        self, name: str, stage: pb.Stage.ValueType, method: Callable[..., Awaitable[R]], request: object
+    ) -> "asyncio.Task[R]":
+        """A step that is one call."""
+        return self.step(name, stage, lambda: self.call(stage, method, request))
+
     def note(self, entry: Entry) -> None:
         self._pending.append(entry)
         self._noted.set()

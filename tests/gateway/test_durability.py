@@ -13,7 +13,8 @@ from citewell.gateway import events
 from citewell.gateway.rpcs.requests import checked_run_request
 from citewell.gateway.scheduling.claims import Claims
 from citewell.gateway.storage.entries import Entry
-from citewell.gateway.storage.store import Store, Superseded
+from citewell.gateway.storage.store import Store
+from citewell.gateway.storage.transactions import Superseded
 from citewell.rpc.calls import acting_for
 from citewell.settings import Settings
 from tests.gateway.helpers import QUESTION, assert_whole_stream, eventually, gateway_in_process, start_run, watch_until

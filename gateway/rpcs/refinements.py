@@ -1,4 +1,4 @@
-"""Checks a RefineRequest, and turns it into a run of its own."""
+"""Refine, which checks its request and turns it into a run of its own, and GetReport."""
 
 import hashlib
 import re
@@ -6,22 +6,21 @@ import re
 from citewell import limits
 from citewell import v1 as pb
 from citewell.budgets import check_budget
-from citewell.errors import FailedPrecondition, InvalidArgument
+from citewell.errors import InvalidArgument
 
 from .. import events
-from ..rpcs.intake import Intake, Proposal
-from ..rpcs.requests import LARGEST_REQUEST_BYTES, check_dates, checked_id
+from ..refining.events import started
+from ..refining.merging import require_open, require_unchanged
+from ..refining.parts import SEARCHING, parts_of
+from ..refining.selecting import selected
 from ..services import Services, ask_now
 from ..storage.entries import Entry
 from ..storage.store import Store
-from .events import started
-from .merging import require_unchanged
-from .parts import parts_of
-from .selecting import selected
+from .intake import Intake, Proposal
+from .requests import LARGEST_REQUEST_BYTES, check_dates, checked_id
 
 LONGEST_MARKDOWN = 500_000
 LONGEST_INSTRUCTION = 2000
-SEARCHING = (pb.REFINE_ACTION_SUPPLEMENTARY_SEARCH, pb.REFINE_ACTION_VERIFY, pb.REFINE_ACTION_NEW_TASK)
 _OF_THE_WHOLE = (pb.REFINE_ACTION_NEW_TASK, pb.REFINE_ACTION_SYNC, pb.REFINE_ACTION_FINISH)
 
 
@@ -50,17 +49,10 @@ async def accept_refinement(intake: Intake, store: Store, services: Services, se
 
 
 async def get_report(store: Store, request: pb.GetReportRequest) -> pb.GetReportResponse:
-    _check_version(request.version)
     run = await _refined_run(store, request.run_id)
     report = await store.report(run.id if request.version else request.run_id, request.version)
     first = pb.ReportVersion(version=1, create_time=run.end_time, run_id=run.id)
     return pb.GetReportResponse(report=report, versions=[first, *await store.refined_versions(run.id)])
-
-
-def require_open(latest: pb.Report) -> None:
-    if latest.final:
-        message = f"The report was declared final in version {latest.version}, and takes no further refinement."
-        raise FailedPrecondition(message, reason="REPORT_FINAL")
 
 
 async def _refined_run(store: Store, run_id: str) -> pb.ResearchRun:
@@ -75,7 +67,6 @@ def _checked(sent: pb.RefineRequest) -> pb.RefineRequest:
     limits.check_size(len(sent.markdown), LONGEST_MARKDOWN, "The Markdown has {} characters", "markdown")
     limits.check_size(len(sent.instruction), LONGEST_INSTRUCTION, "The instruction has {} characters", "instruction")
     limits.check_size(sent.scope.ByteSize(), LARGEST_REQUEST_BYTES, "The scope has {} bytes", "scope")
-    _check_version(sent.version)
     checked_id(sent.request_id, "request_id")
     checked_id(sent.model_profile, "model_profile")
     check_dates(sent.scope)
@@ -93,11 +84,6 @@ def _checked(sent: pb.RefineRequest) -> pb.RefineRequest:
     if request.action != pb.REFINE_ACTION_SYNC and request.markdown:
         raise InvalidArgument(f"The action '{name}' takes no Markdown; only sync does.", field="markdown")
     return request
-
-
-def _check_version(version: int) -> None:
-    if version < 0:
-        raise InvalidArgument("version must not be negative.", field="version")
 
 
 def _name(action: pb.RefineAction.ValueType) -> str:
