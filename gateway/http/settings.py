@@ -1,21 +1,19 @@
 """The HTTP server's settings."""
 
 import re
-from typing import Annotated
 
 from pydantic import Field, field_validator
-from pydantic_settings import NoDecode, SettingsConfigDict
 
 from citewell.settings import EnvironmentSettings
 
 _HOST = r"(?:[a-z0-9_-]+(?:\.[a-z0-9_-]+)*|\[[0-9a-f:.]+\])"
 _USUAL_PORT = {"http": ":80", "https": ":443"}
 
-Names = Annotated[tuple[str, ...], NoDecode]
+Names = tuple[str, ...]
 
 
 class HttpSettings(EnvironmentSettings):
-    model_config = SettingsConfigDict(env_prefix="CITEWELL_HTTP_")
+    prefix = "CITEWELL_HTTP_"
 
     allowed_hosts: Names = Field(default=(), description="Host names to answer to, besides localhost and addresses.")
     allowed_origins: Names = Field(default=(), description="Other sites whose pages may call the routes.")

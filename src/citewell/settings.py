@@ -2,10 +2,9 @@
 
 import os
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
-from pydantic import Field, SecretStr, ValidationError, field_validator, model_validator
-from pydantic_settings import BaseSettings, SettingsConfigDict, SettingsError
+from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError, field_validator, model_validator
 
 from citewell.errors import InvalidArgument
 
@@ -13,24 +12,26 @@ SERVICES = ("intent", "search", "validation", "analysis", "confidence", "reporti
 GATEWAY = "gateway"
 
 
-class EnvironmentSettings(BaseSettings):
-    """Base of every settings class."""
+class EnvironmentSettings(BaseModel):
+    """Base of every settings class. A field's variable is the prefix and its name, in any letter case."""
 
-    model_config = SettingsConfigDict(env_prefix="CITEWELL_", env_ignore_empty=True, extra="ignore", frozen=True)
+    model_config = ConfigDict(frozen=True, validate_default=True)
+    prefix: ClassVar[str] = "CITEWELL_"
 
     @classmethod
     def load(cls, **overrides: Any) -> Self:
-        """Reads the environment. A bad value is reported by its variable's name, never by its content."""
+        """Reads the environment, where empty means unset. A bad value is reported by its variable's name alone."""
+        variables = {name.upper(): value for name, value in os.environ.items() if value}
+        names = {field: f"{cls.prefix}{field.upper()}" for field in cls.model_fields}
+        given = {field: variables[name] for field, name in names.items() if name in variables}
         try:
-            return cls(**overrides)
+            return cls(**given | overrides)
         except ValidationError as error:
             problem = error.errors()[0]
             message = problem["msg"].removeprefix("Value error, ")
             if problem["loc"]:
-                message = f"{cls.model_config['env_prefix']}{str(problem['loc'][0]).upper()}: {message}"
+                message = f"{names[str(problem['loc'][0])]}: {message}"
             raise InvalidArgument(message, reason="BAD_SETTING") from None
-        except SettingsError as error:
-            raise InvalidArgument(f"A CITEWELL_ variable is malformed: {error}", reason="BAD_SETTING") from None
 
 
 def _default_home() -> Path:

@@ -36,7 +36,9 @@ class Names(asyncio.DatagramProtocol):
 @asynccontextmanager
 async def replica(address="127.0.0.1:0"):
     scripted = ScriptedServices()
-    async with serving.serve([serving.Binding("IntentService", scripted)], address, Settings(stop_grace_s=0)) as bound:
+    async with serving.serve(
+        [serving.Binding("IntentService", scripted)], address, Settings.load(stop_grace_s=0)
+    ) as bound:
         yield scripted, bound
 
 
@@ -55,7 +57,7 @@ async def test_listed_replicas_take_turns_and_cover_for_one_that_goes():
     async with replica() as (staying, one), AsyncExitStack() as stack:
         leaving, other = await stack.enter_async_context(replica())
         listed = f" {one}, {other.replace('127.0.0.1', 'LocalHost')},"
-        async with open_services(Settings(intent_address=listed)) as services:
+        async with open_services(Settings.load(intent_address=listed)) as services:
             await plan_until(services, lambda: staying.calls and leaving.calls)
             staying.calls.clear()
             leaving.calls.clear()
@@ -79,7 +81,7 @@ async def test_a_replica_that_joins_a_dns_name_gets_calls_and_none_is_cut_off(sh
     transport, _ = await asyncio.get_running_loop().create_datagram_endpoint(lambda: names, ("127.0.0.1", 0))
     async with replica() as (old, first), replica(first.replace("127.0.0.1", "127.0.0.2")) as (joining, _):
         name = f"dns://127.0.0.1:{transport.get_extra_info('sockname')[1]}/intent.test.:{first.partition(':')[2]}"
-        async with open_services(Settings(intent_address=name)) as services:
+        async with open_services(Settings.load(intent_address=name)) as services:
             hold = old.hold("plan")
             long_call = asyncio.create_task(plan(services))
             await hold.reached.wait()
@@ -95,5 +97,5 @@ async def test_a_replica_that_joins_a_dns_name_gets_calls_and_none_is_cut_off(sh
 @pytest.mark.parametrize("listed", ["a:1,b:1", "127.0.0.1:1,[::1]:1", "127.0.0.1,127.0.0.2", "127.0.0.1:0,", ","])
 async def test_a_list_that_grpc_cannot_use_is_refused_by_name(listed):
     with pytest.raises(InvalidArgument, match="CITEWELL_INTENT_ADDRESS"):
-        async with open_services(Settings(intent_address=listed)):
+        async with open_services(Settings.load(intent_address=listed)):
             pass

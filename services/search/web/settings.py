@@ -6,7 +6,6 @@ from typing import Annotated, Any, Self
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, field_validator, model_validator
-from pydantic_settings import NoDecode
 
 from citewell.settings import EnvironmentSettings
 
@@ -57,7 +56,7 @@ def _header_safe(key: SecretStr) -> SecretStr:
     return SecretStr(text)
 
 
-_Names = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_listed)]
+_Names = Annotated[tuple[str, ...], BeforeValidator(_listed)]
 _Url = Annotated[str, AfterValidator(_base_url)]
 _Key = Annotated[SecretStr, AfterValidator(_header_safe)]
 _NO_KEY = SecretStr("")
@@ -65,10 +64,10 @@ _NO_KEY = SecretStr("")
 
 class WebSettings(EnvironmentSettings):
     search_providers: _Names = Field(default=(), description="Providers to use, or none. Unset: all that are set up.")
-    custom_providers: Annotated[dict[str, str], NoDecode, BeforeValidator(_paired)] = Field(
+    custom_providers: Annotated[dict[str, str], BeforeValidator(_paired)] = Field(
         default={}, description="SearchProvider servers, as name=host:port."
     )
-    provider_rates: Annotated[dict[str, float], NoDecode, BeforeValidator(_paired)] = Field(
+    provider_rates: Annotated[dict[str, float], BeforeValidator(_paired)] = Field(
         default={}, description="Requests a second, as name=number, where a plan differs from the default."
     )
     provider_timeout_s: float = Field(default=15, gt=0, description="Longest wait for one query, retries included.")

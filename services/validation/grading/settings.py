@@ -2,10 +2,8 @@
 
 import re
 import unicodedata
-from typing import Annotated
 
 from pydantic import Field, field_validator
-from pydantic_settings import NoDecode
 
 from citewell.settings import EnvironmentSettings
 
@@ -16,7 +14,7 @@ _TIER = re.compile(r" ?(?:=|:(?= ?(?:tier ?)?\d(?: |$))) ?(?:tier ?)?", re.IGNOR
 
 
 class GradingSettings(EnvironmentSettings):
-    source_tiers: Annotated[dict[str, int], NoDecode] = Field(
+    source_tiers: dict[str, int] = Field(
         default_factory=dict, description="Tiers by domain, such as wiki.corp.example=1,spam.example=4."
     )
 

@@ -63,7 +63,7 @@ def _check_gateway_address() -> None:
 
 
 def _slips() -> Iterator[tuple[str, str]]:
-    names = (f"{each.model_config['env_prefix']}{field}" for each in _CLASSES for field in each.model_fields)
+    names = (f"{each.prefix}{field}" for each in _CLASSES for field in each.model_fields)
     known = {*_OTHER_NAMES, *(name.upper().removeprefix(_PREFIX) for name in names)}
     given = {name.upper().removeprefix(_PREFIX) for name in os.environ if name.upper().startswith(_PREFIX)}
     for name in sorted(given - known):

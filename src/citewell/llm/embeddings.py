@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Self
 
 from pydantic import BaseModel, Field, FiniteFloat
-from pydantic_settings import SettingsConfigDict
 
 from citewell.telemetry.model_calls import model_call
 
@@ -21,7 +20,7 @@ _log = logging.getLogger(__name__)
 
 
 class EmbeddingSettings(EndpointSettings):
-    model_config = SettingsConfigDict(env_prefix="CITEWELL_EMBEDDING_")
+    prefix = "CITEWELL_EMBEDDING_"
 
     batch_size: int = Field(default=64, ge=1, le=2048, description="Texts in one request.")
 

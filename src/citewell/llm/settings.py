@@ -5,11 +5,10 @@ import os
 import re
 from contextlib import suppress
 from enum import StrEnum
-from typing import Annotated, Any, ClassVar
+from typing import Any, ClassVar
 from urllib.parse import urlsplit
 
 from pydantic import Field, SecretStr, field_validator
-from pydantic_settings import NoDecode, SettingsConfigDict
 
 from citewell.errors import InvalidArgument
 from citewell.settings import EnvironmentSettings
@@ -62,7 +61,7 @@ class EndpointSettings(EnvironmentSettings):
     attempts: int = Field(default=4, ge=1, le=20, description="Tries of a call that fails in a way that may pass.")
     backoff_s: float = Field(default=0.5, ge=0, le=60, description="First wait between tries; it doubles each time.")
     rest_s: float = Field(default=30, ge=0, le=3600, description="How long a failing endpoint is left alone.")
-    prices: Annotated[dict[str, tuple[float, float]], NoDecode] = Field(
+    prices: dict[str, tuple[float, float]] = Field(
         default={}, description="MODEL=INPUT/OUTPUT, comma-separated: money for a million tokens."
     )
 
@@ -115,7 +114,7 @@ class EndpointSettings(EnvironmentSettings):
 
     def variable(self, field: str) -> str:
         """The variable that sets a field, for messages."""
-        return f"{self.model_config['env_prefix']}{field.upper()}"
+        return f"{self.prefix}{field.upper()}"
 
     @property
     def names_a_model(self) -> bool:
@@ -140,7 +139,7 @@ class EndpointSettings(EnvironmentSettings):
 class Profile(EndpointSettings):
     """One chat endpoint and its models."""
 
-    model_config = SettingsConfigDict(env_prefix="CITEWELL_LLM_")
+    prefix = "CITEWELL_LLM_"
     # A named profile takes the fields that it leaves unset from the default one.
     inherited: ClassVar[frozenset[str]] = frozenset()
 
@@ -152,7 +151,7 @@ class Profile(EndpointSettings):
     model_checking: str = Field(default="", description="The model that judges sentences against their quotes.")
     context_tokens: int = Field(default=16_384, ge=1024, description="Budget for a prompt and its reply together.")
     reasoning_tokens: int = Field(default=8192, ge=0, description="Added to the reply's cap for a model that reasons.")
-    extra_body: Annotated[dict[str, Any], NoDecode] = Field(default={}, description="JSON merged into each request.")
+    extra_body: dict[str, Any] = Field(default={}, description="JSON merged into each request.")
 
     @field_validator("extra_body", mode="before")
     @classmethod
@@ -215,7 +214,7 @@ def load_profiles() -> dict[str, Profile]:
 
 def _load_named(name: str, default: Profile) -> Profile:
     class Named(Profile):
-        model_config = SettingsConfigDict(env_prefix=f"CITEWELL_LLM_PROFILE_{name.upper().replace('-', '_')}_")
+        prefix = f"CITEWELL_LLM_PROFILE_{name.upper().replace('-', '_')}_"
 
     own = Named.load()
     if not own.model_fields_set:
