@@ -16,22 +16,24 @@ _SUPERSETS = {
 }  # fmt: skip
 _LEGACY = re.compile(r"gb18030|big5hkscs|cp\d{3,4}|iso8859-\d+|koi8-.|euc_jp|iso2022_jp|mac-roman|tis-620")
 _GUESSES = ["gb18030", "big5", "cp932", "euc_jp", "cp949", "cp1251", "koi8_r", "cp1253", "cp1255", "cp1256", "cp1252"]
-_CONTROL = re.compile("[\x00-\x08\x0e-\x19\x1c-\x1f]")
-_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+_CONTROLS = bytes([*range(0x09), *range(0x0E, 0x1A), *range(0x1C, 0x20)])
 _SAMPLE = 200_000
 
 
 def decode(data: bytes, *declared: str) -> str:
     """The text, with \\n for line ends. `declared` are the charsets that a header or the file names, best first."""
     text = _decode(data, declared)
-    if len(_CONTROL.findall(text[:_SAMPLE].rstrip("\x00"))) > 2 + min(len(text), _SAMPLE) // 25:
+    sample = text[:_SAMPLE].rstrip("\x00").encode("ascii", "ignore")
+    if len(sample) - len(sample.translate(None, _CONTROLS)) > 2 + min(len(text), _SAMPLE) // 25:
         raise UnreadableFile("the file is binary data, not text", reason="FILE_UNSUPPORTED")
     return normalize(text)
 
 
 def normalize(text: str) -> str:
     """The text as a snapshot may hold it."""
-    return _UNSTORABLE.sub("", text).lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n").removesuffix("\x1a")
+    # Encoding drops lone surrogates.
+    text = text.encode("utf-8", "ignore").replace(b"\x00", b"").decode().lstrip("\ufeff")
+    return (text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text).removesuffix("\x1a")
 
 
 def _decode(data: bytes, declared: tuple[str, ...]) -> str:

@@ -3,8 +3,9 @@
 import re
 import threading
 import unicodedata
+from collections.abc import Sequence
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, product
 
 import Stemmer
 
@@ -26,8 +27,6 @@ _LETTER = f"[^\\W_{UNSPACED}]"
 _TOKEN = re.compile(rf"[{UNSPACED}]+|`[a-z]{{2,7}}`|\d+(?:\.\d+)+|{_LETTER}+(?:_+{_LETTER}+)*(?:(?:\+\+|#)(?!\w))?")
 # The same tokens, found several times as fast.
 _ASCII_TOKEN = re.compile(_TOKEN.pattern.partition("|")[2].replace(_LETTER, "[A-Za-z0-9]"), re.ASCII)
-# English prose is seldom pure ASCII, but its dashes and curly quotes are in no token.
-_LETTER_OR_SIGN_BEYOND_ASCII = re.compile("[^\x00-\x7f\u2013\u2014\u2018\u2019\u201c\u201d]")
 _UNSPACED_START = re.compile(f"[{UNSPACED}]")
 _FROM_FIRST_LETTER = re.compile(r"[^\W_]\S*")
 _IDENTIFIER_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
@@ -36,6 +35,8 @@ _KEYWORD_AS_NAME = re.compile(
     r"\b(with|for|if|while|as|in|is|not|and|or|from)(?= (?:statement|keyword|loop|operator|clause))"
 )
 _LONGEST_TERM = 64
+# Together these bound the memory of the runs that are known.
+_MOST_RUNS, _LONGEST_RUN = 30_000, 40
 
 # Forms that no stemmer can join to their verb. Those that are also other words ("found", "left") are not listed.
 _IRREGULAR = (
@@ -56,28 +57,35 @@ def terms(text: str, *, parts: bool = True, characters: bool = False) -> list[st
     `parts` adds the words inside an identifier (`TaskGroup`, `run_in_executor`) after the identifier itself.
     `characters` adds single characters beside the pairs, so that an index can match a one-character word.
     """
-    if text.isascii() or not _LETTER_OR_SIGN_BEYOND_ASCII.search(text):
-        return list(_ascii_terms(text) if parts else _ascii_terms_without_parts(text))
-    found: list[str] = []
-    for token in _TOKEN.findall(unicodedata.normalize("NFKC", text)):
+    return list(_FINDERS[parts, characters](text))
+
+
+class _KnownRuns(dict[str, tuple[str, ...]]):
+    """The terms of each run of characters between spaces. Most runs recur, and looking one up beats any pattern."""
+
+    def __init__(self, parts: bool, characters: bool) -> None:
+        self._parts, self._characters = parts, characters
+
+    def terms(self, text: str) -> tuple[str, ...]:
+        return tuple(chain.from_iterable(map(self.__getitem__, text.split())))
+
+    def __missing__(self, run: str) -> tuple[str, ...]:
+        tokens = _ASCII_TOKEN.findall(run) if run.isascii() else _TOKEN.findall(unicodedata.normalize("NFKC", run))
+        found = tuple(chain.from_iterable(map(self._of_token, tokens)))
+        if len(run) <= _LONGEST_RUN:
+            if len(self) >= _MOST_RUNS:
+                self.clear()
+            self[run] = found
+        return found
+
+    def _of_token(self, token: str) -> Sequence[str]:
         if token.isascii() or not is_unspaced(token):
-            word_terms = _word_terms(token)
-            found += word_terms if parts else word_terms[:1]
-        else:
-            found += [token[i : i + 2] for i in range(len(token) - 1)]
-            if characters or len(token) == 1:
-                found += token
-    return found
+            return _word_terms(token) if self._parts else _word_terms(token)[:1]
+        pairs = [token[i : i + 2] for i in range(len(token) - 1)]
+        return [*pairs, *token] if self._characters or not pairs else pairs
 
 
-@remembered
-def _ascii_terms(text: str) -> tuple[str, ...]:
-    return tuple(chain.from_iterable(map(_word_terms, _ASCII_TOKEN.findall(text))))
-
-
-@remembered
-def _ascii_terms_without_parts(text: str) -> tuple[str, ...]:
-    return tuple(found[0] for found in map(_word_terms, _ASCII_TOKEN.findall(text)) if found)
+_FINDERS = {options: remembered(_KnownRuns(*options).terms) for options in product((False, True), repeat=2)}
 
 
 def mark_keywords(text: str) -> str:

@@ -65,22 +65,25 @@ class Flow:
         self._depth += 1
         if self._depth > DEEPEST:
             raise too_deep(DEEPEST)
-        self._text(element.text)
+        if text := element.text:
+            self._text(text)
         for child in element:
             if child not in self._clutter:
-                if child.tag in _BLOCKS:
+                if (tag := child.tag) in _BLOCKS:
                     self._flush(block)
                     self._block(child)
-                else:
+                elif tag != "span" or len(child):
                     self._inline(child, block)
-            self._text(child.tail)
+                elif text := child.text:  # The commonest element by far.
+                    self._text(text)
+            if text := child.tail:
+                self._text(text)
         self._depth -= 1
 
-    def _text(self, text: str | None) -> None:
-        if text:
-            self._parts.append(text)
-            if self._in_link:
-                self._linked += len(text.strip())
+    def _text(self, text: str) -> None:
+        self._parts.append(text)
+        if self._in_link:
+            self._linked += len(text.strip())
 
     def _inline(self, element: Element, block: Element) -> None:
         tag = element.tag

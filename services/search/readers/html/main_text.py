@@ -27,14 +27,14 @@ _DOCUMENTATION = " | ".join(
 )
 # From the most exact to the least.
 _REGIONS = (
-    "//div[@id='mw-content-text' or @itemprop='articleBody']",
-    "//div[@role='main'][@class='body']",
-    "//main//article[not(ancestor::article)]",
-    "//*[@role='main']",
-    "//main",
-    "//article[not(ancestor::article)]",
-    "//div[@id='docContent' or @id='main-content' or @id='content']",
-    "//body",
+    "/descendant::div[@id='mw-content-text' or @itemprop='articleBody']",
+    "/descendant::div[@role='main'][@class='body']",
+    "/descendant::main//article[not(ancestor::article)]",
+    "/descendant::*[@role='main']",
+    "/descendant::main",
+    "/descendant::article[not(ancestor::article)]",
+    "/descendant::div[@id='docContent' or @id='main-content' or @id='content']",
+    "/descendant::body",
 )
 _FURNITURE = " | ".join(
     [

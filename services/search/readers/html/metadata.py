@@ -23,8 +23,8 @@ _WORKS = re.compile("Article|Posting|Report|WebPage|Question|Recipe|HowTo")
 
 
 class Metadata:
-    def __init__(self, root: Element) -> None:
-        self._root = root
+    def __init__(self, root: Element, source: str) -> None:
+        self._root, self._source = root, source
         self._tags: dict[str, list[str]] = {}
         for tag in root.iter("meta"):
             name = tag.get("property") or tag.get("name") or tag.get("itemprop")
@@ -58,7 +58,8 @@ class Metadata:
         for names in (self._tags.get(_AUTHORS[0], []), stated, *(self._tags.get(tag, []) for tag in _AUTHORS[1:])):
             if people := [re.sub(r"^[Bb]y ", "", name) for name in names if _is_name(name)]:
                 return list(dict.fromkeys(people))[:50]
-        return [tidy(text_of(link))[:150] for link in select(self._root, "(//a[@rel='author'][normalize-space()])[1]")]
+        links = select(self._root, "/descendant::a[@rel='author'][normalize-space()][1]")
+        return [tidy(text_of(link))[:150] for link in links]
 
     def date(self, main_text: str) -> datetime | None:
         stated = [str(work.get(key, "")) for key in ("dateModified", "datePublished") for work in self._works]
@@ -72,8 +73,9 @@ class Metadata:
             is_own = len(times) == 1 or re.search("datePublished|dateModified|pubdate|published|entry-date", marks)
             if is_own and (date := parse_date(time.get("datetime") or text_of(time))):
                 return date
-        for name in ("publish", "pubtime", "pubdate", "post-date"):
-            marked = select(self._root, f"//span[contains(@class, '{name}') or contains(@id, '{name}')]")
+        # A manual has many thousands of spans, and seldom any of these words.
+        for name in filter(self._source.__contains__, ("publish", "pubtime", "pubdate", "post-date")):
+            marked = select(self._root, f"/descendant::span[contains(@class, '{name}') or contains(@id, '{name}')]")
             if len(marked) == 1 and (date := parse_date(text_of(marked[0]))):
                 return date
         footers = select(self._root, "//footer | /html/body/div[contains(@class, 'footer')]")

@@ -13,7 +13,7 @@ from ..writer import Writer, tidy
 from .flow import Item
 from .main_text import guessed_items, is_documentation, marked_items, without_empty_sections
 from .metadata import Metadata
-from .tree import DEEPEST, Clutter, Element, parse, select, text_of
+from .tree import DEEPEST, Clutter, Element, parse, select, source_of, text_of
 from .walls import refuse_walls
 
 _MOST_LINKS = 5000
@@ -22,13 +22,14 @@ _MOST_LINKS = 5000
 def read_html(data: bytes, charset: str, url: str, *, keep_empty_sections: bool = False) -> Document:
     # The walk takes a few frames for each level of the page.
     sys.setrecursionlimit(max(sys.getrecursionlimit(), 6 * DEEPEST))
-    root = parse(data, charset)
-    metadata = Metadata(root)
+    source = source_of(data, charset)
+    root = parse(source)
+    metadata = Metadata(root, source)
     is_manual = is_documentation(root, metadata.tag("generator"))
     items = (marked_items if is_manual else guessed_items)(root, Clutter(root))
     items = items if keep_empty_sections else without_empty_sections(items)
     headings = [item.text for item in items if item.role == "heading"][:2] + [
-        tidy(text_of(h)) for h in select(root, "(//h1)[position() < 4]")
+        tidy(text_of(h)) for h in islice(root.iter("h1"), 3)
     ]
     document = _write(items).document(metadata.title(headings), authors=metadata.authors())
     if not is_manual:
@@ -98,9 +99,11 @@ def _links(root: Element, base: str, items: list[Item]) -> list[tuple[str, str, 
     for link in root.iter("a"):
         page, hash_sign, _ = link.get("href", "#").partition("#")
         if (page or not hash_sign) and (address := absolute(page + hash_sign)):
-            in_main = any(parent in blocks for parent in islice(link.iterancestors(), 4))
-            if address not in links or (in_main and not links[address][2]):
-                links[address] = (address, tidy(text_of(link))[:200], in_main)
+            known = links.get(address)
+            if not (known and known[2]):
+                in_main = not blocks.isdisjoint(islice(link.iterancestors(), 4))
+                if in_main or not known:
+                    links[address] = (address, tidy(text_of(link))[:200], in_main)
         if len(links) >= _MOST_LINKS:
             break
     return list(links.values())

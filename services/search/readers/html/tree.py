@@ -1,6 +1,7 @@
 """Parses a page, and knows which of its elements are never part of the text."""
 
 import re
+from functools import cache
 
 from lxml import etree
 
@@ -12,7 +13,7 @@ Element = etree._Element
 DEEPEST = 1000
 _CHARSET = re.compile(rb"""<(?:meta|\?xml)[^<>]{0,300}?(?:charset|encoding) ?= ?["']?([\w-]+)""", re.IGNORECASE)
 # Browsers read on after these; libxml2 does not.
-_EARLY_END = re.compile(r"</(?:body|html) ?>", re.IGNORECASE)
+_EARLY_END = re.compile(rb"</(?:body|html) ?>", re.IGNORECASE)
 
 _NO_TEXT = {
     "head", "title", "script", "style", "noscript", "template", "svg", "canvas", "iframe", "object", "embed", "video",
@@ -34,6 +35,7 @@ _CLASSES = {
     "theme-doc-footer", "theme-doc-version-badge", "tabbed-labels", "navbox", "hatnote", "catlinks", "ambox",
     "printfooter", "reflist", "seealso",
 }  # fmt: skip
+_MAY_HIDE = {"class", "id", "role", "style", "hidden", "aria-hidden"}
 _HIDING_STYLE = re.compile(
     r"display:none|visibility:(?:hidden|collapse)|(?:^|;)opacity:0(?:\.0+)?(?:;|!|$)"
     r"|(?:^|;)(?:left|top|text-indent):-\d{4}|(?:^|;)(?:max-)?height:0(?:px)?;.{0,200}overflow:hidden"
@@ -43,11 +45,14 @@ _SHOWN_WHEN_WIDE = re.compile(r"\b(?:sm|md|lg|xl):(?:block|flex|inline|grid|tabl
 _AT_RULE = re.compile(r"@[^{};]{0,200}\{(?:[^{}]*+\{[^{}]*+\})*+[^{}]*+\}")
 
 
-def parse(data: bytes, charset: str) -> Element:
+def source_of(data: bytes, charset: str) -> str:
     declared = _CHARSET.search(data[:8192])
-    text = _EARLY_END.sub("", decode(data, charset, declared[1].decode() if declared else ""))
+    return decode(data, charset, declared[1].decode() if declared else "")
+
+
+def parse(source: str) -> Element:
     parser = etree.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
-    root: Element | None = etree.fromstring(text.encode(), parser)
+    root: Element | None = etree.fromstring(_EARLY_END.sub(b"", source.encode()), parser)
     if root is None:
         raise empty()
     if any("depth" in entry.message for entry in parser.error_log.filter_from_fatals()):
@@ -56,8 +61,14 @@ def parse(data: bytes, charset: str) -> Element:
 
 
 def select(element: Element, path: str) -> list[Element]:
-    found = element.xpath(path)
+    """A path that starts with `/descendant::` is several times as fast as the same with `//`."""
+    found = _compiled(path)(element)
     return [node for node in found if isinstance(node, Element)] if isinstance(found, list) else []
+
+
+@cache
+def _compiled(path: str) -> etree.XPath:
+    return etree.XPath(path, regexp=False)
 
 
 def text_of(element: Element) -> str:
@@ -74,19 +85,26 @@ class Clutter:
 
     def __init__(self, root: Element) -> None:
         self._selectors = {selector for style in root.iter("style") for selector in _hiding_selectors(style)}
-        self._by_class: dict[str, bool] = {}
+        self._shown_classes: set[str] = set()
 
     def __contains__(self, element: Element) -> bool:
         if element.tag in _NO_TEXT:
             return True
-        return any(self._hides(element, str(name), str(value)) for name, value in element.items())
+        for name, value in element.items():
+            # Most attributes are classes that were met before.
+            if name == "class" and value in self._shown_classes:
+                continue
+            if name in _MAY_HIDE and self._hides(element, str(name), str(value)):
+                return True
+        return False
 
     def _hides(self, element: Element, name: str, value: str) -> bool:
         if name == "class":
-            if value not in self._by_class:
-                found = any(word in _CLASSES or f".{word}" in self._selectors for word in value.split())
-                self._by_class[value] = found and not _SHOWN_WHEN_WIDE.search(value)
-            return self._by_class[value] and element.tag not in ("body", "html")
+            found = any(word in _CLASSES or f".{word}" in self._selectors for word in value.split())
+            if found and not _SHOWN_WHEN_WIDE.search(value):
+                return element.tag not in ("body", "html")
+            self._shown_classes.add(value)
+            return False
         if name == "id":
             return f"#{value}" in self._selectors
         if name == "role":
