@@ -29,7 +29,7 @@ import numpy as np
 from citewell import v1 as pb
 from citewell.files import upload
 from citewell.rpc.calls import open_channel
-from citewell.services.search.readers import ParserPool
+from citewell.services.search.readers.pool import ParserPool
 from citewell.services.search.vectors.embedders import Embedders
 from citewell.settings import Settings
 from citewell.suite import run_server

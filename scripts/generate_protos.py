@@ -12,6 +12,31 @@ from google.protobuf.descriptor_pb2 import FileDescriptorProto, FileDescriptorSe
 
 ROOT = Path(__file__).resolve().parent.parent
 TARGET = ROOT / "src" / "citewell" / "v1"
+INDEX = '''"""Every message, enum and stub of citewell.v1. Generated from protos/; do not edit."""
+
+import importlib as _importlib
+import typing as _typing
+
+{messages}
+
+# Stubs load when first used, so that a process which needs only messages does not import gRPC.
+if _typing.TYPE_CHECKING:
+{stubs}
+else:
+    _STUBS = {{
+{modules}
+    }}
+
+    def __getattr__(name):
+        if name not in _STUBS:
+            raise AttributeError(f"module {{__name__!r}} has no attribute {{name!r}}")
+        return getattr(_importlib.import_module(_STUBS[name], __name__), name)
+
+    def __dir__():
+        return [*globals(), *_STUBS]
+
+    __all__ = [name for name in __dir__() if not name.startswith("_")]
+'''
 
 
 def exported_names(file: FileDescriptorProto) -> Iterator[tuple[str, str]]:
@@ -27,9 +52,14 @@ def exported_names(file: FileDescriptorProto) -> Iterator[tuple[str, str]]:
 
 
 def package_index(files: FileDescriptorSet) -> str:
-    lines = ['"""Every message, enum and stub of citewell.v1. Generated from protos/; do not edit."""', ""]
-    lines += [f"from .{module} import {name} as {name}" for file in files.file for module, name in exported_names(file)]
-    return "\n".join(lines) + "\n"
+    names = [pair for file in files.file for pair in exported_names(file)]
+    stubs = [(module, name) for module, name in names if module.endswith("_grpc")]
+    messages = [pair for pair in names if pair not in stubs]
+    return INDEX.format(
+        messages="\n".join(f"from .{module} import {name} as {name}" for module, name in messages),
+        stubs="\n".join(f"    from .{module} import {name} as {name}" for module, name in stubs),
+        modules="\n".join(f'        "{name}": ".{module}",' for module, name in stubs),
+    )
 
 
 def generate() -> dict[str, str]:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from citewell import v1 as pb
 from citewell.errors import CitewellError, one_line
-from citewell.services.search.readers import ParserPool
+from citewell.services.search.readers.pool import ParserPool
 from citewell.services.search.web import Web, open_web
 from citewell.settings import Settings
 

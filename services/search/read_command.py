@@ -10,7 +10,7 @@ from citewell.errors import CitewellError, one_line
 from citewell.files.formats import MAX_FILE_BYTES
 
 from .documents import Reading
-from .readers import ParserPool
+from .readers.pool import ParserPool
 
 # A document must not be able to send commands to the terminal.
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")

@@ -9,7 +9,7 @@ from citewell.settings import Settings
 
 from .fulltext.indexes import TextIndexes
 from .knowledge.servicer import KnowledgeServicer
-from .readers import ParserPool
+from .readers.pool import ParserPool
 from .retrieval.retriever import RetrievalSettings, Retriever
 from .servicer import SearchServicer
 from .store.tables import open_database

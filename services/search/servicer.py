@@ -11,7 +11,8 @@ from citewell.limits import LONGEST_QUESTION
 from citewell.rpc.serving import Context
 from citewell.usage import Meter
 
-from .readers import ParserPool, UnreadableFile
+from .readers.errors import UnreadableFile
+from .readers.pool import ParserPool
 from .retrieval import reply, scope
 from .retrieval.retriever import Retrieval, Retriever
 from .retrieval.stored import stored_pages

@@ -1,9 +1,13 @@
-"""Citewell's errors, and their form on the wire."""
+"""Citewell's errors, and their form on the wire.
+
+gRPC is imported only where it is used: parser processes raise these errors too, and it would double their start-up.
+"""
 
 from datetime import timedelta
+from typing import TYPE_CHECKING, cast
 
-import grpc
-from google.rpc import error_details_pb2, status_pb2
+if TYPE_CHECKING:
+    import grpc
 
 DOMAIN = "citewell"
 DETAILS_KEY = "grpc-status-details-bin"
@@ -11,10 +15,22 @@ DETAILS_KEY = "grpc-status-details-bin"
 _LONGEST_MESSAGE = 500
 
 
+def _code(name: str) -> "grpc.StatusCode":
+    """A class attribute that is looked up when it is read."""
+
+    class Lookup:
+        def __get__(self, *_: object) -> "grpc.StatusCode":
+            import grpc
+
+            return grpc.StatusCode[name]
+
+    return cast("grpc.StatusCode", Lookup())
+
+
 class CitewellError(Exception):
     """An error that a caller may see. Its message is one line; programs go by `reason`."""
 
-    code = grpc.StatusCode.INTERNAL
+    code = _code("INTERNAL")
     reason = "INTERNAL"
     # Worded by gRPC or by a foreign server, and so not for passing on: it may name an inner address.
     is_foreign = False
@@ -28,42 +44,42 @@ class CitewellError(Exception):
 
 
 class InvalidArgument(CitewellError):
-    code, reason = grpc.StatusCode.INVALID_ARGUMENT, "INVALID_ARGUMENT"
+    code, reason = _code("INVALID_ARGUMENT"), "INVALID_ARGUMENT"
 
 
 class NotFound(CitewellError):
-    code, reason = grpc.StatusCode.NOT_FOUND, "NOT_FOUND"
+    code, reason = _code("NOT_FOUND"), "NOT_FOUND"
 
 
 class AlreadyExists(CitewellError):
-    code, reason = grpc.StatusCode.ALREADY_EXISTS, "ALREADY_EXISTS"
+    code, reason = _code("ALREADY_EXISTS"), "ALREADY_EXISTS"
 
 
 class FailedPrecondition(CitewellError):
-    code, reason = grpc.StatusCode.FAILED_PRECONDITION, "FAILED_PRECONDITION"
+    code, reason = _code("FAILED_PRECONDITION"), "FAILED_PRECONDITION"
 
 
 class ResourceExhausted(CitewellError):
-    code, reason = grpc.StatusCode.RESOURCE_EXHAUSTED, "RESOURCE_EXHAUSTED"
+    code, reason = _code("RESOURCE_EXHAUSTED"), "RESOURCE_EXHAUSTED"
 
 
 class DeadlineExceeded(CitewellError):
-    code, reason = grpc.StatusCode.DEADLINE_EXCEEDED, "DEADLINE_EXCEEDED"
+    code, reason = _code("DEADLINE_EXCEEDED"), "DEADLINE_EXCEEDED"
 
 
 class Unauthenticated(CitewellError):
-    code, reason = grpc.StatusCode.UNAUTHENTICATED, "UNAUTHENTICATED"
+    code, reason = _code("UNAUTHENTICATED"), "UNAUTHENTICATED"
 
 
 class PermissionDenied(CitewellError):
-    code, reason = grpc.StatusCode.PERMISSION_DENIED, "PERMISSION_DENIED"
+    code, reason = _code("PERMISSION_DENIED"), "PERMISSION_DENIED"
 
 
 class Unavailable(CitewellError):
-    code, reason = grpc.StatusCode.UNAVAILABLE, "UNAVAILABLE"
+    code, reason = _code("UNAVAILABLE"), "UNAVAILABLE"
 
 
-_BY_CODE = {kind.code: kind for kind in CitewellError.__subclasses__()}
+_KINDS = CitewellError.__subclasses__()
 
 
 def one_line(text: str, longest: int) -> str:
@@ -74,6 +90,8 @@ def one_line(text: str, longest: int) -> str:
 
 def to_status(error: CitewellError) -> bytes:
     """The google.rpc.Status that travels in a call's trailers."""
+    from google.rpc import error_details_pb2, status_pb2
+
     status = status_pb2.Status(code=error.code.value[0], message=error.message)
     status.details.add().Pack(error_details_pb2.ErrorInfo(reason=error.reason, domain=DOMAIN))
     if error.field:
@@ -84,15 +102,18 @@ def to_status(error: CitewellError) -> bytes:
     return bytes(status.SerializeToString())
 
 
-def from_rpc_error(failure: grpc.aio.AioRpcError) -> CitewellError:
+def from_rpc_error(failure: "grpc.aio.AioRpcError") -> CitewellError:
     """The error that a server raised, rebuilt from its status."""
+    import grpc
+    from google.rpc import error_details_pb2, status_pb2
+
     info, request, retry = error_details_pb2.ErrorInfo(), error_details_pb2.BadRequest(), error_details_pb2.RetryInfo()
     packed = (failure.trailing_metadata() or grpc.aio.Metadata()).get(DETAILS_KEY)
     if isinstance(packed, bytes):
         for detail in status_pb2.Status.FromString(packed).details:
             for message in (info, request, retry):
                 detail.Unpack(message)
-    error = _BY_CODE.get(failure.code(), CitewellError)(
+    error = next((kind for kind in _KINDS if kind.code == failure.code()), CitewellError)(
         failure.details() or failure.code().name,
         reason=info.reason or failure.code().name,
         field=request.field_violations[0].field if request.field_violations else "",

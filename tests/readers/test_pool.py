@@ -9,12 +9,13 @@ import pytest
 
 from citewell.cli import main
 from citewell.files.formats import MAX_FILE_BYTES
-from citewell.services.search.readers import ParserPool, UnreadableFile
+from citewell.services.search.readers.errors import UnreadableFile
+from citewell.services.search.readers.pool import ParserPool
 
 # No __main__ guard, as in a notebook. A stopped worker stands for one that is stuck in a parser.
 PARENT = """
 import asyncio, signal
-from citewell.services.search.readers import ParserPool
+from citewell.services.search.readers.pool import ParserPool
 async def main():
     async with ParserPool() as pool:
         await pool.read("a.txt", b"Text.")
@@ -46,6 +47,33 @@ async def test_a_stuck_or_dead_worker_costs_only_its_file(fault):
             assert caught.value.reason == fault
         assert (await pool.read("next.txt", b"Next.")).documents[0].text == "Next."
     assert worker.returncode is not None
+
+
+async def test_a_stuck_worker_is_joined_by_another_but_not_past_the_limit():
+    async with ParserPool(workers=2) as pool:
+        pool.warm_up()
+        await pool._warming
+        (first,) = pool._running
+        first.send_signal(signal.SIGSTOP)
+        stuck = asyncio.create_task(pool.read("stuck.txt", b"Stuck."))
+        await asyncio.sleep(0)
+        readings = await asyncio.gather(*(pool.read("a.txt", b"%d" % number) for number in range(5)))
+        assert [reading.documents[0].text for reading in readings] == list("01234")
+        assert len(pool._running) == 2 and not stuck.done()
+        first.send_signal(signal.SIGCONT)
+        assert (await stuck).documents[0].text == "Stuck."
+
+
+async def test_a_worker_that_keeps_up_stays_alone(monkeypatch):
+    monkeypatch.setattr("citewell.services.search.readers.pool._QUEUE_S", 600)
+    async with ParserPool(workers=4) as pool:
+        await asyncio.gather(*(pool.read("a.txt", b"Text.") for _ in range(8)))
+        assert len(pool._running) == 1
+
+
+def test_a_worker_loads_neither_grpc_nor_asyncio():
+    code = "import sys, citewell.services.search.readers.worker; print({'grpc', 'asyncio'} & sys.modules.keys())"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
 
 
 async def test_an_oversized_file_is_refused_without_a_worker():

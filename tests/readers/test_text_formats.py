@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from citewell import v1 as pb
-from citewell.services.search.readers import document_from_text
 from citewell.services.search.readers.dispatch import read_file
+from citewell.services.search.readers.plain import document_from_text
 from tests.support.readings import blocks, check_offsets, read, refusal
 
 MARKDOWN = """---

@@ -7,7 +7,7 @@ from citewell.gateway.rpcs.knowledge import KnowledgeProxy
 from citewell.rpc.calls import open_channel
 from citewell.rpc.serving import Binding, serve
 from citewell.services.search import server
-from citewell.services.search.readers import ParserPool
+from citewell.services.search.readers.pool import ParserPool
 from citewell.settings import Settings
 from citewell.suite import run_server
 from tests.search.helpers import Client

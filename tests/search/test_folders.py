@@ -5,7 +5,7 @@ import pytest
 
 from citewell.errors import InvalidArgument
 from citewell.files import folders, upload
-from citewell.services.search.readers import UnreadableFile
+from citewell.services.search.readers.errors import UnreadableFile
 from tests.search.helpers import on_one_loop
 
 

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from citewell import v1 as pb
-from citewell.services.search.fingerprint import fingerprint
+from citewell.services.search.fingerprint import _WORD, _words, fingerprint
 from tests.search.helpers import on_one_loop, piece, refused
 
 
@@ -82,3 +82,8 @@ def test_copies_share_most_of_a_fingerprint_and_other_texts_none():
     original = set(fingerprint(text))
     assert len(original & set(fingerprint(f"Mirrored from elsewhere. {text} All rights reserved."))) > 56
     assert not original & set(fingerprint(" ".join(reversed(text.split()))))
+
+
+@given(st.text("aB1_ .\né’中\U00020000²\ud800") | st.text())
+def test_the_quick_way_to_a_fingerprints_words_gives_those_of_the_pattern(text):
+    assert _words(text) == [word.encode() for word in _WORD.findall(text)]

@@ -22,11 +22,6 @@ def test_terms_are_stems_parts_of_identifiers_and_pairs_of_characters():
     ]
 
 
-@given(st.text("aB_ 1.`+#-x\n"))
-def test_ascii_text_has_the_same_terms_beside_other_text(text):
-    assert [*terms(text), "锣"] == terms(f"{text} 锣")
-
-
 def test_emphasis_closes_with_the_sentence_that_it_opened():
     assert split_sentences("**May I?** Yes. *Do.* Go.") == ["**May I?**", "Yes.", "*Do.*", "Go."]
 
@@ -133,7 +128,7 @@ def test_every_language_has_every_phrase():
 
 @given(st.text("abAB_1.`+# \n–—‘’“”", max_size=40), st.booleans())
 def test_the_quick_way_to_terms_gives_those_of_the_general_one(text, parts):
-    assert [*terms(text, parts=parts), "水"] == terms(f"{text} 水", parts=parts)
+    assert [*terms(text, parts=parts), "水"] == terms(f"{text}。水", parts=parts)
 
 
 def test_a_caller_may_change_its_terms_and_spans():

@@ -15,7 +15,8 @@ from citewell.errors import NotFound, one_line
 
 from ..documents import Document
 from ..fulltext.indexes import TextIndexes
-from ..readers import ParserPool, UnreadableFile
+from ..readers.errors import UnreadableFile
+from ..readers.pool import ParserPool
 from ..store import bases, contents
 from ..store.bases import Base
 from ..store.contents import Version

@@ -13,7 +13,7 @@ from citewell.limits import LONGEST_QUESTION, check_size
 from citewell.rpc.serving import Context
 
 from ..fulltext.indexes import TextIndexes
-from ..readers import ParserPool
+from ..readers.pool import ParserPool
 from ..servicer import SearchServicer
 from ..store import bases, contents
 from ..store.bases import Base

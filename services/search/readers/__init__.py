@@ -1,7 +1,1 @@
-"""Turns files and pages into snapshots and passages."""
-
-from .errors import UnreadableFile
-from .plain import document_from_text
-from .pool import ParserPool
-
-__all__ = ["ParserPool", "UnreadableFile", "document_from_text"]
+"""Turns files and pages into snapshots and passages. The rest of search reads through `pool.ParserPool`."""

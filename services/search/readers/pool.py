@@ -4,8 +4,8 @@ import asyncio
 import contextlib
 import os
 import pickle
-import struct
 import sys
+import time
 from typing import Any, Self
 
 from citewell import v1 as pb
@@ -14,11 +14,13 @@ from citewell.files.formats import MAX_FILE_BYTES
 
 from ..documents import Reading
 from .errors import UnreadableFile, too_large
+from .framing import LENGTH
 
-LENGTH = struct.Struct("!Q")
 _MOST_WORKERS = 4
 _TIMEOUT_S = 120.0
 _IDLE_S = 30.0
+# Starting a worker costs as much as parsing several pages, so none is added until files have queued for this long.
+_QUEUE_S = 0.4
 # A worker keeps the memory that a large file made it take, so it is replaced after one.
 _LARGE_BYTES = 4 * 2**20
 # A fresh interpreter that imports what this one does, and never the caller's __main__.
@@ -26,23 +28,40 @@ _START = f"import sys; sys.path[:] = sys.argv[1:]; from {__package__}.worker imp
 
 
 class ParserPool:
-    """Workers start when they are first needed and stop when they have been idle for a while."""
+    """Workers start when the running ones fall behind, and stop when they have been idle for a while."""
 
     def __init__(self, *, workers: int | None = None, timeout_s: float = _TIMEOUT_S) -> None:
         self.size = workers or min(_cores(), _MOST_WORKERS)
         self._timeout_s = timeout_s
-        self._slots = asyncio.Semaphore(self.size)
         self._idle: dict[asyncio.subprocess.Process, asyncio.TimerHandle] = {}
         self._running: set[asyncio.subprocess.Process] = set()
+        self._has_changed = asyncio.Event()
+        self._line = asyncio.Lock()
+        # The files that have no worker yet, and since when there have been any.
+        self._queued, self._queued_since = 0, 0.0
+        self._warming: asyncio.Task[None] | None = None
         self._stopping: set[asyncio.Task[object]] = set()
 
     async def __aenter__(self) -> Self:
         return self
 
     async def __aexit__(self, *_: object) -> None:
+        if self._warming:
+            self._warming.cancel()
+            await asyncio.wait([self._warming])
         for worker in list(self._running):
             self._stop(worker)
         await asyncio.gather(*self._stopping)
+
+    def warm_up(self) -> None:
+        """Has a worker start and load the HTML reader, while the caller waits for a page."""
+
+        async def read_a_page() -> None:
+            with contextlib.suppress(UnreadableFile, OSError):  # The real page will meet the fault, and report it.
+                await self.read("page.html", b"<p>Text.</p>")
+
+        if not self._running and (self._warming is None or self._warming.done()):
+            self._warming = asyncio.create_task(read_a_page())
 
     async def read(self, name: str, data: bytes, *, content_type: str = "", url: str = "") -> Reading:
         """Reads one file. `url` makes a page's links absolute. Raises UnreadableFile, whose message has the name."""
@@ -57,8 +76,7 @@ class ParserPool:
         try:
             if len(data) > MAX_FILE_BYTES:
                 raise too_large()
-            async with self._slots:
-                reply = await self._ask(pickle.dumps((name, data, content_type, url, as_structure, self._timeout_s)))
+            reply = await self._ask((name, data, content_type, url, as_structure, self._timeout_s))
             result = await asyncio.to_thread(pickle.loads, reply) if len(reply) > 2**20 else pickle.loads(reply)
             if isinstance(result, tuple):
                 raise UnreadableFile(result[1], reason=result[0])
@@ -66,11 +84,12 @@ class ParserPool:
             raise UnreadableFile(f"{one_line(name, 200)}: {error.message}", reason=error.reason) from None
         return result
 
-    async def _ask(self, request: bytes) -> bytes:
+    async def _ask(self, arguments: tuple[object, ...]) -> bytes:
         worker = await self._take()
         assert worker.stdin and worker.stdout
         reusable = False
         try:
+            request = pickle.dumps(arguments)
             async with asyncio.timeout(self._timeout_s):
                 worker.stdin.writelines([LENGTH.pack(len(request)), request])
                 await worker.stdin.drain()
@@ -84,17 +103,37 @@ class ParserPool:
             raise UnreadableFile("the parser crashed on this file", reason="PARSER_CRASHED") from None
         finally:
             if reusable:
-                self._idle[worker] = asyncio.get_running_loop().call_later(_IDLE_S, self._stop, worker)
+                self._rest(worker)
             else:
                 self._stop(worker)
 
     async def _take(self) -> asyncio.subprocess.Process:
-        while self._idle:
-            worker, retirement = self._idle.popitem()
-            retirement.cancel()
-            if worker.returncode is None:
-                return worker
-            self._stop(worker)
+        if not self._queued:
+            self._queued_since = time.monotonic()
+        self._queued += 1
+        try:
+            async with self._line:
+                return await self._next_free()
+        finally:
+            self._queued -= 1
+
+    async def _next_free(self) -> asyncio.subprocess.Process:
+        while True:
+            while self._idle:
+                worker, retirement = self._idle.popitem()
+                retirement.cancel()
+                if worker.returncode is None:
+                    return worker
+                self._stop(worker)
+            wait_s = self._queued_since + _QUEUE_S - time.monotonic() if len(self._running) < self.size else None
+            if not self._running or (wait_s is not None and wait_s <= 0):
+                return await self._start()
+            self._has_changed.clear()
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(wait_s):
+                    await self._has_changed.wait()
+
+    async def _start(self) -> asyncio.subprocess.Process:
         worker = await asyncio.create_subprocess_exec(
             *(sys.executable, "-c", _START, *map(str, sys.path)),
             stdin=asyncio.subprocess.PIPE,
@@ -108,11 +147,16 @@ class ParserPool:
         self._running.add(worker)
         return worker
 
+    def _rest(self, worker: asyncio.subprocess.Process) -> None:
+        self._idle[worker] = asyncio.get_running_loop().call_later(_IDLE_S, self._stop, worker)
+        self._has_changed.set()
+
     def _stop(self, worker: asyncio.subprocess.Process) -> None:
         if retirement := self._idle.pop(worker, None):
             retirement.cancel()
         if worker in self._running:
             self._running.remove(worker)
+            self._has_changed.set()
             with contextlib.suppress(ProcessLookupError):
                 worker.kill()
             task = asyncio.create_task(_reap(worker))

@@ -11,8 +11,7 @@ from ..documents import Reading
 from ..fingerprint import fingerprint
 from .dispatch import read_file
 from .errors import UnreadableFile, too_large
-from .pool import LENGTH
-from .structure import read_structure
+from .framing import LENGTH
 
 _MEMORY_GB = 2
 _PR_SET_PDEATHSIG = 1
@@ -37,6 +36,8 @@ def _answer(
 ) -> Reading | bytes | tuple[str, str]:
     try:
         if as_structure:
+            from .structure import read_structure
+
             return read_structure(name, data).SerializeToString()
         reading = read_file(name, data, content_type=content_type, url=url)
         for document in reading.documents:

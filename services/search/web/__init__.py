@@ -13,7 +13,7 @@ from citewell.errors import CitewellError, InvalidArgument
 from citewell.settings import Settings
 
 from ..documents import Reading
-from ..readers import ParserPool
+from ..readers.pool import ParserPool
 from .results import PAGE_GONE, Page, WebResults
 from .scope import checked_scope, checked_url
 from .settings import WebSettings

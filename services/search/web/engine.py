@@ -6,7 +6,7 @@ from citewell import v1 as pb
 from citewell.settings import Settings
 
 from ..documents import Reading
-from ..readers import ParserPool
+from ..readers.pool import ParserPool
 from .asking import Asker
 from .crawler import Crawl, first_page
 from .fetcher import Fetcher

@@ -9,7 +9,7 @@ from citewell import v1 as pb
 from citewell.errors import one_line
 from citewell.usage import Meter
 
-from ..readers import ParserPool
+from ..readers.pool import ParserPool
 from .asking import Asker
 from .fetcher import FOR_A_HIT, UP_TO_DATE, OutOfBounds, PageSkipped
 from .hits import Candidate, Listing, fuse, publish_time, stands_alone

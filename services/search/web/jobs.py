@@ -10,7 +10,8 @@ from citewell.rpc.calls import acting_for, current_tenant
 
 T = TypeVar("T")
 
-_POLL_S = 0.02
+# A wait looks at its requests again after this share of the time it has lasted, within these bounds.
+_POLL_SHARE, _SHORTEST_POLL_S, _LONGEST_POLL_S = 0.1, 0.02, 0.25
 _FIRST_GUESS_S = 1.0
 # Waiting in line is not slowness, so it may take this many times as long.
 _QUEUE_FACTOR = 4
@@ -131,18 +132,18 @@ def only_stragglers_remain(jobs: Sequence[Job[Any]], least_s: float, waiting_sin
 async def wait_for_bulk(jobs: Sequence[Job[Any]], least_s: float, on_change: Callable[[], None] = lambda: None) -> None:
     """Returns when all answers have arrived but for stragglers. `on_change` may add to the jobs."""
     started = checked = time.monotonic()
-    excuses = _MOST_EXCUSES
+    excuses, poll_s = _MOST_EXCUSES, _SHORTEST_POLL_S
     while True:
         on_change()
         now = time.monotonic()
         if only_stragglers_remain(jobs, least_s, started, now):
             # After a stall of our own, an answer may be waiting unread.
-            if now - checked < 3 * _POLL_S or not excuses or all(job.task.done() for job in jobs):
+            if now - checked < poll_s + 2 * _SHORTEST_POLL_S or not excuses or all(job.task.done() for job in jobs):
                 return
             excuses -= 1
-        checked = now
+        checked, poll_s = now, min(max(_POLL_SHARE * (now - started), _SHORTEST_POLL_S), _LONGEST_POLL_S)
         running = [job.task for job in jobs if not job.task.done()]
-        await asyncio.wait(running, timeout=_POLL_S, return_when=asyncio.FIRST_COMPLETED)
+        await asyncio.wait(running, timeout=poll_s, return_when=asyncio.FIRST_COMPLETED)
 
 
 async def wait_for_processing(jobs: Sequence[Job[Any]], quiet_s: float) -> None:

@@ -9,7 +9,8 @@ from importlib.metadata import version
 from citewell import v1 as pb
 from citewell.errors import one_line
 
-from ..readers import ParserPool, UnreadableFile
+from ..readers.errors import UnreadableFile
+from ..readers.pool import ParserPool
 from .fetcher import Bounds, Download, Effort, Fetcher, PageSkipped, check_bounds
 from .jobs import Job, Jobs, Progress
 from .orders import drop_orders
@@ -65,6 +66,7 @@ class PageReader:
         failure_key = cache_key("failure", url, effort.retries, effort.run_id, repr(bounds), self._rules)
         if (effort.run_id or not effort.revalidate) and (failure := await self._store.get(failure_key)):
             raise PageSkipped(*json.loads(failure.value))
+        self._parsers.warm_up()
         try:
             validators = {known.url: known.conditions} if known else {}
             download = await self._fetcher.fetch(url, bounds, progress, effort, validators)

@@ -5,7 +5,9 @@ import re
 from citewell import v1 as pb
 
 from ..documents import Document
-from ..readers import ParserPool, UnreadableFile, document_from_text
+from ..readers.errors import UnreadableFile
+from ..readers.plain import document_from_text
+from ..readers.pool import ParserPool
 from .hits import stands_alone
 from .results import Page
 

@@ -3,7 +3,6 @@
 import re
 import threading
 import unicodedata
-from collections.abc import Sequence
 from functools import lru_cache
 from itertools import chain, product
 
@@ -70,19 +69,22 @@ class _KnownRuns(dict[str, tuple[str, ...]]):
         return tuple(chain.from_iterable(map(self.__getitem__, text.split())))
 
     def __missing__(self, run: str) -> tuple[str, ...]:
-        tokens = _ASCII_TOKEN.findall(run) if run.isascii() else _TOKEN.findall(unicodedata.normalize("NFKC", run))
-        found = tuple(chain.from_iterable(map(self._of_token, tokens)))
+        if run.isascii():
+            tokens, terms_of = _ASCII_TOKEN.findall(run), _word_terms if self._parts else self._of_token
+        else:
+            tokens, terms_of = _TOKEN.findall(unicodedata.normalize("NFKC", run)), self._of_token
+        found = terms_of(tokens[0]) if len(tokens) == 1 else tuple(chain.from_iterable(map(terms_of, tokens)))
         if len(run) <= _LONGEST_RUN:
             if len(self) >= _MOST_RUNS:
                 self.clear()
             self[run] = found
         return found
 
-    def _of_token(self, token: str) -> Sequence[str]:
+    def _of_token(self, token: str) -> tuple[str, ...]:
         if token.isascii() or not is_unspaced(token):
             return _word_terms(token) if self._parts else _word_terms(token)[:1]
-        pairs = [token[i : i + 2] for i in range(len(token) - 1)]
-        return [*pairs, *token] if self._characters or not pairs else pairs
+        pairs = tuple(map(str.__add__, token, token[1:]))
+        return (*pairs, *token) if self._characters or not pairs else pairs
 
 
 _FINDERS = {options: remembered(_KnownRuns(*options).terms) for options in product((False, True), repeat=2)}

@@ -1,5 +1,8 @@
 """Every message, enum and stub of citewell.v1. Generated from protos/; do not edit."""
 
+import importlib as _importlib
+import typing as _typing
+
 from .evidence_pb2 import Source as Source
 from .evidence_pb2 import SourceSignals as SourceSignals
 from .evidence_pb2 import Passage as Passage
@@ -98,9 +101,6 @@ from .intent_pb2 import ANGLE_BEST_PRACTICE as ANGLE_BEST_PRACTICE
 from .intent_pb2 import ANGLE_TROUBLESHOOTING as ANGLE_TROUBLESHOOTING
 from .intent_pb2 import ANGLE_LATEST as ANGLE_LATEST
 from .intent_pb2 import ANGLE_COMPARISON as ANGLE_COMPARISON
-from .intent_pb2_grpc import IntentServiceStub as IntentServiceStub
-from .intent_pb2_grpc import IntentServiceServicer as IntentServiceServicer
-from .intent_pb2_grpc import add_IntentServiceServicer_to_server as add_IntentServiceServicer_to_server
 from .template_pb2 import GenerateTemplateRequest as GenerateTemplateRequest
 from .template_pb2 import GenerateTemplateResponse as GenerateTemplateResponse
 from .template_pb2 import FileStructure as FileStructure
@@ -118,9 +118,6 @@ from .search_pb2 import GetSnapshotRequest as GetSnapshotRequest
 from .search_pb2 import GetSnapshotResponse as GetSnapshotResponse
 from .search_pb2 import ReleasePinsRequest as ReleasePinsRequest
 from .search_pb2 import ReleasePinsResponse as ReleasePinsResponse
-from .search_pb2_grpc import SearchServiceStub as SearchServiceStub
-from .search_pb2_grpc import SearchServiceServicer as SearchServiceServicer
-from .search_pb2_grpc import add_SearchServiceServicer_to_server as add_SearchServiceServicer_to_server
 from .analysis_pb2 import AnalyzeRequest as AnalyzeRequest
 from .analysis_pb2 import AnalyzeResponse as AnalyzeResponse
 from .analysis_pb2 import FindAnswerRequest as FindAnswerRequest
@@ -131,9 +128,6 @@ from .analysis_pb2 import LEAD_KIND_UNSPECIFIED as LEAD_KIND_UNSPECIFIED
 from .analysis_pb2 import LEAD_KIND_SEARCH as LEAD_KIND_SEARCH
 from .analysis_pb2 import LEAD_KIND_FOLLOW_NAME as LEAD_KIND_FOLLOW_NAME
 from .analysis_pb2 import LEAD_KIND_READ_PAGE as LEAD_KIND_READ_PAGE
-from .analysis_pb2_grpc import AnalysisServiceStub as AnalysisServiceStub
-from .analysis_pb2_grpc import AnalysisServiceServicer as AnalysisServiceServicer
-from .analysis_pb2_grpc import add_AnalysisServiceServicer_to_server as add_AnalysisServiceServicer_to_server
 from .validation_pb2 import GradeSourcesRequest as GradeSourcesRequest
 from .validation_pb2 import GradeSourcesResponse as GradeSourcesResponse
 from .validation_pb2 import QualityGate as QualityGate
@@ -166,9 +160,6 @@ from .validation_pb2 import REMEDY_UNSPECIFIED as REMEDY_UNSPECIFIED
 from .validation_pb2 import REMEDY_REPAIRED as REMEDY_REPAIRED
 from .validation_pb2 import REMEDY_REPLACED_BY_QUOTE as REMEDY_REPLACED_BY_QUOTE
 from .validation_pb2 import REMEDY_DROPPED as REMEDY_DROPPED
-from .validation_pb2_grpc import ValidationServiceStub as ValidationServiceStub
-from .validation_pb2_grpc import ValidationServiceServicer as ValidationServiceServicer
-from .validation_pb2_grpc import add_ValidationServiceServicer_to_server as add_ValidationServiceServicer_to_server
 from .confidence_pb2 import AssessRequest as AssessRequest
 from .confidence_pb2 import AssessResponse as AssessResponse
 from .confidence_pb2 import RatedFinding as RatedFinding
@@ -188,9 +179,6 @@ from .confidence_pb2 import DECISION_REASON_ROUND_LIMIT as DECISION_REASON_ROUND
 from .confidence_pb2 import DECISION_REASON_NOTHING_NEW as DECISION_REASON_NOTHING_NEW
 from .confidence_pb2 import DECISION_REASON_NO_QUERIES_LEFT as DECISION_REASON_NO_QUERIES_LEFT
 from .confidence_pb2 import DECISION_REASON_BUDGET_REACHED as DECISION_REASON_BUDGET_REACHED
-from .confidence_pb2_grpc import ConfidenceServiceStub as ConfidenceServiceStub
-from .confidence_pb2_grpc import ConfidenceServiceServicer as ConfidenceServiceServicer
-from .confidence_pb2_grpc import add_ConfidenceServiceServicer_to_server as add_ConfidenceServiceServicer_to_server
 from .report_pb2 import Report as Report
 from .report_pb2 import Chart as Chart
 from .report_pb2 import ChartPoint as ChartPoint
@@ -351,9 +339,6 @@ from .research_pb2 import EVENT_KIND_WARNING as EVENT_KIND_WARNING
 from .research_pb2 import EVENT_KIND_FINISHED as EVENT_KIND_FINISHED
 from .research_pb2 import EVENT_KIND_WAITING as EVENT_KIND_WAITING
 from .research_pb2 import EVENT_KIND_RESUMED as EVENT_KIND_RESUMED
-from .research_pb2_grpc import ResearchServiceStub as ResearchServiceStub
-from .research_pb2_grpc import ResearchServiceServicer as ResearchServiceServicer
-from .research_pb2_grpc import add_ResearchServiceServicer_to_server as add_ResearchServiceServicer_to_server
 from .fields_pb2 import FieldResearch as FieldResearch
 from .knowledge_pb2 import KnowledgeBase as KnowledgeBase
 from .knowledge_pb2 import KnowledgeDocument as KnowledgeDocument
@@ -386,15 +371,9 @@ from .knowledge_pb2 import DOCUMENT_CHANGE_ADDED as DOCUMENT_CHANGE_ADDED
 from .knowledge_pb2 import DOCUMENT_CHANGE_UPDATED as DOCUMENT_CHANGE_UPDATED
 from .knowledge_pb2 import DOCUMENT_CHANGE_UNCHANGED as DOCUMENT_CHANGE_UNCHANGED
 from .knowledge_pb2 import DOCUMENT_CHANGE_REMOVED as DOCUMENT_CHANGE_REMOVED
-from .knowledge_pb2_grpc import KnowledgeServiceStub as KnowledgeServiceStub
-from .knowledge_pb2_grpc import KnowledgeServiceServicer as KnowledgeServiceServicer
-from .knowledge_pb2_grpc import add_KnowledgeServiceServicer_to_server as add_KnowledgeServiceServicer_to_server
 from .provider_pb2 import FindRequest as FindRequest
 from .provider_pb2 import FindResponse as FindResponse
 from .provider_pb2 import ProviderHit as ProviderHit
-from .provider_pb2_grpc import SearchProviderStub as SearchProviderStub
-from .provider_pb2_grpc import SearchProviderServicer as SearchProviderServicer
-from .provider_pb2_grpc import add_SearchProviderServicer_to_server as add_SearchProviderServicer_to_server
 from .reporting_pb2 import MakeTemplateRequest as MakeTemplateRequest
 from .reporting_pb2 import MakeTemplateResponse as MakeTemplateResponse
 from .reporting_pb2 import ArrangeReportRequest as ArrangeReportRequest
@@ -410,6 +389,73 @@ from .reporting_pb2 import RepairDraftsResponse as RepairDraftsResponse
 from .reporting_pb2 import ReviseDraftsRequest as ReviseDraftsRequest
 from .reporting_pb2 import ReviseDraftsResponse as ReviseDraftsResponse
 from .reporting_pb2 import CheckedDrafts as CheckedDrafts
-from .reporting_pb2_grpc import ReportingServiceStub as ReportingServiceStub
-from .reporting_pb2_grpc import ReportingServiceServicer as ReportingServiceServicer
-from .reporting_pb2_grpc import add_ReportingServiceServicer_to_server as add_ReportingServiceServicer_to_server
+
+# Stubs load when first used, so that a process which needs only messages does not import gRPC.
+if _typing.TYPE_CHECKING:
+    from .intent_pb2_grpc import IntentServiceStub as IntentServiceStub
+    from .intent_pb2_grpc import IntentServiceServicer as IntentServiceServicer
+    from .intent_pb2_grpc import add_IntentServiceServicer_to_server as add_IntentServiceServicer_to_server
+    from .search_pb2_grpc import SearchServiceStub as SearchServiceStub
+    from .search_pb2_grpc import SearchServiceServicer as SearchServiceServicer
+    from .search_pb2_grpc import add_SearchServiceServicer_to_server as add_SearchServiceServicer_to_server
+    from .analysis_pb2_grpc import AnalysisServiceStub as AnalysisServiceStub
+    from .analysis_pb2_grpc import AnalysisServiceServicer as AnalysisServiceServicer
+    from .analysis_pb2_grpc import add_AnalysisServiceServicer_to_server as add_AnalysisServiceServicer_to_server
+    from .validation_pb2_grpc import ValidationServiceStub as ValidationServiceStub
+    from .validation_pb2_grpc import ValidationServiceServicer as ValidationServiceServicer
+    from .validation_pb2_grpc import add_ValidationServiceServicer_to_server as add_ValidationServiceServicer_to_server
+    from .confidence_pb2_grpc import ConfidenceServiceStub as ConfidenceServiceStub
+    from .confidence_pb2_grpc import ConfidenceServiceServicer as ConfidenceServiceServicer
+    from .confidence_pb2_grpc import add_ConfidenceServiceServicer_to_server as add_ConfidenceServiceServicer_to_server
+    from .research_pb2_grpc import ResearchServiceStub as ResearchServiceStub
+    from .research_pb2_grpc import ResearchServiceServicer as ResearchServiceServicer
+    from .research_pb2_grpc import add_ResearchServiceServicer_to_server as add_ResearchServiceServicer_to_server
+    from .knowledge_pb2_grpc import KnowledgeServiceStub as KnowledgeServiceStub
+    from .knowledge_pb2_grpc import KnowledgeServiceServicer as KnowledgeServiceServicer
+    from .knowledge_pb2_grpc import add_KnowledgeServiceServicer_to_server as add_KnowledgeServiceServicer_to_server
+    from .provider_pb2_grpc import SearchProviderStub as SearchProviderStub
+    from .provider_pb2_grpc import SearchProviderServicer as SearchProviderServicer
+    from .provider_pb2_grpc import add_SearchProviderServicer_to_server as add_SearchProviderServicer_to_server
+    from .reporting_pb2_grpc import ReportingServiceStub as ReportingServiceStub
+    from .reporting_pb2_grpc import ReportingServiceServicer as ReportingServiceServicer
+    from .reporting_pb2_grpc import add_ReportingServiceServicer_to_server as add_ReportingServiceServicer_to_server
+else:
+    _STUBS = {
+        "IntentServiceStub": ".intent_pb2_grpc",
+        "IntentServiceServicer": ".intent_pb2_grpc",
+        "add_IntentServiceServicer_to_server": ".intent_pb2_grpc",
+        "SearchServiceStub": ".search_pb2_grpc",
+        "SearchServiceServicer": ".search_pb2_grpc",
+        "add_SearchServiceServicer_to_server": ".search_pb2_grpc",
+        "AnalysisServiceStub": ".analysis_pb2_grpc",
+        "AnalysisServiceServicer": ".analysis_pb2_grpc",
+        "add_AnalysisServiceServicer_to_server": ".analysis_pb2_grpc",
+        "ValidationServiceStub": ".validation_pb2_grpc",
+        "ValidationServiceServicer": ".validation_pb2_grpc",
+        "add_ValidationServiceServicer_to_server": ".validation_pb2_grpc",
+        "ConfidenceServiceStub": ".confidence_pb2_grpc",
+        "ConfidenceServiceServicer": ".confidence_pb2_grpc",
+        "add_ConfidenceServiceServicer_to_server": ".confidence_pb2_grpc",
+        "ResearchServiceStub": ".research_pb2_grpc",
+        "ResearchServiceServicer": ".research_pb2_grpc",
+        "add_ResearchServiceServicer_to_server": ".research_pb2_grpc",
+        "KnowledgeServiceStub": ".knowledge_pb2_grpc",
+        "KnowledgeServiceServicer": ".knowledge_pb2_grpc",
+        "add_KnowledgeServiceServicer_to_server": ".knowledge_pb2_grpc",
+        "SearchProviderStub": ".provider_pb2_grpc",
+        "SearchProviderServicer": ".provider_pb2_grpc",
+        "add_SearchProviderServicer_to_server": ".provider_pb2_grpc",
+        "ReportingServiceStub": ".reporting_pb2_grpc",
+        "ReportingServiceServicer": ".reporting_pb2_grpc",
+        "add_ReportingServiceServicer_to_server": ".reporting_pb2_grpc",
+    }
+
+    def __getattr__(name):
+        if name not in _STUBS:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(_importlib.import_module(_STUBS[name], __name__), name)
+
+    def __dir__():
+        return [*globals(), *_STUBS]
+
+    __all__ = [name for name in __dir__() if not name.startswith("_")]
