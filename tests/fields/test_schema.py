@@ -82,7 +82,7 @@ def test_a_schema_as_pydantic_writes_it_is_understood():
 def test_what_cannot_be_filled_is_refused_by_name(schema, named):
     with pytest.raises(InvalidArgument) as raised:
         read(schema)
-    assert named in raised.value.message and raised.value.reason == "UNSUPPORTED_SCHEMA"
+    assert named in raised.value.message and raised.value.reason == "SCHEMA_UNSUPPORTED"
 
 
 def test_references_that_multiply_are_refused_before_they_are_expanded():
@@ -105,7 +105,7 @@ def test_any_json_is_read_or_refused(schema):
     try:
         assert read(schema).type in ("object", "array", "string", "integer", "number", "boolean")
     except InvalidArgument as error:
-        assert error.reason == "UNSUPPORTED_SCHEMA"
+        assert error.reason == "SCHEMA_UNSUPPORTED"
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])

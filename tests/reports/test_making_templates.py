@@ -136,7 +136,7 @@ def test_a_template_keeps_its_authors_words_and_is_stable():
         "# Scope for 2025\nSet out what is known about “Scope for 2025”.\n\n"
         "# Costs (core)\nCompare the bids.\nBuilds on: Scope for 2025\n"
     )
-    assert [warning.reason for warning in draft.warnings] == ["UNKNOWN_SECTION"]
+    assert [warning.reason for warning in draft.warnings] == ["SECTION_UNKNOWN"]
     assert made("a.md", draft.text(), is_template=True).text() == draft.text()
 
 

@@ -64,7 +64,7 @@ def test_several_premises_on_one_line():
         ("# A\n" * 101, "TOO_MANY_SECTIONS"),
         ("# A\n## B\n# C\n## D\n" + "### E\n" * 10_000, "TOO_MANY_SECTIONS"),
         ("# " + "a" * 201, "HEADING_TOO_LONG"),
-        ("# A\nBuilds on: B", "UNKNOWN_SECTION"),
+        ("# A\nBuilds on: B", "SECTION_UNKNOWN"),
         ("# A\n" + "字" * (MAX_TEMPLATE_BYTES // 3), "TEMPLATE_TOO_LARGE"),
     ],
     ids=lambda value: value[:20],

@@ -73,7 +73,7 @@ def _normalise(draft: Draft, structure: pb.FileStructure) -> None:
     for section, premises in parsed:
         for name in link(section, premises, draft.sections):
             message = f"“{section.heading}” builds on “{one_line(name, 80)}”, which is no section; that was left out."
-            draft.warnings.append(pb.Warning(reason="UNKNOWN_SECTION", message=message))
+            draft.warnings.append(pb.Warning(reason="SECTION_UNKNOWN", message=message))
     draft.guessed_marks = not any(section.core for section in draft.sections)
     if draft.guessed_marks:
         for section in draft.sections:

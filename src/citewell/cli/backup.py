@@ -20,13 +20,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     settings, folder = Settings.load(), arguments.folder.absolute()
     if settings.database_url:
-        raise FailedPrecondition("The data is in PostgreSQL; back it up with pg_dump.", reason="NOT_EMBEDDED")
+        raise FailedPrecondition("The data is in PostgreSQL; back it up with pg_dump.", reason="BACKUP_FAILED")
     if folder.exists():
         raise InvalidArgument(f"{folder} exists already; name a new folder.")
     # The runs go first: a source is stored before any run cites it, so the later copies hold all that they cite.
     files = sorted(settings.home.glob("*.db"), key=lambda path: path.stem != GATEWAY)
     if not files:
-        raise FailedPrecondition(f"{settings.home} holds no data. Is CITEWELL_HOME right?", reason="NO_DATA")
+        raise FailedPrecondition(f"{settings.home} holds no data. Is CITEWELL_HOME right?", reason="BACKUP_FAILED")
     try:
         _copy(files, folder)
     except (OSError, sqlite3.Error) as error:

@@ -62,9 +62,14 @@ def _check_gateway_address() -> None:
         raise type(error)(f"CITEWELL_GATEWAY_ADDRESS: {error.message}") from None
 
 
-def _slips() -> Iterator[tuple[str, str]]:
+def known_variables() -> set[str]:
+    """All but those of named profiles."""
     names = (f"{each.prefix}{field}" for each in _CLASSES for field in each.model_fields)
-    known = {*_OTHER_NAMES, *(name.upper().removeprefix(_PREFIX) for name in names)}
+    return {*(_PREFIX + name for name in _OTHER_NAMES), *map(str.upper, names)}
+
+
+def _slips() -> Iterator[tuple[str, str]]:
+    known = {name.removeprefix(_PREFIX) for name in known_variables()}
     given = {name.upper().removeprefix(_PREFIX) for name in os.environ if name.upper().startswith(_PREFIX)}
     for name in sorted(given - known):
         if not name.startswith("LLM_PROFILE_"):

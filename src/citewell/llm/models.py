@@ -45,7 +45,7 @@ class Models:
         if name not in self._profiles:
             raise InvalidArgument(
                 f"There is no model profile '{name[:40]}'; use {', '.join(self._profiles)} or {LOCAL_PROFILE}.",
-                reason="UNKNOWN_MODEL_PROFILE",
+                reason="MODEL_PROFILE_UNKNOWN",
                 field="model_profile",
             )
         profile = self._profiles[name]

@@ -75,7 +75,7 @@ def parse_outline(text: str, *, field: str = "report_template") -> list[pb.Outli
             raise InvalidArgument(problem, reason="HEADING_TOO_LONG", field=field)
         if unknown := link(section, names, sections):
             problem = f"'{section.heading}' builds on '{unknown[0][:80]}', but no section has that heading."
-            raise InvalidArgument(problem, reason="UNKNOWN_SECTION", field=field)
+            raise InvalidArgument(problem, reason="SECTION_UNKNOWN", field=field)
     return list(sections)
 
 

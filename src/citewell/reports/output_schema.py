@@ -233,5 +233,5 @@ def _bounds(schema: dict[str, Any], at: str) -> dict[str, float]:
 def _refusal(at: str, problem: str) -> InvalidArgument:
     place = f" at #{one_line(at, 200)}" if at else ""
     return InvalidArgument(
-        f"The output schema cannot be used{place}: {problem}.", reason="UNSUPPORTED_SCHEMA", field="output_schema"
+        f"The output schema cannot be used{place}: {problem}.", reason="SCHEMA_UNSUPPORTED", field="output_schema"
     )
