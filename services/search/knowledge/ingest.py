@@ -175,7 +175,7 @@ class Ingestion:
                     yield pb.CrawlSiteResponse(warning=page)
                 elif not is_usable_uri(page.uri):
                     message = f"{page.uri[:100]}… was skipped: its address is too long."
-                    yield pb.CrawlSiteResponse(warning=pb.Warning(reason="URL_TOO_LONG", message=message))
+                    yield pb.CrawlSiteResponse(warning=pb.Warning(reason="PAGE_SKIPPED", message=message))
                 else:
                     document, change = await self.add_page(page)
                     yield pb.CrawlSiteResponse(document=document, change=change)
