@@ -10,8 +10,6 @@ from citewell.rpc.interceptor import public_error
 from .. import events
 from ..answering import without_model
 from ..answering.workflow import answer
-from ..fields.workflow import fill_schema
-from ..refining.workflow import refine
 from ..services import Services
 from ..steering import events as steering_events
 from ..steering.conversation import restate
@@ -30,12 +28,16 @@ async def research(run: pb.ResearchRun, services: Services, store: Store, execut
     journal = Journal(run, services, store, executor)
     async with journal.open():
         if run.HasField("refinement"):
+            from ..refining.workflow import refine
+
             return await refine(run, journal, store)
         try:
             if run.request.follow_up:
                 run.request.question = await restate(run, store, journal)
             outcome: pb.Report | pb.Pause
             if run.request.HasField("output_schema"):
+                from ..fields.workflow import fill_schema
+
                 outcome = await fill_schema(run, journal)
             elif run.request.mode == pb.MODE_ANSWER:
                 outcome = await answer(run, journal)

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
+from typing import TYPE_CHECKING
 
 from citewell import v1 as pb
 from citewell.errors import FailedPrecondition
@@ -12,10 +13,12 @@ from citewell.rpc.serving import Binding, Context
 from citewell.settings import Settings
 from citewell.usage import Meter
 
-from .answering import Case, SmallModels, answer_locally, answer_with_model
 from .brief import Brief
 from .local import analyze_locally
 from .with_model import analyze_with_model
+
+if TYPE_CHECKING:
+    from .answering import Case
 
 
 class AnalysisServicer:
@@ -39,6 +42,8 @@ class AnalysisServicer:
         return reply
 
     async def FindAnswer(self, request: pb.FindAnswerRequest, context: Context) -> pb.FindAnswerResponse:
+        from .answering import Case, answer_with_model
+
         meter = Meter()
         case = await asyncio.to_thread(Case, request)
         model = self._models.session(Role.ANALYSIS, request.options)
@@ -50,7 +55,9 @@ class AnalysisServicer:
         reply.usage.CopyFrom(meter.usage(model.usage) if model else meter.usage())
         return reply
 
-    async def _answer_locally(self, case: Case) -> pb.FindAnswerResponse:
+    async def _answer_locally(self, case: "Case") -> pb.FindAnswerResponse:
+        from .answering import SmallModels, answer_locally
+
         try:
             return await asyncio.to_thread(answer_locally, case, SmallModels(self._local_models))
         except FailedPrecondition as damaged:

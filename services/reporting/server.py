@@ -18,9 +18,7 @@ from .arrangement import arrange
 from .exports import render, trace
 from .extractive import draft_extractively
 from .repair import repair
-from .revision import revise
 from .short_answer import arrange_short_answer
-from .templates import draft_template, improve
 from .with_model import draft_with_model
 
 _EXPORTS_AT_ONCE = 2
@@ -67,6 +65,8 @@ class ReportingServicer:
         yield pb.DraftSectionResponse(usage=meter.usage(model.usage), warnings=warnings)
 
     async def MakeTemplate(self, request: pb.MakeTemplateRequest, context: Context) -> pb.MakeTemplateResponse:
+        from .templates import draft_template, improve
+
         meter = Meter()
         model = self._models.session(Role.WRITING, request.options)
         draft = await asyncio.to_thread(draft_template, request.structure, is_template=request.is_template)
@@ -90,6 +90,8 @@ class ReportingServicer:
         return pb.RepairDraftsResponse(drafts=drafts, usage=meter.usage(model.usage), warnings=warnings)
 
     async def ReviseDrafts(self, request: pb.ReviseDraftsRequest, context: Context) -> pb.ReviseDraftsResponse:
+        from .revision import revise
+
         return await revise(self._models.session(Role.WRITING, request.options), request)
 
     async def RenderReport(

@@ -1,7 +1,6 @@
 """The `citewell` command."""
 
 import argparse
-import gc
 import importlib
 import logging
 import os
@@ -10,6 +9,7 @@ from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from citewell.cli import terminal
+from citewell.tuning import tune_process
 
 # Each module has `add_arguments(parser)` and `run(arguments) -> int`. Only the one in use is imported.
 COMMANDS = {
@@ -53,8 +53,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     # With no handler at all, Python would print a library's warnings.
     logging.getLogger().addHandler(logging.NullHandler())
     terminal.prepare_streams()
-    # By default the collector runs after every 700 new objects, which costs a tenth of start-up.
-    gc.set_threshold(20_000)
+    tune_process()
     try:
         status = _dispatch(list(sys.argv[1:] if argv is None else argv))
         terminal.write("")

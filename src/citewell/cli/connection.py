@@ -3,7 +3,7 @@
 import argparse
 import os
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 
 import grpc
 
@@ -57,13 +57,13 @@ async def _remote(address: str) -> AsyncIterator[grpc.aio.Channel]:
 
 @asynccontextmanager
 async def _embedded(gateway_only: bool) -> AsyncIterator[grpc.aio.Channel]:
-    from citewell import logs, suite
+    from citewell import logs, suite, tuning
 
     settings = suite.private_settings().unguarded()
     logs.log_to_file(settings)
-    with tracing.exporting():
-        async with (
-            suite.run_gateway_alone(settings) if gateway_only else suite.run_suite(settings) as address,
-            open_channel(address) as channel,
-        ):
-            yield channel
+    async with AsyncExitStack() as stack:
+        stack.enter_context(tracing.exporting())
+        with tuning.starting():
+            servers = suite.run_gateway_alone(settings) if gateway_only else suite.run_suite(settings)
+            address = await stack.enter_async_context(servers)
+        yield await stack.enter_async_context(open_channel(address))

@@ -6,7 +6,7 @@ import logging
 import signal
 from contextlib import AsyncExitStack
 
-from citewell import logs, suite
+from citewell import logs, suite, tuning
 from citewell.cli import terminal
 from citewell.errors import InvalidArgument
 from citewell.rpc.serving import check_address
@@ -52,31 +52,36 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 async def _serve(name: str, address: str, http: str, settings: Settings) -> None:
-    stop, loop = asyncio.Event(), asyncio.get_running_loop()
+    def tell(news: str) -> None:
+        (logger.info if settings.log_format == "json" else terminal.tell)(f"citewell {name}: {news}")
+
+    started, stop = asyncio.Event(), asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
-        loop.add_signal_handler(number, stop.set)
-    # Whoever keeps gRPC to a private socket would not want a port opened unasked.
-    by_default = not http and name == _ALL and not address.startswith("unix:")
-    tell, started = logger.info if settings.log_format == "json" else terminal.tell, asyncio.Event()
+        asyncio.get_running_loop().add_signal_handler(number, stop.set)
     async with AsyncExitStack() as stack:
         stack.enter_context(tracing.exporting())
         if settings.metrics_address:
             from citewell.telemetry.endpoint import serving_metrics
 
             metrics = serving_metrics(settings.metrics_address, lambda: started.is_set() and not stop.is_set())
-            tell(f"citewell {name}: metrics and health at http://{stack.enter_context(metrics)}")
-        if name == _ALL:
-            settings = await stack.enter_async_context(suite.run_services(settings))
-        if by_default or http.lower() not in ("", _OFF):
-            gateway = suite.run_gateway_with_http(
-                address, http or _USUAL_HTTP_ADDRESS, settings, or_any_port=by_default
-            )
-            bound, url = await stack.enter_async_context(gateway)
-            tell(f"citewell {name}: web page and HTTP routes at {url}")
-        else:
-            server = suite.run_server(GATEWAY if name == _ALL else name, address, settings)
-            bound = await stack.enter_async_context(server)
+            tell(f"metrics and health at http://{stack.enter_context(metrics)}")
+        with tuning.starting():
+            bound, url = await _start(stack, name, address, http, settings)
+        if url:
+            tell(f"web page and HTTP routes at {url}")
         started.set()
-        tell(f"citewell {name}: listening on {bound}")
+        tell(f"listening on {bound}")
         await stop.wait()
-        tell(f"citewell {name}: stopping")
+        tell("stopping")
+
+
+async def _start(stack: AsyncExitStack, name: str, address: str, http: str, settings: Settings) -> tuple[str, str]:
+    """Returns the gRPC address, and the URL if HTTP is served."""
+    if name == _ALL:
+        settings = await stack.enter_async_context(suite.run_services(settings))
+    # Whoever keeps gRPC to a private socket would not want a port opened unasked.
+    by_default = not http and name == _ALL and not address.startswith("unix:")
+    if by_default or http.lower() not in ("", _OFF):
+        gateway = suite.run_gateway_with_http(address, http or _USUAL_HTTP_ADDRESS, settings, or_any_port=by_default)
+        return await stack.enter_async_context(gateway)
+    return await stack.enter_async_context(suite.run_server(GATEWAY if name == _ALL else name, address, settings)), ""

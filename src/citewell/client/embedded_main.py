@@ -6,7 +6,7 @@ import os
 import sys
 from contextlib import AsyncExitStack, suppress
 
-from citewell import logs, suite
+from citewell import logs, suite, tuning
 from citewell.errors import CitewellError, FailedPrecondition
 from citewell.telemetry import tracing
 
@@ -22,7 +22,8 @@ async def _serve(parent: int) -> None:
             settings = suite.private_settings().unguarded().model_copy(update={"stop_grace_s": 1})
             logs.log_to_file(settings)
             stack.enter_context(tracing.exporting())
-            tell(address=await stack.enter_async_context(suite.run_suite(settings)))
+            with tuning.starting():
+                tell(address=await stack.enter_async_context(suite.run_suite(settings)))
         except (CitewellError, OSError) as cause:
             error = cause if isinstance(cause, CitewellError) else FailedPrecondition(str(cause))
             tell(kind=type(error).__name__, message=error.message, reason=error.reason)
@@ -34,4 +35,5 @@ if __name__ == "__main__":
     # What a library prints must not pass for the line.
     _parent = os.dup(1)
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+    tuning.tune_process()
     asyncio.run(_serve(_parent))

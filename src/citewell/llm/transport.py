@@ -1,6 +1,7 @@
-"""One request to an endpoint. The only module that imports `openai`, which takes a second to load."""
+"""One request to an endpoint. The only module that imports `openai`, which takes half a second to load."""
 
 import os
+import ssl
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
@@ -19,14 +20,19 @@ class Transport:
 
     def __init__(self, settings: EndpointSettings) -> None:
         self._key = settings.key
-        on_this_machine = urlsplit(settings.base_url).hostname in ("localhost", "127.0.0.1", "::1")
+        url = urlsplit(settings.base_url)
+        on_this_machine = url.hostname in ("localhost", "127.0.0.1", "::1")
+        # Loading certificates is slow, and plain HTTP never looks at them.
+        trust = url.scheme == "https" or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         self._client = openai.AsyncOpenAI(
             base_url=settings.base_url,
             api_key=self._key or "none",
             admin_api_key="",
             max_retries=0,
             timeout=openai.Timeout(None, connect=5),
-            http_client=openai.DefaultAsyncHttpxClient(follow_redirects=False, trust_env=not on_this_machine),
+            http_client=openai.DefaultAsyncHttpxClient(
+                follow_redirects=False, verify=trust, trust_env=not on_this_machine
+            ),
         )
         self._options: openai.RequestOptions = {"headers": self._headers(settings)}
 

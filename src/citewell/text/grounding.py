@@ -10,7 +10,8 @@ from citewell.text.language import detect_language
 from citewell.text.markup import CODE_SPAN
 from citewell.text.terms import STOP_WORDS, UNSPACED, stem, terms
 
-_LINK_TAIL = rf"[^\s<>`\"'()\[\]{UNSPACED}，。；：）]{{1,2000}}"
+# Folding the case of all those characters would take 20 ms.
+_LINK_TAIL = rf"(?-i:[^\s<>`\"'()\[\]{UNSPACED}，。；：）]{{1,2000}})"
 _LINK = re.compile(
     rf"(?<![A-Za-z0-9])(?:[a-z][a-z0-9+]{{1,15}}://|www\.|(?:mailto|doi|javascript|arxiv):){_LINK_TAIL}"
     rf"|(?<![A-Za-z0-9_.@-])[A-Za-z0-9_.+-]{{1,64}}@[A-Za-z0-9-]{{1,63}}\.{_LINK_TAIL}"
