@@ -18,6 +18,9 @@ _IS_QUEUED = (runs.c.executor == NOBODY) & (runs.c.state == pb.RUN_STATE_QUEUED)
 # Unlike IS NOT NULL, a comparison makes both databases use the index.
 _HAS_EXECUTOR = runs.c.executor > ""
 _MOST_AT_ONCE = 1000
+# Each sweep runs these, and building a statement costs more than running it.
+_EXECUTORS = sql.select(runs.c.executor).where(_HAS_EXECUTOR).distinct()
+_HELD_BY = HEAD.where(runs.c.executor == sql.bindparam("executor"))
 
 
 class Claims:
@@ -27,11 +30,10 @@ class Claims:
 
     async def executors(self) -> set[str]:
         """Those that have runs, and NOBODY if a run needs one."""
-        query = sql.select(runs.c.executor).where(_HAS_EXECUTOR).distinct()
-        return await self._database.read(lambda connection: set(connection.scalars(query)))
+        return await self._database.read(lambda connection: set(connection.scalars(_EXECUTORS)))
 
     async def held_by(self, executor: str) -> list[Head]:
-        return await self._heads(HEAD.where(runs.c.executor == executor))
+        return await self._heads(_HELD_BY, executor=executor)
 
     async def interrupted(self) -> list[Head]:
         """The runs that need an executor to go on with them, or to tidy up after them."""
@@ -89,8 +91,8 @@ class Claims:
             self._store.changes.publish(head)
         return len(heads)
 
-    async def _heads(self, query: sql.Executable) -> list[Head]:
-        return await self._database.read(lambda connection: [Head(*row) for row in connection.execute(query)])
+    async def _heads(self, query: sql.Executable, **values: object) -> list[Head]:
+        return await self._database.read(lambda connection: [Head(*row) for row in connection.execute(query, values)])
 
     async def _count_by_tenant(self, condition: sql.ColumnElement[bool]) -> Counter[str]:
         tenant = unindexed(runs.c.tenant)

@@ -83,6 +83,11 @@ class Changes:
     def watched(self) -> list[str]:
         return list(self._subscriptions)
 
+    def executed_elsewhere(self, executor: str) -> list[str]:
+        """Those of the watched runs that this executor is not known to have."""
+        subscriptions = self._subscriptions.items()
+        return [run_id for run_id, peers in subscriptions if next(iter(peers)).head.executor != executor]
+
     def publish(self, head: Head) -> None:
         for listener in self.on_published:
             listener(head)

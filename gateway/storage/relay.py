@@ -3,7 +3,7 @@
 import asyncio
 import json
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import astuple, fields
 
@@ -17,7 +17,7 @@ from .store import Store
 logger = logging.getLogger(__name__)
 
 _CHANNEL = "citewell_runs"
-_POLL_S, _POLL_BESIDE_NOTIFICATIONS_S = 0.1, 1.0
+_POLL_S, _QUICK_POLL_S = 1.0, 0.1
 _GATHER_S = 0.01
 _RECONNECT_S = 0.5
 # A notification holds less than 8,000 bytes, and a head takes at most 250.
@@ -31,14 +31,16 @@ class Relay:
         self._has_unsent = asyncio.Event()
 
     async def run(self) -> None:
-        if not self._database.is_postgresql:
-            return await self._poll(_POLL_S)
-        self._store.changes.on_published.append(self._send_soon)
+        changes = self._store.changes
         async with asyncio.TaskGroup() as tasks:
-            tasks.create_task(self._listen())
-            tasks.create_task(self._send_forever())
-            tasks.create_task(self._poll(_POLL_BESIDE_NOTIFICATIONS_S))
-        return None
+            tasks.create_task(self._poll(_POLL_S, changes.watched))
+            if self._database.is_postgresql:
+                changes.on_published.append(self._send_soon)
+                tasks.create_task(self._listen())
+                tasks.create_task(self._send_forever())
+            else:
+                # To a run that this process executes, another can add nothing but a cancel.
+                tasks.create_task(self._poll(_QUICK_POLL_S, lambda: changes.executed_elsewhere(self._database.name)))
 
     async def flush(self) -> None:
         """Apart from the changes themselves, because PostgreSQL commits transactions that notify one at a time."""
@@ -76,11 +78,12 @@ class Relay:
                             self._store.changes.hear(Head(*values[: len(fields(Head))]))
             await asyncio.sleep(_RECONNECT_S)
 
-    async def _poll(self, interval_s: float) -> None:
+    async def _poll(self, interval_s: float, run_ids: Callable[[], list[str]]) -> None:
         while True:
             await asyncio.sleep(interval_s)
             try:
-                await self._store.refresh()
+                for head in await self._store.heads(run_ids()):
+                    self._store.changes.offer(head)
             except Unavailable:
                 await asyncio.sleep(1)
             except Exception:

@@ -50,7 +50,7 @@ async def assert_refuses_new_runs(gateway):
 
 
 async def test_news_crosses_between_gateways_without_a_poll(postgres, monkeypatch):
-    monkeypatch.setattr(relay, "_POLL_BESIDE_NOTIFICATIONS_S", 3600)
+    monkeypatch.setattr(relay, "_POLL_S", 3600)
     writer, reader = Store(Settings.load()), Store(Settings.load())
     relays = [spawn(relay.Relay(store).run()) for store in (writer, reader)]
     with closing(writer.database), closing(reader.database):
