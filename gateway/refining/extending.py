@@ -111,13 +111,16 @@ def _new(job: Job, found: pb.ArrangeReportRequest) -> list[pb.Finding]:
 
 def _question(job: Job, held: Held, lines: Sequence[Line]) -> str:
     """What the selection is about: the headings that its quotes stand under. It becomes a query."""
-    scope = job.wish.scope
+    scope, question = job.wish.scope, job.question
     quotes = [quote for line in lines for quote in held.draft(line).quotes]
     if scope.web and not scope.share_private_queries:
         quotes = [quote for quote in quotes if not is_private(held.sources[quote.source_id])]
+        if job.run.request.follow_up:
+            # It may have been reworded from a private answer.
+            question = job.run.request.question
     terms = [quote_text(quote) for quote in quotes if quote.kind == pb.BLOCK_KIND_TERM]
     topics = list(dict.fromkeys(terms or [text for quote in quotes for text in quote.context[-1:]]))
-    return " ".join(topics[:_MOST_TOPICS]) or job.question
+    return " ".join(topics[:_MOST_TOPICS]) or question
 
 
 def _after_the_body(parts: Sequence[Part]) -> int:

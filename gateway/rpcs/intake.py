@@ -1,12 +1,13 @@
 """Turns a checked request into a queued run, once however often it is sent."""
 
 import asyncio
+import hashlib
 import random
 import uuid
 from collections.abc import Awaitable, Callable
 
 from citewell import v1 as pb
-from citewell.errors import AlreadyExists, ResourceExhausted
+from citewell.errors import AlreadyExists, FailedPrecondition, InvalidArgument, NotFound, ResourceExhausted
 from citewell.rpc.calls import current_run, current_tenant
 from citewell.telemetry.operations import run_accepted
 
@@ -17,9 +18,9 @@ from ..steering.conversation import inherited_scope
 from ..storage.changes import NOBODY
 from ..storage.entries import Entry
 from ..storage.store import Store
-from . import requests
 from .streams import Streams
 
+Request = pb.RunRequest | pb.RefineRequest
 # A run that has no id yet, and its first events.
 Proposal = tuple[pb.ResearchRun, Entry]
 
@@ -39,19 +40,20 @@ class Intake:
             run.request.scope.CopyFrom(checked.scope)
             return run, Entry([events.started(request.question), *events.warned(checked.warnings)])
 
-        return await self.accept(request.request_id, requests.request_hash(request), propose)
+        return await self.accept(request, propose)
 
-    async def accept(self, request_id: str, request_hash: str, propose: Callable[[], Awaitable[Proposal]]) -> str:
+    async def accept(self, request: Request, propose: Callable[[], Awaitable[Proposal]]) -> str:
         """The id of the run that answers a request: a new one, or the one that its request id made."""
+        request_id, request_hash = request.request_id, _hash(request)
         while True:
             if request_id and (earlier := await self._store.find_request(request_id)):
-                run_id, earlier_hash = earlier
-                if earlier_hash != request_hash:
-                    raise AlreadyExists(
-                        f"The request id '{request_id}' was used for a different request, run {run_id}.",
-                        reason="REQUEST_ID_REUSED",
-                    )
-                return run_id
+                stored, stored_hash = earlier
+                if stored_hash == request_hash or await _means_the_same(request, propose, stored):
+                    return stored.id
+                raise AlreadyExists(
+                    f"The request id '{request_id}' was used for a different request, run {stored.id}.",
+                    reason="REQUEST_ID_REUSED",
+                )
             run, first = await propose()
             run.request.request_id = request_id
             # One at a time, so that a burst cannot pass the bound. Other gateways may each add one run meanwhile.
@@ -79,3 +81,19 @@ class Intake:
         # Callers who were refused together should not return together.
         delay_s = random.randint(*_RETRY_AFTER_S)
         raise ResourceExhausted(f"{problem} Try again in {delay_s} seconds.", reason=reason, retry_after=delay_s)
+
+
+def _hash(request: Request) -> str:
+    return hashlib.sha256(request.DESCRIPTOR.name.encode() + request.SerializeToString(deterministic=True)).hexdigest()
+
+
+async def _means_the_same(request: Request, propose: Callable[[], Awaitable[Proposal]], run: pb.ResearchRun) -> bool:
+    """Whether it differs from the run's own only in what is filled in for a caller, by search as well."""
+    try:
+        return request == _asked(run) or _asked((await propose())[0]) == _asked(run)
+    except (InvalidArgument, NotFound, FailedPrecondition):
+        return False
+
+
+def _asked(run: pb.ResearchRun) -> Request:
+    return run.refinement if run.HasField("refinement") else run.request

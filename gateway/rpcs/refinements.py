@@ -1,6 +1,5 @@
 """Refine, which checks its request and turns it into a run of its own, and GetReport."""
 
-import hashlib
 import re
 
 from citewell import limits
@@ -33,7 +32,10 @@ async def accept_refinement(intake: Intake, store: Store, services: Services, se
         require_open(latest)
         if request.action not in _OF_THE_WHOLE:
             require_unchanged(selected(base, request), parts_of(latest), latest.version)
-        run = pb.ResearchRun(request=parent.request, refinement=request, restated_question=parent.restated_question)
+        run = pb.ResearchRun(request=parent.request, refinement=request)
+        # The plan's question has the answers to any clarifying questions in it.
+        if (researched := parent.plan.question) != parent.request.question:
+            run.restated_question = researched
         run.refinement.run_id, run.refinement.version = parent.id, base.version
         run.refinement.model_profile = request.model_profile or parent.request.model_profile
         first = [started(_name(request.action), parent.id, base.version)]
@@ -44,8 +46,7 @@ async def accept_refinement(intake: Intake, store: Store, services: Services, se
             first += events.warned(checked.warnings)
         return run, Entry(first)
 
-    digest = hashlib.sha256(b"refine" + request.SerializeToString(deterministic=True)).hexdigest()
-    return await intake.accept(request.request_id, digest, propose)
+    return await intake.accept(request, propose)
 
 
 async def get_report(store: Store, request: pb.GetReportRequest) -> pb.GetReportResponse:

@@ -3,8 +3,10 @@
 import base64
 import hashlib
 import json
-import unicodedata
 from collections.abc import Collection
+
+from google.protobuf.json_format import MessageToDict, SerializeToJsonError
+from google.protobuf.message import Message
 
 from citewell import limits
 from citewell import v1 as pb
@@ -41,6 +43,7 @@ def checked_run_request(sent: pb.RunRequest) -> pb.RunRequest:
     check_dates(request.scope)
     if sent.HasField("output_schema"):
         read_schema(sent.output_schema)
+        _check_json(sent.output_schema, "output_schema", "holds a number that JSON cannot")
         request.output_schema.CopyFrom(sent.output_schema)
         request.mode = pb.MODE_ANSWER
     check_budget(sent.budget)
@@ -60,17 +63,6 @@ def checked_run_request(sent: pb.RunRequest) -> pb.RunRequest:
     return request
 
 
-def request_hash(request: pb.RunRequest) -> str:
-    """The same for a checked request and for its run's copy, whose scope the search service has settled."""
-    settled = pb.RunRequest()
-    settled.CopyFrom(request)
-    scope = settled.scope
-    names = dict.fromkeys(unicodedata.normalize("NFC", name.strip()).lower() for name in scope.knowledge_bases)
-    scope.knowledge_bases[:] = names
-    scope.web = scope.web if scope.HasField("web") else not (names or scope.urls)
-    return hashlib.sha256(settled.SerializeToString(deterministic=True)).hexdigest()
-
-
 def checked_page(request: pb.ListRunsRequest) -> tuple[int, Position | None]:
     """The size of the page, and the run that it follows."""
     if request.page_size < 0:
@@ -87,7 +79,8 @@ def page_token(request: pb.ListRunsRequest, last: pb.ResearchRun) -> str:
 
 def _token(request: pb.ListRunsRequest, position: Position) -> str:
     """It ends in a checksum over the position and the filters, so that it fits no other list."""
-    digest = hashlib.sha256(json.dumps([*position, request.conversation_id, request.state]).encode()).hexdigest()
+    filters = request.conversation_id, request.state, request.include_refinements
+    digest = hashlib.sha256(json.dumps([*position, *filters]).encode()).hexdigest()
     return base64.urlsafe_b64encode(f"{position[0]} {position[1]} {digest[:8]}".encode()).decode()
 
 
@@ -108,6 +101,7 @@ def _check_steering(request: pb.RunRequest) -> None:
         raise InvalidArgument("A follow-up needs a conversation_id.", field="follow_up")
     if request.steering.HasField("reply_timeout") and request.steering.reply_timeout.seconds < 1:
         raise InvalidArgument("reply_timeout must be at least one second.", field="steering.reply_timeout")
+    _check_json(request.steering.reply_timeout, "steering.reply_timeout", "is not a valid duration")
     if request.mode == pb.MODE_REPORT:
         return
     if request.HasField("steering"):
@@ -130,9 +124,13 @@ def _check_known(value: int, known: Collection[int], field: str) -> None:
 
 
 def check_dates(scope: pb.Scope) -> None:
-    """A time outside the years 1 to 9999 could be stored, but never shown as JSON."""
-    for name in ("published_after", "published_before"):
-        try:
-            getattr(scope, name).ToJsonString()
-        except ValueError:
-            raise InvalidArgument(f"{name} is not a valid time.", field=f"scope.{name}") from None
+    _check_json(scope.published_after, "scope.published_after", "is not a valid time")
+    _check_json(scope.published_before, "scope.published_before", "is not a valid time")
+
+
+def _check_json(value: Message, field: str, problem: str) -> None:
+    """Protobuf's own types can hold what JSON cannot. Once stored, that would spoil every list that has the run."""
+    try:
+        MessageToDict(value)
+    except (ValueError, SerializeToJsonError):
+        raise InvalidArgument(f"{field.rpartition('.')[2]} {problem}.", field=field) from None

@@ -1,9 +1,11 @@
 """What a follow-up takes from the earlier runs of its conversation."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from citewell import v1 as pb
+from citewell.errors import NotFound
 from citewell.limits import MOST_STORED_SOURCES, MOST_TURNS
 from citewell.privacy import is_private
 
@@ -70,11 +72,13 @@ async def restate(run: pb.ResearchRun, store: Store, journal: "Journal") -> str:
 async def _earlier_runs(store: Store, conversation_id: str, before: pb.ResearchRun | None) -> list[pb.ResearchRun]:
     """Those that succeeded, with their reports, the oldest first."""
     position = (before.create_time.ToMicroseconds(), before.id) if before else None
-    runs = await store.runs(conversation_id, pb.RUN_STATE_SUCCEEDED, position, MOST_TURNS)
-    for run in runs:
-        # A later version may hold what the user typed into it.
-        run.report.CopyFrom(await store.report(run.id, 1))
-    return runs[::-1]
+    runs = []
+    for run in reversed(await store.runs(conversation_id, pb.RUN_STATE_SUCCEEDED, position, MOST_TURNS)):
+        with suppress(NotFound):  # Deleted meanwhile.
+            # A later version may hold what the user typed into it.
+            run.report.CopyFrom(await store.report(run.id, 1))
+            runs.append(run)
+    return runs
 
 
 def _turn(run: pb.ResearchRun) -> pb.Turn:

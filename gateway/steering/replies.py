@@ -6,7 +6,7 @@ import time
 from contextlib import suppress
 
 from citewell import v1 as pb
-from citewell.errors import DeadlineExceeded, FailedPrecondition, InvalidArgument, Unavailable
+from citewell.errors import DeadlineExceeded, FailedPrecondition, InvalidArgument, NotFound, Unavailable
 from citewell.limits import LONGEST_EDITED_OUTLINE, LONGEST_REPLY, check_size
 from citewell.reports.layers import layers
 from citewell.reports.outline import parse_outline
@@ -41,7 +41,7 @@ async def expire_pauses_forever(store: Store) -> None:
     while True:
         try:
             for head in await store.overdue(time.time_ns() // 1000):
-                with acting_for(head.tenant), suppress(FailedPrecondition):
+                with acting_for(head.tenant), suppress(FailedPrecondition, NotFound):
                     await store.amend(head.run_id, _expire)
         except Unavailable:
             pass  # The store has logged it.

@@ -126,11 +126,11 @@ class Store:
             by_section.setdefault(row.section_id, []).append(sentence)
         return by_section
 
-    async def find_request(self, request_id: str) -> tuple[str, str] | None:
-        """The id of the run that a request id made, and the hash of that request."""
-        query = sql.select(runs.c.id, runs.c.request_hash)
-        rows = await self._rows(query.where(runs.c.tenant == current_tenant(), runs.c.request_id == request_id))
-        return (rows[0].id, rows[0].request_hash) if rows else None
+    async def find_request(self, request_id: str) -> tuple[pb.ResearchRun, str] | None:
+        """The run that a request id made, and the hash of that request."""
+        query = sql.select(runs.c.run, runs.c.request_hash).filter_by(tenant=current_tenant(), request_id=request_id)
+        rows = await self._rows(query)
+        return (pb.ResearchRun.FromString(rows[0].run), rows[0].request_hash) if rows else None
 
     async def head(self, run_id: str) -> Head:
         return Head(*only(await self._rows(HEAD.where(_is_run(run_id))), run_id))

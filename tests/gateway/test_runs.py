@@ -75,6 +75,18 @@ async def test_a_request_id_makes_a_retry_safe(database_url, services):
         assert (error.code, error.reason) == (grpc.StatusCode.ALREADY_EXISTS, "REQUEST_ID_REUSED")
 
 
+async def test_a_retry_may_spell_out_or_leave_out_what_the_gateway_filled_in(gateway):
+    async def run_of(request):
+        return {response.event.run_id async for response in gateway.stub.Run(request)}
+
+    asked = {"question": QUESTION, "request_id": "first", "conversation_id": "talk"}
+    first = (await gateway.ask(**asked, scope={"web": True})).run
+    assert await run_of(pb.RunRequest(**asked)) == {first.id}
+    second = (await gateway.ask("And at night?", request_id="second", conversation_id="talk", follow_up=True)).run
+    assert second.request.scope.source_ids
+    assert await run_of(second.request) == {second.id}
+
+
 @pytest.mark.parametrize("point", ["search/planned", "draft/s2/2"])
 async def test_cancel_ends_the_call_in_flight_and_may_be_repeated(gateway, services, point):
     hold = services.hold(point)
@@ -166,6 +178,8 @@ async def test_runs_are_listed_by_page_and_filter(database_url, services):
         token = (await gateway.stub.ListRuns(pb.ListRunsRequest(page_size=1))).next_page_token
         foreign = await refusal(gateway.stub.ListRuns(pb.ListRunsRequest(page_token=token, conversation_id="a")))
         assert foreign.field == "page_token"
+        wider = await refusal(gateway.stub.ListRuns(pb.ListRunsRequest(page_token=token, include_refinements=True)))
+        assert wider.field == "page_token"
         for run_id in ("", "nope", "nul\0"):
             assert (await refusal(gateway.get(run_id))).reason == "RUN_NOT_FOUND"
             assert (await refusal(gateway.watch(run_id))).reason == "RUN_NOT_FOUND"
@@ -185,6 +199,9 @@ async def test_bad_requests_are_refused_by_field_and_leave_no_run(gateway):
         ("conversation_id", {"conversation_id": "a\0b"}),
         ("scope", {"scope": {"include_domains": ["x" * 300_000]}}),
         ("scope.published_after", {"scope": {"published_after": {"seconds": 10**15}}}),
+        ("steering.reply_timeout", {"steering": {"clarify": True, "reply_timeout": {"seconds": 10**15}}}),
+        ("steering.reply_timeout", {"steering": {"clarify": True, "reply_timeout": {"seconds": 5, "nanos": -1}}}),
+        ("output_schema", {"output_schema": {"type": "integer", "default": float("nan")}}),
     ]:
         error = await refusal(gateway.ask(**{"question": QUESTION, **request}))
         assert (error.code, error.field) == (grpc.StatusCode.INVALID_ARGUMENT, field)

@@ -6,6 +6,7 @@ import pytest
 
 from citewell import v1 as pb
 from tests.gateway.helpers import start_run
+from tests.refining.helpers import refine, saying
 from tests.reports.invariants import assert_checkable
 from tests.steering.helpers import BOTH, headings, pause_of, respond
 from tests.support.scripted_model import ScriptedModel
@@ -110,3 +111,27 @@ async def test_a_follow_up_keeps_to_the_documents_and_tells_the_web_nothing_of_t
         sent = " ".join(request.target for request in site.requests).lower()
         assert "otters" in sent and "lantern" not in sent
         assert "TURNS_WITHHELD" in [warning.reason for warning in third.run.warnings]
+
+
+async def test_a_refinement_tells_the_web_nothing_that_a_private_follow_up_was_reworded_with(site, docs):
+    async with suite_in_process() as gateway:
+        await gateway.ask("What is a lantern?", docs=docs, **FOLLOW_UP)
+        run = (await gateway.ask("Is it thread safe?", **FOLLOW_UP)).run
+        await refine(gateway, run, "SUPPLEMENTARY_SEARCH", saying(run.report, "not thread safe"), scope={"web": True})
+    sent = " ".join(request.target for request in site.requests).lower()
+    assert "lantern" in run.restated_question and "thread" in sent and "lantern" not in sent
+
+
+async def test_a_refinement_knows_the_answers_to_the_clarifying_questions(docs, monkeypatch):
+    with ScriptedModel(lambda request: "") as model:
+        model.configure(monkeypatch)
+        async with suite_in_process() as gateway:
+            scope = {"knowledge_bases": [await gateway.upload(docs)]}
+            run_id = await start_run(
+                gateway, "Lanterns", steering={"clarify": True}, scope=scope, model_profile="local"
+            )
+            await pause_of(gateway, run_id, 1)
+            await respond(gateway, run_id, 1, answers={"texts": ["sizing", "on ferries"]})
+            run = (await gateway.watch(run_id)).run
+            await refine(gateway, run, "POLISH", *run.report.sentences[:2], model_profile="default")
+    assert "ferries" in model.requests[0].user

@@ -10,7 +10,8 @@ from citewell.errors import Unavailable, from_rpc_error
 from citewell.gateway.storage import tables
 from citewell.gateway.storage.store import Store
 from citewell.settings import Settings
-from tests.gateway.helpers import start_run
+from tests.gateway.helpers import assert_whole_stream, gateway_in_process, start_run
+from tests.gateway.scripted_services import scripted_services
 from tests.refining.helpers import refine
 from tests.steering.helpers import REVIEW, pause_of
 from tests.stored import dumps, sample
@@ -46,6 +47,19 @@ async def until_gone(read):
             assert failure.code() == grpc.StatusCode.NOT_FOUND
             return
         await asyncio.sleep(0.02)
+
+
+async def test_a_follow_up_goes_on_without_a_turn_that_is_deleted_while_it_looks(monkeypatch):
+    async def runs_then_delete(store, *filters, **options):
+        listed = await listing(store, *filters, **options)
+        await asyncio.gather(*(delete(gateway, run.id) for run in listed))
+        return listed
+
+    listing = Store.runs
+    async with scripted_services(monkeypatch), gateway_in_process() as gateway:
+        await gateway.ask(LIGHTHOUSE, conversation_id="talk")
+        monkeypatch.setattr(Store, "runs", runs_then_delete)
+        assert_whole_stream(await gateway.ask("And when?", conversation_id="talk", follow_up=True))
 
 
 async def test_a_source_goes_with_the_last_run_that_used_it(database_url):  # noqa: F811
