@@ -37,9 +37,7 @@ class Graph:
         self._constants: list[TensorProto] = []
 
     def embeddings(self) -> str:
-        table, scales = quantized(self._weight("embeddings.word_embeddings.weight"), 127)
-        words = self._op("Cast", self._op("Gather", table, "ids"), to=TensorProto.FLOAT)
-        words = self._op("Mul", words, self._op("Gather", scales, "ids"))
+        words = self._words()
         length = self._op("Shape", "ids", start=1)
         # RoBERTa counts positions from after its padding token.
         first = self._config["pad_token_id"] + 1 if self._config["model_type"] == "roberta" else 0
@@ -52,10 +50,7 @@ class Graph:
         parts = [self._linear(hidden, f"{name}.attention.self.{part}") for part in ("query", "key", "value")]
         heads = self._config["num_attention_heads"]
         attended = self._op("MultiHeadAttention", *parts, domain=RUNTIME, num_heads=heads)
-        attended = self._linear(attended, f"{name}.attention.output.dense")
-        hidden = self._normed_sum(hidden, attended, f"{name}.attention.output")
-        inner = self._op("Gelu", self._linear(hidden, f"{name}.intermediate.dense"), domain=RUNTIME)
-        return self._normed_sum(hidden, self._linear(inner, f"{name}.output.dense"), f"{name}.output")
+        return self._after_attention(hidden, attended, name)
 
     def mean(self, hidden: str) -> str:
         return self._op("LpNormalization", self._op("ReduceMean", hidden, axes=[1], keepdims=0))
@@ -74,6 +69,17 @@ class Graph:
         graph = helper.make_graph(self._nodes, "bert", inputs, [output], self._constants)
         versions = [helper.make_opsetid("", 17), helper.make_opsetid(RUNTIME, 1)]
         return helper.make_model(graph, opset_imports=versions, ir_version=8)
+
+    def _words(self) -> str:
+        table, scales = quantized(self._weight("embeddings.word_embeddings.weight"), 127)
+        words = self._op("Cast", self._op("Gather", table, "ids"), to=TensorProto.FLOAT)
+        return self._op("Mul", words, self._op("Gather", scales, "ids"))
+
+    def _after_attention(self, hidden: str, attended: str, name: str) -> str:
+        attended = self._linear(attended, f"{name}.attention.output.dense")
+        hidden = self._normed_sum(hidden, attended, f"{name}.attention.output")
+        inner = self._op("Gelu", self._linear(hidden, f"{name}.intermediate.dense"), domain=RUNTIME)
+        return self._normed_sum(hidden, self._linear(inner, f"{name}.output.dense"), f"{name}.output")
 
     def _linear(self, value: str, name: str) -> str:
         matrix, scales = quantized(self._weight(f"{name}.weight"), _LARGEST_WEIGHT)

@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 import onnx
 from numpy.typing import NDArray
-from onnx import TensorProto
 
 from .bert import RUNTIME, Graph, Weights, quantized
 
@@ -38,9 +37,7 @@ class _DebertaGraph(Graph):
         self._mirrored_buckets = self._op("Transpose", self._buckets, perm=[0, 1, 3, 2])
 
     def embeddings(self) -> str:
-        table, scales = quantized(self._weight("embeddings.word_embeddings.weight"), 127)
-        words = self._op("Cast", self._op("Gather", table, "ids"), to=TensorProto.FLOAT)
-        words = self._op("Mul", words, self._op("Gather", scales, "ids"))
+        words = self._words()
         scale, bias = self._weight("embeddings.LayerNorm.weight"), self._weight("embeddings.LayerNorm.bias")
         return self._op("LayerNormalization", words, scale, bias, epsilon=self._config["layer_norm_eps"])
 
@@ -51,10 +48,7 @@ class _DebertaGraph(Graph):
         to_key = self._op("Transpose", self._by_distance(key, names[0], self._mirrored_buckets), perm=[0, 1, 3, 2])
         inputs = (query, key, value, "", "", self._op("Add", to_query, to_key))
         attended = self._op("MultiHeadAttention", *inputs, domain=RUNTIME, num_heads=self._heads, scale=self._scale)
-        attended = self._linear(attended, f"{name}.attention.output.dense")
-        hidden = self._normed_sum(hidden, attended, f"{name}.attention.output")
-        inner = self._op("Gelu", self._linear(hidden, f"{name}.intermediate.dense"), domain=RUNTIME)
-        return self._normed_sum(hidden, self._linear(inner, f"{name}.output.dense"), f"{name}.output")
+        return self._after_attention(hidden, attended, name)
 
     def classifier(self, hidden: str) -> str:
         value = self._exact_linear(self._op("Gather", hidden, np.array(0), axis=1), "pooler.dense")
