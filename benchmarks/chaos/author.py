@@ -8,6 +8,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
+from tests.support.model_replies import a_plan, all_stated
 from tests.support.scripted_model import Hang, Reply, Request
 
 PARTS = {
@@ -56,8 +57,8 @@ class Author:
         self._openings = itertools.cycle(_OPENINGS)
 
     def __call__(self, request: Request) -> object:
-        if request.wants("judgements"):
-            return {"judgements": [{"sentence": number, "verdict": "stated"} for number in range(1, 21)]}
+        if request.wants("stated"):
+            return all_stated()
         if not (case := re.search(r"\(case (\d+)\)", request.user)):
             return {"sentences": []}
         number = int(case[1])
@@ -65,13 +66,14 @@ class Author:
         if number in self.stalled:
             return Hang()
         time.sleep(self._pace_s * self._random.uniform(0.5, 1.5))
-        if request.wants("parts"):
-            parts = [{"heading": h, "question": q, "angle": "direct", "query": q} for h, q in PARTS.items()]
-            return {"kind": "concept", "domain": "science", "subject": "sea otters", "parts": parts}
+        if request.wants("headings"):
+            return a_plan(
+                "sea otters", *((heading, asked, asked) for heading, asked in PARTS.items()), domain="science"
+            )
         if request.wants("findings"):
             topic = " ".join(_purpose(request).rstrip("?").split()[-2:])
             picks = re.findall(rf"(?m)^\[(\d+)\] Sea otters {topic}", request.user)
-            return {"findings": [{"sentences": [int(pick)]} for pick in picks], "coverage": "full"}
+            return {"findings": [[int(pick)] for pick in picks], "coverage": "full"}
         return self._write(request)
 
     def _write(self, request: Request) -> Reply:
@@ -83,7 +85,7 @@ class Author:
 
 
 def _purpose(request: Request) -> str:
-    if request.wants("parts"):
+    if request.wants("headings"):
         return PLAN
     named = re.search(r"<part>(.*?)</part>|<section>(.*?):", request.user)
     return named[1] or named[2] if named else SUMMARY

@@ -6,6 +6,7 @@ import re
 import zlib
 from collections.abc import Callable, Iterable, Sequence
 
+from tests.support.model_replies import a_plan
 from tests.support.scripted_model import Request
 
 from .manual import Manual, stems
@@ -43,9 +44,9 @@ class Replies:
         self._deep, self._blind, self._report_tokens = deep, blind, report_tokens
 
     def to_citewell(self, request: Request) -> tuple[str, str]:
-        if request.wants("judgements"):
+        if request.wants("stated"):
             return "check", _typed(request, _judgements(request.user))
-        if request.wants("parts"):
+        if request.wants("headings"):
             return "plan", _typed(request, self._plan(request.user))
         if request.wants("findings"):
             return "read", _typed(request, self._findings(request.user))
@@ -86,11 +87,8 @@ class Replies:
 
     def _plan(self, prompt: str) -> dict:
         question, most = self._asked(prompt), int(re.search(r"at most (\d+) parts", prompt)[1])
-        parts = [
-            {"heading": part.heading, "question": part.question, "core": True, "angle": "how_to", "query": part.query}
-            for part in question.parts[:most]
-        ]
-        return {"kind": "implementation", "domain": "software", "subject": question.subject, "parts": parts}
+        parts = [(part.heading, part.question, part.query) for part in question.parts[:most]]
+        return a_plan(question.subject, *parts, kind="implementation", domain="software")
 
     def _findings(self, prompt: str) -> dict:
         """Picks the key facts that it is shown, unless it is blind to them, and then by the part's words."""
@@ -109,12 +107,12 @@ class Replies:
             if number in left and len(findings) < most:
                 picked = sorted(left.intersection(range(number, number + _SENTENCES_PER_FINDING)))
                 left.difference_update(picked)
-                findings.append({"sentences": picked, "importance": 3 if len(findings) < 3 else 2})
+                findings.append(picked)
         # In deep mode both sides are sent a second level down.
         if "<known>" in prompt or (len(findings) == most and not self._deep):
-            return {"findings": findings, "coverage": "full"}
+            return {"findings": findings, "needed": 3, "coverage": "full"}
         gap, query = f"What else matters for {part.heading.lower()}?", f"{question.subject} {part.heading} examples"
-        return {"findings": findings, "coverage": "most", "gaps": [gap], "queries": [query]}
+        return {"findings": findings, "needed": 3, "coverage": "most", "gaps": [gap], "queries": [query]}
 
     def _section(self, prompt: str) -> str:
         others = re.search("<other_sections>(.*?)</other_sections>", prompt)
@@ -157,13 +155,14 @@ def _peers_evidence(prompt: str) -> list[tuple[str, str]]:
 
 
 def _judgements(prompt: str) -> dict:
-    judgements = []
-    for number, quote, text in re.findall(r"(?m)^(\d+)\. \(cites (Q\d+)[^)]*\) (.*)", prompt):
-        judgement = {"sentence": int(number), "verdict": "stated", "quote": quote}
+    failed, stated = [], []
+    for number, text in re.findall(r"(?m)^(\d+)\. \(cites Q\d+[^)]*\) (.*)", prompt):
         if text.startswith(_OPENERS) and zlib.crc32(text.encode()) % _ONE_REJECTED_IN == 0:
-            judgement |= {"verdict": "partial", "problem": "It drops a condition that the quote states."}
-        judgements.append(judgement)
-    return {"judgements": judgements}
+            problem = "It drops a condition that the quote states."
+            failed.append({"sentence": int(number), "verdict": "partial", "problem": problem})
+        else:
+            stated.append(int(number))
+    return {"failed": failed, "stated": stated}
 
 
 def _repairs(prompt: str) -> dict:

@@ -76,13 +76,16 @@ class Research:
     def question_search(self) -> pb.SearchRequest:
         """The search for the question as it was asked, which needs no plan."""
         query = pb.Query(query=self.request.question, purpose="The question as it was asked", priority=1)
-        return self._search([_FollowUp(query, private=False)], share_of_pages=0.25)
+        return self._search(self.plan, [_FollowUp(query, private=False)], share_of_pages=0.25)
+
+    def first_search(self, plan: pb.Plan) -> pb.SearchRequest:
+        planned = [query for query in plan.queries if self._layer.holds(query.sub_question_id)]
+        return self._search(plan, [_FollowUp(query, private=False) for query in planned], 0.75 / self._layer.count)
 
     def round_search(self) -> pb.SearchRequest:
         if self._is_first_round:
-            planned = [query for query in self.plan.queries if self._layer.holds(query.sub_question_id)]
-            return self._search([_FollowUp(query, private=False) for query in planned], 0.75 / self._layer.count)
-        return self._search(self._untried()[: self.request.limits.queries_per_round], share_of_pages=0.5)
+            return self.first_search(self.plan)
+        return self._search(self.plan, self._untried()[: self.request.limits.queries_per_round], share_of_pages=0.5)
 
     def add_search(self, request: pb.SearchRequest, found: pb.SearchResponse) -> None:
         self._tried.update(normalised(query.query) for query in (*request.queries, *request.private_queries))
@@ -250,15 +253,15 @@ class Research:
             if self._coverage[part.id].score < self._hopped.coverage:
                 self._coverage[part.id] = pb.Coverage(sub_question_id=part.id, score=self._hopped.coverage)
 
-    def _search(self, queries: Sequence[_FollowUp], share_of_pages: float) -> pb.SearchRequest:
+    def _search(self, plan: pb.Plan, queries: Sequence[_FollowUp], share_of_pages: float) -> pb.SearchRequest:
         return pb.SearchRequest(
             options=self.options,
             queries=[each.query for each in queries if not each.private],
             private_queries=[each.query for each in queries if each.private],
             scope=self.request.scope,
             question=self.request.question,
-            domain=self.plan.domain,
-            max_passages=_PASSAGES_FOR_A_SURVEY if self.plan.strategy == pb.STRATEGY_SURVEY else 0,
+            domain=plan.domain,
+            max_passages=_PASSAGES_FOR_A_SURVEY if plan.strategy == pb.STRATEGY_SURVEY else 0,
             max_pages=math.ceil(self.request.limits.max_sources * share_of_pages),
         )
 

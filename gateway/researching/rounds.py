@@ -11,12 +11,14 @@ from ..spending import reason_to_stop
 from ..steps.journal import Journal, side_by_side
 from ..steps.searching import search_step
 from ..storage.entries import Entry
+from .head_start import HeadStart
 from .research import Research
 
 
 class Rounds:
     def __init__(self, state: Research, journal: Journal) -> None:
         self._state, self._journal, self._services = state, journal, journal.services
+        self._head_start = HeadStart(journal, state.first_search)
 
     async def plan(self) -> None:
         """Plans, and meanwhile searches for the question."""
@@ -25,10 +27,10 @@ class Rounds:
         planning = self._journal.step(
             "plan",
             pb.STAGE_INTENT,
-            lambda: self._journal.call(pb.STAGE_INTENT, self._services.intent.PlanResearch, request),
+            lambda: self._head_start.plan(request),
             lambda reply: [events.planned(reply.plan)],
         )
-        planned, found = await side_by_side(planning, self._search_step("question/search", search, may_fail=True))
+        planned, found = await side_by_side(planning, self._question_step(search))
         await self._take(planned, search, found)
 
     async def adopt(self, planned: pb.PlanResearchResponse) -> None:
@@ -36,7 +38,7 @@ class Rounds:
         self._journal.note(Entry([events.planned(planned.plan)]))
         self._state.request.question = planned.plan.question
         search = self._state.question_search()
-        await self._take(planned, search, await self._search_step("question/search", search, may_fail=True))
+        await self._take(planned, search, await self._question_step(search))
 
     async def research(self) -> None:
         """Goes round until the research, or its present layer, is over."""
@@ -69,11 +71,13 @@ class Rounds:
         self._begin(pb.STAGE_SEARCH, self._state.round)
         request = self._state.round_search()
         if request.queries or request.private_queries:
-            found = await self._search_step(self._name("search"), request, may_fail=self._state.has_sources)
+            name, number, may_fail = self._name("search"), self._state.round, self._state.has_sources
+            send = self._head_start.search
+            found = await search_step(self._journal, name, number, request, may_fail=may_fail, send=send)
             self._state.add_search(request, found)
 
-    def _search_step(self, name: str, request: pb.SearchRequest, may_fail: bool) -> asyncio.Task[pb.SearchResponse]:
-        return search_step(self._journal, name, self._state.round, request, may_fail=may_fail)
+    def _question_step(self, request: pb.SearchRequest) -> asyncio.Task[pb.SearchResponse]:
+        return search_step(self._journal, "question/search", self._state.round, request, may_fail=True)
 
     async def _grade(self) -> None:
         self._begin(pb.STAGE_VALIDATION, self._state.round)

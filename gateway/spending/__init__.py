@@ -4,7 +4,7 @@ The ledger and its clock are consulted only inside steps. What comes of that is 
 BUDGET_REACHED warning, and the workflow goes by that alone. So a replay takes the same way.
 """
 
-from .calls import metered, streaming
+from .calls import metered, streaming, within_budget
 from .ledger import BudgetSettings, Ledger, out_of_time, reason_to_stop
 
-__all__ = ["BudgetSettings", "Ledger", "metered", "out_of_time", "reason_to_stop", "streaming"]
+__all__ = ["BudgetSettings", "Ledger", "metered", "out_of_time", "reason_to_stop", "streaming", "within_budget"]

@@ -20,7 +20,7 @@ _PART_FOR_DRAFTING = 2 / 3
 def metered(stub: Stub, *methods: str) -> Stub:
     """The stub, with these unary methods held to the budget whenever a step calls them."""
     for name in methods:
-        setattr(stub, name, partial(_call, getattr(stub, name)))
+        setattr(stub, name, partial(within_budget, getattr(stub, name)))
     return stub
 
 
@@ -47,7 +47,7 @@ def streaming(request: pb.DraftSectionRequest) -> Iterator[Callable[[pb.Usage], 
         share.take(held, -1)
 
 
-async def _call(method: Callable[..., Awaitable[Any]], request: Any, **arguments: Any) -> Any:
+async def within_budget(method: Callable[..., Awaitable[Any]], request: Any, **arguments: Any) -> Any:
     if not (share := current_share.get()):
         return await method(request, **arguments)
     if isinstance(request, pb.SearchRequest):

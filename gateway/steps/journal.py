@@ -46,18 +46,25 @@ class Journal:
         self.services, self.ledger = services, Ledger(run, services.settings)
         self._run_id, self._store, self._claim = run.id, store, claim
         self._pending: list[Entry] = []
+        self._background: list[asyncio.Task[Any]] = []
         self._noted, self._flushing = asyncio.Event(), asyncio.Lock()
 
     @asynccontextmanager
     async def open(self) -> AsyncIterator[None]:
         """Stores what is noted, in order, without holding the workflow up. A replay notes what a crash lost."""
-        writer = asyncio.create_task(self._flush_forever())
+        self.in_background(self._flush_forever())
         try:
             yield
             await self._flush()
         finally:
-            writer.cancel()
-            await asyncio.gather(writer, return_exceptions=True)
+            for task in self._background:
+                task.cancel()
+            await asyncio.gather(*self._background, return_exceptions=True)
+
+    def in_background(self, work: Coroutine[Any, Any, T]) -> "asyncio.Task[T]":
+        """Work that is not recorded, and ends with the workflow at the latest."""
+        self._background.append(task := asyncio.create_task(work))
+        return task
 
     async def call(self, stage: pb.Stage.ValueType, method: Callable[..., Awaitable[T]], request: object) -> T:
         """Calls the service of a stage, and waits for it if it is away."""

@@ -1,6 +1,7 @@
 """A search as a durable step."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
 
 from citewell import v1 as pb
 from citewell.errors import CitewellError
@@ -11,7 +12,13 @@ from .journal import Journal
 
 
 def search_step(
-    journal: Journal, name: str, number: int, request: pb.SearchRequest, *, may_fail: bool
+    journal: Journal,
+    name: str,
+    number: int,
+    request: pb.SearchRequest,
+    *,
+    may_fail: bool,
+    send: Callable[[pb.SearchRequest], Awaitable[pb.SearchResponse]] | None = None,
 ) -> asyncio.Task[pb.SearchResponse]:
     """With `may_fail`, a search that failed everywhere is a warning: the run has, or may get, other sources.
 
@@ -22,7 +29,9 @@ def search_step(
         if may_fail and (warning := out_of_time()):
             return pb.SearchResponse(warnings=[warning])
         try:
-            return await journal.call(pb.STAGE_SEARCH, journal.services.search.Search, request)
+            return await (
+                send(request) if send else journal.call(pb.STAGE_SEARCH, journal.services.search.Search, request)
+            )
         except CitewellError as error:
             if error.reason != "SEARCH_FAILED" or not may_fail:
                 raise

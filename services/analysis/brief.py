@@ -29,11 +29,15 @@ class Brief:
         self.max_findings = request.max_findings if request.max_findings > 0 else _DEFAULT_MAX_FINDINGS
         self.say = Phrases(self.plan.language)
         self.wants_one_fact = self.plan.kind == pb.QUESTION_KIND_FACT
-        wordings = list(self.part.keywords) or [self.part.question]
-        statistics = request.statistics if request.statistics.passage_count else self._count_terms(wordings)
-        widespread = self._in_most_sources() if is_small_collection(statistics) and not self.wants_one_fact else set()
-        self.keywords = [Keywords(wording, statistics, widespread) for wording in wordings]
+        self.wordings = list(self.part.keywords) or [self.part.question]
+        self.statistics = request.statistics if request.statistics.passage_count else self._count_terms()
         self._known_places = {(q.source_id, q.start) for finding in self.known for q in finding.quotes}
+
+    @cached_property
+    def keywords(self) -> list[Keywords]:
+        is_small = is_small_collection(self.statistics) and not self.wants_one_fact
+        widespread = self._in_most_sources() if is_small else set()
+        return [Keywords(wording, self.statistics, widespread) for wording in self.wordings]
 
     @cached_property
     def ranked(self) -> list[Scored]:
@@ -55,9 +59,9 @@ class Brief:
         enough = max(2, len({reading.source.id for reading in self.readings}) / 2)
         return {term for term, sources in Counter(term for _, term in held).items() if sources >= enough}
 
-    def _count_terms(self, wordings: list[str]) -> pb.TermStatistics:
+    def _count_terms(self) -> pb.TermStatistics:
         counts = Counter(term for reading in self.readings for term in reading.terms)
-        wanted = {term: counts[term] for term in terms(" ".join(wordings))}
+        wanted = {term: counts[term] for term in terms(" ".join(self.wordings))}
         return pb.TermStatistics(passage_count=len(self.readings), passages_with_term=wanted)
 
 

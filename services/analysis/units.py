@@ -46,7 +46,10 @@ class Reading:
         self.headings = [_SECTION_NUMBER.sub("", heading) for heading in passage.headings]
         self.title = _SECTION_NUMBER.sub("", source.title)
         self.term = self._in_context(passage.term, pb.BLOCK_KIND_TERM) if passage.term.text else None
-        self.units = [unit for index, block in enumerate(passage.blocks) for unit in self._units(index, block)]
+
+    @cached_property
+    def units(self) -> list[Unit]:
+        return [unit for index, block in enumerate(self.passage.blocks) for unit in self._units(index, block)]
 
     @cached_property
     def topic(self) -> str:
@@ -82,11 +85,13 @@ class Reading:
         """Whether a lower-case word is a name, like "asyncio", and so may open a sentence."""
         return not word.isalpha() or word in f"{self.title} {self.topic} {self.file_name}".replace("-", " ").split()
 
+    def text_of(self, block: pb.Block) -> str:
+        return self.passage.text[block.start - self.passage.start : block.end - self.passage.start]
+
     def _units(self, index: int, block: pb.Block) -> list[Unit]:
         if block.kind == pb.BLOCK_KIND_TERM:
             return []
-        text = self.passage.text[block.start - self.passage.start : block.end - self.passage.start]
-        quotes = []
+        text, quotes = self.text_of(block), []
         for start, end in _spans(text, block.kind):
             cut = pb.Quote(text=text[start:end], start=block.start + start, end=block.start + end, page=block.page)
             cut.code_language = block.code_language

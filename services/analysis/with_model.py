@@ -15,13 +15,12 @@ from citewell.text.terms import terms
 from .brief import Brief
 from .excerpts import needs_previous
 from .findings import Picked, make_finding, quotes_of
-from .units import Reading
+from .listing import MOST_PICKS, list_passages, picked_from
 
 _COVERAGE = {"full": 1.0, "most": 0.8, "some": 0.45, "none": 0.0}
-_RELEVANCE = {3: 0.95, 2: 0.7, 1: 0.45}
-_PASSAGE_TOKENS_PER_FINDING = 350
-_REPLY_TOKENS_PER_FINDING = 90
-_MOST_SENTENCES = 8
+_NEEDED, _USEFUL = 0.95, 0.7
+_PASSAGE_TOKENS_PER_FINDING, _FEWEST_PASSAGE_TOKENS = 230, 2800
+_REPLY_TOKENS_PER_FINDING = 50
 _LONGEST_TEXT = 300
 
 
@@ -30,16 +29,17 @@ def _at_most(items: int) -> object:
     return Field(json_schema_extra={"maxItems": items})
 
 
-class PickedFinding(BaseModel):
-    sentences: Annotated[list[int], _at_most(_MOST_SENTENCES)]
-    agreeing: Annotated[list[int], _at_most(4)] = []
-    contradicting: Annotated[list[int], _at_most(4)] = []
-    importance: int = 2
-    refutes_question: bool = False
+_Numbers = Annotated[list[int], _at_most(MOST_PICKS)]
+_Pairs = Annotated[list[Annotated[list[int], _at_most(2)]], _at_most(20)]
 
 
+# Bare lists, because the reply's length is most of the time that reading takes.
 class AnalysisReply(BaseModel):
-    findings: Annotated[list[PickedFinding], _at_most(40)]
+    findings: Annotated[list[_Numbers], _at_most(40)]
+    needed: int = 0
+    agreeing: _Pairs = []
+    conflicting: _Pairs = []
+    refuting: _Numbers = []
     coverage: Literal["full", "most", "some", "none"]
     gaps: Annotated[list[str], _at_most(2)] = []
     queries: Annotated[list[str], _at_most(2)] = []
@@ -50,10 +50,11 @@ async def analyze_with_model(model: ModelSession, brief: Brief) -> pb.AnalyzeRes
     most = min(brief.max_findings, 4) if brief.wants_one_fact else brief.max_findings
     reply_tokens = 200 + _REPLY_TOKENS_PER_FINDING * most
     task = _task(brief, most)
-    room = min(model.room(system, reply_tokens) - estimate_tokens(task), _PASSAGE_TOKENS_PER_FINDING * max(most, 8))
-    passages, numbered = await asyncio.to_thread(_numbered_passages, brief, room)
+    wanted = max(_PASSAGE_TOKENS_PER_FINDING * most, _FEWEST_PASSAGE_TOKENS)
+    room = min(model.room(system, reply_tokens) - estimate_tokens(task), wanted)
+    passages, numbered = await asyncio.to_thread(list_passages, brief, room)
     reply = await model.ask(system, f"{passages}\n{task}", into=AnalysisReply, max_tokens=reply_tokens)
-    findings = _findings(reply.findings[:most], numbered, brief)
+    findings = _findings(reply, most, numbered, brief)
     score = _COVERAGE[reply.coverage] if findings or brief.known else 0
     # Gaps and queries are streamed and printed, so they too may only use what was read.
     seen = [*quotes_of(numbered), *(quote for finding in brief.given for quote in finding.quotes)]
@@ -86,61 +87,27 @@ def _task(brief: Brief, most: int) -> str:
     return "\n".join(lines)
 
 
-def _shortlist(brief: Brief) -> list[Reading]:
-    """Search's order and the local ranking, fused: each finds what the other misses."""
-    by_excerpt = {reading: n for n, reading in enumerate(dict.fromkeys(c.excerpt.reading for c in brief.ranked))}
-    last = len(brief.readings)
-    return sorted(brief.readings, key=lambda r: -1 / (5 + r.rank) - 1 / (5 + by_excerpt.get(r, last)))
-
-
-def _numbered_passages(brief: Brief, room: int) -> tuple[str, list[Picked]]:
-    chosen: list[Reading] = []
-    for reading in _shortlist(brief):
-        cost = estimate_tokens("\n".join(_passage_lines(reading, first_number=100))) + 30
-        if reading.units and cost <= room:
-            chosen.append(reading)
-            room -= cost
-    order = list(dict.fromkeys(reading.source.id for reading in chosen))
-    lines: list[str] = []
-    numbered: list[Picked] = []
-    for source in (brief.sources[source_id] for source_id in order):
-        dated = source.publish_time.ToDatetime().date() if source.HasField("publish_time") else "undated"
-        lines += ["<source>", f"Title: {as_data(source.title)} (tier {source.tier}, {dated})"]
-        for reading in sorted((r for r in chosen if r.source.id == source.id), key=lambda r: r.passage.start):
-            lines += _passage_lines(reading, first_number=len(numbered) + 1)
-            numbered += [(reading, unit) for unit in reading.units]
-        lines.append("</source>")
-    return "\n".join(lines), numbered
-
-
-def _passage_lines(reading: Reading, first_number: int) -> list[str]:
-    lines = [f"Under: {as_data(' > '.join(dict.fromkeys([*reading.headings[-2:], reading.topic])))}"]
-    for number, unit in enumerate(reading.units, first_number):
-        kind = "" if unit.is_prose else "(code)\n" if unit.quote.kind == pb.BLOCK_KIND_CODE else "(table)\n"
-        lines.append(f"[{number}] {kind}{as_data(unit.with_header)}")
-    return lines
-
-
-def _findings(picks: Sequence[PickedFinding], numbered: Sequence[Picked], brief: Brief) -> list[pb.Finding]:
-    def resolve(numbers: Sequence[int]) -> list[Picked]:
-        return [numbered[n - 1] for n in sorted(set(numbers[:_MOST_SENTENCES])) if 1 <= n <= len(numbered)]
+def _findings(reply: AnalysisReply, most: int, numbered: Sequence[Picked], brief: Brief) -> list[pb.Finding]:
+    def partners(numbers: list[int], pairs: list[list[int]]) -> list[pb.Quote]:
+        others = [n for pair in pairs if set(pair) & set(numbers) for n in pair if n not in numbers]
+        return [unit.quote for _, unit in picked_from(numbered, others)]
 
     findings: dict[str, pb.Finding] = {}
-    for position, pick in enumerate(picks):
-        picked = _with_antecedent(resolve(pick.sentences))
+    for position, numbers in enumerate(reply.findings[:most]):
+        picked = _with_antecedent(picked_from(numbered, sorted(numbers[:MOST_PICKS])))
         if all(brief.is_known(unit) for _, unit in picked):
             continue
         finding = make_finding(
             brief.part,
             picked,
             brief.sources,
-            relevance=_RELEVANCE.get(pick.importance, _RELEVANCE[2]) - 0.005 * position,
-            agreeing=[unit.quote for _, unit in resolve(pick.agreeing)],
-            contradicting=[other[1].quote for other in resolve(pick.contradicting) if other not in picked],
+            relevance=(_NEEDED if position < reply.needed else _USEFUL) - 0.005 * position,
+            agreeing=partners(numbers, reply.agreeing),
+            contradicting=partners(numbers, reply.conflicting),
         )
-        finding.refutes_premise = pick.refutes_question
+        finding.refutes_premise = not set(numbers).isdisjoint(reply.refuting)
         findings.setdefault(finding.id, finding)
-    return sorted(findings.values(), key=lambda finding: -finding.relevance)
+    return list(findings.values())
 
 
 def _with_antecedent(picked: list[Picked]) -> list[Picked]:

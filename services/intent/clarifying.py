@@ -12,7 +12,6 @@ from citewell.limits import LONGEST_REPLY, MOST_CLARIFYING_QUESTIONS
 from citewell.llm import ModelSession, as_data, load_prompt
 from citewell.phrases import Phrases
 from citewell.reports.outline import LONGEST_HEADING
-from citewell.text.grounding import Grounds
 from citewell.text.language import language_name
 from citewell.text.patterns import any_of
 from citewell.text.terms import count_words, terms
@@ -20,8 +19,8 @@ from citewell.text.terms import count_words, terms
 from .follow_up import has_no_subject, with_context, with_referent
 from .local import plan_locally
 from .outlined import plan_for_outline
+from .parts import Asked
 from .question import read_question, without_asking_words
-from .with_model import whole
 
 _LONGEST_BROAD_SUBJECT = 3
 _MOST_ASPECTS = 8
@@ -62,7 +61,7 @@ def ask_by_rule(question: str, language: str) -> list[str]:
 async def ask_with_model(model: ModelSession, question: str, language: str) -> list[str]:
     prompt = f"<question>{as_data(question)}</question>\nAsk in {language_name(language)}."
     reply = await model.ask(load_prompt(__package__, "clarify"), prompt, into=ClarifyReply, max_tokens=_REPLY_TOKENS)
-    asked = dict.fromkeys(whole(text, Grounds(question)) for text in reply.questions)
+    asked = dict.fromkeys(Asked(question).whole(text) for text in reply.questions)
     return [text for text in asked if terms(text)][:MOST_CLARIFYING_QUESTIONS]
 
 

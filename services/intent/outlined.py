@@ -131,11 +131,15 @@ def planned_before(section: pb.OutlineSection, base: pb.Plan) -> tuple[pb.SubQue
     return None
 
 
+def angle_named_in(text: str) -> pb.Angle.ValueType | None:
+    return next((angle for angle, words in _ANGLE_WORDS.items() if words.search(text)), None)
+
+
 def _planned_anew(
     section: pb.OutlineSection, parent: pb.OutlineSection | None, plan: pb.Plan
 ) -> tuple[pb.SubQuestion, list[pb.Query]]:
     heading = _NUMBERING.sub("", section.heading).strip() or section.heading
-    angle = next((angle for angle, words in _ANGLE_WORDS.items() if words.search(heading)), None)
+    angle = angle_named_in(heading)
     topic = _topic(heading, plan.subject)
     # A lone heading above all the others is a title, and names no topic.
     if not topic and parent and sum(not other.parent_id for other in plan.outline) > 1:

@@ -1,6 +1,7 @@
 """IntentService."""
 
-from collections.abc import AsyncIterator, Sequence
+import asyncio
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 
 from citewell import v1 as pb
@@ -34,25 +35,18 @@ class IntentServicer:
         self._models = models
 
     async def PlanResearch(self, request: pb.PlanResearchRequest, context: Context) -> pb.PlanResearchResponse:
-        meter = Meter()
-        limits = resolve_limits(
-            overrides=pb.Limits(
-                queries_per_round=request.max_queries or None, target_words=request.target_words or None
-            )
-        )
-        _check_revision(request)
-        plan, warnings = _plan_by_rule(request, limits)
-        model = self._models.session(Role.INTENT, request.options)
-        if model is None:
-            return pb.PlanResearchResponse(plan=plan, usage=meter.usage(), warnings=warnings)
+        return await self._plan(request)
+
+    async def StreamPlan(self, request: pb.StreamPlanRequest, context: Context) -> AsyncIterator[pb.StreamPlanResponse]:
+        sketches: asyncio.Queue[pb.Plan | None] = asyncio.Queue()
+        planning = asyncio.create_task(self._plan(request.request, sketches.put_nowait))
+        planning.add_done_callback(lambda _: sketches.put_nowait(None))
         try:
-            if request.outline:
-                plan = await plan_outline_with_model(model, plan, request)
-            elif planned := await plan_with_model(model, plan, request, limits):
-                plan, warnings = planned, []
-        except ModelUnavailable as failure:
-            warnings.append(failure.warning("planning"))
-        return pb.PlanResearchResponse(plan=plan, usage=meter.usage(model.usage), warnings=warnings)
+            if sketch := await sketches.get():
+                yield pb.StreamPlanResponse(sketch=sketch)
+            yield pb.StreamPlanResponse(planned=await planning)
+        finally:
+            planning.cancel()
 
     async def ClarifyQuestion(self, request: pb.ClarifyQuestionRequest, context: Context) -> pb.ClarifyQuestionResponse:
         meter = Meter()
@@ -83,6 +77,29 @@ class IntentServicer:
         except ModelUnavailable as failure:
             warnings.append(failure.warning("restating"))
         return pb.RestateQuestionResponse(question=restated, usage=meter.usage(model.usage), warnings=warnings)
+
+    async def _plan(
+        self, request: pb.PlanResearchRequest, on_sketch: Callable[[pb.Plan], None] | None = None
+    ) -> pb.PlanResearchResponse:
+        meter = Meter()
+        limits = resolve_limits(
+            overrides=pb.Limits(
+                queries_per_round=request.max_queries or None, target_words=request.target_words or None
+            )
+        )
+        _check_revision(request)
+        plan, warnings = _plan_by_rule(request, limits)
+        model = self._models.session(Role.INTENT, request.options)
+        if model is None:
+            return pb.PlanResearchResponse(plan=plan, usage=meter.usage(), warnings=warnings)
+        try:
+            if request.outline:
+                plan = await plan_outline_with_model(model, plan, request)
+            elif planned := await plan_with_model(model, plan, request, limits, on_sketch):
+                plan, warnings = planned, []
+        except ModelUnavailable as failure:
+            warnings.append(failure.warning("planning"))
+        return pb.PlanResearchResponse(plan=plan, usage=meter.usage(model.usage), warnings=warnings)
 
 
 def _check_revision(request: pb.PlanResearchRequest) -> None:

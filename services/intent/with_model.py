@@ -1,86 +1,75 @@
 """Plans with one call to a language model."""
 
-from collections.abc import Sequence
-from typing import Literal
+from collections.abc import Callable, Sequence
+from typing import Literal, TypeVar
 
 from pydantic import BaseModel, Field
 
 from citewell import v1 as pb
 from citewell.llm import ModelSession, as_data, load_prompt
 from citewell.phrases import Phrases
-from citewell.reports.angles import ANGLE_NAMES, search_cues
+from citewell.reports.angles import angle_name
 from citewell.reports.layers import leaves
 from citewell.reports.outline import LONGEST_HEADING
-from citewell.text.grounding import Grounds
-from citewell.text.language import detect_language, language_name
-from citewell.text.terms import terms
+from citewell.text.language import language_name
 
 from .local import strategy_for
-from .outlined import MOST_QUERIES, add_part, keep_one_query_each_first, planned_before
+from .outlined import MOST_QUERIES, add_part, angle_named_in, keep_one_query_each_first, planned_before
+from .parts import Asked, checked_part
 from .revised import UNDER, restore_outline
 
-_ANGLES = {name: angle for angle, name in ANGLE_NAMES.items()}
+T = TypeVar("T")
+
 _WORDS_PER_SECTION = 250
-_LONGEST_TEXT = 300
 _TOKENS_PER_PART = 160
 _PARTS_THAT_REMARKS_ADD = 4
 _REVISE = (
     "Plan again. Make the changes that the asker's remarks call for, and keep the other parts as they are. "
-    f"A part that stands under a higher heading has both in `heading`, as in `Costs{UNDER}Fees`."
+    f"A part that stands under a higher heading has both in its heading, as in `Costs{UNDER}Fees`."
 )
 _DEPENDENCIES = (
-    "`builds_on` lists the earlier parts, numbered from 1, whose findings a part needs before it can be researched."
+    "`builds_on` has a list for each part: the earlier parts whose findings it needs before it can be researched."
 )
-
-_Angle = Literal["direct", "definition", "how_to", "best_practice", "troubleshooting", "latest", "comparison"]
-
-
-class PlannedPart(BaseModel):
-    heading: str
-    question: str
-    core: bool = True
-    angle: _Angle
-    query: str
-    native_query: str = ""
-
-
-class DependentPart(PlannedPart):
-    builds_on: list[int] = []
 
 
 class SectionPart(BaseModel):
     section: int
     question: str
-    angle: _Angle
     query: str
     native_query: str = ""
-
-
-SearchedPart = PlannedPart | SectionPart
 
 
 class OutlineReply(BaseModel):
     sections: list[SectionPart] = Field(min_length=1)
 
 
+# Lists in place of an object for each part, and all that search needs first: a run waits for every token of this.
 class PlanReply(BaseModel):
     kind: Literal["fact", "concept", "implementation", "best_practice"]
     domain: Literal["general", "software", "science", "medicine", "business", "law", "humanities"]
-    subject: str
+    headings: list[str]
+    queries: list[str] = Field(min_length=1)
+    native_queries: list[str] = []
+    background: list[int] = []
+    questions: list[str] = []
+    subject: str = ""
     historical: bool = False
-    parts: list[PlannedPart] = Field(min_length=1)
 
 
 class DependentPlanReply(PlanReply):
-    parts: list[DependentPart] = Field(min_length=1)  # type: ignore[assignment]
+    builds_on: list[list[int]] = []
 
 
 async def plan_with_model(
-    model: ModelSession, fallback: pb.Plan, request: pb.PlanResearchRequest, limits: pb.Limits
+    model: ModelSession,
+    fallback: pb.Plan,
+    request: pb.PlanResearchRequest,
+    limits: pb.Limits,
+    on_sketch: Callable[[pb.Plan], None] | None = None,
 ) -> pb.Plan | None:
-    """None if nothing of the reply can be used."""
+    """None if nothing of the reply can be used. `on_sketch` may get the queries before the rest is known."""
     most_parts = max(1, min(limits.queries_per_round, max(3, limits.target_words // _WORDS_PER_SECTION + 1)))
-    lines = _asked(fallback, request)
+    lines = _question_lines(fallback, request)
     if request.remarks:
         most_parts = min(max(most_parts, len(request.previous.outline) + _PARTS_THAT_REMARKS_ADD), MOST_QUERIES)
         lines += [*_sections("previous_plan", leaves(request.previous.outline), request.previous), _REVISE]
@@ -88,13 +77,25 @@ async def plan_with_model(
     lines.append(f"The report's language is {language_name(fallback.language)}. Plan at most {most_parts} parts.")
     if request.with_dependencies:
         lines.append(_DEPENDENCIES)
-    into = DependentPlanReply if request.with_dependencies else PlanReply
+    asked = _given(fallback, request)
+
+    def to_plan(reply: PlanReply) -> pb.Plan:
+        plan = _to_plan(reply, most_parts, fallback, asked)
+        del plan.queries[max(limits.queries_per_round, len(plan.sub_questions)) :]
+        return plan
+
+    def sketch(reply: PlanReply) -> None:
+        if on_sketch and (plan := to_plan(reply)).queries:
+            on_sketch(plan)
+
     reply = await model.ask(
-        load_prompt(__package__, "plan"), "\n".join(lines), into=into, max_tokens=200 + _TOKENS_PER_PART * most_parts
+        load_prompt(__package__, "plan"),
+        "\n".join(lines),
+        into=DependentPlanReply if request.with_dependencies else PlanReply,
+        max_tokens=200 + _TOKENS_PER_PART * most_parts,
+        early=("questions", sketch) if on_sketch else None,
     )
-    reply.parts = reply.parts[:most_parts]
-    plan = _to_plan(reply, fallback, _grounds(fallback, request))
-    del plan.queries[max(limits.queries_per_round, len(plan.sub_questions)) :]
+    plan = to_plan(reply)
     if request.remarks:
         restore_outline(plan, request.previous)
     return plan if plan.sub_questions else None
@@ -107,17 +108,22 @@ async def plan_outline_with_model(model: ModelSession, fallback: pb.Plan, reques
     new = [section for section in leaves(plan.outline) if not planned_before(section, request.previous)]
     if not (new := new[:MOST_QUERIES]):
         return fallback
-    lines = [*_asked(plan, request), *_sections("sections", new, plan, planned=False)]
+    lines = [*_question_lines(plan, request), *_sections("sections", new, plan, planned=False)]
     lines.append(f"The report's language is {language_name(plan.language)}.")
     reply = await model.ask(
         load_prompt(__package__, "outline"), "\n".join(lines), into=OutlineReply, max_tokens=_TOKENS_PER_PART * len(new)
     )
-    parts, grounds = {part.section: part for part in reply.sections}, _grounds(plan, request)
+    parts, asked = {part.section: part for part in reply.sections}, _given(plan, request)
     order = {part.id: position for position, part in enumerate(plan.sub_questions)}
     for number, section in enumerate(new, 1):
-        if number in parts and (planned := _checked_part(parts[number], plan, grounds, background=False)):
+        if (part := parts.get(number)) is None:
+            continue
+        angle = angle_named_in(f"{section.heading}, {part.query}") or pb.ANGLE_DIRECT
+        if planned := checked_part(
+            part.question, [part.query, part.native_query], angle, plan, asked, background=False
+        ):
             [id_] = section.sub_question_ids
-            plan.sub_questions.remove(next(part for part in plan.sub_questions if part.id == id_))
+            plan.sub_questions.remove(next(old for old in plan.sub_questions if old.id == id_))
             for query in [query for query in plan.queries if query.sub_question_id == id_]:
                 plan.queries.remove(query)
             add_part(plan, section, id_, *planned)
@@ -126,7 +132,7 @@ async def plan_outline_with_model(model: ModelSession, fallback: pb.Plan, reques
     return plan
 
 
-def _asked(plan: pb.Plan, request: pb.PlanResearchRequest) -> list[str]:
+def _question_lines(plan: pb.Plan, request: pb.PlanResearchRequest) -> list[str]:
     replies = [
         f"<clarification>{as_data(turn.question)} {as_data(turn.answer)}</clarification>"
         for turn in request.clarifications
@@ -146,13 +152,12 @@ def _sections(tag: str, sections: Sequence[pb.OutlineSection], plan: pb.Plan, *,
     return [f"<{tag}>", *lines, f"</{tag}>"]
 
 
-def _grounds(plan: pb.Plan, request: pb.PlanResearchRequest) -> Grounds:
-    """The plan is streamed before there is any evidence, so its only figures and links are the asker's."""
+def _given(plan: pb.Plan, request: pb.PlanResearchRequest) -> Asked:
     sections = (f"{section.heading}\n{section.purpose}" for section in (*request.outline, *request.previous.outline))
-    return Grounds("\n".join([plan.question, request.remarks, *sections]))
+    return Asked(plan.question, request.remarks, *sections)
 
 
-def _to_plan(reply: PlanReply, fallback: pb.Plan, grounds: Grounds) -> pb.Plan:
+def _to_plan(reply: PlanReply, most_parts: int, fallback: pb.Plan, asked: Asked) -> pb.Plan:
     kind = pb.QuestionKind.Value(f"QUESTION_KIND_{reply.kind.upper()}")
     plan = pb.Plan(
         question=fallback.question,
@@ -160,15 +165,17 @@ def _to_plan(reply: PlanReply, fallback: pb.Plan, grounds: Grounds) -> pb.Plan:
         domain=pb.Domain.Value(f"DOMAIN_{reply.domain.upper()}"),
         kind=kind,
         strategy=strategy_for(kind, compares=fallback.strategy == pb.STRATEGY_COMPARISON),
-        subject=_cleaned(reply.subject, grounds) or fallback.subject,
+        subject=asked.cleaned(reply.subject) or fallback.subject,
         historical=reply.historical,
     )
-    any_core = any(part.core for part in reply.parts)
+    numbers = range(1, min(len(reply.queries), most_parts) + 1)
+    any_core = not set(numbers) <= set(reply.background)
+    builds_on = reply.builds_on if isinstance(reply, DependentPlanReply) else []
     ids: dict[int, str] = {}
-    for number, part in enumerate(reply.parts, 1):
-        if section := _add_section(plan, part, grounds, background=any_core and not part.core):
+    for number in numbers:
+        if section := _add_section(plan, reply, number, asked, background=any_core and number in reply.background):
             # Only earlier parts count, so a model cannot make a cycle.
-            named = dict.fromkeys(part.builds_on if isinstance(part, DependentPart) else ())
+            named = dict.fromkeys(_entry(builds_on, number) or ())
             section.depends_on.extend(ids[earlier] for earlier in named if earlier in ids)
             ids[number] = section.id
     plan.sub_questions.sort(key=lambda part: part.background)
@@ -176,46 +183,22 @@ def _to_plan(reply: PlanReply, fallback: pb.Plan, grounds: Grounds) -> pb.Plan:
     return plan
 
 
-def _add_section(plan: pb.Plan, part: PlannedPart, grounds: Grounds, *, background: bool) -> pb.OutlineSection | None:
-    planned = _checked_part(part, plan, grounds, background=background)
+def _add_section(
+    plan: pb.Plan, reply: PlanReply, number: int, asked: Asked, *, background: bool
+) -> pb.OutlineSection | None:
+    columns = (reply.headings, reply.questions, reply.queries, reply.native_queries)
+    heading, question, *searches = (_entry(column, number) or "" for column in columns)
+    angle = angle_named_in(f"{heading}, {searches[0]}") or pb.ANGLE_DIRECT
+    planned = checked_part(question, searches, angle, plan, asked, background=background)
     if not planned or any(planned[0].keywords[0] in known.keywords for known in plan.sub_questions):
         return None
-    number = len(plan.sub_questions) + 1
-    heading = whole(part.heading, grounds) or Phrases(plan.language)(f"heading.{part.angle}")
-    section = plan.outline.add(id=f"part-{number}", heading=heading[:LONGEST_HEADING])
-    add_part(plan, section, f"q{number}", *planned)
+    place = len(plan.sub_questions) + 1
+    heading = asked.whole(heading) or Phrases(plan.language)(f"heading.{angle_name(angle)}")
+    section = plan.outline.add(id=f"part-{place}", heading=heading[:LONGEST_HEADING])
+    add_part(plan, section, f"q{place}", *planned)
     return section
 
 
-def _checked_part(
-    part: SearchedPart, plan: pb.Plan, grounds: Grounds, *, background: bool
-) -> tuple[pb.SubQuestion, list[pb.Query]] | None:
-    searches = [text for text in dict.fromkeys(_cleaned(q, grounds) for q in (part.query, part.native_query)) if text]
-    if not searches:
-        return None
-    angle, question = _ANGLES[part.angle], whole(part.question, grounds) or searches[-1]
-    languages = (detect_language(searches[0]), detect_language(plan.question))
-    queries = [
-        pb.Query(
-            query=text,
-            purpose=question,
-            priority=1 + background + 2 * position,
-            angle=angle,
-            language=languages[position],
-            cues=search_cues(angle, languages[position]),
-            prefer_official=True,
-        )
-        for position, text in enumerate(searches)
-    ]
-    return pb.SubQuestion(question=question, angle=angle, keywords=searches, background=background), queries
-
-
-def _cleaned(text: str, grounds: Grounds) -> str:
-    cleaned = grounds.without_inventions(text[:_LONGEST_TEXT])
-    return cleaned if terms(cleaned) else ""
-
-
-def whole(text: str, grounds: Grounds) -> str:
-    """The text if it invents nothing. Cutting a figure out of prose would garble it."""
-    line = " ".join(text.split())
-    return line if len(line) <= _LONGEST_TEXT and grounds.gives_figures_and_links(line) else ""
+def _entry(column: Sequence[T], number: int) -> T | None:
+    """A model may give a list too few entries."""
+    return column[number - 1] if number <= len(column) else None

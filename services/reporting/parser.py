@@ -16,13 +16,24 @@ _BULLET = re.compile(r"\s*(?:[-*+•]|\d{1,3}[.)、])\s+(.*)")
 _CODE_MARK = re.compile(r"`?[\[【]code:? ?(\d{1,6})[\]】]`?[.。]?", re.IGNORECASE)
 # Up to the last sentence that has both its stop and its mark.
 _WHOLE_SENTENCES = re.compile(r"(?!\s*\|).*(?:[\]】][.。]|[.。] ?[\[【][^\[\]【】]{1,250}[\]】])")
+# Plain prose up to its mark and its stop, once the next sentence is seen to begin.
+_FIRST_SENTENCE = re.compile(
+    r"(?![\s#|*+•~-]|```|\d+[.)、])(?:[^\n`]|`[^\n`]+`){1,600}?"
+    r"(?:\d[\]】](?:\. |。)|[.。] ?[\[【][^\[\]【】\n]{0,30}\d[\]】] )"
+    r"(?=[^\sa-z\[【])"
+)
 _LISTED = (pb.LAYOUT_LIST_ITEM, pb.LAYOUT_TABLE_HEADER, pb.LAYOUT_TABLE_ROW)
 _RULE = re.compile(r"[\s|:*_=-]*$")
 
 
 class DraftParser:
-    def __init__(self, evidence: Evidence, heading: str, written: Sequence[pb.Draft] = (), *, batch: int = 1) -> None:
-        self._batch = batch
+    def __init__(
+        self, evidence: Evidence, heading: str, written: Sequence[pb.Draft] = (), *, batch: int = 1, hurry: bool = False
+    ) -> None:
+        """A batch ends at a blank line, once it has `batch` drafts. With `hurry`, the first sentence goes alone."""
+        self._batch, self._hurry = batch, hurry
+        self._in_first_line = True
+        self._last_cited: list[int] = []
         self._evidence, self._heading = evidence, heading
         self._unfinished_line = ""
         self._paragraph: list[str] = []
@@ -34,21 +45,30 @@ class DraftParser:
         self._drafts: list[pb.Draft] = []
 
     def feed(self, text: str) -> list[list[pb.Draft]]:
-        """Batches of drafts, each ending at a blank line. How the stream was cut up makes no difference to them."""
-        batches = []
-        *lines, self._unfinished_line = (self._unfinished_line + text).split("\n")
+        """Batches of drafts. How the stream was cut up makes no difference to them."""
+        batches, text = [], self._unfinished_line + text
+        if self._hurry and self._in_first_line and (first := _FIRST_SENTENCE.match(text)):
+            self._read(first[0].rstrip())
+            self._end_paragraph(goes_on=True)
+            batches, text = [self._take_batch()], text[first.end() :]
+        *lines, self._unfinished_line = text.split("\n")
+        self._in_first_line &= not lines
         for line in lines:
             self._read(line.rstrip())
-            if not line.strip() and not self._fence and not self._awaits_list() and len(self._drafts) >= self._batch:
-                batches.append(_with_lead_ins_cited(self._drafts))
-                self._drafts = []
+            is_enough = len(self._drafts) >= (1 if self._hurry else self._batch)
+            if not line.strip() and not self._fence and not self._awaits_list() and is_enough:
+                batches.append(self._take_batch())
         return batches
 
     def finish(self, *, cut_off: bool) -> list[pb.Draft]:
         if cut_off:
             whole = _WHOLE_SENTENCES.match(self._unfinished_line)
             self._unfinished_line = whole[0] if whole else ""
-        return [draft for batch in (*self.feed("\n\n"), _with_lead_ins_cited(self._drafts)) for draft in batch]
+        return [draft for batch in (*self.feed("\n\n"), self._take_batch()) for draft in batch]
+
+    def _take_batch(self) -> list[pb.Draft]:
+        batch, self._drafts, self._hurry = self._drafts, [], False
+        return _with_lead_ins_cited(batch)
 
     def _awaits_list(self) -> bool:
         return bool(self._drafts) and _leads_in(self._drafts[-1])
@@ -80,10 +100,11 @@ class DraftParser:
                 self._layout, line = pb.LAYOUT_LIST_ITEM, bullet[1]
             self._paragraph.append(line)
 
-    def _end_paragraph(self) -> None:
-        text = "\n".join(self._paragraph)
+    def _end_paragraph(self, *, goes_on: bool = False) -> None:
+        text, numbers = "\n".join(self._paragraph), self._last_cited
         for sentence in marked_sentences(_CODE_MARK.sub("", text)):
-            quotes = self._evidence.quotes_for(sentence.text, sentence.numbers)
+            numbers = sentence.numbers or numbers
+            quotes = self._evidence.quotes_for(sentence.text, numbers)
             draft = pb.Draft(text=sentence.text, layout=self._layout, quotes=quotes)
             draft.inference = sentence.inference
             draft.formulas.extend(sentence.formulas)
@@ -91,7 +112,8 @@ class DraftParser:
                 self._layout = pb.LAYOUT_INLINE
         for quote in self._evidence.code(map(int, _CODE_MARK.findall(text))):
             self._add_code(quote_text(quote), [quote])
-        self._paragraph, self._layout = [], pb.LAYOUT_PARAGRAPH
+        self._paragraph = []
+        self._layout, self._last_cited = (self._layout, numbers) if goes_on else (pb.LAYOUT_PARAGRAPH, [])
 
     def _read_code(self, line: str) -> None:
         if not line.strip().startswith(self._fence):

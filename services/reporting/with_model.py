@@ -29,7 +29,7 @@ async def draft_with_model(
     is_opening = brief.role == pb.SECTION_ROLE_ANSWER
     room = model.room(system, reply_tokens) - estimate_tokens(task)
     evidence = Evidence([*brief.findings, *brief.given_findings], room, with_code=not is_opening)
-    parser = DraftParser(evidence, brief.heading, written, batch=1 if is_opening else _SENTENCES_PER_BATCH)
+    parser = DraftParser(evidence, brief.heading, written, batch=_SENTENCES_PER_BATCH, hurry=is_opening and not written)
     sent = list(written)
     try:
         async with aclosing(model.stream(system, f"{evidence.prompt()}\n{task}", max_tokens=reply_tokens)) as pieces:

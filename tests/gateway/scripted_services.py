@@ -36,6 +36,7 @@ class ScriptedServices:
         self.requests = defaultdict(list)
         self.errors = defaultdict(list)
         self.warnings = []
+        self.sketch = None
         self._holds = {}
         self._attempts = itertools.count(1)
 
@@ -69,6 +70,11 @@ class ScriptedServices:
         plan.outline.add(id="s1", heading="Part 1", sub_question_ids=["q1"])
         plan.outline.add(id="s2", heading="Part 2", sub_question_ids=["q2"], depends_on=["s1"])
         return pb.PlanResearchResponse(plan=plan, usage=pb.Usage(model_calls=1, prompt_tokens=100))
+
+    async def StreamPlan(self, request, context):
+        if self.sketch:
+            yield pb.StreamPlanResponse(sketch=self.sketch)
+        yield pb.StreamPlanResponse(planned=await self.PlanResearch(request.request, context))
 
     async def ClarifyQuestion(self, request, context):
         await self._pass("clarify", request)

@@ -9,6 +9,7 @@ import pytest
 
 from citewell import v1 as pb
 from tests.gateway.helpers import assert_whole_stream, eventually, start_run, watch_until
+from tests.support.model_replies import a_plan, all_stated
 from tests.support.scripted_model import Reply, ScriptedModel
 from tests.support.suite import Server, gateway_at, run_command, seven_servers, start_command
 
@@ -40,13 +41,12 @@ class Author:
         self._openings = itertools.cycle(OPENINGS)
 
     def __call__(self, request):
-        if request.wants("parts"):
-            part = {"heading": "Keeping warm", "question": QUESTION, "angle": "direct", "query": "sea otters warm"}
-            return {"kind": "concept", "domain": "science", "subject": "sea otters", "parts": [part]}
+        if request.wants("headings"):
+            return a_plan("sea otters", ("Keeping warm", QUESTION, "sea otters warm"), domain="science")
         if request.wants("findings"):
-            return {"findings": [{"sentences": [number]} for number in (1, 2, 3, 4)], "coverage": "full"}
-        if request.wants("judgements"):
-            return {"judgements": [{"sentence": number, "verdict": "stated"} for number in range(1, 9)]}
+            return {"findings": [[number] for number in (1, 2, 3, 4)], "coverage": "full"}
+        if request.wants("stated"):
+            return all_stated()
         opening, evidence = next(self._openings), request.user.partition("<written>")[0]
         facts = sorted((fact for fact in FACTS if fact in evidence), key=evidence.index)
         lines = [f"{opening}, s{fact[1:]} [{number}]\n\n" for number, fact in enumerate(facts, 1)]
@@ -74,7 +74,7 @@ async def test_after_kill_9_the_report_goes_on_from_its_last_sentence(docs):
                 await assert_quotes_are_verbatim(gateway, result.run.report)
     assert_whole_stream(result)
     assert result.events[: len(before)] == before and not result.run.warnings
-    assert [sum(request.wants(field) for request in model.requests) for field in ("parts", "findings")] == [1, 1]
+    assert [sum(request.wants(field) for request in model.requests) for field in ("headings", "findings")] == [1, 1]
     first, second, *_ = re.findall(r"(\w+), sea otters", result.run.report.answer)
     assert first != second
 
@@ -93,7 +93,7 @@ async def test_a_second_command_watches_and_cancels_the_first_ones_run(docs):
             _, stderr = await process.communicate()
             assert process.returncode == 1 and stderr.decode().endswith(f"citewell: Run {run_id} was cancelled.\n")
         await eventually(lambda: model.disconnected)
-    assert sum(request.wants("parts") for request in model.requests) == 1
+    assert sum(request.wants("headings") for request in model.requests) == 1
 
 
 async def test_two_commands_share_a_new_home_at_once(docs):

@@ -9,6 +9,7 @@ from citewell.services.intent.follow_up import restate_by_rule
 from citewell.services.intent.outlined import check_outline
 from citewell.services.intent.remarks import follow_remarks
 from tests.intent.test_planning import plan
+from tests.support.model_replies import a_plan
 from tests.support.scripted_model import Fault, ScriptedModel, in_turn
 from tests.support.services import service
 
@@ -135,11 +136,8 @@ async def test_a_model_asks_and_restates_but_invents_nothing(monkeypatch):
 
 async def test_a_model_plans_again_from_remarks_and_cannot_make_a_cycle(monkeypatch):
     previous = (await plan("What is Raft?")).plan
-    parts = [
-        {"heading": name, "question": f"{name}?", "angle": "direct", "query": f"raft {name}", "builds_on": builds_on}
-        for name, builds_on in (("Terms", [2]), ("Elections", [1, 2, 9]))
-    ]
-    with ScriptedModel({"kind": "concept", "domain": "software", "subject": "Raft", "parts": parts}) as model:
+    parts = [(name, f"{name}?", f"raft {name}") for name in ("Terms", "Elections")]
+    with ScriptedModel(a_plan("Raft", *parts, builds_on=[[2], [1, 2, 9]])) as model:
         model.configure(monkeypatch)
         reply = await plan("What is Raft?", previous=previous, remarks="Make it punchier", with_dependencies=True)
     assert "Make it punchier" in model.requests[0].user and previous.outline[0].heading in model.requests[0].user
@@ -150,8 +148,7 @@ async def test_a_model_that_plans_again_keeps_the_levels_and_marks_of_the_outlin
     outline = parse_outline("# Costs (core)\nIn euros.\n## Fees\n## Taxes\n# Advice\nBuilds on: Costs")
     previous = (await plan("What is Raft?", outline=outline)).plan
     headings = ("Costs > Fees", "Costs > Taxes", "Costs > Fines", "Support", "Advice")
-    parts = [{"heading": name, "question": f"{name}?", "angle": "direct", "query": f"raft {name}"} for name in headings]
-    with ScriptedModel({"kind": "concept", "domain": "software", "subject": "Raft", "parts": parts}) as model:
+    with ScriptedModel(a_plan("Raft", *((name, f"{name}?", f"raft {name}") for name in headings))) as model:
         model.configure(monkeypatch)
         planned = (await plan("What is Raft?", previous=previous, remarks="Cover fines and support too")).plan
     assert "1. Costs > Fees" in model.requests[0].user and planned.fixed_outline

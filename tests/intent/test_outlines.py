@@ -37,7 +37,7 @@ async def test_each_section_without_children_gets_a_part_and_a_query():
 
 
 async def test_a_model_words_the_parts_but_cannot_change_the_outline(monkeypatch):
-    part = {"question": "How is a task cancelled?", "angle": "how_to", "query": "asyncio task cancel 2099"}
+    part = {"question": "How is a task cancelled?", "query": "asyncio task cancel 2099"}
     with ScriptedModel({"sections": [part | {"section": 2}, part | {"section": 77}]}) as model:
         model.configure(monkeypatch)
         planned = (await plan(QUESTION, outline=OUTLINE)).plan

@@ -1,3 +1,5 @@
+import json
+
 import grpc
 import pytest
 from hypothesis import given
@@ -6,7 +8,8 @@ from hypothesis import strategies as st
 from citewell import v1 as pb
 from citewell.errors import from_rpc_error
 from citewell.services.intent.local import plan_locally
-from tests.support.scripted_model import Fault, ScriptedModel
+from tests.support.model_replies import a_plan
+from tests.support.scripted_model import Fault, Raw, Reply, ScriptedModel
 from tests.support.services import service
 
 FACT, CONCEPT = pb.QUESTION_KIND_FACT, pb.QUESTION_KIND_CONCEPT
@@ -96,23 +99,48 @@ async def test_bad_input_names_its_field(fields, field):
 
 
 async def test_a_models_plan_takes_one_call_and_puts_the_core_first(monkeypatch):
-    parts = [
-        {"heading": "背景", "question": "它是什么？", "core": False, "angle": "definition", "query": "tide basics"},
-        {
-            "heading": "成因",
-            "question": "为何有潮汐？",
-            "angle": "direct",
-            "query": "tide cause",
-            "native_query": "潮汐 成因",
-        },
-    ]
-    with ScriptedModel({"kind": "concept", "domain": "science", "subject": "潮汐", "parts": parts}) as model:
+    parts = [("背景", "它是什么？", "tide basics"), ("成因", "为何有潮汐？", "tide cause")]
+    with ScriptedModel(a_plan("潮汐", *parts, native_queries=["", "潮汐 成因"], background=[1])) as model:
         model.configure(monkeypatch)
         reply = await plan("为什么会有潮汐？")
     assert reply.usage.model_calls == 1
     assert [section.heading for section in reply.plan.outline] == ["背景", "成因"]
     assert [part.question for part in reply.plan.sub_questions] == ["为何有潮汐？", "它是什么？"]
     assert [query.query for query in reply.plan.queries] == ["tide cause", "tide basics", "潮汐 成因"]
+
+
+async def test_lists_of_unequal_length_still_make_a_plan_and_a_name_keeps_its_digits(monkeypatch):
+    reply = a_plan("text", ("UTF-8", "Why is UTF-8 the default?", "text UTF-8 default 97%"))
+    reply["queries"].append("text encoding pitfalls")
+    with ScriptedModel(reply) as model:
+        model.configure(monkeypatch)
+        planned = (await plan("How is text stored?")).plan
+    assert [section.heading for section in planned.outline] == ["UTF-8", "Pitfalls and limits"]
+    assert [part.question for part in planned.sub_questions] == ["Why is UTF-8 the default?", "text encoding pitfalls"]
+    assert [query.query for query in planned.queries] == ["text UTF-8 default", "text encoding pitfalls"]
+
+
+async def test_a_sketch_with_the_queries_comes_while_the_model_is_still_writing(monkeypatch):
+    whole = json.dumps(a_plan("tides", ("Cause", "Why are there tides?", "tide cause"), domain="science"))
+    with ScriptedModel(Reply(whole[: whole.index("Why are")], hang=True)) as model:
+        model.configure(monkeypatch)
+        async with service("intent") as intent:
+            call = intent.StreamPlan(pb.StreamPlanRequest(request={"question": "Why are there tides?"}))
+            sketch = (await call.read()).sketch
+            call.cancel()
+    assert (sketch.domain, [query.query for query in sketch.queries]) == (pb.DOMAIN_SCIENCE, ["tide cause"])
+
+
+@pytest.mark.parametrize("refusal", [Fault(400, "response_format cannot be used with stream"), Raw("{}")])
+async def test_a_server_that_streams_no_json_is_asked_for_the_plan_whole(monkeypatch, refusal):
+    reply = a_plan("tides", ("Cause", "Why are there tides?", "tide cause"))
+    with ScriptedModel(lambda request: refusal if request.stream else reply) as model:
+        model.configure(monkeypatch)
+        async with service("intent") as intent:
+            request = pb.StreamPlanRequest(request={"question": "Why are there tides?"})
+            replies = [each.planned for _ in range(2) async for each in intent.StreamPlan(request)]
+    assert [(each.plan.subject, len(each.warnings)) for each in replies] == [("tides", 0)] * 2
+    assert [(request.stream, request.schema_name) for request in model.requests[1:]] == [(False, "PlanReply")] * 2
 
 
 async def test_a_failing_model_leaves_the_local_plan_and_a_warning(monkeypatch):

@@ -12,6 +12,7 @@ from citewell.phrases import Phrases
 from citewell.reports.mermaid import chart_block
 from citewell.services.reporting.comparison import compared
 from citewell.services.reporting.evidence import shown
+from tests.support.model_replies import all_stated
 from tests.support.scripted_model import ScriptedModel
 
 SAY = Phrases("en")
@@ -179,9 +180,9 @@ async def test_a_writers_invented_row_is_neither_shown_nor_drawn(ask, docs, monk
     def script(request):
         numbers = {name: n for n, name in re.findall(r"(?m)^\[(\d+)\] .*?(\w+) Kettle costs", request.user)}
         if request.wants("findings"):
-            return {"findings": [{"sentences": [int(n)]} for n in numbers.values()], "coverage": "full"}
-        if request.wants("judgements"):
-            return {"judgements": [{"sentence": n, "verdict": "stated"} for n in range(1, 21)]}
+            return {"findings": [[int(n)] for n in numbers.values()], "coverage": "full"}
+        if request.wants("stated"):
+            return all_stated()
         if "<section>" not in request.user:
             return f"Ash Kettle costs $10 [{numbers.get('Ash')}]."
         prices = (*PRICES.items(), ("Fir", 77))

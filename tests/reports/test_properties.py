@@ -4,13 +4,14 @@ import asyncio
 import json
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from citewell import v1 as pb
 from citewell.services.reporting.evidence import Evidence
 from citewell.services.reporting.parser import DraftParser
 from tests.reports.invariants import assert_checkable
+from tests.support.model_replies import a_plan, all_stated
 from tests.support.scripted_model import ScriptedModel
 from tests.support.suite import suite_in_process
 
@@ -59,13 +60,12 @@ writings = st.lists(st.sampled_from([*PIECES, "[code 1]", *(f" {word}" for word 
 
 def script_for(writing, picks):
     def script(request):
-        if request.wants("parts"):
-            part = {"heading": "Herons", "question": "What is a heron?", "angle": "direct", "query": "heron"}
-            return {"kind": "concept", "domain": "general", "subject": "heron", "parts": [part]}
+        if request.wants("headings"):
+            return a_plan("heron", ("Herons", "What is a heron?", "heron"))
         if request.wants("findings"):
-            return {"findings": [{"sentences": [1]}, {"sentences": picks, "agreeing": picks[::-1]}], "coverage": "full"}
-        if request.wants("judgements"):
-            return {"judgements": [{"sentence": n, "verdict": "stated"} for n in range(1, 21)]}
+            return {"findings": [[1], picks], "agreeing": [picks[:2]], "conflicting": [picks[-2:]], "coverage": "full"}
+        if request.wants("stated"):
+            return all_stated()
         return {"sentences": []} if request.wants("sentences") else f"The heron nests [1].\n\n{writing}"
 
     return script
@@ -98,12 +98,30 @@ async def test_every_quote_is_verbatim_and_every_mark_resolves(tmp_path, monkeyp
     assert len(cited) >= 20
 
 
-@given(writings, st.integers(1, 9))
-def test_drafts_do_not_depend_on_how_the_stream_is_cut(writing, size):
+@given(writings, st.integers(1, 9), st.booleans())
+@example("The heron nests [1]. It fishes [2]. So it lives.", 3, True)
+def test_drafts_do_not_depend_on_how_the_stream_is_cut(writing, size, hurry):
     findings = [pb.Finding(quotes=[pb.Quote(source_id="s", text="The heron nests.", start=n)]) for n in range(2)]
 
     def batches(pieces):
-        parser = DraftParser(Evidence(findings, 1000), "Herons", batch=2)
+        parser = DraftParser(Evidence(findings, 1000), "Herons", batch=2, hurry=hurry)
         return [*(batch for piece in pieces for batch in parser.feed(piece)), parser.finish(cut_off=False)]
 
     assert batches([writing]) == batches(writing[start : start + size] for start in range(0, len(writing), size))
+
+
+@pytest.mark.parametrize(
+    ("writing", "first", "rest"),
+    [
+        ("It nests [1]. It fishes.", "It nests.", "It fishes."),
+        ("It nests. [1] It fishes.", "It nests.", "It fishes."),
+        ("它筑巢[1]。它捕鱼。", "它筑巢。", "它捕鱼。"),
+        ("See `a[2]. B` in it [1]. It fishes.", "See `a[2]. B` in it.", "It fishes."),
+    ],
+)
+def test_an_openings_first_sentence_does_not_wait_for_its_paragraph(writing, first, rest):
+    findings = [pb.Finding(quotes=[pb.Quote(source_id="s", text="The heron nests.")])]
+    parser = DraftParser(Evidence(findings, 1000), "Herons", batch=6, hurry=True)
+    [[early]], [late] = parser.feed(writing), parser.finish(cut_off=False)
+    assert (early.text, early.layout, late.text, late.layout) == (first, pb.LAYOUT_PARAGRAPH, rest, pb.LAYOUT_INLINE)
+    assert early.quotes == late.quotes == findings[0].quotes

@@ -7,6 +7,7 @@ from types import SimpleNamespace
 from citewell import v1 as pb
 from citewell.services.analysis.place import Wanted
 from citewell.text.terms import terms
+from tests.support.model_replies import all_stated
 from tests.support.scripted_model import ScriptedModel
 
 TEMPLATE = """\
@@ -63,10 +64,10 @@ async def test_a_writer_is_told_each_purpose_and_its_subheadings_nest(ask, monke
     def script(request):
         if request.wants("findings"):
             number = re.search(r"(?m)^\[(\d+)\] .*5,000", request.user)
-            picks = [{"sentences": [int(number[1])]}] if number and "<part>Trademark" not in request.user else []
+            picks = [[int(number[1])]] if number and "<part>Trademark" not in request.user else []
             return {"findings": picks, "coverage": "full" if picks else "none"}
-        if request.wants("judgements"):
-            return {"judgements": [{"sentence": n, "verdict": "stated"} for n in range(1, 21)]}
+        if request.wants("stated"):
+            return all_stated()
         return "### Size\n\n" * ("<section>Sizing: Give the bound." in request.user) + "Stay under 5,000 messages [1]."
 
     with ScriptedModel(script) as model:

@@ -5,10 +5,11 @@ import re
 import pytest
 
 from citewell import v1 as pb
+from tests.support.model_replies import a_plan, all_stated
 from tests.support.scripted_model import Fault, Reply, ScriptedModel
 
 QUESTION = "What are the best practices for lanterns?"
-PART = {"heading": "Running lanterns", "question": QUESTION, "angle": "direct", "query": "lantern messages close"}
+PART = ("Running lanterns", QUESTION, "lantern messages close")
 
 
 def number_of(words, request):
@@ -22,22 +23,16 @@ class Script:
         self.body, self.part, self.extras, self.rewrite = body, part, extras or {}, rewrite
 
     def __call__(self, request):
-        if request.wants("parts"):
-            return {
-                "kind": "best_practice",
-                "domain": "software",
-                "subject": self.part["heading"],
-                "parts": [self.part],
-            }
+        if request.wants("headings"):
+            return a_plan(self.part[0], self.part, kind="best_practice", domain="software")
         if request.wants("findings"):
             picks = [
                 [number_of("5,000", request), 999],
                 [number_of("dim()", request), number_of("with Lantern", request)],
             ]
-            findings = [{"sentences": pick} for pick in picks]
-            return {"findings": findings, "coverage": "full", **self.extras}
-        if request.wants("judgements"):
-            return {"judgements": [{"sentence": n, "verdict": "stated"} for n in range(1, 21)]}
+            return {"findings": picks, "coverage": "full", **self.extras}
+        if request.wants("stated"):
+            return all_stated()
         if request.wants("sentences"):
             return {"sentences": [{"sentence": n, "text": self.rewrite} for n in range(1, 21)]}
         return self.body if "<section>" in request.user else "Keep lanterns small [1]."
@@ -87,12 +82,7 @@ async def test_no_invented_figure_link_name_or_citation_gets_out(written):
         "| Speed 73.9 | Why |\n|---|---|\n| 73.9 | made-up.example [1] |\n\n"
         "References:\n[4242] Quuxton, made-up.example\n"
     )
-    part = {
-        "heading": f"Lanterns {lie}",
-        "question": f"Is it {lie}?",
-        "angle": "direct",
-        "query": f"{PART['query']} {lie}",
-    }
+    part = (f"Lanterns {lie}", f"Is it {lie}?", f"{PART[2]} {lie}")
     extras = {"gaps": [f"Nothing on {lie}"], "queries": [f"lantern {lie}"], "coverage": "most"}
     result = await written(Script(draft, part=part, extras=extras, rewrite=f"Still {lie}."))
     everything = re.sub(

@@ -9,6 +9,7 @@ from tests.gateway.helpers import start_run
 from tests.refining.helpers import refine, saying
 from tests.reports.invariants import assert_checkable
 from tests.steering.helpers import BOTH, headings, pause_of, respond
+from tests.support.model_replies import a_plan, all_stated
 from tests.support.scripted_model import ScriptedModel
 from tests.support.suite import suite_in_process
 from tests.support.web import Site
@@ -42,18 +43,15 @@ async def test_answers_remarks_and_an_edit_shape_the_report(docs):
 
 def model_script(request):
     if request.schema_name == "DependentPlanReply":
-        parts = [
-            {"heading": "Sizing", "question": "How full may a lantern be?", "query": "lantern messages full"},
-            {"heading": "Closing", "question": "How is it closed?", "query": "close lantern", "builds_on": [1]},
-        ]
-        parts = [part | {"angle": "direct"} for part in parts]
-        return {"kind": "concept", "domain": "software", "subject": "lanterns", "parts": parts}
+        sizing = ("Sizing", "How full may a lantern be?", "lantern messages full")
+        closing = ("Closing", "How is it closed?", "close lantern")
+        return a_plan("lanterns", sizing, closing, domain="software", builds_on=[[], [1]])
     if request.schema_name == "AnalysisReply":
         wanted = "always close" if "<part>How is it closed" in request.user else "5,000"
         number = int(re.search(rf"\[(\d+)\] [^\n]*{wanted}", request.user)[1])
-        return {"findings": [{"sentences": [number]}], "coverage": "full"}
-    if request.wants("judgements"):
-        return {"judgements": [{"sentence": number, "verdict": "stated"} for number in range(1, 9)]}
+        return {"findings": [[number]], "coverage": "full"}
+    if request.wants("stated"):
+        return all_stated()
     if "<section>Closing" in request.user:
         return "You should always close a lantern with `dim()`. [1]"
     return "Lanterns should never hold more than 5,000 messages. [1]"

@@ -62,7 +62,7 @@ async def test_a_run_is_one_trace_across_the_seven_and_is_counted(collector, doc
     lineage = [chats[0]]
     while lineage[-1].parent in spans:
         lineage.append(spans[lineage[-1].parent])
-    assert [span.name.rpartition("/")[2] for span in lineage[1:]] == ["PlanResearch", "step intent", "run", "Run"]
+    assert [span.name.rpartition("/")[2] for span in lineage[1:]] == ["StreamPlan", "step intent", "run", "Run"]
     assert {span.attributes["citewell.run.id"] for span in lineage[1:]} == {run.id}
     usage = run.usage.total
     assert len(chats) == usage.model_calls == total("model_call_duration_seconds_count", model="scripted", outcome="ok")
@@ -74,7 +74,7 @@ async def test_a_run_is_one_trace_across_the_seven_and_is_counted(collector, doc
 
     assert total("runs_ended_total", state="succeeded") == total("queue_wait_seconds_count") == 1
     assert total("step_duration_seconds_count") == len(run.usage.steps)
-    assert total("rpcs_total", server="intent", method="citewell.v1.IntentService/PlanResearch", code="OK") == 1
+    assert total("rpcs_total", server="intent", method="citewell.v1.IntentService/StreamPlan", code="OK") == 1
     assert run.id not in text and "otter" not in text
 
 

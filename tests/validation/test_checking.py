@@ -1,6 +1,7 @@
 import pytest
 
 from citewell import v1 as pb
+from tests.support.model_replies import all_stated
 from tests.support.scripted_model import Fault, ScriptedModel
 from tests.support.services import service
 
@@ -19,7 +20,7 @@ async def check(*claims):
 @pytest.fixture
 def judge(monkeypatch):
     """A judge that passes everything, unless a test gives it another script."""
-    with ScriptedModel({"judgements": [{"sentence": n, "verdict": "stated"} for n in range(1, 21)]}) as model:
+    with ScriptedModel(all_stated()) as model:
         model.configure(monkeypatch)
         yield model
 
@@ -82,8 +83,9 @@ async def test_a_derived_figure_is_recomputed_and_makes_an_inference(judge):
 
 
 async def test_the_judge_sees_a_batch_once_and_its_verdicts_stand(judge):
-    verdicts = ["follows", "contradicted", "partial"]
-    judge.script = {"judgements": [{"sentence": n, "verdict": v} for n, v in enumerate(verdicts, 1)]}
+    failed = [{"sentence": 2, "verdict": "contradicted"}, {"sentence": 3, "verdict": "partial"}]
+    # A sentence that is in two lists gets the harsher verdict.
+    judge.script = {"failed": failed, "follows": [1], "stated": [1, 3]}
     reply = await check(claim("The plant grew."), claim("Output fell."), claim("Output rose, to applause."))
     assert [(result.check.verdict, result.inferred) for result in reply.results] == [
         (pb.VERDICT_SUPPORTED, True),

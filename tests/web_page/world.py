@@ -3,6 +3,7 @@
 import re
 import threading
 
+from tests.support.model_replies import a_plan, all_stated
 from tests.support.scripted_model import Fault
 from tests.support.web import Site, held
 from tests.support.web_providers import searxng
@@ -45,8 +46,8 @@ class World:
         if self.refusing:
             return Fault(401, "Incorrect API key.")
         if request.wants("sections"):
-            return {"sections": [{"section": 1, "question": QUESTION, "angle": "direct", "query": "Karst Bridge"}]}
-        if request.wants("parts"):
+            return {"sections": [{"section": 1, "question": QUESTION, "query": "Karst Bridge"}]}
+        if request.wants("headings"):
             return self._plan(request)
         if request.wants("questions"):
             return {"questions": ["Which period matters most?", "Who will read the report?"]}
@@ -58,31 +59,20 @@ class World:
             return {"sentences": _numbers(OPENED, request), "answer": "1932", "certainty": "proven"}
         if request.wants("findings"):
             return self._findings(request)
-        if request.wants("judgements"):
-            return {"judgements": [{"sentence": number, "verdict": "stated"} for number in range(1, 21)]}
+        if request.wants("stated"):
+            return all_stated()
         return self._prose(request)
 
     def _plan(self, request):
         headings = ["History and size", *(["Upkeep"] if "upkeep" in request.user.lower() else [])]
-        parts = [
-            {
-                "heading": heading,
-                "question": f"{heading} of the Karst Bridge?",
-                "angle": "direct",
-                "query": f"Karst Bridge {heading}",
-            }
-            for heading in headings
-        ]
-        return {"kind": "concept", "domain": "general", "subject": "Karst Bridge", "parts": parts}
+        parts = [(heading, f"{heading} of the Karst Bridge?", f"Karst Bridge {heading}") for heading in headings]
+        return a_plan("Karst Bridge", *parts)
 
     def _findings(self, request):
         facts = (OPENED, LONG, PAINTED[:30], *TOLL_FACTS, VISITORS)
-        findings = [
-            {"sentences": found, "contradicting": _numbers(LONGER, request) if fact == LONG else []}
-            for fact in facts
-            if (found := _numbers(fact, request)) and "zeppelin" not in request.user
-        ]
-        return {"findings": findings, "coverage": "full" if findings else "none"}
+        findings = [found for fact in facts if (found := _numbers(fact, request)) and "zeppelin" not in request.user]
+        conflicting = [[one, other] for one in _numbers(LONG, request) for other in _numbers(LONGER, request)]
+        return {"findings": findings, "conflicting": conflicting, "coverage": "full" if findings else "none"}
 
     def _prose(self, request):
         opened, long, painted = (_numbers(fact, request) for fact in (OPENED, LONG, PAINTED[:30]))

@@ -15,6 +15,7 @@ from citewell.text.language import language_name
 from citewell.text.terms import is_unspaced, terms
 
 from ..findings import quotes_of
+from ..listing import picked_from, source_lines
 from ..units import Unit
 from .case import Case, Clue
 from .chains import find_chains
@@ -26,7 +27,7 @@ _CERTAINTY = {"proven": 1.0, "likely": 0.7, "open": 0.0}
 _REPLY_TOKENS = 400
 _PASSAGE_TOKENS = 4000
 _HITS_OF_EACH_QUERY, _NEWEST_QUERIES = 2, 4
-_MOST_SENTENCES, _MOST_QUERIES = 8, 3
+_MOST_QUERIES = 3
 _LONGEST_TEXT = 300
 
 Picked = tuple[Clue, Unit]
@@ -49,7 +50,7 @@ async def answer_with_model(model: ModelSession, case: Case) -> pb.FindAnswerRes
     passages, numbered = await asyncio.to_thread(_numbered_passages, _shortlist(case, ranked), room)
     reply = await model.ask(system, f"{passages}\n{task}", into=HopReply, max_tokens=_REPLY_TOKENS)
 
-    picked = _resolve(reply.sentences, numbered)
+    picked = picked_from(numbered, reply.sentences)
     quoted = {clue: [u for u in clue.reading.units if (clue, u) in picked] for clue, _ in picked}
     text = _held_to_quotes(case, reply.answer, picked) if reply.certainty != "open" else ""
     certainty = _CERTAINTY[reply.certainty] if text else 0
@@ -59,7 +60,7 @@ async def answer_with_model(model: ModelSession, case: Case) -> pb.FindAnswerRes
     answer = short_answer(case, links, Guess(text, tuple(quoted), (), signals), quoted)
     if answer.chain:
         answer.false_premise = answer.chain[-1].refutes_premise = reply.false_premise
-        opposed = [unit.quote for clue, unit in _resolve(reply.contradicting, numbered) if clue not in quoted]
+        opposed = [unit.quote for clue, unit in picked_from(numbered, reply.contradicting) if clue not in quoted]
         answer.chain[-1].contradicting.extend(opposed)
     # What is missing and the queries are streamed and printed, so they too may only use what was read.
     grounds = Grounds(f"{case.whole_question}\n{_evidence(numbered)}")
@@ -92,21 +93,13 @@ def _numbered_passages(clues: Sequence[Clue], room: int) -> tuple[str, list[Pick
     blocks: list[str] = []
     numbered: list[Picked] = []
     for clue in clues:
-        source = clue.source
-        dated = source.publish_time.ToDatetime().date() if source.HasField("publish_time") else "undated"
-        lines = ["<source>", f"Title: {as_data(clue.label)} (tier {source.tier}, {dated})"]
-        for number, unit in enumerate(clue.reading.units, len(numbered) + 1):
-            lines.append(f"[{number}] {as_data(unit.with_header)}")
-        block = "\n".join([*lines, "</source>"])
+        lines = [f"[{n}] {as_data(unit.with_header)}" for n, unit in enumerate(clue.reading.units, len(numbered) + 1)]
+        block = "\n".join(source_lines(clue.source, clue.label, lines))
         if (cost := estimate_tokens(block)) <= room:
             room -= cost
             blocks.append(block)
             numbered += [(clue, unit) for unit in clue.reading.units]
     return "\n".join(blocks) or "Nothing was found.", numbered
-
-
-def _resolve(numbers: Sequence[int], numbered: Sequence[Picked]) -> list[Picked]:
-    return [numbered[n - 1] for n in dict.fromkeys(numbers[:_MOST_SENTENCES]) if 1 <= n <= len(numbered)]
 
 
 def _evidence(picked: Sequence[Picked]) -> str:

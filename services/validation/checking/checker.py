@@ -24,7 +24,8 @@ async def check_claims(
     unsettled = [index for index, result in enumerate(results) if result is None]
     if model and unsettled:
         try:
-            for index, ruling in zip(unsettled, await judge(model, [claims[i] for i in unsettled]), strict=True):
+            rulings = await judge(model, [claims[index] for index in unsettled], with_quotes=False)
+            for index, ruling in zip(unsettled, rulings, strict=True):
                 results[index] = _as_ruled(claims[index], ruling) if ruling else None
         except ModelUnavailable as failure:
             reply.warnings.append(failure.warning("checking"))

@@ -4,6 +4,7 @@ import asyncio
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 from pydantic import BaseModel, field_validator
@@ -19,6 +20,11 @@ _VERDICTS = {
     "unsupported": (pb.VERDICT_UNSUPPORTED, 0.1),
     "contradicted": (pb.VERDICT_CONTRADICTED, 0.0),
 }
+_NAMING_THE_QUOTE = (
+    'In `quote`, name the one quote that most decides the verdict, such as "Q2", if there is one. '
+    "Leave `problem` empty for `stated` and `follows`."
+)
+_SORTING = "Put each sentence's number in exactly one list."
 _MOST_PER_CALL = 20
 _TOKENS_PER_VERDICT = 70
 
@@ -39,6 +45,28 @@ class JudgeReply(BaseModel):
     judgements: list[Judgement]
 
 
+class Failure(BaseModel):
+    sentence: int
+    verdict: Literal["partial", "unsupported", "contradicted"]
+    problem: str = ""
+
+
+# A fifth as long as a JudgeReply. Failures come first, so that nothing is passed before they were looked for.
+class SortedReply(BaseModel):
+    failed: list[Failure] = []
+    follows: list[int] = []
+    stated: list[int] = []
+
+    @property
+    def judgements(self) -> list[Judgement]:
+        """The harshest last."""
+        return [
+            *(Judgement(sentence=number, verdict="stated") for number in self.stated),
+            *(Judgement(sentence=number, verdict="follows") for number in self.follows),
+            *(Judgement(**failure.model_dump()) for failure in self.failed),
+        ]
+
+
 @dataclass(frozen=True)
 class Ruling:
     verdict: pb.Verdict.ValueType
@@ -51,19 +79,19 @@ class Ruling:
 
 def room_for_quotes(model: ModelSession) -> int:
     """In tokens."""
-    return model.room(load_prompt(__package__, "judge"), _reply_tokens(_MOST_PER_CALL))
+    return model.room(_system(with_quotes=True), _reply_tokens(_MOST_PER_CALL))
 
 
-async def judge(model: ModelSession, claims: Sequence[pb.Claim]) -> list[Ruling | None]:
-    """A ruling on each claim; None where the model gave no verdict."""
-    system, room = load_prompt(__package__, "judge"), room_for_quotes(model)
+async def judge(model: ModelSession, claims: Sequence[pb.Claim], *, with_quotes: bool) -> list[Ruling | None]:
+    """A ruling on each claim; None where the model gave no verdict. `with_quotes` asks which quote decides it."""
+    room = room_for_quotes(model)
     batches: list[list[pb.Claim]] = [[]]
     for claim in claims:
         grown = [*batches[-1], claim]
         if batches[-1] and (len(grown) > _MOST_PER_CALL or estimate_tokens(_prompt(grown)) > room):
             batches.append([])
         batches[-1].append(claim)
-    calls = [asyncio.ensure_future(_judge_batch(model, system, batch)) for batch in batches]
+    calls = [asyncio.ensure_future(_judge_batch(model, batch, with_quotes)) for batch in batches]
     try:
         return [outcome for outcomes in await asyncio.gather(*calls) for outcome in outcomes]
     finally:
@@ -71,11 +99,16 @@ async def judge(model: ModelSession, claims: Sequence[pb.Claim]) -> list[Ruling 
             call.cancel()
 
 
-async def _judge_batch(model: ModelSession, system: str, claims: Sequence[pb.Claim]) -> list[Ruling | None]:
-    reply = await model.ask(system, _prompt(claims), into=JudgeReply, max_tokens=_reply_tokens(len(claims)))
+async def _judge_batch(model: ModelSession, claims: Sequence[pb.Claim], with_quotes: bool) -> list[Ruling | None]:
+    ask = partial(model.ask, _system(with_quotes), _prompt(claims), max_tokens=_reply_tokens(len(claims)))
+    reply = await ask(into=JudgeReply) if with_quotes else await ask(into=SortedReply)
     by_number = {judgement.sentence: judgement for judgement in reply.judgements}
     numbers = _numbered_quotes(claims)
     return [_ruling(claim, by_number[n], numbers) if n in by_number else None for n, claim in enumerate(claims, 1)]
+
+
+def _system(with_quotes: bool) -> str:
+    return f"{load_prompt(__package__, 'judge')} {_NAMING_THE_QUOTE if with_quotes else _SORTING}"
 
 
 def _reply_tokens(claims: int) -> int:

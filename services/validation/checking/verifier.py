@@ -64,7 +64,7 @@ async def _judged(model: ModelSession, cases: Sequence[tuple[pb.Statement, Case]
         pb.Claim(text=case.text, quotes=[each.quote() for each in window], preceding_text=statement.preceding_text)
         for (statement, case), window in zip(cases, windows, strict=True)
     ]
-    rulings = await judge(model, claims)
+    rulings = await judge(model, claims, with_quotes=True)
     return [
         _as_ruled(case, window, ruling) if ruling else None
         for (_, case), window, ruling in zip(cases, windows, rulings, strict=True)

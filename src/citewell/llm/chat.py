@@ -11,6 +11,7 @@ from .replies import ReasoningFilter, lacks_opening_tag
 
 Message = dict[str, str]
 _TEMPERATURE = 0.2
+_ABOUT_THE_FORMAT = re.compile("response_format|json_schema", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -21,21 +22,21 @@ class Dialect:
     cap_name: str = "max_tokens"
     temperature: bool = True
     stream_usage: bool = True
+    stream_typed: bool = True
 
-    def body(self, cap: int, schema: dict[str, Any] | None) -> dict[str, Any]:
-        """A reply is either typed or streamed."""
+    def body(self, cap: int, schema: dict[str, Any] | None, *, streamed: bool) -> dict[str, Any]:
         body: dict[str, Any] = {self.cap_name: cap}
         if self.temperature:
             body["temperature"] = _TEMPERATURE
-        if schema is None:
+        if streamed:
             body["stream"] = True
             if self.stream_usage:
                 body["stream_options"] = {"include_usage": True}
-        elif self.json_mode != "prompt":
+        if schema and self.json_mode != "prompt":
             body["response_format"] = schema if self.json_mode == "json_schema" else {"type": "json_object"}
         return body
 
-    def after_refusal(self, complaint: str, *, typed: bool) -> Self | None:
+    def after_refusal(self, complaint: str, *, typed: bool, streamed: bool) -> Self | None:
         """The next thing to try after a 400, if anything is left."""
         if self.cap_name == "max_tokens" and "max_completion_tokens" in complaint:
             return replace(self, cap_name="max_completion_tokens")
@@ -43,6 +44,8 @@ class Dialect:
             return replace(self, temperature=False)
         if not typed:
             return replace(self, stream_usage=False) if self.stream_usage else None
+        if streamed and ("stream" in complaint.lower() or not _ABOUT_THE_FORMAT.search(complaint)):
+            return replace(self, stream_typed=False)
         if self.json_mode == "prompt":
             return None
         return replace(self, json_mode="json_object" if self.json_mode == "json_schema" else "prompt")
@@ -129,13 +132,15 @@ class Completion:
         for choice in (chunk.choices or [])[:1]:
             if choice.message and not choice.delta:
                 self.finish_reason = "stop"
-                if lacks_opening_tag(choice.message.text()):
-                    self._habits.omits_opening_tag, self._filter = True, ReasoningFilter(opened=True)
             if self.finish_reason != "content_filter":
                 self.finish_reason = choice.finish_reason or self.finish_reason
             self._read(choice.delta or choice.message or _Content())
 
-    def finish(self) -> None:
+    def finish(self, *, typed: bool) -> None:
+        if typed and lacks_opening_tag(streamed := self.text):
+            self._habits.omits_opening_tag = self._habits.reasons = True
+            self._filter, self._visible = ReasoningFilter(opened=True), []
+            self._show(self._filter.feed(streamed))
         if self.finish_reason != "length":
             self._show(self._filter.finish())
 

@@ -16,7 +16,7 @@ from .endpoint import Endpoint, Target
 from .errors import BudgetReached, ModelUnavailable, ReplyCutOff
 from .failures import Failure, Kind
 from .prompts import estimate_tokens
-from .replies import UnusableReply, parse_reply
+from .replies import Beginning, UnusableReply, parse_reply
 from .schema import response_format, shape_instruction
 from .settings import Profile, Role
 
@@ -36,10 +36,14 @@ class _Request:
     max_tokens: int
     schema: dict[str, Any] | None = None
     on_text: Callable[[str], None] | None = None
+    beginning: Beginning[Any] | None = None
 
     @property
     def prompt(self) -> str:
         return "\n".join(message["content"] for message in self.messages)
+
+    def is_streamed_in(self, dialect: Dialect) -> bool:
+        return self.schema is None or (self.beginning is not None and dialect.stream_typed)
 
 
 class ModelSession:
@@ -57,11 +61,23 @@ class ModelSession:
         """Tokens left for the user message."""
         return max(0, self._profile.context_tokens - estimate_tokens(system) - max_tokens - _OVERHEAD_TOKENS)
 
-    async def ask(self, system: str, user: str, *, into: type[T], max_tokens: int) -> T:
-        """The model's reply as an `into`. A reply that is not one is sent back once for repair."""
+    async def ask(
+        self,
+        system: str,
+        user: str,
+        *,
+        into: type[T],
+        max_tokens: int,
+        early: tuple[str, Callable[[T], None]] | None = None,
+    ) -> T:
+        """The model's reply as an `into`. A reply that is not one is sent back once for repair.
+
+        `early` names a field, and a function that may get what stands before it while the rest is being written.
+        """
         self._check_fit(system, user, max_tokens)
         messages = _messages(f"{system}\n\n{shape_instruction(into)}", user)
-        reply = await self._complete(_Request(messages, max_tokens, response_format(into)))
+        beginning = Beginning(into, *early) if early else None
+        reply = await self._complete(_Request(messages, max_tokens, response_format(into), beginning=beginning))
         try:
             return _typed(reply, into)
         except UnusableReply as problem:
@@ -148,7 +164,8 @@ class ModelSession:
             try:
                 reply = await self._send(transport, request, cap, dialect)
             except Failure as failure:
-                plainer = dialect.after_refusal(str(failure), typed=request.schema is not None)
+                typed, streamed = request.schema is not None, request.is_streamed_in(dialect)
+                plainer = dialect.after_refusal(str(failure), typed=typed, streamed=streamed)
                 if failure.kind is not Kind.BAD_REQUEST or plainer is None:
                     raise
                 dialect = plainer
@@ -158,7 +175,8 @@ class ModelSession:
                 return reply
 
     async def _send(self, transport: "Transport", request: _Request, cap: int, dialect: Dialect) -> Completion:
-        body = {"model": self._target.model, "messages": request.messages, **dialect.body(cap, request.schema)}
+        body = {"model": self._target.model, "messages": request.messages}
+        body |= dialect.body(cap, request.schema, streamed=request.is_streamed_in(dialect))
         body = {name: value for name, value in (body | self._profile.extra_body).items() if value is not None}
         with model_call("chat", self._target.model, self._profile.base_url) as call:
             call.asked(request.messages, cap, typed=request.schema is not None)
@@ -169,11 +187,19 @@ class ModelSession:
     ) -> Completion:
         reply = Completion(self._habits, request.on_text)
         self.usage.model_calls += 1
+
+        def read(chunk: object) -> None:
+            reply.add(chunk)
+            if request.beginning:
+                request.beginning.read(reply.text)
+
         try:
-            if request.on_text:
-                await transport.stream(_PATH, body, reply.add)
+            if body.get("stream"):
+                await transport.stream(_PATH, body, read)
             else:
                 await transport.post(_PATH, body, reply.add)
+            if request.beginning and body.get("stream") and not (reply.finish_reason or reply.written):
+                raise Failure(Kind.BAD_REQUEST, "the stream was empty")
             if reply.finish_reason in ("", "error"):
                 raise Failure(Kind.PASSING, "the reply ended early")
         except Failure as failure:
@@ -183,14 +209,14 @@ class ModelSession:
             raise
         finally:
             if reply.finish_reason or reply.written:
-                read = reply.prompt_tokens or estimate_tokens(request.prompt)
+                sent = reply.prompt_tokens or estimate_tokens(request.prompt)
                 written = reply.completion_tokens or estimate_tokens(reply.written)
-                self.usage.prompt_tokens += read
+                self.usage.prompt_tokens += sent
                 self.usage.completion_tokens += written
-                cost = self._profile.cost(self._target.model, read, written)
+                cost = self._profile.cost(self._target.model, sent, written)
                 self.usage.cost += cost
-                call.used(read, written, cost)
-        reply.finish()
+                call.used(sent, written, cost)
+        reply.finish(typed=request.schema is not None)
         call.answered(reply.text, reply.finish_reason)
         return reply
 

@@ -2,7 +2,7 @@
 
 from citewell import v1 as pb
 
-ANGLE_NAMES = {
+_NAMES = {
     pb.ANGLE_UNSPECIFIED: "direct",
     pb.ANGLE_DIRECT: "direct",
     pb.ANGLE_DEFINITION: "definition",
@@ -30,7 +30,7 @@ _CUES = {
 
 
 def angle_name(angle: pb.Angle.ValueType) -> str:
-    return ANGLE_NAMES.get(angle, "direct")
+    return _NAMES.get(angle, "direct")
 
 
 def search_cues(angle: pb.Angle.ValueType, language: str) -> list[str]:

@@ -62,6 +62,8 @@ from .common_pb2 import DEPTH_QUICK as DEPTH_QUICK
 from .common_pb2 import DEPTH_STANDARD as DEPTH_STANDARD
 from .common_pb2 import DEPTH_DEEP as DEPTH_DEEP
 from .intent_pb2 import PlanResearchRequest as PlanResearchRequest
+from .intent_pb2 import StreamPlanRequest as StreamPlanRequest
+from .intent_pb2 import StreamPlanResponse as StreamPlanResponse
 from .intent_pb2 import Turn as Turn
 from .intent_pb2 import ClarifyQuestionRequest as ClarifyQuestionRequest
 from .intent_pb2 import ClarifyQuestionResponse as ClarifyQuestionResponse

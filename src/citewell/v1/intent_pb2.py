@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from citewell.v1 import common_pb2 as citewell_dot_v1_dot_common__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18\x63itewell/v1/intent.proto\x12\x0b\x63itewell.v1\x1a\x18\x63itewell/v1/common.proto\"\xb9\x02\n\x13PlanResearchRequest\x12)\n\x07options\x18\x01 \x01(\x0b\x32\x18.citewell.v1.CallOptions\x12\x10\n\x08question\x18\x02 \x01(\t\x12\x10\n\x08language\x18\x03 \x01(\t\x12\x13\n\x0bmax_queries\x18\x04 \x01(\x05\x12\x14\n\x0ctarget_words\x18\x05 \x01(\x05\x12,\n\x07outline\x18\x06 \x03(\x0b\x32\x1b.citewell.v1.OutlineSection\x12)\n\x0e\x63larifications\x18\x07 \x03(\x0b\x32\x11.citewell.v1.Turn\x12#\n\x08previous\x18\x08 \x01(\x0b\x32\x11.citewell.v1.Plan\x12\x0f\n\x07remarks\x18\t \x01(\t\x12\x19\n\x11with_dependencies\x18\n \x01(\x08\"(\n\x04Turn\x12\x10\n\x08question\x18\x01 \x01(\t\x12\x0e\n\x06\x61nswer\x18\x02 \x01(\t\"g\n\x16\x43larifyQuestionRequest\x12)\n\x07options\x18\x01 \x01(\x0b\x32\x18.citewell.v1.CallOptions\x12\x10\n\x08question\x18\x02 \x01(\t\x12\x10\n\x08language\x18\x03 \x01(\t\"w\n\x17\x43larifyQuestionResponse\x12\x11\n\tquestions\x18\x01 \x03(\t\x12!\n\x05usage\x18\x02 \x01(\x0b\x32\x12.citewell.v1.Usage\x12&\n\x08warnings\x18\x03 \x03(\x0b\x32\x14.citewell.v1.Warning\"w\n\x16RestateQuestionRequest\x12)\n\x07options\x18\x01 \x01(\x0b\x32\x18.citewell.v1.CallOptions\x12\x10\n\x08question\x18\x02 \x01(\t\x12 \n\x05turns\x18\x03 \x03(\x0b\x32\x11.citewell.v1.Turn\"v\n\x17RestateQuestionResponse\x12\x10\n\x08question\x18\x01 \x01(\t\x12!\n\x05usage\x18\x02 \x01(\x0b\x32\x12.citewell.v1.Usage\x12&\n\x08warnings\x18\x03 \x03(\x0b\x32\x14.citewell.v1.Warning\"\x82\x01\n\x14PlanResearchResponse\x12\x1f\n\x04plan\x18\x01 \x01(\x0b\x32\x11.citewell.v1.Plan\x12!\n\x05usage\x18\x02 \x01(\x0b\x32\x12.citewell.v1.Usage\x12&\n\x08warnings\x18\x03 \x03(\x0b\x32\x14.citewell.v1.Warning\"\xe1\x02\n\x04Plan\x12\x10\n\x08question\x18\x01 \x01(\t\x12\x10\n\x08language\x18\x02 \x01(\t\x12#\n\x06\x64omain\x18\x03 \x01(\x0e\x32\x13.citewell.v1.Domain\x12\'\n\x04kind\x18\x04 \x01(\x0e\x32\x19.citewell.v1.QuestionKind\x12\'\n\x08strategy\x18\x05 \x01(\x0e\x32\x15.citewell.v1.Strategy\x12\x0f\n\x07subject\x18\x06 \x01(\t\x12/\n\rsub_questions\x18\x07 \x03(\x0b\x32\x18.citewell.v1.SubQuestion\x12,\n\x07outline\x18\x08 \x03(\x0b\x32\x1b.citewell.v1.OutlineSection\x12#\n\x07queries\x18\t \x03(\x0b\x32\x12.citewell.v1.Query\x12\x12\n\nhistorical\x18\n \x01(\x08\x12\x15\n\rfixed_outline\x18\x0b \x01(\x08\"t\n\x0bSubQuestion\x12\n\n\x02id\x18\x01 \x01(\t\x12\x10\n\x08question\x18\x02 \x01(\t\x12!\n\x05\x61ngle\x18\x03 \x01(\x0e\x32\x12.citewell.v1.Angle\x12\x10\n\x08keywords\x18\x04 \x03(\t\x12\x12\n\nbackground\x18\x05 \x01(\x08\"\x8d\x01\n\x0eOutlineSection\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0f\n\x07heading\x18\x02 \x01(\t\x12\x18\n\x10sub_question_ids\x18\x03 \x03(\t\x12\x0f\n\x07purpose\x18\x04 \x01(\t\x12\x12\n\ndepends_on\x18\x05 \x03(\t\x12\x0c\n\x04\x63ore\x18\x06 \x01(\x08\x12\x11\n\tparent_id\x18\x07 \x01(\t\"\xcf\x01\n\x05Query\x12\r\n\x05query\x18\x01 \x01(\t\x12\x0f\n\x07purpose\x18\x02 \x01(\t\x12\x10\n\x08priority\x18\x03 \x01(\x05\x12\x17\n\x0fsub_question_id\x18\x04 \x01(\t\x12!\n\x05\x61ngle\x18\x05 \x01(\x0e\x32\x12.citewell.v1.Angle\x12\x10\n\x08language\x18\x06 \x01(\t\x12\x10\n\x08keywords\x18\x07 \x01(\t\x12\x0c\n\x04\x63ues\x18\x08 \x03(\t\x12\x17\n\x0fprefer_official\x18\t \x01(\x08\x12\r\n\x05names\x18\n \x03(\t*\xae\x01\n\x06\x44omain\x12\x16\n\x12\x44OMAIN_UNSPECIFIED\x10\x00\x12\x12\n\x0e\x44OMAIN_GENERAL\x10\x01\x12\x13\n\x0f\x44OMAIN_SOFTWARE\x10\x02\x12\x12\n\x0e\x44OMAIN_SCIENCE\x10\x03\x12\x13\n\x0f\x44OMAIN_MEDICINE\x10\x04\x12\x13\n\x0f\x44OMAIN_BUSINESS\x10\x05\x12\x0e\n\nDOMAIN_LAW\x10\x06\x12\x15\n\x11\x44OMAIN_HUMANITIES\x10\x07*\xa3\x01\n\x0cQuestionKind\x12\x1d\n\x19QUESTION_KIND_UNSPECIFIED\x10\x00\x12\x16\n\x12QUESTION_KIND_FACT\x10\x01\x12\x19\n\x15QUESTION_KIND_CONCEPT\x10\x02\x12 \n\x1cQUESTION_KIND_IMPLEMENTATION\x10\x03\x12\x1f\n\x1bQUESTION_KIND_BEST_PRACTICE\x10\x04*g\n\x08Strategy\x12\x18\n\x14STRATEGY_UNSPECIFIED\x10\x00\x12\x13\n\x0fSTRATEGY_LOOKUP\x10\x01\x12\x13\n\x0fSTRATEGY_SURVEY\x10\x02\x12\x17\n\x13STRATEGY_COMPARISON\x10\x03*\xb4\x01\n\x05\x41ngle\x12\x15\n\x11\x41NGLE_UNSPECIFIED\x10\x00\x12\x10\n\x0c\x41NGLE_DIRECT\x10\x01\x12\x14\n\x10\x41NGLE_DEFINITION\x10\x02\x12\x10\n\x0c\x41NGLE_HOW_TO\x10\x03\x12\x17\n\x13\x41NGLE_BEST_PRACTICE\x10\x04\x12\x19\n\x15\x41NGLE_TROUBLESHOOTING\x10\x05\x12\x10\n\x0c\x41NGLE_LATEST\x10\x06\x12\x14\n\x10\x41NGLE_COMPARISON\x10\x07\x32\xa0\x02\n\rIntentService\x12S\n\x0cPlanResearch\x12 .citewell.v1.PlanResearchRequest\x1a!.citewell.v1.PlanResearchResponse\x12\\\n\x0f\x43larifyQuestion\x12#.citewell.v1.ClarifyQuestionRequest\x1a$.citewell.v1.ClarifyQuestionResponse\x12\\\n\x0fRestateQuestion\x12#.citewell.v1.RestateQuestionRequest\x1a$.citewell.v1.RestateQuestionResponseBE\n\x0f\x63om.citewell.v1B\x0bIntentProtoP\x01Z#citewell/gen/citewell/v1;citewellv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18\x63itewell/v1/intent.proto\x12\x0b\x63itewell.v1\x1a\x18\x63itewell/v1/common.proto\"\xb9\x02\n\x13PlanResearchRequest\x12)\n\x07options\x18\x01 \x01(\x0b\x32\x18.citewell.v1.CallOptions\x12\x10\n\x08question\x18\x02 \x01(\t\x12\x10\n\x08language\x18\x03 \x01(\t\x12\x13\n\x0bmax_queries\x18\x04 \x01(\x05\x12\x14\n\x0ctarget_words\x18\x05 \x01(\x05\x12,\n\x07outline\x18\x06 \x03(\x0b\x32\x1b.citewell.v1.OutlineSection\x12)\n\x0e\x63larifications\x18\x07 \x03(\x0b\x32\x11.citewell.v1.Turn\x12#\n\x08previous\x18\x08 \x01(\x0b\x32\x11.citewell.v1.Plan\x12\x0f\n\x07remarks\x18\t \x01(\t\x12\x19\n\x11with_dependencies\x18\n \x01(\x08\"F\n\x11StreamPlanRequest\x12\x31\n\x07request\x18\x01 \x01(\x0b\x32 .citewell.v1.PlanResearchRequest\"x\n\x12StreamPlanResponse\x12#\n\x06sketch\x18\x01 \x01(\x0b\x32\x11.citewell.v1.PlanH\x00\x12\x34\n\x07planned\x18\x02 \x01(\x0b\x32!.citewell.v1.PlanResearchResponseH\x00\x42\x07\n\x05stage\"(\n\x04Turn\x12\x10\n\x08question\x18\x01 \x01(\t\x12\x0e\n\x06\x61nswer\x18\x02 \x01(\t\"g\n\x16\x43larifyQuestionRequest\x12)\n\x07options\x18\x01 \x01(\x0b\x32\x18.citewell.v1.CallOptions\x12\x10\n\x08question\x18\x02 \x01(\t\x12\x10\n\x08language\x18\x03 \x01(\t\"w\n\x17\x43larifyQuestionResponse\x12\x11\n\tquestions\x18\x01 \x03(\t\x12!\n\x05usage\x18\x02 \x01(\x0b\x32\x12.citewell.v1.Usage\x12&\n\x08warnings\x18\x03 \x03(\x0b\x32\x14.citewell.v1.Warning\"w\n\x16RestateQuestionRequest\x12)\n\x07options\x18\x01 \x01(\x0b\x32\x18.citewell.v1.CallOptions\x12\x10\n\x08question\x18\x02 \x01(\t\x12 \n\x05turns\x18\x03 \x03(\x0b\x32\x11.citewell.v1.Turn\"v\n\x17RestateQuestionResponse\x12\x10\n\x08question\x18\x01 \x01(\t\x12!\n\x05usage\x18\x02 \x01(\x0b\x32\x12.citewell.v1.Usage\x12&\n\x08warnings\x18\x03 \x03(\x0b\x32\x14.citewell.v1.Warning\"\x82\x01\n\x14PlanResearchResponse\x12\x1f\n\x04plan\x18\x01 \x01(\x0b\x32\x11.citewell.v1.Plan\x12!\n\x05usage\x18\x02 \x01(\x0b\x32\x12.citewell.v1.Usage\x12&\n\x08warnings\x18\x03 \x03(\x0b\x32\x14.citewell.v1.Warning\"\xe1\x02\n\x04Plan\x12\x10\n\x08question\x18\x01 \x01(\t\x12\x10\n\x08language\x18\x02 \x01(\t\x12#\n\x06\x64omain\x18\x03 \x01(\x0e\x32\x13.citewell.v1.Domain\x12\'\n\x04kind\x18\x04 \x01(\x0e\x32\x19.citewell.v1.QuestionKind\x12\'\n\x08strategy\x18\x05 \x01(\x0e\x32\x15.citewell.v1.Strategy\x12\x0f\n\x07subject\x18\x06 \x01(\t\x12/\n\rsub_questions\x18\x07 \x03(\x0b\x32\x18.citewell.v1.SubQuestion\x12,\n\x07outline\x18\x08 \x03(\x0b\x32\x1b.citewell.v1.OutlineSection\x12#\n\x07queries\x18\t \x03(\x0b\x32\x12.citewell.v1.Query\x12\x12\n\nhistorical\x18\n \x01(\x08\x12\x15\n\rfixed_outline\x18\x0b \x01(\x08\"t\n\x0bSubQuestion\x12\n\n\x02id\x18\x01 \x01(\t\x12\x10\n\x08question\x18\x02 \x01(\t\x12!\n\x05\x61ngle\x18\x03 \x01(\x0e\x32\x12.citewell.v1.Angle\x12\x10\n\x08keywords\x18\x04 \x03(\t\x12\x12\n\nbackground\x18\x05 \x01(\x08\"\x8d\x01\n\x0eOutlineSection\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0f\n\x07heading\x18\x02 \x01(\t\x12\x18\n\x10sub_question_ids\x18\x03 \x03(\t\x12\x0f\n\x07purpose\x18\x04 \x01(\t\x12\x12\n\ndepends_on\x18\x05 \x03(\t\x12\x0c\n\x04\x63ore\x18\x06 \x01(\x08\x12\x11\n\tparent_id\x18\x07 \x01(\t\"\xcf\x01\n\x05Query\x12\r\n\x05query\x18\x01 \x01(\t\x12\x0f\n\x07purpose\x18\x02 \x01(\t\x12\x10\n\x08priority\x18\x03 \x01(\x05\x12\x17\n\x0fsub_question_id\x18\x04 \x01(\t\x12!\n\x05\x61ngle\x18\x05 \x01(\x0e\x32\x12.citewell.v1.Angle\x12\x10\n\x08language\x18\x06 \x01(\t\x12\x10\n\x08keywords\x18\x07 \x01(\t\x12\x0c\n\x04\x63ues\x18\x08 \x03(\t\x12\x17\n\x0fprefer_official\x18\t \x01(\x08\x12\r\n\x05names\x18\n \x03(\t*\xae\x01\n\x06\x44omain\x12\x16\n\x12\x44OMAIN_UNSPECIFIED\x10\x00\x12\x12\n\x0e\x44OMAIN_GENERAL\x10\x01\x12\x13\n\x0f\x44OMAIN_SOFTWARE\x10\x02\x12\x12\n\x0e\x44OMAIN_SCIENCE\x10\x03\x12\x13\n\x0f\x44OMAIN_MEDICINE\x10\x04\x12\x13\n\x0f\x44OMAIN_BUSINESS\x10\x05\x12\x0e\n\nDOMAIN_LAW\x10\x06\x12\x15\n\x11\x44OMAIN_HUMANITIES\x10\x07*\xa3\x01\n\x0cQuestionKind\x12\x1d\n\x19QUESTION_KIND_UNSPECIFIED\x10\x00\x12\x16\n\x12QUESTION_KIND_FACT\x10\x01\x12\x19\n\x15QUESTION_KIND_CONCEPT\x10\x02\x12 \n\x1cQUESTION_KIND_IMPLEMENTATION\x10\x03\x12\x1f\n\x1bQUESTION_KIND_BEST_PRACTICE\x10\x04*g\n\x08Strategy\x12\x18\n\x14STRATEGY_UNSPECIFIED\x10\x00\x12\x13\n\x0fSTRATEGY_LOOKUP\x10\x01\x12\x13\n\x0fSTRATEGY_SURVEY\x10\x02\x12\x17\n\x13STRATEGY_COMPARISON\x10\x03*\xb4\x01\n\x05\x41ngle\x12\x15\n\x11\x41NGLE_UNSPECIFIED\x10\x00\x12\x10\n\x0c\x41NGLE_DIRECT\x10\x01\x12\x14\n\x10\x41NGLE_DEFINITION\x10\x02\x12\x10\n\x0c\x41NGLE_HOW_TO\x10\x03\x12\x17\n\x13\x41NGLE_BEST_PRACTICE\x10\x04\x12\x19\n\x15\x41NGLE_TROUBLESHOOTING\x10\x05\x12\x10\n\x0c\x41NGLE_LATEST\x10\x06\x12\x14\n\x10\x41NGLE_COMPARISON\x10\x07\x32\xf1\x02\n\rIntentService\x12S\n\x0cPlanResearch\x12 .citewell.v1.PlanResearchRequest\x1a!.citewell.v1.PlanResearchResponse\x12O\n\nStreamPlan\x12\x1e.citewell.v1.StreamPlanRequest\x1a\x1f.citewell.v1.StreamPlanResponse0\x01\x12\\\n\x0f\x43larifyQuestion\x12#.citewell.v1.ClarifyQuestionRequest\x1a$.citewell.v1.ClarifyQuestionResponse\x12\\\n\x0fRestateQuestion\x12#.citewell.v1.RestateQuestionRequest\x1a$.citewell.v1.RestateQuestionResponseBE\n\x0f\x63om.citewell.v1B\x0bIntentProtoP\x01Z#citewell/gen/citewell/v1;citewellv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -33,36 +33,40 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'citewell.v1.intent_pb2', _g
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'\n\017com.citewell.v1B\013IntentProtoP\001Z#citewell/gen/citewell/v1;citewellv1'
-  _globals['_DOMAIN']._serialized_start=1854
-  _globals['_DOMAIN']._serialized_end=2028
-  _globals['_QUESTIONKIND']._serialized_start=2031
-  _globals['_QUESTIONKIND']._serialized_end=2194
-  _globals['_STRATEGY']._serialized_start=2196
-  _globals['_STRATEGY']._serialized_end=2299
-  _globals['_ANGLE']._serialized_start=2302
-  _globals['_ANGLE']._serialized_end=2482
+  _globals['_DOMAIN']._serialized_start=2048
+  _globals['_DOMAIN']._serialized_end=2222
+  _globals['_QUESTIONKIND']._serialized_start=2225
+  _globals['_QUESTIONKIND']._serialized_end=2388
+  _globals['_STRATEGY']._serialized_start=2390
+  _globals['_STRATEGY']._serialized_end=2493
+  _globals['_ANGLE']._serialized_start=2496
+  _globals['_ANGLE']._serialized_end=2676
   _globals['_PLANRESEARCHREQUEST']._serialized_start=68
   _globals['_PLANRESEARCHREQUEST']._serialized_end=381
-  _globals['_TURN']._serialized_start=383
-  _globals['_TURN']._serialized_end=423
-  _globals['_CLARIFYQUESTIONREQUEST']._serialized_start=425
-  _globals['_CLARIFYQUESTIONREQUEST']._serialized_end=528
-  _globals['_CLARIFYQUESTIONRESPONSE']._serialized_start=530
-  _globals['_CLARIFYQUESTIONRESPONSE']._serialized_end=649
-  _globals['_RESTATEQUESTIONREQUEST']._serialized_start=651
-  _globals['_RESTATEQUESTIONREQUEST']._serialized_end=770
-  _globals['_RESTATEQUESTIONRESPONSE']._serialized_start=772
-  _globals['_RESTATEQUESTIONRESPONSE']._serialized_end=890
-  _globals['_PLANRESEARCHRESPONSE']._serialized_start=893
-  _globals['_PLANRESEARCHRESPONSE']._serialized_end=1023
-  _globals['_PLAN']._serialized_start=1026
-  _globals['_PLAN']._serialized_end=1379
-  _globals['_SUBQUESTION']._serialized_start=1381
-  _globals['_SUBQUESTION']._serialized_end=1497
-  _globals['_OUTLINESECTION']._serialized_start=1500
-  _globals['_OUTLINESECTION']._serialized_end=1641
-  _globals['_QUERY']._serialized_start=1644
-  _globals['_QUERY']._serialized_end=1851
-  _globals['_INTENTSERVICE']._serialized_start=2485
-  _globals['_INTENTSERVICE']._serialized_end=2773
+  _globals['_STREAMPLANREQUEST']._serialized_start=383
+  _globals['_STREAMPLANREQUEST']._serialized_end=453
+  _globals['_STREAMPLANRESPONSE']._serialized_start=455
+  _globals['_STREAMPLANRESPONSE']._serialized_end=575
+  _globals['_TURN']._serialized_start=577
+  _globals['_TURN']._serialized_end=617
+  _globals['_CLARIFYQUESTIONREQUEST']._serialized_start=619
+  _globals['_CLARIFYQUESTIONREQUEST']._serialized_end=722
+  _globals['_CLARIFYQUESTIONRESPONSE']._serialized_start=724
+  _globals['_CLARIFYQUESTIONRESPONSE']._serialized_end=843
+  _globals['_RESTATEQUESTIONREQUEST']._serialized_start=845
+  _globals['_RESTATEQUESTIONREQUEST']._serialized_end=964
+  _globals['_RESTATEQUESTIONRESPONSE']._serialized_start=966
+  _globals['_RESTATEQUESTIONRESPONSE']._serialized_end=1084
+  _globals['_PLANRESEARCHRESPONSE']._serialized_start=1087
+  _globals['_PLANRESEARCHRESPONSE']._serialized_end=1217
+  _globals['_PLAN']._serialized_start=1220
+  _globals['_PLAN']._serialized_end=1573
+  _globals['_SUBQUESTION']._serialized_start=1575
+  _globals['_SUBQUESTION']._serialized_end=1691
+  _globals['_OUTLINESECTION']._serialized_start=1694
+  _globals['_OUTLINESECTION']._serialized_end=1835
+  _globals['_QUERY']._serialized_start=1838
+  _globals['_QUERY']._serialized_end=2045
+  _globals['_INTENTSERVICE']._serialized_start=2679
+  _globals['_INTENTSERVICE']._serialized_end=3048
 # @@protoc_insertion_point(module_scope)

@@ -238,6 +238,64 @@ class PlanResearchRequest(_message.Message):
 Global___PlanResearchRequest: _TypeAlias = PlanResearchRequest  # noqa: Y015
 
 @_typing.final
+class StreamPlanRequest(_message.Message):
+    """The question to plan for."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REQUEST_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def request(self) -> Global___PlanResearchRequest:
+        """As for PlanResearch."""
+
+    def __init__(
+        self,
+        *,
+        request: Global___PlanResearchRequest | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["request", b"request"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["request", b"request"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___StreamPlanRequest: _TypeAlias = StreamPlanRequest  # noqa: Y015
+
+@_typing.final
+class StreamPlanResponse(_message.Message):
+    """A plan, or its beginning."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SKETCH_FIELD_NUMBER: _builtins.int
+    PLANNED_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def sketch(self) -> Global___Plan:
+        """Has its domain, kind, strategy, headings and queries. The plan keeps them, unless the model
+        had to start again.
+        """
+
+    @_builtins.property
+    def planned(self) -> Global___PlanResearchResponse:
+        """What PlanResearch would have returned."""
+
+    def __init__(
+        self,
+        *,
+        sketch: Global___Plan | None = ...,
+        planned: Global___PlanResearchResponse | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["planned", b"planned", "sketch", b"sketch", "stage", b"stage"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["planned", b"planned", "sketch", b"sketch", "stage", b"stage"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType_stage: _TypeAlias = _typing.Literal["sketch", "planned"]  # noqa: Y015
+    _WhichOneofArgType_stage: _TypeAlias = _typing.Literal["stage", b"stage"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType_stage) -> _WhichOneofReturnType_stage | None: ...
+
+Global___StreamPlanResponse: _TypeAlias = StreamPlanResponse  # noqa: Y015
+
+@_typing.final
 class Turn(_message.Message):
     """A question and its answer."""
 

@@ -1,0 +1,71 @@
+"""Searches for a plan's queries while the model is still writing the rest of the plan.
+
+That search is no step of its own. The first round's step takes its result if it would have asked the same, so a
+replay, which gets the plan whole, takes the same steps.
+"""
+
+import asyncio
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from citewell import v1 as pb
+from citewell.errors import CitewellError
+from citewell.usage import sum_counts
+
+from ..spending import within_budget
+from ..steps.journal import Journal
+
+
+class HeadStart:
+    def __init__(self, journal: Journal, first_search: Callable[[pb.Plan], pb.SearchRequest]) -> None:
+        self._journal, self._first_search = journal, first_search
+        self._ahead: tuple[pb.SearchRequest, asyncio.Task[pb.SearchResponse]] | None = None
+
+    async def plan(self, request: pb.PlanResearchRequest) -> pb.PlanResearchResponse:
+        return await self._journal.call(pb.STAGE_INTENT, partial(within_budget, self._follow_plan), request)
+
+    async def search(self, request: pb.SearchRequest) -> pb.SearchResponse:
+        ahead, self._ahead = self._ahead, None
+        if ahead is None:
+            return await self._search(request)
+        asked, searching = ahead
+        if asked == _unlabelled(request):
+            found = await searching
+            for result, query in zip(found.results, request.queries, strict=False):
+                result.query.CopyFrom(query)
+            return found
+        # The model had to start again. What the first try cost still counts.
+        try:
+            wasted = (await searching).usage
+        except CitewellError:
+            wasted = pb.Usage()
+        found = await self._search(request)
+        found.usage.MergeFrom(sum_counts([found.usage, wasted]))
+        return found
+
+    async def _follow_plan(self, request: pb.PlanResearchRequest, **arguments: Any) -> pb.PlanResearchResponse:
+        call = self._journal.services.intent.StreamPlan(pb.StreamPlanRequest(request=request), **arguments)
+        planned = pb.PlanResearchResponse()
+        try:
+            async for reply in call:
+                if reply.HasField("planned"):
+                    planned = reply.planned
+                elif self._ahead is None and not request.with_dependencies:
+                    search = self._first_search(reply.sketch)
+                    self._ahead = _unlabelled(search), self._journal.in_background(self._search(search))
+        finally:
+            call.cancel()
+        return planned
+
+    async def _search(self, request: pb.SearchRequest) -> pb.SearchResponse:
+        return await self._journal.call(pb.STAGE_SEARCH, self._journal.services.search.Search, request)
+
+
+def _unlabelled(request: pb.SearchRequest) -> pb.SearchRequest:
+    """Without what a sketch does not know yet, and search does not go by."""
+    copy = pb.SearchRequest()
+    copy.CopyFrom(request)
+    for query in copy.queries:
+        query.purpose = query.sub_question_id = ""
+    return copy
