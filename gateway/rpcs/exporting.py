@@ -57,8 +57,6 @@ async def inference_graph(
 
 
 async def _with_report(store: Store, run_id: str, version: int) -> pb.ResearchRun:
-    if version < 0:
-        raise InvalidArgument("version must not be negative.", field="version")
     report = await store.report(run_id, version)
     run = await store.run(run_id)
     run.report.CopyFrom(report)

@@ -306,7 +306,7 @@ class Lead(_message.Message):
     score: _builtins.float
     """How promising it is, 0 to 1."""
     private: _builtins.bool
-    """Whether the query may hold words of a knowledge base."""
+    """Whether the query may hold words of a knowledge base, or of a page in `scope.urls`."""
     uri: _builtins.str
     """For LEAD_KIND_READ_PAGE, the page."""
     @_builtins.property

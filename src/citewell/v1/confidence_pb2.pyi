@@ -69,7 +69,7 @@ class _DecisionReasonEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Decisi
     DECISION_REASON_NO_QUERIES_LEFT: _DecisionReason.ValueType  # 6
     """Finish: no query is left to try."""
     DECISION_REASON_BUDGET_REACHED: _DecisionReason.ValueType  # 7
-    """The run's budget was reached. The gateway decides this, not the service."""
+    """Finish: the run's budget was reached. The gateway decides this, not the service."""
 
 class DecisionReason(_DecisionReason, metaclass=_DecisionReasonEnumTypeWrapper):
     """Why research goes on or stops."""
@@ -89,7 +89,7 @@ DECISION_REASON_NOTHING_NEW: DecisionReason.ValueType  # 5
 DECISION_REASON_NO_QUERIES_LEFT: DecisionReason.ValueType  # 6
 """Finish: no query is left to try."""
 DECISION_REASON_BUDGET_REACHED: DecisionReason.ValueType  # 7
-"""The run's budget was reached. The gateway decides this, not the service."""
+"""Finish: the run's budget was reached. The gateway decides this, not the service."""
 Global___DecisionReason: _TypeAlias = DecisionReason  # noqa: Y015
 
 @_typing.final

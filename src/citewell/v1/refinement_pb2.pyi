@@ -87,13 +87,15 @@ class RefineRequest(_message.Message):
     MODEL_PROFILE_FIELD_NUMBER: _builtins.int
     BUDGET_FIELD_NUMBER: _builtins.int
     run_id: _builtins.str
-    """The run whose report to change."""
+    """The run whose report to change. A refinement's id stands for the run that it refined."""
     version: _builtins.int
-    """The version that the selection refers to. 0 means the latest."""
+    """The version that the selection or the Markdown refers to. 0 means the latest."""
     action: Global___RefineAction.ValueType
     """What to do."""
     instruction: _builtins.str
-    """A wish in the caller's words. NEW_TASK needs it: it is the question that the section answers."""
+    """A wish in the caller's words; at most 2,000 characters. NEW_TASK needs it: it is the question
+    that the section answers.
+    """
     markdown: _builtins.str
     """For SYNC: the whole of that version as the caller has edited it; at most 500,000 characters."""
     request_id: _builtins.str
@@ -136,7 +138,9 @@ Global___RefineRequest: _TypeAlias = RefineRequest  # noqa: Y015
 
 @_typing.final
 class Selection(_message.Message):
-    """Part of a report: sentences by id, or else every sentence that a range of its Markdown touches."""
+    """Part of a report: sentences by id, or else every sentence that a range of its Markdown touches.
+    At most 200.
+    """
 
     DESCRIPTOR: _descriptor.Descriptor
 

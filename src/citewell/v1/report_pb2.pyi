@@ -216,7 +216,9 @@ class Report(_message.Message):
     markdown: _builtins.str
     """The whole report. For version 1, the texts of the run's ANSWER events, joined."""
     answer: _builtins.str
-    """The opening answer as plain text, without marks. Empty if `answered` is false."""
+    """The opening answer as plain text, without marks; in MODE_ANSWER, the short answer alone. Empty
+    if `answered` is false.
+    """
     answered: _builtins.bool
     """False if the sources do not answer the question. The report then says what was looked for."""
     title: _builtins.str
@@ -225,7 +227,7 @@ class Report(_message.Message):
     """The report's language, as a BCP 47 tag."""
     cut_short_by: _builtins.str
     """Which bound of the run's budget cut the work short: "tokens", "cost", "time" or "pages".
-    Empty if none did.
+    Empty if none did. Later versions keep it.
     """
     final: _builtins.bool
     """Whether a FINISH refinement has declared this version final."""
@@ -243,7 +245,7 @@ class Report(_message.Message):
 
     @_builtins.property
     def sources(self) -> _containers.RepeatedCompositeFieldContainer[_evidence_pb2.Source]:
-        """The sources that were read, the most relevant first, cited or not."""
+        """The sources that the run kept, the most relevant first, cited or not."""
 
     @_builtins.property
     def citations(self) -> _containers.RepeatedCompositeFieldContainer[Global___Citation]:

@@ -65,7 +65,7 @@ class _RunStateEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_RunState.Val
     RUN_STATE_UNSPECIFIED: _RunState.ValueType  # 0
     """Not stated."""
     RUN_STATE_QUEUED: _RunState.ValueType  # 1
-    """Accepted and stored, but not begun."""
+    """Waiting for a gateway to begin it, or to go on after a reply."""
     RUN_STATE_RUNNING: _RunState.ValueType  # 2
     """Being researched or written."""
     RUN_STATE_WAITING: _RunState.ValueType  # 3
@@ -83,7 +83,7 @@ class RunState(_RunState, metaclass=_RunStateEnumTypeWrapper):
 RUN_STATE_UNSPECIFIED: RunState.ValueType  # 0
 """Not stated."""
 RUN_STATE_QUEUED: RunState.ValueType  # 1
-"""Accepted and stored, but not begun."""
+"""Waiting for a gateway to begin it, or to go on after a reply."""
 RUN_STATE_RUNNING: RunState.ValueType  # 2
 """Being researched or written."""
 RUN_STATE_WAITING: RunState.ValueType  # 3
@@ -109,7 +109,7 @@ class _StageEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Stage.ValueType
     STAGE_SEARCH: _Stage.ValueType  # 2
     """Searching."""
     STAGE_VALIDATION: _Stage.ValueType  # 3
-    """Grading sources."""
+    """Grading sources; in a refinement, also checking sentences."""
     STAGE_ANALYSIS: _Stage.ValueType  # 4
     """Extracting findings."""
     STAGE_CONFIDENCE: _Stage.ValueType  # 5
@@ -127,7 +127,7 @@ STAGE_INTENT: Stage.ValueType  # 1
 STAGE_SEARCH: Stage.ValueType  # 2
 """Searching."""
 STAGE_VALIDATION: Stage.ValueType  # 3
-"""Grading sources."""
+"""Grading sources; in a refinement, also checking sentences."""
 STAGE_ANALYSIS: Stage.ValueType  # 4
 """Extracting findings."""
 STAGE_CONFIDENCE: Stage.ValueType  # 5
@@ -153,7 +153,7 @@ class _EventKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_EventKind.V
     EVENT_KIND_SEARCH: _EventKind.ValueType  # 4
     """A query was run."""
     EVENT_KIND_THINK: _EventKind.ValueType  # 5
-    """Sources were graded, or a sub-question was analysed."""
+    """A judgement was made along the way, such as the grading of sources."""
     EVENT_KIND_ROUND: _EventKind.ValueType  # 6
     """A round ended."""
     EVENT_KIND_ANSWER: _EventKind.ValueType  # 7
@@ -181,7 +181,7 @@ EVENT_KIND_PROGRESS: EventKind.ValueType  # 3
 EVENT_KIND_SEARCH: EventKind.ValueType  # 4
 """A query was run."""
 EVENT_KIND_THINK: EventKind.ValueType  # 5
-"""Sources were graded, or a sub-question was analysed."""
+"""A judgement was made along the way, such as the grading of sources."""
 EVENT_KIND_ROUND: EventKind.ValueType  # 6
 """A round ended."""
 EVENT_KIND_ANSWER: EventKind.ValueType  # 7
@@ -223,7 +223,7 @@ class RunRequest(_message.Message):
     request_id: _builtins.str
     """Any unique text of at most 200 characters, such as a UUID, that makes a retry safe."""
     conversation_id: _builtins.str
-    """Any text of at most 200 characters that groups runs for ListRuns."""
+    """Any text of at most 200 characters that groups runs, for ListRuns and `follow_up`."""
     depth: _common_pb2.Depth.ValueType
     """How much effort to spend."""
     report_format: _report_pb2.ReportFormat.ValueType
@@ -601,7 +601,7 @@ class GetReportRequest(_message.Message):
     run_id: _builtins.str
     """The run."""
     version: _builtins.int
-    """The version. 0 means the latest."""
+    """The version. 0 means the latest; with the id of a refinement, the one that it made."""
     def __init__(
         self,
         *,
@@ -906,7 +906,9 @@ Global___GetRoundResponse: _TypeAlias = GetRoundResponse  # noqa: Y015
 
 @_typing.final
 class Round(_message.Message):
-    """The record of one round of search, grading, analysis and assessment."""
+    """The record of one round of search, grading, analysis and assessment. With an `output_schema`,
+    each question that is researched is a round.
+    """
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -1021,12 +1023,18 @@ class ResearchRun(_message.Message):
     dismissed_sequence: _builtins.int
     """The latest event that its callers no longer wish to be shown; see DismissEvents."""
     restated_question: _builtins.str
-    """For a follow-up, the question as it is researched, if that differs from how it was asked."""
+    """For a follow-up, the question as it is researched; for a refinement, as its report was. Empty if
+    that is how it was asked.
+    """
     traceparent: _builtins.str
-    """W3C trace context of the call that made the run; its second part is the trace's id. Empty if tracing was off."""
+    """W3C trace context of the call that made the run; its second part is the trace's id. Empty if
+    tracing was off.
+    """
     @_builtins.property
     def report(self) -> _report_pb2.Report:
-        """The report. Set once the state is SUCCEEDED."""
+        """The report's latest version; for a refinement, the one that it made. Set once the state is
+        SUCCEEDED.
+        """
 
     @_builtins.property
     def warnings(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Warning]:
@@ -1066,7 +1074,7 @@ class ResearchRun(_message.Message):
 
     @_builtins.property
     def refinement(self) -> _refinement_pb2.RefineRequest:
-        """Set if this run refines another's report. `request` is then that run's."""
+        """Set if this run refines another's report. `request` is then that run's, but for its `request_id`."""
 
     def __init__(
         self,
@@ -1138,7 +1146,9 @@ class RunUsage(_message.Message):
     STEPS_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def total(self) -> _common_pb2.Usage:
-        """The sum over its steps, but for the duration, which is the run's own wall time."""
+        """The sum over its steps, but for the duration, which is the time since the run was accepted,
+        waits included.
+        """
 
     @_builtins.property
     def steps(self) -> _containers.RepeatedCompositeFieldContainer[Global___StepUsage]:
@@ -1224,7 +1234,9 @@ class Event(_message.Message):
     kind: Global___EventKind.ValueType
     """What happened. Skip kinds that you do not know."""
     text: _builtins.str
-    """For ANSWER, the next piece of the report's Markdown. Otherwise one line for a person."""
+    """For ANSWER, the next piece of the report's Markdown, or in a refinement the next that is new or
+    changed. Otherwise one line for a person.
+    """
     @_builtins.property
     def time(self) -> _timestamp_pb2.Timestamp:
         """When it was stored."""
@@ -1311,9 +1323,9 @@ class Progress(_message.Message):
     stage: Global___Stage.ValueType
     """The stage that begins."""
     round: _builtins.int
-    """Its round, from 1. 0 for planning and writing."""
+    """Its round, from 1. 0 for planning and writing. The hops of a short answer are all round 1."""
     max_rounds: _builtins.int
-    """The most rounds that the run may take."""
+    """The most rounds, or hops, that the run may take. 0 where that does not apply."""
     @_builtins.property
     def section_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """With dependency_driving, the sections whose writing begins. Otherwise empty."""
@@ -1383,7 +1395,7 @@ class Thought(_message.Message):
     RESTATED_QUESTION_FIELD_NUMBER: _builtins.int
     WRITTEN_SECTION_ID_FIELD_NUMBER: _builtins.int
     round: _builtins.int
-    """Its round, from 1."""
+    """Its round, from 1. 0 outside the rounds."""
     new_findings: _builtins.int
     """After analysis: how many findings were added."""
     restated_question: _builtins.str

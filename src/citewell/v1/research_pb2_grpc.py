@@ -190,8 +190,8 @@ class ResearchServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def DismissEvents(self, request, context):
-        """Moves a run's `dismissed_sequence` up to its latest event. Nothing is deleted, and Watch still
-        streams every event.
+        """Moves a run's `dismissed_sequence` up to its latest event, for a caller that polls and keeps no
+        place of its own. Nothing is deleted, and Watch still streams every event.
 
         NOT_FOUND: there is no such run.
         """
@@ -257,7 +257,9 @@ class ResearchServiceServicer:
 
         INVALID_ARGUMENT: the action or the selection is missing or out of range.
         NOT_FOUND: there is no such run or version.
-        FAILED_PRECONDITION: the run has no report, or the report is final.
+        FAILED_PRECONDITION: the run has no report, the report is final, or a later version has changed
+        the selection.
+        ALREADY_EXISTS, RESOURCE_EXHAUSTED: as for Run.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -299,6 +301,7 @@ class ResearchServiceServicer:
 
         NOT_FOUND: there is no such run.
         FAILED_PRECONDITION: the run or a refinement of it has not ended, or it is itself a refinement.
+        UNAVAILABLE: the run has only just ended, and is still being tidied up after.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

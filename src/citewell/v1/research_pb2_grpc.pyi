@@ -77,8 +77,8 @@ class ResearchServiceStub:
     INVALID_ARGUMENT: the page size is negative, or the token is not from this list.
     """
     DismissEvents: _grpc.UnaryUnaryMultiCallable[_research_pb2.DismissEventsRequest, _research_pb2.DismissEventsResponse]
-    """Moves a run's `dismissed_sequence` up to its latest event. Nothing is deleted, and Watch still
-    streams every event.
+    """Moves a run's `dismissed_sequence` up to its latest event, for a caller that polls and keeps no
+    place of its own. Nothing is deleted, and Watch still streams every event.
 
     NOT_FOUND: there is no such run.
     """
@@ -120,7 +120,9 @@ class ResearchServiceStub:
 
     INVALID_ARGUMENT: the action or the selection is missing or out of range.
     NOT_FOUND: there is no such run or version.
-    FAILED_PRECONDITION: the run has no report, or the report is final.
+    FAILED_PRECONDITION: the run has no report, the report is final, or a later version has changed
+    the selection.
+    ALREADY_EXISTS, RESOURCE_EXHAUSTED: as for Run.
     """
     GetReport: _grpc.UnaryUnaryMultiCallable[_research_pb2.GetReportRequest, _research_pb2.GetReportResponse]
     """Returns one version of a run's report, and the list of all its versions.
@@ -146,6 +148,7 @@ class ResearchServiceStub:
 
     NOT_FOUND: there is no such run.
     FAILED_PRECONDITION: the run or a refinement of it has not ended, or it is itself a refinement.
+    UNAVAILABLE: the run has only just ended, and is still being tidied up after.
     """
 
 @_typing.type_check_only
@@ -193,8 +196,8 @@ class ResearchServiceAsyncStub(ResearchServiceStub):
     INVALID_ARGUMENT: the page size is negative, or the token is not from this list.
     """
     DismissEvents: _aio.UnaryUnaryMultiCallable[_research_pb2.DismissEventsRequest, _research_pb2.DismissEventsResponse]  # type: ignore[assignment]
-    """Moves a run's `dismissed_sequence` up to its latest event. Nothing is deleted, and Watch still
-    streams every event.
+    """Moves a run's `dismissed_sequence` up to its latest event, for a caller that polls and keeps no
+    place of its own. Nothing is deleted, and Watch still streams every event.
 
     NOT_FOUND: there is no such run.
     """
@@ -236,7 +239,9 @@ class ResearchServiceAsyncStub(ResearchServiceStub):
 
     INVALID_ARGUMENT: the action or the selection is missing or out of range.
     NOT_FOUND: there is no such run or version.
-    FAILED_PRECONDITION: the run has no report, or the report is final.
+    FAILED_PRECONDITION: the run has no report, the report is final, or a later version has changed
+    the selection.
+    ALREADY_EXISTS, RESOURCE_EXHAUSTED: as for Run.
     """
     GetReport: _aio.UnaryUnaryMultiCallable[_research_pb2.GetReportRequest, _research_pb2.GetReportResponse]  # type: ignore[assignment]
     """Returns one version of a run's report, and the list of all its versions.
@@ -262,6 +267,7 @@ class ResearchServiceAsyncStub(ResearchServiceStub):
 
     NOT_FOUND: there is no such run.
     FAILED_PRECONDITION: the run or a refinement of it has not ended, or it is itself a refinement.
+    UNAVAILABLE: the run has only just ended, and is still being tidied up after.
     """
 
 class ResearchServiceServicer(metaclass=_abc_1.ABCMeta):
@@ -342,8 +348,8 @@ class ResearchServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _research_pb2.DismissEventsRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_research_pb2.DismissEventsResponse, _abc.Awaitable[_research_pb2.DismissEventsResponse]]:
-        """Moves a run's `dismissed_sequence` up to its latest event. Nothing is deleted, and Watch still
-        streams every event.
+        """Moves a run's `dismissed_sequence` up to its latest event, for a caller that polls and keeps no
+        place of its own. Nothing is deleted, and Watch still streams every event.
 
         NOT_FOUND: there is no such run.
         """
@@ -421,7 +427,9 @@ class ResearchServiceServicer(metaclass=_abc_1.ABCMeta):
 
         INVALID_ARGUMENT: the action or the selection is missing or out of range.
         NOT_FOUND: there is no such run or version.
-        FAILED_PRECONDITION: the run has no report, or the report is final.
+        FAILED_PRECONDITION: the run has no report, the report is final, or a later version has changed
+        the selection.
+        ALREADY_EXISTS, RESOURCE_EXHAUSTED: as for Run.
         """
 
     @_abc_1.abstractmethod
@@ -471,6 +479,7 @@ class ResearchServiceServicer(metaclass=_abc_1.ABCMeta):
 
         NOT_FOUND: there is no such run.
         FAILED_PRECONDITION: the run or a refinement of it has not ended, or it is itself a refinement.
+        UNAVAILABLE: the run has only just ended, and is still being tidied up after.
         """
 
 def add_ResearchServiceServicer_to_server(servicer: ResearchServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -367,7 +367,7 @@ class CheckScopeResponse(_message.Message):
     WARNINGS_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def scope(self) -> Global___Scope:
-        """The scope with `web` set."""
+        """The scope with `web` set, and each knowledge base named once, as it is stored."""
 
     @_builtins.property
     def warnings(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Warning]:

@@ -65,7 +65,9 @@ class Steering(_message.Message):
     """Show the outline before it is researched."""
     @_builtins.property
     def reply_timeout(self) -> _duration_pb2.Duration:
-        """How long each pause waits, from 1 second up to the operator's limit, which is the default."""
+        """How long each pause waits; at least 1 second. Unset, or more than the operator's limit, means
+        that limit.
+        """
 
     def __init__(
         self,
@@ -194,9 +196,11 @@ class Feedback(_message.Message):
     accepted: _builtins.bool
     """Go on: with the outline as it is, or without answering the questions. Must be true."""
     revise_comment: _builtins.str
-    """Remarks, from which the outline is made again."""
+    """Remarks, from which the outline is made again; at most 2,000 characters."""
     revise_outline: _builtins.str
-    """The caller's own edit of the outline, from which the plan is made again."""
+    """The caller's own edit of the outline, from which the plan is made again; at most 100,000
+    characters.
+    """
     cancel: _builtins.bool
     """End the run. Must be true."""
     @_builtins.property
@@ -231,7 +235,7 @@ class Answers(_message.Message):
     TEXTS_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def texts(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """In the questions' order. An empty one skips its question."""
+        """In the questions' order, each of at most 2,000 characters. An empty one skips its question."""
 
     def __init__(
         self,
