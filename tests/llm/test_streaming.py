@@ -25,6 +25,14 @@ async def test_text_arrives_in_pieces_and_is_counted_as_the_server_counts(model,
     assert (session.usage.model_calls, session.usage.prompt_tokens, session.usage.completion_tokens) == (1, 77, 9)
 
 
+async def test_a_slow_stream_loses_nothing_between_the_beats_on_which_it_is_read(model, connect):
+    model.script = Reply(TEXT * 4, tokens_per_second=100, prompt_tokens=77)
+    session = await connect()
+
+    assert await read(session) == TEXT * 4
+    assert session.usage.prompt_tokens == 77
+
+
 async def test_tokens_are_estimated_for_a_server_that_refuses_to_count(model, connect):
     model.script = lambda request: Fault(400, "Unknown field") if "stream_options" in request.body else TEXT
     session = await connect()

@@ -1,8 +1,10 @@
 """One request to an endpoint. The only module that imports `openai`, which takes half a second to load."""
 
+import asyncio
 import os
 import ssl
-from collections.abc import Callable, Iterator
+import time
+from collections.abc import AsyncIterable, Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
@@ -13,6 +15,11 @@ from .failures import Failure, Kind, classify
 from .settings import EndpointSettings
 
 T = TypeVar("T")
+
+# To wake for a token costs several times as much as to read it, so slow streams are all read on one beat.
+_BEAT_S = 0.1
+# A stream is slow once it has been waited for this often, for longer than this.
+_WAITS_BEFORE_BEAT, _LEAST_WAIT_S = 5, 0.002
 
 
 class Transport:
@@ -65,8 +72,7 @@ class Transport:
                 stream_cls=openai.AsyncStream[object],
             )
             async with chunks:
-                async for chunk in chunks:
-                    read(chunk)
+                await _read_on_the_beat(chunks, read)
 
     async def aclose(self) -> None:
         await self._client.close()
@@ -84,3 +90,14 @@ class Transport:
             raise classify(None, error.body or "", {}, self._key) from None
         except (ValueError, RecursionError):
             raise Failure(Kind.PASSING, "the reply was not in the OpenAI format") from None
+
+
+async def _read_on_the_beat(chunks: AsyncIterable[object], read: Callable[[object], None]) -> None:
+    waits, asked = 0, time.monotonic()
+    async for chunk in chunks:
+        was_awaited = time.monotonic() - asked > _LEAST_WAIT_S
+        read(chunk)
+        waits += was_awaited
+        if was_awaited and waits > _WAITS_BEFORE_BEAT:
+            await asyncio.sleep(-time.monotonic() % _BEAT_S)
+        asked = time.monotonic()
