@@ -8,7 +8,7 @@ from citewell.limits import MOST_PASSAGES
 from ..researching.found import Found, for_readers
 from .pool import Pool
 
-PART_ID = "q1"
+_PART_ID = "q1"
 _PASSAGES_FOR_THE_QUESTION, _PASSAGES_FOR_A_LEAD = 30, 10
 _PAGES_FOR_THE_QUESTION, _PAGES_FOR_A_LEAD = 5, 2
 
@@ -33,16 +33,7 @@ class Hunt:
         )
 
     def set_plan(self, plan: pb.Plan) -> None:
-        self.plan = pb.Plan(
-            question=self.question,
-            language=plan.language,
-            domain=plan.domain,
-            kind=pb.QUESTION_KIND_FACT,
-            strategy=pb.STRATEGY_LOOKUP,
-            subject=plan.subject,
-            sub_questions=[pb.SubQuestion(id=PART_ID, question=self.question, angle=pb.ANGLE_DIRECT)],
-            historical=plan.historical,
-        )
+        self.plan = lookup_plan(plan, self.question, [self.question])
 
     def question_search(self) -> pb.SearchRequest:
         request = self._search(_PASSAGES_FOR_THE_QUESTION, _PAGES_FOR_THE_QUESTION)
@@ -95,7 +86,7 @@ class Hunt:
         self.hops += 1
         self.answer.CopyFrom(judgement.answer)
         for finding in self.answer.chain:
-            finding.sub_question_id = PART_ID
+            finding.sub_question_id = _PART_ID
         self._order = list(judgement.source_ids)
         if judgement.leads:
             self._pool.offer(judgement.leads)
@@ -163,7 +154,7 @@ class Hunt:
 
     def _coverage(self) -> pb.Coverage:
         score = self.answer.signals.coverage if self.answer.text else 0
-        return pb.Coverage(sub_question_id=PART_ID, score=score, gaps=self.answer.gaps)
+        return pb.Coverage(sub_question_id=_PART_ID, score=score, gaps=self.answer.gaps)
 
     def _search(self, passages: int, pages: int) -> pb.SearchRequest:
         return pb.SearchRequest(
@@ -191,6 +182,23 @@ class Hunt:
         # With the web off, the query goes to no provider.
         request.queries.append(lead.query)
         return request
+
+
+def lookup_plan(plan: pb.Plan, question: str, parts: Iterable[str]) -> pb.Plan:
+    """A plan to look up facts, with the language, field and subject of the one given."""
+    return pb.Plan(
+        question=question,
+        language=plan.language,
+        domain=plan.domain,
+        kind=pb.QUESTION_KIND_FACT,
+        strategy=pb.STRATEGY_LOOKUP,
+        subject=plan.subject,
+        sub_questions=[
+            pb.SubQuestion(id=f"q{number}", question=part, angle=pb.ANGLE_DIRECT)
+            for number, part in enumerate(parts, 1)
+        ],
+        historical=plan.historical,
+    )
 
 
 def without_model(options: pb.CallOptions) -> pb.CallOptions:

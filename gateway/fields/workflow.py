@@ -1,7 +1,6 @@
 """The way from a schema to its output. Changing the order of the steps needs a new name in durable.py."""
 
 import asyncio
-from collections.abc import Sequence
 
 from citewell import v1 as pb
 from citewell.limits import LONGEST_QUESTION
@@ -9,7 +8,7 @@ from citewell.reports.output_schema import read_schema
 from citewell.text.language import detect_language
 
 from .. import events
-from ..answering import without_model
+from ..answering.hunt import lookup_plan, without_model
 from ..steps.journal import Journal, side_by_side
 from ..storage.entries import Entry
 from .form import Form
@@ -24,7 +23,7 @@ async def fill_schema(run: pb.ResearchRun, journal: Journal) -> pb.Report:
     options = pb.CallOptions(run_id=run.id, model_profile=run.request.model_profile)
     plan = await _plan(run.request, without_model(options), journal)
     schema, wording = read_schema(run.request.output_schema), Wording(plan, detect_language(run.request.question))
-    journal.note(Entry([events.planned(_with_parts(plan, Form(schema, wording, {}).open_questions))]))
+    journal.note(Entry([events.planned(lookup_plan(plan, plan.question, Form(schema, wording, {}).open_questions))]))
     research: dict[str, pb.FieldResearch] = {}
     slots = asyncio.Semaphore(_FIELDS_AT_ONCE)
     while (form := Form(schema, wording, research)).open_questions:
@@ -49,18 +48,3 @@ async def _plan(request: pb.RunRequest, options: pb.CallOptions, journal: Journa
         "plan", pb.STAGE_INTENT, journal.services.intent.PlanResearch, planning
     )
     return planned.plan
-
-
-def _with_parts(plan: pb.Plan, questions: Sequence[str]) -> pb.Plan:
-    return pb.Plan(
-        question=plan.question,
-        language=plan.language,
-        domain=plan.domain,
-        kind=pb.QUESTION_KIND_FACT,
-        strategy=pb.STRATEGY_LOOKUP,
-        subject=plan.subject,
-        sub_questions=[
-            pb.SubQuestion(id=f"q{number}", question=question, angle=pb.ANGLE_DIRECT)
-            for number, question in enumerate(questions, 1)
-        ],
-    )

@@ -4,9 +4,8 @@ import asyncio
 import logging
 import time
 from collections.abc import AsyncIterator, Callable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from citewell import v1 as pb
 from citewell.errors import CitewellError, Unavailable
@@ -23,8 +22,7 @@ from ..storage.transactions import Superseded
 from ..tasks import cancel_all, spawn
 from .claims import Claims
 from .execution import Executions
-from .presence import open_presence
-from .tenure import Lease
+from .heartbeat import Heartbeat
 from .tidying import Tidier
 
 if TYPE_CHECKING:
@@ -32,9 +30,8 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
-T = TypeVar("T")
 
-_BEAT_S = 0.5
+_SWEEP_S = 0.5
 # A workflow that has not begun this long after its claim is claimed again.
 _TIME_TO_BEGIN_S = 10
 # Interrupted runs wait for no free slot, up to this many times the slots.
@@ -50,12 +47,9 @@ class Executor:
         self.claims = Claims(store)
         self._settings, self._store, self._slots = settings, store, services.settings.max_runs
         self._is_server = settings.resume_runs == "all"
-        self._presence = open_presence(settings, store.database, services.settings.lease_s)
-        # A thread of its own, so that a busy gateway does not pass for a frozen one.
-        self._presence_thread = ThreadPoolExecutor(1, "presence")
-        self._lease, self._relay = Lease(), Relay(store)
+        self._heartbeat, self._relay = Heartbeat(settings, store, services.settings.lease_s), Relay(store)
         self._tidier = Tidier(store, services, lambda run: self._launch().forget(run))
-        self._executions = Executions(store, services, self._lease, self.claims, self._tidier)
+        self._executions = Executions(store, services, self._heartbeat.lease, self.claims, self._tidier)
         self._workflows: Workflows | None = None
         self._claimed_at: dict[str, float] = {}
         self._loops: list[asyncio.Task[None]] = []
@@ -101,8 +95,7 @@ class Executor:
             head = await self._store.add(run_id, Entry([events.cancelled()]))
             # A server's sweep finds a dead gateway's runs, but a command's sees only those that it watches.
             others = set() if self._is_server else {head.executor or NOBODY} - {self.id, NOBODY}
-            dead: list[str] = await self._ask_presence(lambda: self._presence.dead(others)) if others else []
-            if head.executor == NOBODY or dead:
+            if head.executor == NOBODY or (others and await self._heartbeat.dead(others)):
                 self._tidier.tidy_soon(head.tenant, run_id)
 
     async def resume(self, run_id: str, reply: Callable[[pb.ResearchRun], Entry]) -> Head:
@@ -116,39 +109,15 @@ class Executor:
             from ..steps.durable import Workflows
 
             self._workflows = Workflows(self._settings, self._store.database, self._execute)
-            self._loops.append(spawn(self._beat_forever()))
+            self._loops.append(spawn(self._heartbeat.beat_forever()))
         return self._workflows
 
     async def _join(self) -> "Workflows":
         """Readies this process to execute runs. It comes before this executor is named in the store."""
         workflows = self._launch()
-        if not self._lease.is_valid:
-            await self._beat()
+        if not self._heartbeat.lease.is_valid:
+            await self._heartbeat.beat()
         return workflows
-
-    async def _beat(self) -> None:
-        began = time.monotonic()
-        try:
-            if not await self._ask_presence(self._presence.hold) or not self._lease.is_valid:
-                self._lease.void()
-                await self._store.refresh()
-        except Exception:
-            self._lease.void()
-            raise
-        self._lease.extend(began + self._presence.lease_s)
-
-    async def _beat_forever(self) -> None:
-        while True:
-            await asyncio.sleep(_BEAT_S)
-            try:
-                await self._beat()
-            except Unavailable:
-                pass  # The database has logged it.
-            except Exception:
-                logger.exception("Cannot renew this gateway's lease")
-
-    async def _ask_presence(self, question: Callable[[], T]) -> T:
-        return await asyncio.wrap_future(self._presence_thread.submit(question))
 
     async def _execute(self, tenant: str, run_id: str, task: asyncio.Task[None]) -> None:
         self._claimed_at.pop(run_id, None)
@@ -170,12 +139,12 @@ class Executor:
             try:
                 await self._sweep()
             except Unavailable:
-                await asyncio.sleep(_BEAT_S)
+                await asyncio.sleep(_SWEEP_S)
             except Exception:
                 logger.exception("Cannot look for runs to execute")
-                await asyncio.sleep(_BEAT_S)
+                await asyncio.sleep(_SWEEP_S)
             with suppress(TimeoutError):
-                async with asyncio.timeout(_BEAT_S):
+                async with asyncio.timeout(_SWEEP_S):
                     await self._sweep_due.wait()
 
     async def _sweep(self) -> None:
@@ -201,8 +170,8 @@ class Executor:
             await self._claim(wanted)
 
     async def _bury_the_dead(self, others: set[str]) -> None:
-        for executor in await self._ask_presence(lambda: self._presence.dead(others)):
-            if count := await self.claims.bury(executor, self._presence):
+        for executor in await self._heartbeat.dead(others):
+            if count := await self.claims.bury(executor, self._heartbeat.presence):
                 logger.info("Taking over %d of the runs of %s, which is dead or frozen", count, executor)
                 self._sweep_due.set()
 
@@ -230,8 +199,7 @@ class Executor:
             if self._workflows:
                 await self._workflows.close()
         finally:
-            await self._ask_presence(self._presence.release)
-            self._presence_thread.shutdown(wait=False)
+            await self._heartbeat.stop()
 
     async def _leave_runs(self) -> None:
         await cancel_all(self._executions.tasks.values())
