@@ -84,7 +84,8 @@ _KINDS = CitewellError.__subclasses__()
 
 def one_line(text: str, longest: int) -> str:
     """The text without line breaks or control characters, cut to a length."""
-    line = " ".join("".join(c if c.isprintable() else " " for c in text[: longest * 4]).split())
+    text = text[: longest * 4]
+    line = " ".join((text if text.isprintable() else "".join(c if c.isprintable() else " " for c in text)).split())
     return line if len(line) <= longest else line[: longest - 1] + "…"
 
 

@@ -122,7 +122,7 @@ class Ingestion:
         await asyncio.to_thread(self._fill, version, reading.documents)
         return version
 
-    async def add_page(self, page: Page) -> Stored:
+    async def _add_page(self, page: Page) -> Stored:
         document = pb.KnowledgeDocument(uri=page.uri, sha256=hashlib.sha256(page.document.text.encode()).hexdigest())
         version = Version(document, one_line(unquote(urlsplit(page.uri).path), 200))
         await asyncio.to_thread(self._fill, version, [page.document])
@@ -166,8 +166,10 @@ class Ingestion:
             logger.exception("Could not index %s", self._base.name)
         self._indexed_at = time.monotonic()
 
-    async def add_pages(self, pages: AsyncIterator[Page | pb.Warning]) -> AsyncGenerator[pb.CrawlSiteResponse, None]:
-        async with aclosing(pages):  # type: ignore[type-var]
+    async def add_pages(
+        self, pages: AsyncGenerator[Page | pb.Warning, None]
+    ) -> AsyncGenerator[pb.CrawlSiteResponse, None]:
+        async with aclosing(pages):
             async for page in pages:
                 if isinstance(page, pb.Warning) and page.reason == PAGE_GONE:
                     yield await self._remove_page(page)
@@ -177,5 +179,5 @@ class Ingestion:
                     message = f"{page.uri[:100]}… was skipped: its address is too long."
                     yield pb.CrawlSiteResponse(warning=pb.Warning(reason="PAGE_SKIPPED", message=message))
                 else:
-                    document, change = await self.add_page(page)
+                    document, change = await self._add_page(page)
                     yield pb.CrawlSiteResponse(document=document, change=change)

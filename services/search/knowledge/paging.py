@@ -36,6 +36,5 @@ class Paging:
         """The page, and the token of the next."""
         if len(items) <= self._size:
             return items, ""
-        return items[: self._size], base64.urlsafe_b64encode(
-            (self._prefix + key(items[self._size - 1])).encode()
-        ).decode()
+        page = items[: self._size]
+        return page, base64.urlsafe_b64encode((self._prefix + key(page[-1])).encode()).decode()

@@ -116,10 +116,8 @@ class KnowledgeServicer(pb.KnowledgeServiceServicer):
         )
         base = await self._base(request.knowledge_base)
         known = await self._database.read(lambda connection: contents.web_uris(connection, base))
-        ingestion, found = (
-            self._ingestion(base),
-            self._web.crawl(request.url, max_pages=most, max_depth=depth, known=known),
-        )
+        ingestion = self._ingestion(base)
+        found = self._web.crawl(request.url, max_pages=most, max_depth=depth, known=known)
         async with aclosing(ingestion.add_pages(found)) as pages:
             async for response in pages:
                 yield response

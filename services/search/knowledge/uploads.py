@@ -10,6 +10,8 @@ from citewell import v1 as pb
 from citewell.errors import InvalidArgument, one_line
 from citewell.files.formats import MAX_FILE_BYTES
 
+from ..readers.errors import too_large
+
 _LONGEST_URI = 2000
 _LONGEST_PATH = 500
 _SILENCE_S, _PATIENCE_S = 1, 5
@@ -26,7 +28,7 @@ class File:
 
     def add(self, piece: bytes) -> None:
         if len(self.data) + len(piece) > MAX_FILE_BYTES:
-            self.problem = f"the file is too large: it is over the limit of {MAX_FILE_BYTES // 2**20} MB"
+            self.problem = too_large().message
         if self.problem:
             self.data.clear()
         else:

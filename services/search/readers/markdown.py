@@ -12,7 +12,7 @@ from citewell import v1 as pb
 from ..documents import Document
 from .dates import parse_date, stated_date
 from .errors import too_deep
-from .outline import Kind, Outline, Span, line_starts, trimmed
+from .outline import Kind, LineScanner, Outline, Span, trimmed
 from .passages import cut_passages
 
 _DEEPEST = 100
@@ -57,13 +57,10 @@ def read_markdown(text: str) -> Document:
     )
 
 
-class _Scanner:
+class _Scanner(LineScanner):
     def __init__(self, text: str, first_row: int) -> None:
-        self._text = text
-        self._lines = text.split("\n")
-        self._starts = line_starts(self._lines)
+        super().__init__(text)
         self._common, self._note_rows = _without_extensions([""] * first_row + self._lines[first_row:])
-        self._outline = Outline()
 
     def scan(self) -> Outline:
         tokens = _BLOCKS.parse("\n".join(self._common))
@@ -92,9 +89,6 @@ class _Scanner:
                 case "html_block":
                     self._html(*self._span(first, stop))
         return self._outline
-
-    def _span(self, first: int, stop: int) -> Span:
-        return trimmed(self._text, self._starts[first], self._starts[stop] - 1)
 
     def _heading(self, level: int, source: str) -> None:
         explicit = _EXPLICIT_ID.search(source[-300:])

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import TypeAlias
 
 from citewell import v1 as pb
@@ -99,9 +100,15 @@ def trimmed(text: str, start: int, end: int) -> Span:
     return start, start + len(part.strip())
 
 
-def line_starts(lines: list[str]) -> list[int]:
-    """Where each line starts, and where one more would."""
-    starts = [0]
-    for line in lines:
-        starts.append(starts[-1] + len(line) + 1)
-    return starts
+class LineScanner:
+    """What a reader that goes through a text line by line starts with."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._lines = text.split("\n")
+        # Where each line starts, and where one more would.
+        self._starts = list(accumulate((len(line) + 1 for line in self._lines), initial=0))
+        self._outline = Outline()
+
+    def _span(self, first: int, stop: int) -> Span:
+        return trimmed(self._text, self._starts[first], self._starts[stop] - 1)

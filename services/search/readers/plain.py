@@ -6,7 +6,7 @@ from citewell import v1 as pb
 
 from ..documents import Document
 from .decoding import normalize
-from .outline import Outline, line_starts, trimmed
+from .outline import LineScanner, Outline
 from .passages import cut_passages
 
 _BULLET = re.compile(r"\s*(?:[-*+•·‣◦]|\d{1,2}[.)])[ \t]+(?=\S)")
@@ -26,13 +26,7 @@ def document_from_text(title: str, text: str, *, whole_up_to: int = 0) -> Docume
     return Document(title=title, text=text, passages=passages, headings=outline.written)
 
 
-class _Scanner:
-    def __init__(self, text: str) -> None:
-        self._text = text
-        self._lines = text.split("\n")
-        self._starts = line_starts(self._lines)
-        self._outline = Outline()
-
+class _Scanner(LineScanner):
     def scan(self) -> Outline:
         row = 0
         while row < len(self._lines):
@@ -45,9 +39,6 @@ class _Scanner:
 
     def _line(self, row: int) -> str:
         return self._lines[row] if row < len(self._lines) else ""
-
-    def _span(self, first: int, stop: int) -> tuple[int, int]:
-        return trimmed(self._text, self._starts[first], self._starts[stop] - 1)
 
     def _code(self, row: int) -> int:
         if not (fence := _FENCE.fullmatch(self._lines[row])):

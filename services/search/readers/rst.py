@@ -7,7 +7,7 @@ from citewell import v1 as pb
 from ..documents import Document
 from .dates import parse_date, stated_date
 from .errors import too_deep
-from .outline import Kind, Outline, Span, line_starts, trimmed
+from .outline import Kind, LineScanner, Outline, Span, trimmed
 from .passages import cut_passages
 
 _DEEPEST = 100
@@ -46,19 +46,17 @@ def read_rst(text: str) -> Document:
     )
 
 
-class _Scanner:
+class _Scanner(LineScanner):
     """Each method that takes a construct gets its first row and the row to stop at, and returns the next row."""
 
     def __init__(self, text: str) -> None:
+        super().__init__(text)
         self.fields: dict[str, str] = {}
-        self._text = text
-        lines = text.split("\n")
-        self._starts = line_starts(lines)
+        lines = self._lines
         # What is left of each line, and its column. Reading a bullet or a directive takes it off the line.
         self._rest = [line.strip() for line in lines]
         self._indents = [len(line.expandtabs()) - len(line.expandtabs().lstrip()) for line in lines]
         self._ends = [start + len(line.rstrip()) for start, line in zip(self._starts, lines, strict=False)]
-        self._outline = Outline()
         self._styles: list[str] = []
         self._language = ""
         self._depth = 0
@@ -101,11 +99,9 @@ class _Scanner:
         self._rest[row] = self._rest[row][length:].lstrip()
         self._indents[row] += length
 
-    def _span(self, first: int, stop: int) -> Span:
+    def _left_of(self, first: int, stop: int) -> Span:
+        """The span of some lines without what was taken off the first."""
         return trimmed(self._text, self._ends[first] - len(self._rest[first]), self._ends[stop - 1])
-
-    def _outer(self, first: int, stop: int) -> Span:
-        return trimmed(self._text, self._starts[first], self._ends[stop - 1])
 
     def _blank_after(self, row: int, stop: int) -> int:
         return next((i for i in range(row, stop) if not self._rest[i]), stop)
@@ -133,30 +129,30 @@ class _Scanner:
     def _paragraph(self, row: int, stop: int, kind: Kind) -> int:
         if row + 1 < stop and self._rest[row + 1] and self._is_term(row):
             end = self._dedent_after(row, stop)
-            self._outline.open_term(*self._span(row, row + 1))
+            self._outline.open_term(*self._left_of(row, row + 1))
             self._body(row + 1, end, pb.BLOCK_KIND_PARAGRAPH)
             self._outline.close_term()
             return end
         end = next((i for i in range(row + 1, stop) if not self._rest[i] or _DIRECTIVE.match(self._rest[i])), stop)
-        start, last = self._span(row, end)
+        start, last = self._left_of(row, end)
         source = self._text[start:last]
         if source.endswith("::"):
             # "Example::" reads as "Example:", and "Example. ::" as "Example."
             last = start + (len(source[:-2].rstrip()) if source[-3:-2].isspace() else len(source) - 1)
         if any(c.isalnum() for c in re.sub(r"\|[^|\n]{1,80}\|_{0,2}|`[^`]{1,300}`__?", "", source)):
-            self._outline.add(kind, start, last, outer=(self._outer(row, end)[0], last))
+            self._outline.add(kind, start, last, outer=(self._span(row, end)[0], last))
         if source.endswith("::"):
             return self._code(end, self._dedent_after(end - 1, stop), self._language)
         return end
 
     def _is_term(self, row: int) -> bool:
-        line, is_whole_line = self._rest[row], self._span(row, row + 1) == self._outer(row, row + 1)
+        line, is_whole_line = self._rest[row], self._left_of(row, row + 1) == self._span(row, row + 1)
         return is_whole_line and self._indents[row + 1] > self._indents[row] and len(line) < 100 and line[-2:] != "::"
 
     def _code(self, first: int, stop: int, language: str) -> int:
         first = next((i for i in range(first, stop) if self._rest[i]), stop)
         if first < stop:
-            start, end = self._span(first, stop)
+            start, end = self._left_of(first, stop)
             # From the start of the line, so that all lines keep the same margin.
             start = start if self._text[self._starts[first] : start].strip() else self._starts[first]
             language = "pycon" if self._rest[first].startswith(">>>") else language
@@ -171,7 +167,9 @@ class _Scanner:
                 end = self._blank_after(end + 1, stop)
         last = end - bool(_TABLE_BORDER.fullmatch(self._rest[end - 1]))
         if row + 1 < last:
-            self._outline.add(pb.BLOCK_KIND_TABLE, *self._span(row + 1, last), header=self._span(row + 1, row + 2))
+            self._outline.add(
+                pb.BLOCK_KIND_TABLE, *self._left_of(row + 1, last), header=self._left_of(row + 1, row + 2)
+            )
         return end
 
     def _explicit(self, row: int, stop: int, kind: Kind) -> int:
@@ -197,7 +195,7 @@ class _Scanner:
         elif name in _TITLED_NOTES:
             self._body(content if options == row + 1 else row + 1, end, pb.BLOCK_KIND_NOTE)
         elif name in _TERMS and argument:
-            self._outline.open_term(*self._span(row, options))
+            self._outline.open_term(*self._left_of(row, options))
             self._body(content, end, pb.BLOCK_KIND_PARAGRAPH)
             self._outline.close_term()
         elif name not in _NO_PROSE:

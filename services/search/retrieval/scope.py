@@ -44,15 +44,11 @@ def gaps_in(connection: sql.Connection, searched: Sequence[Base]) -> list[pb.War
 
 
 def _gaps(connection: sql.Connection, base: Base) -> list[pb.Warning]:
-    documents, total = contents.troubled(connection, base, _MOST_NAMED)
-    warnings = []
-    for document in documents:
-        if document.problem:
-            warnings.append(pb.Warning(reason="FILE_UNREADABLE", message=document.problem, subject=document.uri))
-        warnings += document.warnings[:3]
-    if more := total - len(documents):
+    documents = contents.unreadable(connection, base, _MOST_NAMED)
+    warnings = [pb.Warning(reason="FILE_UNREADABLE", message=one.problem, subject=one.uri) for one in documents]
+    if more := base.unreadable_count - len(documents):
         files = "1 more file was" if more == 1 else f"{more:,} more files were"
-        message = f"{files} skipped in whole or in part; `citewell kb list {base.name}` names them."
+        message = f"{files} skipped; `citewell kb list {base.name}` names them."
         warnings.append(pb.Warning(reason="FILE_UNREADABLE", message=message, subject=base.name))
     if not base.passage_count:
         message = f"The knowledge base '{base.name}' holds no text."

@@ -131,11 +131,11 @@ def web_uris(connection: sql.Connection, base: Base) -> Sequence[str]:
     return connection.scalars(query.order_by(documents.c.uri)).all()
 
 
-def troubled(connection: sql.Connection, base: Base, limit: int) -> tuple[list[pb.KnowledgeDocument], int]:
-    """The first documents that could not be read at all, and how many there are."""
+def unreadable(connection: sql.Connection, base: Base, limit: int) -> list[pb.KnowledgeDocument]:
+    """The first documents that could not be read at all."""
     with connection.scalars(_select_troubled(base).order_by(documents.c.uri)) as rows:
-        unreadable = (document for document in map(pb.KnowledgeDocument.FromString, rows) if document.problem)
-        return list(islice(unreadable, min(limit, base.unreadable_count))), base.unreadable_count
+        found = (document for document in map(pb.KnowledgeDocument.FromString, rows) if document.problem)
+        return list(islice(found, min(limit, base.unreadable_count)))
 
 
 def partly_read(connection: sql.Connection, base: Base, source_uris: Collection[str]) -> list[pb.KnowledgeDocument]:

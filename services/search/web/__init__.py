@@ -5,7 +5,7 @@ Importing and opening it are cheap. The HTTP client, certificates and tables loa
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Sequence
 from typing import TYPE_CHECKING
 
 from citewell import v1 as pb
@@ -61,7 +61,7 @@ class Web:
 
     async def crawl(
         self, url: str, *, max_pages: int, max_depth: int, known: Sequence[str] = ()
-    ) -> AsyncIterator[Page | pb.Warning]:
+    ) -> AsyncGenerator[Page | pb.Warning, None]:
         """The pages of a site at and below `url`, nearest first, with a warning for each one skipped.
 
         Each of the `known` URIs there that is gone gets a warning with the reason PAGE_GONE, linked to or not.

@@ -72,8 +72,8 @@ class Asker:
         return self._last_setback if is_ailing else ""
 
     async def _answer(self, key: str, request: pb.FindRequest, progress: Progress) -> Answer:
-        if entry := await self.store.get(key):
-            hits = list(pb.FindResponse.FromString(entry.value).hits)
+        if (cached := await self.store.get(key)) is not None:
+            hits = list(pb.FindResponse.FromString(cached).hits)
         else:
             try:
                 hits = await self._find(request, progress)

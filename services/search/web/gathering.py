@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from citewell import v1 as pb
 from citewell.errors import one_line
+from citewell.privacy import GIVEN_URL
 from citewell.usage import Meter
 
 from ..readers.pool import ParserPool
@@ -54,7 +55,7 @@ class Gathering:
         self, queries: Sequence[pb.Query], question: str, domain: pb.Domain.ValueType, max_pages: int, run_id: str
     ) -> WebResults:
         meter = Meter()
-        named = {page_key(url): Candidate(pb.ProviderHit(uri=url), ["url"]) for url in self._scope.urls}
+        named = {page_key(url): Candidate(pb.ProviderHit(uri=url), [GIVEN_URL]) for url in self._scope.urls}
         effort = replace(UP_TO_DATE, run_id=run_id)
         jobs = [self._reader.start(each.hit.uri, self._scope.domains, effort) for each in named.values()]
         searched = Searched()
@@ -193,7 +194,7 @@ class Gathering:
         for page in pages:
             _describe(page, candidate)
         admitted = [page for page in pages if self._scope.admits_date(page.document.published)]
-        if pages and not admitted and "url" in candidate.providers:
+        if pages and not admitted and GIVEN_URL in candidate.providers:
             self._warnings.append(skip_warning(candidate.hit.uri, _OUT_OF_DATES))
         if not admitted:
             self._unused[candidate] = bool(pages) or isinstance(outcome, OutOfBounds)

@@ -8,7 +8,7 @@ from citewell import v1 as pb
 from citewell.text.terms import terms
 
 from .hits import Candidate
-from .results import Page
+from .results import FOLLOWED_LINK, Page
 from .urls import clean_url, host_of, page_key, site_of
 
 # On these, the path names the project.
@@ -85,7 +85,8 @@ def first_party_links(pages: Sequence[Page], asked: str, seen: Iterable[str]) ->
                 continue
             score, key = _first_party_score(url, text, subject), page_key(url)
             if score and key not in skipped and may_be_a_page(url):
-                total, candidate = found.get(key) or (0, Candidate(pb.ProviderHit(uri=url), ["link"], dict(page.ranks)))
+                new = Candidate(pb.ProviderHit(uri=url), [FOLLOWED_LINK], dict(page.ranks))
+                total, candidate = found.get(key, (0, new))
                 found[key] = (total + score, candidate)
     by_site: dict[str, int] = {}
     chosen = []

@@ -55,17 +55,17 @@ class PageReader:
     async def _read(self, url: str, bounds: Bounds, effort: Effort, progress: Progress) -> StoredPage:
         check_bounds([url], bounds)
         key = cache_key("page", url, self._rules)
-        entry = await self._store.get(key)
-        known = StoredPage.decode(entry.value) if entry else None
+        cached = await self._store.get(key)
+        known = StoredPage.decode(cached) if cached else None
         checked_key = cache_key("checked", url, effort.run_id, self._rules)
-        is_trusted = not effort.revalidate or (effort.run_id and await self._store.get(checked_key))
+        is_trusted = not effort.revalidate or (effort.run_id and await self._store.get(checked_key) is not None)
         if known and is_trusted and time.time() - known.read_at < self._fresh_s:
             check_bounds(known.hops, bounds)
             progress.arrive()
             return known
         failure_key = cache_key("failure", url, effort.retries, effort.run_id, repr(bounds), self._rules)
         if (effort.run_id or not effort.revalidate) and (failure := await self._store.get(failure_key)):
-            raise PageSkipped(*json.loads(failure.value))
+            raise PageSkipped(*json.loads(failure))
         self._parsers.warm_up()
         try:
             validators = {known.url: known.conditions} if known else {}

@@ -8,6 +8,8 @@ from citewell import v1 as pb
 from ..documents import Document
 
 PAGE_GONE = "PAGE_GONE"
+# Stands as the provider of a page that a hit leads to.
+FOLLOWED_LINK = "link"
 
 
 @dataclass
@@ -18,7 +20,7 @@ class Page:
     uri: str
     # Its title, date and authors are the provider's where the page itself gives none.
     document: Document
-    # The providers that returned it: "url" for an address given in the scope, "link" for one that a hit leads to.
+    # The providers that returned it, or else privacy.GIVEN_URL or FOLLOWED_LINK.
     providers: list[str] = field(default_factory=list)
     extent: pb.Extent.ValueType = pb.EXTENT_FULL
     # All but `assigned_tier` and `fingerprint`.

@@ -59,9 +59,7 @@ class Robots:
     async def _load(self, origin: str) -> Rules:
         # Loading it is what first meets the guard, so a copy from under another allow-list must not stand in.
         key = cache_key("robots", origin, self._allow_list)
-        if entry := await self._store.get(key):
-            body = entry.value
-        else:
+        if (body := await self._store.get(key)) is None:
             async with asyncio.timeout(self._timeout_s):
                 body = await self._download(f"{origin}/robots.txt")
             await self._store.put(key, body, _KEEP_S - _KEEP_IN_MEMORY_S)

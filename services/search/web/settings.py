@@ -7,9 +7,11 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, field_validator, model_validator
 
+from citewell.privacy import GIVEN_URL
 from citewell.settings import EnvironmentSettings
 
 from .guard import Guard
+from .results import FOLLOWED_LINK
 
 KEYLESS = ("wikipedia", "arxiv", "crossref", "stackexchange")
 # The setting that turns each of the others on.
@@ -17,7 +19,7 @@ NEEDS = {
     "searxng": "searxng_url",
     **{name: f"{name}_api_key" for name in ("tavily", "brave", "serper", "exa", "semantic_scholar", "openalex")},
 }
-_RESERVED = (*KEYLESS, *NEEDS, "none", "url", "link")
+_RESERVED = (*KEYLESS, *NEEDS, "none", GIVEN_URL, FOLLOWED_LINK)
 
 
 def provider_name(typed: str) -> str:

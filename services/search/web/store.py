@@ -41,16 +41,6 @@ def cache_key(*parts: object) -> str:
 
 
 @dataclass(frozen=True)
-class Entry:
-    value: bytes
-    stored_at: float
-
-    @property
-    def age(self) -> float:
-        return time.time() - self.stored_at
-
-
-@dataclass(frozen=True)
 class Rate:
     per_second: float
     # How many requests may go at once after a quiet time.
@@ -79,16 +69,16 @@ class WebStore:
         self._unpruned_bytes = 0
         self._pruned_at = 0.0
 
-    async def get(self, key: str) -> Entry | None:
+    async def get(self, key: str) -> bytes | None:
         if not self._cache_bytes:
             return None
-        query = sql.select(_cache.c.value, _cache.c.stored_at).where(
+        query = sql.select(_cache.c.value).where(
             _cache.c.tenant == current_tenant(), _cache.c.key == key, _cache.c.keep_until > time.time()
         )
 
-        def read(connection: sql.Connection) -> Entry | None:
-            row = connection.execute(query).first()
-            return Entry(zlib.decompress(row.value), row.stored_at) if row else None
+        def read(connection: sql.Connection) -> bytes | None:
+            packed = connection.scalar(query)
+            return None if packed is None else zlib.decompress(packed)
 
         return await self._database.read(read)
 

@@ -35,7 +35,7 @@ _KEYWORD_AS_NAME = re.compile(
 )
 _LONGEST_TERM = 64
 # Together these bound the memory of the runs that are known.
-_MOST_RUNS, _LONGEST_RUN = 30_000, 40
+_MOST_RUNS, _LONGEST_RUN = 100_000, 40
 
 # Forms that no stemmer can join to their verb. Those that are also other words ("found", "left") are not listed.
 _IRREGULAR = (
