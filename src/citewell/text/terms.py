@@ -56,7 +56,8 @@ def terms(text: str, *, parts: bool = True, characters: bool = False) -> list[st
     `parts` adds the words inside an identifier (`TaskGroup`, `run_in_executor`) after the identifier itself.
     `characters` adds single characters beside the pairs, so that an index can match a one-character word.
     """
-    return list(_FINDERS[parts, characters](text))
+    # Where `characters` cannot matter, the runs that an index met are known to those who read its passages too.
+    return list(_FINDERS[parts, characters and not text.isascii()](text))
 
 
 class _KnownRuns(dict[str, tuple[str, ...]]):
