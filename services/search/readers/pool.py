@@ -20,7 +20,7 @@ _MOST_WORKERS = 4
 _TIMEOUT_S = 120.0
 _IDLE_S = 30.0
 # Starting a worker costs as much as parsing several pages, so none is added until files have queued for this long.
-_QUEUE_S = 0.4
+_QUEUE_S = 0.8
 # A worker keeps the memory that a large file made it take, so it is replaced after one.
 _LARGE_BYTES = 4 * 2**20
 # A fresh interpreter that imports what this one does, and never the caller's __main__.

@@ -1,6 +1,7 @@
 """Search's reach into the web: providers, the fetcher and the crawler.
 
-Importing and opening it are cheap. The HTTP client, certificates and tables load when the web is first used.
+Importing and opening it are cheap. The HTTP client, certificates and tables load when the web is first used,
+or before a server with providers listens.
 """
 
 import asyncio
@@ -77,6 +78,10 @@ class Web:
         """One page, as its site has it now. Raises like `crawl`."""
         url = checked_url(url)
         return await (await self._engine()).read(url)
+
+    async def load(self) -> None:
+        """Spares the first search the wait."""
+        await self._engine()
 
     async def _engine(self) -> "Engine":
         def load() -> "Engine":

@@ -95,7 +95,7 @@ class SearchServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def ReleasePins(self, request, context):
-        """Drops a run's pins. A snapshot that no run pins and no knowledge base or cache holds is deleted.
+        """Drops a run's pins. A snapshot that no run pins and no knowledge base holds is deleted.
         Repeating it does no harm.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)

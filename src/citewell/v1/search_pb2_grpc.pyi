@@ -49,7 +49,7 @@ class SearchServiceStub:
     NOT_FOUND: the tenant has no such source.
     """
     ReleasePins: _grpc.UnaryUnaryMultiCallable[_search_pb2.ReleasePinsRequest, _search_pb2.ReleasePinsResponse]
-    """Drops a run's pins. A snapshot that no run pins and no knowledge base or cache holds is deleted.
+    """Drops a run's pins. A snapshot that no run pins and no knowledge base holds is deleted.
     Repeating it does no harm.
     """
     ReadStructure: _grpc.UnaryUnaryMultiCallable[_search_pb2.ReadStructureRequest, _search_pb2.ReadStructureResponse]
@@ -79,7 +79,7 @@ class SearchServiceAsyncStub(SearchServiceStub):
     NOT_FOUND: the tenant has no such source.
     """
     ReleasePins: _aio.UnaryUnaryMultiCallable[_search_pb2.ReleasePinsRequest, _search_pb2.ReleasePinsResponse]  # type: ignore[assignment]
-    """Drops a run's pins. A snapshot that no run pins and no knowledge base or cache holds is deleted.
+    """Drops a run's pins. A snapshot that no run pins and no knowledge base holds is deleted.
     Repeating it does no harm.
     """
     ReadStructure: _aio.UnaryUnaryMultiCallable[_search_pb2.ReadStructureRequest, _search_pb2.ReadStructureResponse]  # type: ignore[assignment]
@@ -130,7 +130,7 @@ class SearchServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _search_pb2.ReleasePinsRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_search_pb2.ReleasePinsResponse, _abc.Awaitable[_search_pb2.ReleasePinsResponse]]:
-        """Drops a run's pins. A snapshot that no run pins and no knowledge base or cache holds is deleted.
+        """Drops a run's pins. A snapshot that no run pins and no knowledge base holds is deleted.
         Repeating it does no harm.
         """
 
