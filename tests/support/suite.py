@@ -129,7 +129,7 @@ class Server:
         give_up = time.monotonic() + _START_TIMEOUT_S
         while not (line := re.search(r'listening on ([^\s"]+)["\n]', self.output)):
             assert self.process.poll() is None and time.monotonic() < give_up, f"No server started:\n{self.output}"
-            time.sleep(0.02)
+            time.sleep(0.005)
         return line[1]
 
     async def started(self) -> str:
