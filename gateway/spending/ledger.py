@@ -29,7 +29,7 @@ class BudgetSettings(EnvironmentSettings):
     max_run_seconds: float | None = Field(default=None, ge=0, allow_inf_nan=False, description="The most time.")
     max_run_pages: int | None = Field(default=None, ge=0, lt=2**31, description="The most pages fetched.")
 
-    def tightened(self, asked: pb.RunBudget | pb.Budget) -> Amounts:
+    def tightened(self, asked: pb.RunBudget) -> Amounts:
         """The lower of the caller's bound and the operator's."""
         most = bounds_of(asked)
         for bound, name in FIELDS.items():

@@ -19,7 +19,7 @@ def bounds_of(budget: pb.RunBudget | pb.Budget) -> dict[Bound, float]:
     return {bound: given[name] for bound, name in FIELDS.items() if name in given}
 
 
-def check_budget(budget: pb.RunBudget | pb.Budget) -> None:
+def check_budget(budget: pb.RunBudget) -> None:
     for bound, most in bounds_of(budget).items():
         if not 0 <= most < math.inf:
             raise InvalidArgument(f"{FIELDS[bound]} must be a number from 0 up.", field=f"budget.{FIELDS[bound]}")

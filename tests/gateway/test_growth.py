@@ -106,4 +106,5 @@ async def test_no_statement_reads_all_runs(database_url, services, monkeypatch):
             # Only a gateway that has more runs waiting than slots asks this.
             await Claims(store).runs_going()
         assert len(sent) > 50
+        assert work_of(database, "SELECT id FROM gateway_runs WHERE version = 0", ()) >= STORED
         assert {statement for statement, values in sent if work_of(database, statement, values) > STORED / 2} == set()

@@ -118,7 +118,7 @@ def build_request(arguments: argparse.Namespace) -> pb.RunRequest:
         depth=_DEPTHS[arguments.depth],
         limits=pb.Limits(**{name: getattr(arguments, name) for name in _LIMITS}),
         scope=_scope(arguments),
-        budget=budget_of(arguments, pb.RunBudget),
+        budget=budget_of(arguments),
         execution_method=_METHODS[arguments.execution],
         report_format=_FORMATS[arguments.report_format],
         language=limits.checked_language(arguments.language or ""),

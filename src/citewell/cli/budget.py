@@ -2,13 +2,10 @@
 
 import argparse
 import re
-from typing import TypeVar
 
 from citewell import v1 as pb
 from citewell.budgets import FIELDS
 from citewell.cli import values
-
-B = TypeVar("B", pb.RunBudget, pb.Budget)
 
 
 def add_budget_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,9 +16,9 @@ def add_budget_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--max-pages", metavar="N", type=values.whole(), help="fetched from the web")
 
 
-def budget_of(arguments: argparse.Namespace, kind: type[B]) -> B | None:
+def budget_of(arguments: argparse.Namespace) -> pb.RunBudget | None:
     given = {name: value for name in FIELDS.values() if (value := getattr(arguments, name)) is not None}
-    return kind(**given) if given else None
+    return pb.RunBudget(**given) if given else None
 
 
 def _amount(word: str) -> float:

@@ -89,7 +89,7 @@ async def _refine(arguments: argparse.Namespace) -> None:
         markdown=_edited(arguments.file) if arguments.file is not None else "",
         request_id=str(uuid.uuid4()),
         model_profile=arguments.model_profile,
-        budget=budget_of(arguments, pb.Budget),
+        budget=budget_of(arguments),
     )
     if arguments.kb or arguments.web:
         request.scope.CopyFrom(pb.Scope(knowledge_bases=arguments.kb, web=bool(arguments.web)))

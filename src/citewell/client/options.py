@@ -106,8 +106,8 @@ def _set(request: pb.RunRequest, name: str, value: Any) -> None:
         setattr(next(part for part in parts if name in part.DESCRIPTOR.fields_by_name), name, value)
 
 
-def budget_of(options: Bounded) -> pb.Budget | None:
-    budget = pb.Budget()
+def budget_of(options: Bounded) -> pb.RunBudget | None:
+    budget = pb.RunBudget()
     for name, value in options.items():
         if value is not None and name in budget.DESCRIPTOR.fields_by_name:
             with reading(name):

@@ -52,6 +52,7 @@ from .answer_pb2 import ANSWER_TYPE_SPAN as ANSWER_TYPE_SPAN
 from .answer_pb2 import ANSWER_TYPE_CHOICE as ANSWER_TYPE_CHOICE
 from .answer_pb2 import ANSWER_TYPE_YES_NO as ANSWER_TYPE_YES_NO
 from .common_pb2 import CallOptions as CallOptions
+from .common_pb2 import RunBudget as RunBudget
 from .common_pb2 import Budget as Budget
 from .common_pb2 import Usage as Usage
 from .common_pb2 import Warning as Warning
@@ -273,7 +274,6 @@ from .verification_pb2 import VerifyRequest as VerifyRequest
 from .verification_pb2 import VerifyResponse as VerifyResponse
 from .verification_pb2 import VerifiedSentence as VerifiedSentence
 from .research_pb2 import RunRequest as RunRequest
-from .research_pb2 import RunBudget as RunBudget
 from .research_pb2 import RunResponse as RunResponse
 from .research_pb2 import WatchRequest as WatchRequest
 from .research_pb2 import WatchResponse as WatchResponse

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from google.protobuf import duration_pb2 as google_dot_protobuf_dot_duration__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18\x63itewell/v1/common.proto\x12\x0b\x63itewell.v1\x1a\x1egoogle/protobuf/duration.proto\"Y\n\x0b\x43\x61llOptions\x12\x0e\n\x06run_id\x18\x01 \x01(\t\x12\x15\n\rmodel_profile\x18\x02 \x01(\t\x12#\n\x06\x62udget\x18\x03 \x01(\x0b\x32\x13.citewell.v1.Budget\"\xa4\x01\n\x06\x42udget\x12\x17\n\nmax_tokens\x18\x01 \x01(\x03H\x00\x88\x01\x01\x12\x16\n\tmax_pages\x18\x02 \x01(\x05H\x01\x88\x01\x01\x12\x15\n\x08max_cost\x18\x03 \x01(\x01H\x02\x88\x01\x01\x12\x18\n\x0bmax_seconds\x18\x04 \x01(\x01H\x03\x88\x01\x01\x42\r\n\x0b_max_tokensB\x0c\n\n_max_pagesB\x0b\n\t_max_costB\x0e\n\x0c_max_seconds\"\xb2\x01\n\x05Usage\x12\x13\n\x0bmodel_calls\x18\x01 \x01(\x05\x12\x15\n\rprompt_tokens\x18\x02 \x01(\x03\x12\x19\n\x11\x63ompletion_tokens\x18\x03 \x01(\x03\x12\x10\n\x08searches\x18\x04 \x01(\x05\x12\x15\n\rpages_fetched\x18\x05 \x01(\x05\x12+\n\x08\x64uration\x18\x06 \x01(\x0b\x32\x19.google.protobuf.Duration\x12\x0c\n\x04\x63ost\x18\x07 \x01(\x01\";\n\x07Warning\x12\x0e\n\x06reason\x18\x01 \x01(\t\x12\x0f\n\x07message\x18\x02 \x01(\t\x12\x0f\n\x07subject\x18\x03 \x01(\t\"\x9e\x02\n\x06Limits\x12\x17\n\nmax_rounds\x18\x01 \x01(\x05H\x00\x88\x01\x01\x12\x1e\n\x11queries_per_round\x18\x02 \x01(\x05H\x01\x88\x01\x01\x12\x18\n\x0bmax_sources\x18\x03 \x01(\x05H\x02\x88\x01\x01\x12\x1e\n\x11\x63onfidence_target\x18\x04 \x01(\x01H\x03\x88\x01\x01\x12\x19\n\x0cminimum_tier\x18\x05 \x01(\x05H\x04\x88\x01\x01\x12\x19\n\x0ctarget_words\x18\x06 \x01(\x05H\x05\x88\x01\x01\x42\r\n\x0b_max_roundsB\x14\n\x12_queries_per_roundB\x0e\n\x0c_max_sourcesB\x14\n\x12_confidence_targetB\x0f\n\r_minimum_tierB\x0f\n\r_target_words*S\n\x05\x44\x65pth\x12\x15\n\x11\x44\x45PTH_UNSPECIFIED\x10\x00\x12\x0f\n\x0b\x44\x45PTH_QUICK\x10\x01\x12\x12\n\x0e\x44\x45PTH_STANDARD\x10\x02\x12\x0e\n\nDEPTH_DEEP\x10\x03\x42\x45\n\x0f\x63om.citewell.v1B\x0b\x43ommonProtoP\x01Z#citewell/gen/citewell/v1;citewellv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18\x63itewell/v1/common.proto\x12\x0b\x63itewell.v1\x1a\x1egoogle/protobuf/duration.proto\"Y\n\x0b\x43\x61llOptions\x12\x0e\n\x06run_id\x18\x01 \x01(\t\x12\x15\n\rmodel_profile\x18\x02 \x01(\t\x12#\n\x06\x62udget\x18\x03 \x01(\x0b\x32\x13.citewell.v1.Budget\"\xa7\x01\n\tRunBudget\x12\x17\n\nmax_tokens\x18\x01 \x01(\x03H\x00\x88\x01\x01\x12\x15\n\x08max_cost\x18\x02 \x01(\x01H\x01\x88\x01\x01\x12\x18\n\x0bmax_seconds\x18\x03 \x01(\x01H\x02\x88\x01\x01\x12\x16\n\tmax_pages\x18\x04 \x01(\x05H\x03\x88\x01\x01\x42\r\n\x0b_max_tokensB\x0b\n\t_max_costB\x0e\n\x0c_max_secondsB\x0c\n\n_max_pages\"\xa4\x01\n\x06\x42udget\x12\x17\n\nmax_tokens\x18\x01 \x01(\x03H\x00\x88\x01\x01\x12\x16\n\tmax_pages\x18\x02 \x01(\x05H\x01\x88\x01\x01\x12\x15\n\x08max_cost\x18\x03 \x01(\x01H\x02\x88\x01\x01\x12\x18\n\x0bmax_seconds\x18\x04 \x01(\x01H\x03\x88\x01\x01\x42\r\n\x0b_max_tokensB\x0c\n\n_max_pagesB\x0b\n\t_max_costB\x0e\n\x0c_max_seconds\"\xb2\x01\n\x05Usage\x12\x13\n\x0bmodel_calls\x18\x01 \x01(\x05\x12\x15\n\rprompt_tokens\x18\x02 \x01(\x03\x12\x19\n\x11\x63ompletion_tokens\x18\x03 \x01(\x03\x12\x10\n\x08searches\x18\x04 \x01(\x05\x12\x15\n\rpages_fetched\x18\x05 \x01(\x05\x12+\n\x08\x64uration\x18\x06 \x01(\x0b\x32\x19.google.protobuf.Duration\x12\x0c\n\x04\x63ost\x18\x07 \x01(\x01\";\n\x07Warning\x12\x0e\n\x06reason\x18\x01 \x01(\t\x12\x0f\n\x07message\x18\x02 \x01(\t\x12\x0f\n\x07subject\x18\x03 \x01(\t\"\x9e\x02\n\x06Limits\x12\x17\n\nmax_rounds\x18\x01 \x01(\x05H\x00\x88\x01\x01\x12\x1e\n\x11queries_per_round\x18\x02 \x01(\x05H\x01\x88\x01\x01\x12\x18\n\x0bmax_sources\x18\x03 \x01(\x05H\x02\x88\x01\x01\x12\x1e\n\x11\x63onfidence_target\x18\x04 \x01(\x01H\x03\x88\x01\x01\x12\x19\n\x0cminimum_tier\x18\x05 \x01(\x05H\x04\x88\x01\x01\x12\x19\n\x0ctarget_words\x18\x06 \x01(\x05H\x05\x88\x01\x01\x42\r\n\x0b_max_roundsB\x14\n\x12_queries_per_roundB\x0e\n\x0c_max_sourcesB\x14\n\x12_confidence_targetB\x0f\n\r_minimum_tierB\x0f\n\r_target_words*S\n\x05\x44\x65pth\x12\x15\n\x11\x44\x45PTH_UNSPECIFIED\x10\x00\x12\x0f\n\x0b\x44\x45PTH_QUICK\x10\x01\x12\x12\n\x0e\x44\x45PTH_STANDARD\x10\x02\x12\x0e\n\nDEPTH_DEEP\x10\x03\x42\x45\n\x0f\x63om.citewell.v1B\x0b\x43ommonProtoP\x01Z#citewell/gen/citewell/v1;citewellv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -33,16 +33,18 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'citewell.v1.common_pb2', _g
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'\n\017com.citewell.v1B\013CommonProtoP\001Z#citewell/gen/citewell/v1;citewellv1'
-  _globals['_DEPTH']._serialized_start=862
-  _globals['_DEPTH']._serialized_end=945
+  _globals['_DEPTH']._serialized_start=1032
+  _globals['_DEPTH']._serialized_end=1115
   _globals['_CALLOPTIONS']._serialized_start=73
   _globals['_CALLOPTIONS']._serialized_end=162
-  _globals['_BUDGET']._serialized_start=165
-  _globals['_BUDGET']._serialized_end=329
-  _globals['_USAGE']._serialized_start=332
-  _globals['_USAGE']._serialized_end=510
-  _globals['_WARNING']._serialized_start=512
-  _globals['_WARNING']._serialized_end=571
-  _globals['_LIMITS']._serialized_start=574
-  _globals['_LIMITS']._serialized_end=860
+  _globals['_RUNBUDGET']._serialized_start=165
+  _globals['_RUNBUDGET']._serialized_end=332
+  _globals['_BUDGET']._serialized_start=335
+  _globals['_BUDGET']._serialized_end=499
+  _globals['_USAGE']._serialized_start=502
+  _globals['_USAGE']._serialized_end=680
+  _globals['_WARNING']._serialized_start=682
+  _globals['_WARNING']._serialized_end=741
+  _globals['_LIMITS']._serialized_start=744
+  _globals['_LIMITS']._serialized_end=1030
 # @@protoc_insertion_point(module_scope)

@@ -511,7 +511,7 @@ class Plan(_message.Message):
     HISTORICAL_FIELD_NUMBER: _builtins.int
     FIXED_OUTLINE_FIELD_NUMBER: _builtins.int
     question: _builtins.str
-    """The question as it was asked."""
+    """The question, narrowed by the answers to any clarifying questions."""
     language: _builtins.str
     """The report's language, as a BCP 47 tag."""
     domain: Global___Domain.ValueType

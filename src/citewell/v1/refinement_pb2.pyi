@@ -111,7 +111,7 @@ class RefineRequest(_message.Message):
         """Where to search. Unset means where the run did."""
 
     @_builtins.property
-    def budget(self) -> _common_pb2.Budget:
+    def budget(self) -> _common_pb2.RunBudget:
         """The most that this refinement may spend. Unset means the run's bounds, counted from zero."""
 
     def __init__(
@@ -126,7 +126,7 @@ class RefineRequest(_message.Message):
         request_id: _builtins.str = ...,
         scope: _search_pb2.Scope | None = ...,
         model_profile: _builtins.str = ...,
-        budget: _common_pb2.Budget | None = ...,
+        budget: _common_pb2.RunBudget | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["budget", b"budget", "scope", b"scope", "selection", b"selection"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...

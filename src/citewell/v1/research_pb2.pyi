@@ -264,7 +264,7 @@ class RunRequest(_message.Message):
         """Where the run stops to hear from its caller. Unset means nowhere."""
 
     @_builtins.property
-    def budget(self) -> Global___RunBudget:
+    def budget(self) -> _common_pb2.RunBudget:
         """The most that the run may spend. Reaching a bound gives the best report so far."""
 
     def __init__(
@@ -285,7 +285,7 @@ class RunRequest(_message.Message):
         report_template: _builtins.str = ...,
         execution_method: _steering_pb2.ExecutionMethod.ValueType = ...,
         follow_up: _builtins.bool = ...,
-        budget: Global___RunBudget | None = ...,
+        budget: _common_pb2.RunBudget | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["budget", b"budget", "limits", b"limits", "output_schema", b"output_schema", "scope", b"scope", "steering", b"steering"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -294,55 +294,6 @@ class RunRequest(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___RunRequest: _TypeAlias = RunRequest  # noqa: Y015
-
-@_typing.final
-class RunBudget(_message.Message):
-    """Upper bounds on what a run spends. An unset field leaves only the operator's bound."""
-
-    DESCRIPTOR: _descriptor.Descriptor
-
-    MAX_TOKENS_FIELD_NUMBER: _builtins.int
-    MAX_COST_FIELD_NUMBER: _builtins.int
-    MAX_SECONDS_FIELD_NUMBER: _builtins.int
-    MAX_PAGES_FIELD_NUMBER: _builtins.int
-    max_tokens: _builtins.int
-    """Prompt and completion tokens together."""
-    max_cost: _builtins.float
-    """Money, in the currency of the operator's prices."""
-    max_seconds: _builtins.float
-    """Seconds of work, not counting those spent queued or waiting for the caller."""
-    max_pages: _builtins.int
-    """Web pages fetched."""
-    def __init__(
-        self,
-        *,
-        max_tokens: _builtins.int | None = ...,
-        max_cost: _builtins.float | None = ...,
-        max_seconds: _builtins.float | None = ...,
-        max_pages: _builtins.int | None = ...,
-    ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_max_cost", b"_max_cost", "_max_pages", b"_max_pages", "_max_seconds", b"_max_seconds", "_max_tokens", b"_max_tokens", "max_cost", b"max_cost", "max_pages", b"max_pages", "max_seconds", b"max_seconds", "max_tokens", b"max_tokens"]  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_max_cost", b"_max_cost", "_max_pages", b"_max_pages", "_max_seconds", b"_max_seconds", "_max_tokens", b"_max_tokens", "max_cost", b"max_cost", "max_pages", b"max_pages", "max_seconds", b"max_seconds", "max_tokens", b"max_tokens"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType__max_cost: _TypeAlias = _typing.Literal["max_cost"]  # noqa: Y015
-    _WhichOneofArgType__max_cost: _TypeAlias = _typing.Literal["_max_cost", b"_max_cost"]  # noqa: Y015
-    _WhichOneofReturnType__max_pages: _TypeAlias = _typing.Literal["max_pages"]  # noqa: Y015
-    _WhichOneofArgType__max_pages: _TypeAlias = _typing.Literal["_max_pages", b"_max_pages"]  # noqa: Y015
-    _WhichOneofReturnType__max_seconds: _TypeAlias = _typing.Literal["max_seconds"]  # noqa: Y015
-    _WhichOneofArgType__max_seconds: _TypeAlias = _typing.Literal["_max_seconds", b"_max_seconds"]  # noqa: Y015
-    _WhichOneofReturnType__max_tokens: _TypeAlias = _typing.Literal["max_tokens"]  # noqa: Y015
-    _WhichOneofArgType__max_tokens: _TypeAlias = _typing.Literal["_max_tokens", b"_max_tokens"]  # noqa: Y015
-    @_typing.overload
-    def WhichOneof(self, oneof_group: _WhichOneofArgType__max_cost) -> _WhichOneofReturnType__max_cost | None: ...
-    @_typing.overload
-    def WhichOneof(self, oneof_group: _WhichOneofArgType__max_pages) -> _WhichOneofReturnType__max_pages | None: ...
-    @_typing.overload
-    def WhichOneof(self, oneof_group: _WhichOneofArgType__max_seconds) -> _WhichOneofReturnType__max_seconds | None: ...
-    @_typing.overload
-    def WhichOneof(self, oneof_group: _WhichOneofArgType__max_tokens) -> _WhichOneofReturnType__max_tokens | None: ...
-
-Global___RunBudget: _TypeAlias = RunBudget  # noqa: Y015
 
 @_typing.final
 class RunResponse(_message.Message):
