@@ -52,10 +52,10 @@ async def test_tokens_and_money_bound_every_kind_of_run(model, docs):
         assert whole.run.usage.total.cost == pytest.approx(tokens(whole) / 1000)
 
         in_writing = await gateway.ask(QUESTION, docs=docs, budget={"max_tokens": 4000})
-        in_research = await gateway.ask(QUESTION, docs=docs, budget={"max_cost": 3})
+        in_research = await gateway.ask(QUESTION, docs=docs, budget={"max_cost": 2})
         for result, bound, most, model_wrote in (
             (in_writing, "tokens", 4000, True),
-            (in_research, "cost", 3000, False),
+            (in_research, "cost", 2000, False),
         ):
             assert_cut_short(result, bound)
             assert_sound(result.run.report)
