@@ -13,7 +13,7 @@ _CLOSE_TO_THE_TOP, _WORTH_WITH_CODE = 3, 0.8
 _MAIN_POINTS = 4
 _ENOUGH_TO_OPEN = 40
 _WORTH_OF_THE_BEST = 0.9
-_MOST_FINDINGS_FOR_ANSWER = 24
+_MOST_FINDINGS_FOR_ANSWER = 15
 # A writer is more concise than its quotes, so it is given more words than it is to write.
 QUOTED_WORDS_PER_WRITTEN = 3.2
 
@@ -143,4 +143,5 @@ def across_sections(body: Sequence[pb.SectionBrief]) -> list[pb.Finding]:
     ranked = sorted(
         ((rank, f) for section in body for rank, f in enumerate(section.findings)), key=lambda pair: pair[0]
     )
-    return sorted((finding for _, finding in ranked[:_MOST_FINDINGS_FOR_ANSWER]), key=lambda f: not f.refutes_premise)
+    most = max(_MOST_FINDINGS_FOR_ANSWER, 2 * len(body))
+    return sorted((finding for _, finding in ranked[:most]), key=lambda f: not f.refutes_premise)
