@@ -7,6 +7,7 @@ from citewell.budgets import ending_model_calls
 from citewell.errors import one_line
 from citewell.limits import ANSWERED_COVERAGE
 from citewell.phrases import Phrases
+from citewell.reports.addresses import shown_address
 from citewell.reports.evidence import copy_group
 from citewell.reports.markdown import standing
 from citewell.text.language import detect_language, primary
@@ -157,7 +158,8 @@ class Record:
 
     def _named(self, reasons: tuple[str, ...]) -> str:
         warnings = (w for w in self._request.run_warnings if w.reason.startswith(reasons) and w.subject)
-        names = [f"`{one_line(name, 120).replace('`', ' ')}`" for name in dict.fromkeys(w.subject for w in warnings)]
+        subjects = map(shown_address, dict.fromkeys(w.subject for w in warnings))
+        names = [f"`{one_line(name, 120).replace('`', ' ')}`" for name in subjects]
         more = [self._say.count("more", len(names) - _MOST_NAMED)] if len(names) > _MOST_NAMED else []
         return self._say.listed(names[:_MOST_NAMED] + more)
 

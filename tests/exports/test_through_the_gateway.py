@@ -67,6 +67,7 @@ async def test_every_kind_of_run_exports_in_every_format(docs, tmp_path):
 
 async def test_no_file_for_readers_tells_the_folders_of_a_local_document(tmp_path):
     (folder := tmp_path / "takeover").mkdir()
+    (folder / "damaged.pdf").write_text("junk")
     (folder / "lantern notes.md").write_text(f"# Lanterns\n\n{FACT}")
     async with suite_in_process() as gateway:
         run = (await gateway.ask(QUESTION, docs=folder)).run
