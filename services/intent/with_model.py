@@ -20,6 +20,7 @@ from .revised import UNDER, restore_outline
 
 T = TypeVar("T")
 
+_USUAL_ANGLE = {"implementation": pb.ANGLE_HOW_TO, "best_practice": pb.ANGLE_BEST_PRACTICE}
 _WORDS_PER_SECTION = 250
 _TOKENS_PER_PART = 160
 _PARTS_THAT_REMARKS_ADD = 4
@@ -188,7 +189,7 @@ def _add_section(
 ) -> pb.OutlineSection | None:
     columns = (reply.headings, reply.questions, reply.queries, reply.native_queries)
     heading, question, *searches = (_entry(column, number) or "" for column in columns)
-    angle = angle_named_in(f"{heading}, {searches[0]}") or pb.ANGLE_DIRECT
+    angle = angle_named_in(f"{heading}, {searches[0]}") or _USUAL_ANGLE.get(reply.kind, pb.ANGLE_DIRECT)
     planned = checked_part(question, searches, angle, plan, asked, background=background)
     if not planned or any(planned[0].keywords[0] in known.keywords for known in plan.sub_questions):
         return None

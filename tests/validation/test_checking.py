@@ -96,6 +96,14 @@ async def test_the_judge_sees_a_batch_once_and_its_verdicts_stand(judge):
     assert judge.requests[0].user.count("Orwell") == 1
 
 
+async def test_the_judge_reads_neighbouring_sentences_as_one_quote(judge):
+    places = (("It rained.", 0), ("So it flooded.", 11), ("It was May.", 90))
+    quotes = [pb.Quote(text=t, start=at, end=at + len(t), kind=pb.BLOCK_KIND_PARAGRAPH) for t, at in places]
+    (result,) = (await check(pb.Claim(text="Rain flooded it.", quotes=quotes))).results
+    assert "Q1: It rained. So it flooded.\nQ2: It was May." in judge.requests[0].user
+    assert result.quote_indexes == [0, 1, 2]
+
+
 async def test_a_lead_in_that_asserts_nothing_needs_no_quote():
     reply = await check(pb.Claim(text="The main points are:"), pb.Claim(text="示例如下："))
     assert [result.check.verdict for result in reply.results] == [pb.VERDICT_NO_CLAIM] * 2

@@ -14,6 +14,8 @@ from .rules import result, settle
 
 # A report can fall back on the quote itself, so there the local check errs towards no.
 _LEAST_SUPPORT = {pb.CHECK_METHOD_ENTAILMENT: 0.8, pb.CHECK_METHOD_RULES: 0.7}
+# A space, or a blank line.
+_LONGEST_GAP = 2
 
 
 async def check_claims(
@@ -24,7 +26,7 @@ async def check_claims(
     unsettled = [index for index, result in enumerate(results) if result is None]
     if model and unsettled:
         try:
-            rulings = await judge(model, [claims[index] for index in unsettled], with_quotes=False)
+            rulings = await judge(model, [_in_runs(claims[index]) for index in unsettled], with_quotes=False)
             for index, ruling in zip(unsettled, rulings, strict=True):
                 results[index] = _as_ruled(claims[index], ruling) if ruling else None
         except ModelUnavailable as failure:
@@ -33,6 +35,19 @@ async def check_claims(
         reply.results.append(outcome or await asyncio.to_thread(_assessed, claim, entailment))
     reply.warnings.extend(entailment.warnings(tell_absence=False))
     return reply
+
+
+def _in_runs(claim: pb.Claim) -> pb.Claim:
+    """With sentences that follow each other in their source joined, as a judge would read them."""
+    joined = pb.Claim(text=claim.text, preceding_text=claim.preceding_text)
+    for quote in claim.quotes:
+        last = joined.quotes[-1] if joined.quotes else pb.Quote()
+        is_prose = last.kind == quote.kind == pb.BLOCK_KIND_PARAGRAPH
+        if is_prose and last.source_id == quote.source_id and 0 <= quote.start - last.end <= _LONGEST_GAP:
+            last.text, last.end = f"{last.text} {quote.text}", quote.end
+        else:
+            joined.quotes.append(quote)
+    return joined
 
 
 def _assessed(claim: pb.Claim, entailment: Entailment) -> pb.ClaimResult:
