@@ -23,7 +23,9 @@ class HeadStart:
         self._ahead: tuple[pb.SearchRequest, asyncio.Task[pb.SearchResponse]] | None = None
 
     async def plan(self, request: pb.PlanResearchRequest) -> pb.PlanResearchResponse:
-        return await self._journal.call(pb.STAGE_INTENT, partial(within_budget, self._follow_plan), request)
+        follow = partial(within_budget, self._follow_plan)
+        planned: pb.PlanResearchResponse = await self._journal.call(pb.STAGE_INTENT, follow, request)
+        return planned
 
     async def search(self, request: pb.SearchRequest) -> pb.SearchResponse:
         ahead, self._ahead = self._ahead, None

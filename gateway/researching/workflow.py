@@ -23,9 +23,9 @@ from .rounds import Rounds
 from .sections import Sections
 
 
-async def research(run: pb.ResearchRun, services: Services, store: Store, executor: str) -> None:
+async def research(run: pb.ResearchRun, services: Services, store: Store, claim: str) -> None:
     """Takes a run to its FINISHED event, or to its next WAITING event."""
-    journal = Journal(run, services, store, executor)
+    journal = Journal(run, services, store, claim)
     async with journal.open():
         if run.HasField("refinement"):
             from ..refining.workflow import refine
@@ -79,10 +79,8 @@ async def _plan(dialogue: Dialogue, state: Research, rounds: Rounds, journal: Jo
         await rounds.plan()
         return None
     request = dialogue.with_replies(state.plan_request())
-    planned: pb.PlanResearchResponse = dialogue.accepted or await journal.step(
-        plan_step(dialogue.replies),
-        pb.STAGE_INTENT,
-        lambda: journal.call(pb.STAGE_INTENT, journal.services.intent.PlanResearch, request),
+    planned: pb.PlanResearchResponse = dialogue.accepted or await journal.ask(
+        plan_step(dialogue.replies), pb.STAGE_INTENT, journal.services.intent.PlanResearch, request
     )
     if dialogue.will_review:
         return dialogue.review(planned.plan)
@@ -114,10 +112,8 @@ async def _arrange(
     name: str, request: pb.ArrangeReportRequest, sections: Sections, journal: Journal
 ) -> pb.ReportLayout:
     request.settled.extend(sections.begun)
-    arranged: pb.ArrangeReportResponse = await journal.step(
-        name,
-        pb.STAGE_REPORTING,
-        lambda: journal.call(pb.STAGE_REPORTING, journal.services.reporting.ArrangeReport, request),
+    arranged: pb.ArrangeReportResponse = await journal.ask(
+        name, pb.STAGE_REPORTING, journal.services.reporting.ArrangeReport, request
     )
     if ending_model_calls(arranged.warnings):
         sections.options = without_model(sections.options)

@@ -144,7 +144,7 @@ class Profile(EndpointSettings):
     inherited: ClassVar[frozenset[str]] = frozenset()
 
     # One report alone makes about twelve calls at once while it is written and checked.
-    concurrency: int = Field(default=32, ge=1, description="Calls in flight to the endpoint from one process.")
+    concurrency: int = Field(default=64, ge=1, description="Calls in flight to the endpoint from one process.")
     model_intent: str = Field(default="", description="The model that plans.")
     model_analysis: str = Field(default="", description="The model that extracts findings.")
     model_writing: str = Field(default="", description="The model that writes the report.")

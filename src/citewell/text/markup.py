@@ -10,7 +10,10 @@ from citewell.text.terms import UNSPACED
 CODE_SPAN = re.compile(r"(?<!`)(`{1,3})(?!`)(.{1,300}?)(?<!`)\1(?!`)", re.DOTALL)
 
 _WRAP_WITHOUT_SPACE = re.compile(f"(?<=[{UNSPACED}，。；：、])\n(?=[{UNSPACED}])")
-_CONTROL = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2066-\u2069\ufeff\ue000\ue001]")
+# A terminal's colour code goes whole: its digits are no figure.
+_CONTROL = re.compile(
+    "\x1b\\[[0-9;]{0,20}m|[\x00-\x08\x0e-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2066-\u2069\ufeff\ue000\ue001]"
+)
 _EMPHASIS = re.compile(r"(?<![A-Za-z0-9*\\])(\*{1,3}|~~)(?=[^\s*])([^*]{1,300}?)(?<=[^\s\\])\1(?![A-Za-z0-9*])")
 _UNDERSCORE_EMPHASIS = re.compile(r"(?<![\w\\])_(?=[^\s_])([^_]{1,300})(?<=\S)_(?!\w)")
 _ESCAPE = re.compile(r"\\([!-/:-@\[-`{-~])")
