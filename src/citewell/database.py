@@ -11,13 +11,13 @@ import uuid
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from typing import Any, TypeVar
 
 import sqlalchemy as sql
 from sqlalchemy.dialects import postgresql, sqlite
 
-from citewell.errors import FailedPrecondition, Unavailable, one_line
+from citewell.errors import FailedPrecondition, InvalidArgument, Unavailable, one_line
 from citewell.migrating import Migration, bring_up_to_date
 from citewell.settings import Settings
 
@@ -38,12 +38,24 @@ _SERVER_TIMEOUTS = "SET idle_in_transaction_session_timeout = '20s'; SET tcp_use
 def database_url(settings: Settings, owner: str) -> sql.URL:
     """Where an owner's tables live: the shared PostgreSQL database, or a SQLite file of its own."""
     if settings.database_url:
-        return sql.make_url(settings.database_url.get_secret_value()).set(drivername="postgresql+psycopg")
+        return _postgresql_url(settings.database_url.get_secret_value())
     try:
         settings.home.mkdir(parents=True, exist_ok=True, mode=0o700)
     except OSError as error:
         raise FailedPrecondition(f"Cannot use {settings.home} as CITEWELL_HOME: {error.strerror}.") from None
     return sql.URL.create("sqlite", database=str(settings.home / f"{owner}.db"))
+
+
+def _postgresql_url(text: str) -> sql.URL:
+    """In a malformed URL the password passes for the host or the port, which errors quote."""
+    with suppress(ValueError, sql.exc.ArgumentError):
+        url = sql.make_url(text)
+        if "@" not in (url.host or ""):
+            return url.set(drivername="postgresql+psycopg")
+    raise InvalidArgument(
+        "CITEWELL_DATABASE_URL: must be like postgresql://USER:PASSWORD@HOST:PORT/NAME, a password's @ as %40",
+        reason="BAD_SETTING",
+    )
 
 
 class Database:
@@ -61,7 +73,9 @@ class Database:
         if self.is_postgresql:
             self.engine = self.open_pool(2 * _THREADS, overflow=4)
         else:
-            self.engine = sql.create_engine(url, connect_args={"timeout": _BUSY_TIMEOUT_S}, hide_parameters=True)
+            self.engine = sql.create_engine(
+                url, connect_args={"timeout": _BUSY_TIMEOUT_S}, pool_size=2 * _THREADS, hide_parameters=True
+            )
             sql.event.listen(self.engine, "connect", _configure_sqlite)
         # SQLite makes a second writer sleep and poll; a lock hands over at once.
         self._writer = nullcontext() if self.is_postgresql else threading.Lock()

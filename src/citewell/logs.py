@@ -14,7 +14,7 @@ from citewell.telemetry import tracing
 
 _FORMAT = "%(asctime)s %(levelname)s %(name)s: %(message)s"
 _LARGEST_FILE_BYTES = 2_000_000
-_SECRET_VARIABLE = re.compile(r"CITEWELL_\w*(KEY|TOKEN|PASSWORD|SECRET)", re.IGNORECASE)
+_SECRET_VARIABLE = re.compile(r"(CITEWELL|OPENAI)_\w*(KEY|TOKEN|PASSWORD|SECRET)", re.IGNORECASE)
 # Local model servers take a stand-in such as "none" for a key, and those words must stay readable.
 _SHORTEST_SECRET = 8
 # The secret part of an API key, a JSON Web Token, a bearer token, and the password in a URL.

@@ -35,7 +35,7 @@ class EnvironmentSettings(BaseModel):
 
 
 def _default_home() -> Path:
-    return Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local" / "share") / "citewell"
+    return Path(os.environ.get("XDG_DATA_HOME") or "~/.local/share") / "citewell"
 
 
 class AccessSettings(EnvironmentSettings):
@@ -101,12 +101,15 @@ class Settings(AccessSettings):
     @field_validator("home")
     @classmethod
     def _absolute(cls, home: Path) -> Path:
-        return home.expanduser().absolute()
+        try:
+            return home.expanduser().absolute()
+        except RuntimeError:
+            raise ValueError("must be given in full, because that user's home folder is not known") from None
 
-    @field_validator("log_level", "log_format", mode="before")
+    @field_validator("log_level", "log_format", "resume_runs", mode="before")
     @classmethod
-    def _any_case(cls, level: str) -> str:
-        return level.strip().lower()
+    def _any_case(cls, choice: str) -> str:
+        return choice.strip().lower()
 
     @field_validator("database_url")
     @classmethod

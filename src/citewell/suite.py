@@ -32,12 +32,11 @@ async def run_suite(settings: Settings, gateway_address: str | None = None) -> A
     """Runs all seven and yields the gateway's address, which is private to this user unless one is given."""
     if gateway_address:
         check_address(gateway_address, settings)
-    with tempfile.TemporaryDirectory(prefix="citewell-") as sockets:
-        async with (
-            run_services(settings) as wired,
-            run_server(GATEWAY, gateway_address or _private(sockets, GATEWAY), wired) as address,
-        ):
-            yield address
+    async with (
+        run_services(settings) as wired,
+        run_server(GATEWAY, gateway_address, wired) if gateway_address else run_gateway_alone(wired) as address,
+    ):
+        yield address
 
 
 @asynccontextmanager
@@ -75,7 +74,7 @@ async def run_gateway_with_http(
 
 @asynccontextmanager
 async def run_gateway_alone(settings: Settings) -> AsyncIterator[str]:
-    """Runs a private gateway with no services behind it, which is enough to read stored runs."""
+    """Runs a private gateway. With no services behind it, it can still read stored runs."""
     with tempfile.TemporaryDirectory(prefix="citewell-") as sockets:
         async with run_server(GATEWAY, _private(sockets, GATEWAY), settings) as address:
             yield address

@@ -128,11 +128,11 @@ def test_spans_also_go_over_http_and_an_unknown_protocol_is_named(monkeypatch):
         pass
 
 
-@pytest.mark.parametrize("form", ["text", "json"])
-def test_secrets_that_a_library_quotes_are_kept_out_of_the_log(form, monkeypatch, capsys, request):
+@pytest.mark.parametrize(("form", "variable"), [("text", "CITEWELL_LLM_API_KEY"), ("json", "OPENAI_API_KEY")])
+def test_secrets_that_a_library_quotes_are_kept_out_of_the_log(form, variable, monkeypatch, capsys, request):
     monkeypatch.setattr(logging.root, "handlers", [])
     request.addfinalizer(lambda: (logging.captureWarnings(False), logging.getLogger("citewell").setLevel(0)))
-    monkeypatch.setenv("CITEWELL_LLM_API_KEY", 'hush"hush.1')
+    monkeypatch.setenv(variable, 'hush"hush.1')
     key = new_key()
     logs.log_to_stderr(Settings.load(log_format=form))
     error = ValueError(f'{key} hush"hush.1 postgresql://me:hu@sh@db/x eyJhush.eyJhush.hush Bearer {"hush" * 5}')

@@ -3,11 +3,11 @@
 import argparse
 import asyncio
 import os
-import signal
-from contextlib import AsyncExitStack, suppress
+from contextlib import AsyncExitStack
 
 from citewell.cli import terminal
 from citewell.cli.connection import add_server_argument, connect
+from citewell.cli.signals import stop_on_signals
 
 _USUAL_ADDRESS = "127.0.0.1:8052"
 # For the calls under way to hear that they are cancelled.
@@ -37,7 +37,7 @@ async def _over_stdio(arguments: argparse.Namespace) -> None:
 
     async with connect(arguments) as channel, AsyncClient(channel) as client:
         serving = asyncio.create_task(make_server(lambda _headers: client).run_stdio_async())
-        stop = _stop_on_signals()
+        stop = stop_on_signals()
         serving.add_done_callback(lambda _task: stop.set())
         await stop.wait()
         if serving.done():
@@ -70,15 +70,6 @@ async def _over_http(arguments: argparse.Namespace) -> None:
         await require_answer(channel, remote)
         stack.push_async_callback(cancellations)
         url = await stack.enter_async_context(serve_over_http(arguments.http, channel, settings))
-        stop = _stop_on_signals()
+        stop = stop_on_signals()
         terminal.tell(f"citewell mcp: listening on {url}")
         await stop.wait()
-
-
-def _stop_on_signals() -> asyncio.Event:
-    stop = asyncio.Event()
-    # Windows cannot handle signals this way.
-    with suppress(RuntimeError):
-        for number in (signal.SIGTERM, signal.SIGINT):
-            asyncio.get_running_loop().add_signal_handler(number, stop.set)
-    return stop

@@ -3,11 +3,11 @@
 import argparse
 import asyncio
 import logging
-import signal
 from contextlib import AsyncExitStack
 
 from citewell import logs, suite, tuning
 from citewell.cli import terminal
+from citewell.cli.signals import stop_on_signals
 from citewell.errors import InvalidArgument
 from citewell.rpc.serving import check_address
 from citewell.settings import GATEWAY, SERVICES, Settings
@@ -55,9 +55,7 @@ async def _serve(name: str, address: str, http: str, settings: Settings) -> None
     def tell(news: str) -> None:
         (logger.info if settings.log_format == "json" else terminal.tell)(f"citewell {name}: {news}")
 
-    started, stop = asyncio.Event(), asyncio.Event()
-    for number in (signal.SIGTERM, signal.SIGINT):
-        asyncio.get_running_loop().add_signal_handler(number, stop.set)
+    started, stop = asyncio.Event(), stop_on_signals()
     async with AsyncExitStack() as stack:
         stack.enter_context(tracing.exporting())
         if settings.metrics_address:

@@ -12,6 +12,7 @@ from pathlib import Path
 import sqlalchemy as sql
 
 from citewell.database import database_url
+from citewell.errors import InvalidArgument
 from citewell.gateway.storage.migrations import MIGRATIONS as GATEWAY_MIGRATIONS
 from citewell.llm.embeddings import EmbeddingSettings
 from citewell.local_models import EMBEDDERS, LocalModelSettings, is_ready
@@ -55,10 +56,7 @@ def _sqlite(home: Path, timeout_s: float) -> Outcome:
 def _postgresql(settings: Settings, timeout_s: float) -> Outcome:
     try:
         url = database_url(settings, GATEWAY)
-    except (ValueError, sql.exc.ArgumentError):
-        url = None
-    # After an @ that was not escaped, the rest of the password would be shown as the host.
-    if url is None or "@" in (url.host or ""):
+    except InvalidArgument:
         remedy = "Write postgresql://USER:PASSWORD@HOST:PORT/NAME, with an @ in the password as %40."
         return fault("CITEWELL_DATABASE_URL is malformed.", remedy)
     limits = {"connect_timeout": math.ceil(timeout_s), "tcp_user_timeout": round(timeout_s * 1000)}

@@ -1,8 +1,9 @@
 """How every server starts and stops: health, reflection, limits, and a drain."""
 
 import logging
+import socket
 from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import aclosing, asynccontextmanager, nullcontext
+from contextlib import aclosing, asynccontextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -115,12 +116,9 @@ async def _running(
     status = health.aio.HealthServicer()
     health_pb2_grpc.add_HealthServicer_to_server(status, server)
     _add_reflection(server, [*names, health.SERVICE_NAME])
-    try:
-        port = server.add_secure_port(address, tls) if tls else server.add_insecure_port(address)
-        if side_door:
-            server.add_insecure_port(side_door)
-    except RuntimeError:
-        raise FailedPrecondition(f"Cannot listen on {address}; is it in use?", reason="ADDRESS_IN_USE") from None
+    port = _listen(server, address, tls)
+    if side_door:
+        _listen(server, side_door, None)
     await server.start()
     try:
         for name in ("", *names):
@@ -132,3 +130,19 @@ async def _running(
             if binding.on_drain:
                 binding.on_drain()
         await server.stop(settings.stop_grace_s)
+
+
+def _listen(server: grpc.aio.Server, address: str, tls: grpc.ServerCredentials | None) -> int:
+    # gRPC replaces a socket's file, even that of a running server.
+    if not (is_socket(address) and _is_listened_at(address.removeprefix("unix:"))):
+        with suppress(RuntimeError):
+            return server.add_secure_port(address, tls) if tls else server.add_insecure_port(address)
+    raise FailedPrecondition(f"Cannot listen on {address}; is it in use?", reason="ADDRESS_IN_USE")
+
+
+def _is_listened_at(path: str) -> bool:
+    with suppress(OSError), socket.socket(socket.AF_UNIX) as probe:
+        probe.settimeout(1)
+        probe.connect(path)
+        return True
+    return False
