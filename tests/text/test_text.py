@@ -74,6 +74,7 @@ def test_the_language_of_a_short_question(text, language):
             "Call `run()` with x, `y` and this:",
         ),
         (pb.MARKUP_PLAIN, "换\n行 *as is*\x1b", "换行 *as is*"),
+        (pb.MARKUP_PLAIN, "\x1b[1;31mred\x1b[0m", "red"),
     ],
 )
 def test_markup_is_dropped_and_code_kept(markup, text, plain):
