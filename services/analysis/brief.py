@@ -9,8 +9,6 @@ from citewell.phrases import Phrases
 from citewell.text.terms import terms
 
 from .keywords import Keywords, is_small_collection
-from .place import Wanted
-from .ranking import Scored, rank_excerpts
 from .units import Reading, Unit
 
 _DEFAULT_MAX_FINDINGS = 12
@@ -38,18 +36,6 @@ class Brief:
         is_small = is_small_collection(self.statistics) and not self.wants_one_fact
         widespread = self._in_most_sources() if is_small else set()
         return [Keywords(wording, self.statistics, widespread) for wording in self.wordings]
-
-    @cached_property
-    def ranked(self) -> list[Scored]:
-        return rank_excerpts(
-            self.readings, self.part, self.keywords, one_fact=self.wants_one_fact, section=self._section()
-        )
-
-    def _section(self) -> Wanted | None:
-        headings = (section.heading for section in self.plan.outline if self.part.id in section.sub_question_ids)
-        subject = set(terms(self.plan.subject, parts=False))
-        named = set(terms(" ".join(headings), parts=False)) - subject
-        return Wanted(named, subject) if self.plan.fixed_outline and named and subject else None
 
     def is_known(self, unit: Unit) -> bool:
         return (unit.quote.source_id, unit.quote.start) in self._known_places

@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 from citewell import v1 as pb
 from citewell.reports.evidence import copy_group, distinct_quotes
 
-from .fit import is_history
 from .units import Reading, Unit
 
 Picked = tuple[Reading, Unit]
@@ -43,5 +42,5 @@ def make_finding(
         relevance=round(min(1.0, relevance), 4),
         independent_sources=len(voices),
         # Which release it was matters more than which part changed.
-        topic=picked[0][0].title if part.background and is_history(picked[0][0]) else picked[0][0].topic,
+        topic=picked[0][0].title if part.background and picked[0][0].is_history else picked[0][0].topic,
     )

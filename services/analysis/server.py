@@ -14,8 +14,8 @@ from citewell.settings import Settings
 from citewell.usage import Meter
 
 from .brief import Brief
-from .local import analyze_locally
-from .with_model import analyze_with_model
+from .by_model.picking import analyze_with_model
+from .by_words.picking import analyze_locally
 
 if TYPE_CHECKING:
     from .answering import Case

@@ -6,13 +6,15 @@ from functools import cached_property
 from urllib.parse import unquote
 
 from citewell import v1 as pb
+from citewell.text import prose
 from citewell.text.common_words import HEADING_TERMS
 from citewell.text.markup import plain_text, quote_text, table_cells
-from citewell.text.sentences import sentence_spans
+from citewell.text.sentences import leads_in, sentence_spans
 from citewell.text.terms import terms
 
 _SECTION_NUMBER = re.compile(r"^(?:(?:Chapter|Appendix|Part) )?(?:\d+|[A-Z])(?:\.\d+)*\.\s+|^\d+(?:\.\d+)+\s+")
 _STEP_NUMBER = re.compile(r"(?:^|\s)(\d{1,3})[.)、] *$")
+_HISTORY = re.compile(r"what.s new|change ?log|release notes?|\brelease \d|/release-\d|更新日志", re.IGNORECASE)
 _WHOLE_BLOCKS = (pb.BLOCK_KIND_CODE, pb.BLOCK_KIND_TABLE)
 
 
@@ -81,6 +83,11 @@ class Reading:
         address = unquote(self.source.uri.partition("://")[2].partition("#")[0])
         return {*terms(address), *terms(re.sub(r"\d+", " ", address))}
 
+    @cached_property
+    def is_history(self) -> bool:
+        """A page of release notes tells what changed once, not how things are."""
+        return _HISTORY.search(f"{self.title} /{self.file_name}") is not None
+
     def is_named(self, word: str) -> bool:
         """Whether a lower-case word is a name, like "asyncio", and so may open a sentence."""
         return not word.isalpha() or word in f"{self.title} {self.topic} {self.file_name}".replace("-", " ").split()
@@ -116,6 +123,15 @@ class Reading:
             anchor=self.passage.anchor,
             markup=self.source.markup,
         )
+
+
+def needs_previous(units: list[Unit], index: int) -> bool:
+    if index == 0 or not prose.points_back(units[index].text):
+        return False
+    previous = units[index - 1]
+    if previous.block != units[index].block and prose.points_to_topic(units[index].text):
+        return False
+    return previous.is_prose and prose.is_sentence(previous.text) and not leads_in(previous.text)
 
 
 def _spans(text: str, kind: pb.BlockKind.ValueType) -> list[tuple[int, int]]:

@@ -14,12 +14,12 @@ from citewell.rpc.serving import Binding, Context
 from citewell.settings import Settings
 from citewell.usage import Meter
 
-from .arrangement import arrange
+from .arranging.arrangement import arrange
+from .arranging.short_answer import arrange_short_answer
+from .drafting.extractive import draft_extractively
+from .drafting.repair import repair
+from .drafting.with_model import draft_with_model
 from .exports import render, trace
-from .extractive import draft_extractively
-from .repair import repair
-from .short_answer import arrange_short_answer
-from .with_model import draft_with_model
 
 _EXPORTS_AT_ONCE = 2
 
@@ -90,7 +90,7 @@ class ReportingServicer:
         return pb.RepairDraftsResponse(drafts=drafts, usage=meter.usage(model.usage), warnings=warnings)
 
     async def ReviseDrafts(self, request: pb.ReviseDraftsRequest, context: Context) -> pb.ReviseDraftsResponse:
-        from .revision import revise
+        from .drafting.revision import revise
 
         return await revise(self._models.session(Role.WRITING, request.options), request)
 

@@ -10,8 +10,8 @@ from citewell import v1 as pb
 from citewell.gateway.writing.charts import chart_of
 from citewell.phrases import Phrases
 from citewell.reports.mermaid import chart_block
-from citewell.services.reporting.comparison import compared
-from citewell.services.reporting.evidence import shown
+from citewell.services.reporting.arranging.comparison import compared
+from citewell.services.reporting.drafting.evidence import shown
 from tests.support.model_replies import all_stated
 from tests.support.scripted_model import ScriptedModel
 

@@ -8,8 +8,8 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from citewell import v1 as pb
-from citewell.services.reporting.evidence import Evidence
-from citewell.services.reporting.parser import DraftParser
+from citewell.services.reporting.drafting.evidence import Evidence
+from citewell.services.reporting.drafting.parser import DraftParser
 from tests.reports.invariants import assert_checkable
 from tests.support.model_replies import a_plan, all_stated
 from tests.support.scripted_model import ScriptedModel

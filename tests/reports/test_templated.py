@@ -5,7 +5,7 @@ import re
 from types import SimpleNamespace
 
 from citewell import v1 as pb
-from citewell.services.analysis.place import Wanted
+from citewell.services.analysis.by_words.place import Wanted
 from citewell.text.terms import terms
 from tests.support.model_replies import all_stated
 from tests.support.scripted_model import ScriptedModel

@@ -6,7 +6,7 @@ from citewell import v1 as pb
 from citewell.text.figures import find_figures
 from citewell.text.negation import is_negated
 
-from ..corroboration import similarity
+from ..by_words.corroboration import similarity
 from ..units import Unit
 from .case import Case, Clue
 

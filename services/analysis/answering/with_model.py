@@ -14,8 +14,8 @@ from citewell.text.grounding import Grounds, evidence_text
 from citewell.text.language import language_name
 from citewell.text.terms import is_unspaced, terms
 
+from ..by_model.listing import picked_from, source_lines
 from ..findings import quotes_of
-from ..listing import picked_from, source_lines
 from ..units import Unit
 from .case import Case, Clue
 from .chains import find_chains

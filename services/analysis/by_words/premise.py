@@ -7,7 +7,7 @@ from citewell.text.figures import find_figures
 from citewell.text.negation import is_negated
 from citewell.text.terms import terms
 
-from .brief import Brief
+from ..brief import Brief
 from .ranking import Scored
 
 # Other questions with a figure in them may only ask about a year that the sources lack.
@@ -18,7 +18,7 @@ _SAME_MATTER = 0.95
 _MOST_OTHER_WORDS = 2
 
 
-def refutation(brief: Brief) -> Scored | None:
+def refutation(brief: Brief, ranked: list[Scored]) -> Scored | None:
     """The excerpt that says the question's statement with another figure, or negated, unless one says it as asked."""
     question = brief.part.question
     if brief.part.background or brief.known or not _ASKS_WHY.search(question):
@@ -27,7 +27,7 @@ def refutation(brief: Brief) -> Scored | None:
     wanted = set(brief.keywords[0].weights) - COMMON_TERMS - set(terms(" ".join(asked)))
     verdicts = [
         (candidate, _denies(clause, question, wanted))
-        for candidate in brief.ranked[:_CANDIDATES]
+        for candidate in ranked[:_CANDIDATES]
         for clause in _CLAUSE_BREAK.split(candidate.excerpt.seed.text)
         if len(wanted) >= 2 and len(wanted.intersection(terms(clause))) >= _SAME_MATTER * len(wanted)
     ]

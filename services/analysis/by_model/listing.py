@@ -8,10 +8,10 @@ from citewell import v1 as pb
 from citewell.llm import as_data, estimate_tokens
 from citewell.text.terms import terms
 
-from .brief import Brief
-from .findings import Picked
+from ..brief import Brief
+from ..findings import Picked
+from ..units import Reading, Unit
 from .shortlist import shortlist
-from .units import Reading, Unit
 
 T = TypeVar("T")
 

@@ -5,7 +5,6 @@ import re
 from citewell import v1 as pb
 
 from .excerpts import Excerpt
-from .units import Reading
 
 
 def _cue(strength: float, *phrases: str, chinese: str = "") -> tuple[float, re.Pattern[str]]:
@@ -89,7 +88,6 @@ _IN_HEADING = {
     pb.ANGLE_COMPARISON: r"compar|versus|\bvs\b|difference|对比|区别",
 }
 _GUIDE = re.compile("developing|tuning|guide|howto|cookbook|指南", re.IGNORECASE)
-_HISTORY = re.compile(r"what.s new|change ?log|release notes?|\brelease \d|/release-\d|更新日志", re.IGNORECASE)
 
 # What a kind of question asks with, and what its answer holds.
 _EXPECTED = tuple(
@@ -135,8 +133,3 @@ def angle_fit(excerpt: Excerpt, angle: pb.Angle.ValueType, question: str) -> flo
     for strength in strengths:
         doubt *= 1 - strength
     return 1 - doubt
-
-
-def is_history(reading: Reading) -> bool:
-    """A page of release notes tells what changed once, not how things are."""
-    return _HISTORY.search(f"{reading.title} /{reading.file_name}") is not None

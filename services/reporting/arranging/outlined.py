@@ -10,9 +10,9 @@ from citewell.text.common_words import COMMON_TERMS
 from citewell.text.grounding import evidence_text
 from citewell.text.terms import count_words, terms
 
+from ..section_kinds import FRAMING, kind_of
+from ..selection import QUOTED_WORDS_PER_WRITTEN, Said, across_sections, in_reading_order, length, within_words
 from .comparison import compared
-from .section_kinds import FRAMING, kind_of
-from .selection import QUOTED_WORDS_PER_WRITTEN, Said, across_sections, in_reading_order, length, within_words
 from .tables import with_tables_joined
 
 _CORE_WEIGHT = 1.6

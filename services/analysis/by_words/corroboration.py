@@ -8,7 +8,7 @@ from citewell.text.figures import find_figures
 from citewell.text.negation import is_negated
 from citewell.text.terms import terms
 
-from .keywords import Keywords
+from ..keywords import Keywords
 from .ranking import Scored
 
 _SAME_POINT = 0.65

@@ -9,7 +9,7 @@ from citewell.text import prose
 from citewell.text.sentences import leads_in
 from citewell.text.terms import count_words
 
-from .units import Reading, Unit
+from ..units import Reading, Unit, needs_previous
 
 _MOST_LOOKING_BACK = 2
 _SLIGHT_WORDS = 14
@@ -122,15 +122,6 @@ def _misses_its_page(text: str) -> bool:
 def _is_slight(unit: Unit) -> bool:
     """A short sentence often only names the thing whose value the next one gives."""
     return count_words(unit.text) < _SLIGHT_WORDS and not any(character.isdigit() for character in unit.text)
-
-
-def needs_previous(units: list[Unit], index: int) -> bool:
-    if index == 0 or not prose.points_back(units[index].text):
-        return False
-    previous = units[index - 1]
-    if previous.block != units[index].block and prose.points_to_topic(units[index].text):
-        return False
-    return previous.is_prose and prose.is_sentence(previous.text) and not leads_in(previous.text)
 
 
 def _can_go_on(units: list[Unit], first: int, last: int, enough_words: int) -> bool:

@@ -20,10 +20,10 @@ from citewell.text.language import language_name, primary
 from citewell.text.terms import count_words
 from citewell.usage import Meter
 
+from ..selection import in_reading_order, within_words
 from .evidence import Evidence
 from .extractive import draft_extractively, label_of
 from .parser import DraftParser
-from .selection import in_reading_order, within_words
 from .shortening import shortened, topic_of, words_in
 
 _FEWEST_ADDED_WORDS, _MOST_ADDED_WORDS = 120, 400

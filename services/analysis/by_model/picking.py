@@ -12,9 +12,9 @@ from citewell.text.grounding import Grounds, evidence_text
 from citewell.text.language import detect_language, language_name
 from citewell.text.terms import terms
 
-from .brief import Brief
-from .excerpts import needs_previous
-from .findings import Picked, make_finding, quotes_of
+from ..brief import Brief
+from ..findings import Picked, make_finding, quotes_of
+from ..units import needs_previous
 from .listing import MOST_PICKS, list_passages, picked_from
 
 _COVERAGE = {"full": 1.0, "most": 0.8, "some": 0.45, "none": 0.0}

@@ -5,10 +5,9 @@ from statistics import fmean
 from citewell import v1 as pb
 from citewell.text.terms import terms
 
-from .brief import Brief
-from .fit import is_history
-from .keywords import Keywords
-from .units import Reading
+from ..brief import Brief
+from ..keywords import Keywords
+from ..units import Reading
 
 _NOT_PROSE = (pb.BLOCK_KIND_TERM, pb.BLOCK_KIND_CODE)
 _WORTH_OF_HISTORY = 0.35
@@ -32,5 +31,5 @@ def _match(reading: Reading, wanted: list[Keywords], angle: pb.Angle.ValueType) 
     path = " ".join([reading.title, *reading.headings, reading.passage.term.text.partition("(")[0]])
     around = [(0.9, set(terms(path, characters=True))), (0.5, set().union(*paragraphs))]
     matches = [max(keywords.match([(1.0, own), *around]) for keywords in wanted) ** 2 for own in paragraphs]
-    is_stale = angle != pb.ANGLE_LATEST and is_history(reading)
+    is_stale = angle != pb.ANGLE_LATEST and reading.is_history
     return (max(matches) + fmean(matches)) * (_WORTH_OF_HISTORY if is_stale else 1)

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from citewell.text.common_words import COMMON_TERMS, HEADING_TERMS
 from citewell.text.terms import mark_keywords, terms
 
-from .keywords import Keywords
-from .units import Reading
+from ..keywords import Keywords
+from ..units import Reading
 
 # Each heading of its own below the one that names the subject makes a section more special.
 _PER_LEVEL = 0.8

@@ -10,12 +10,11 @@ from citewell.text.common_words import COMMON_TERMS
 from citewell.text.language import detect_language
 from citewell.text.terms import count_words, terms
 
-from .brief import Brief
+from ..brief import Brief
+from ..findings import make_finding
 from .corroboration import corroborate, similarity
-from .findings import make_finding
-from .fit import is_history
 from .premise import refutation
-from .ranking import FOUND_ANYWHERE, Scored
+from .ranking import FOUND_ANYWHERE, Scored, rank_excerpts
 
 # Less of the question than this in and above an excerpt, and it is about something else.
 _ON_TOPIC = 0.58
@@ -40,19 +39,20 @@ _MOST_FOR_ONE_FACT = 4
 
 
 def analyze_locally(brief: Brief) -> pb.AnalyzeResponse:
-    if refuting := refutation(brief):
+    ranked = rank_excerpts(brief)
+    if refuting := refutation(brief, ranked):
         finding = _finding(refuting, [], brief)
         finding.refutes_premise, finding.relevance = True, 1
         coverage = pb.Coverage(sub_question_id=brief.part.id, score=_FULL_COVERAGE)
         return pb.AnalyzeResponse(findings=[finding], coverage=coverage)
-    candidates = [candidate for candidate in brief.ranked if _qualifies(candidate, brief)][:_CANDIDATES]
+    candidates = [candidate for candidate in ranked if _qualifies(candidate, brief)][:_CANDIDATES]
     if brief.part.angle in FOUND_ANYWHERE:
         # Where advice is asked for and there is enough, mere description is left out.
         apt = [candidate for candidate in candidates if candidate.fit >= _FIT_AS_BACKGROUND]
         candidates = apt if len(apt) >= brief.max_findings else candidates
     picked = _pick(candidates, brief)
     findings = [_finding(choice, candidates, brief) for choice in picked]
-    missing = _missing_words(picked, brief) if not brief.part.background else []
+    missing = _missing_words(picked or ranked[:3], brief) if not brief.part.background else []
     coverage = _coverage(picked, missing, brief)
     queries = _follow_ups(picked, missing, brief) if not brief.part.background else []
     return pb.AnalyzeResponse(findings=findings, coverage=coverage, follow_up_queries=queries)
@@ -63,7 +63,7 @@ def _qualifies(candidate: Scored, brief: Brief) -> bool:
         return False
     if brief.part.background:
         # Outside release notes, "Add a callback" is no news.
-        if brief.part.angle == pb.ANGLE_LATEST and not is_history(candidate.excerpt.reading):
+        if brief.part.angle == pb.ANGLE_LATEST and not candidate.excerpt.reading.is_history:
             return False
         in_place = candidate.under_subject >= _UNDER_SUBJECT_AS_BACKGROUND
         apt = in_place and candidate.on_topic >= _ON_TOPIC_AS_BACKGROUND and candidate.fit >= _FIT_AS_BACKGROUND
@@ -153,9 +153,9 @@ def _known_match(finding: pb.Finding, brief: Brief) -> float:
     return max(_ON_TOPIC, *(keywords.match([(1.0, said), (0.9, above)]) for keywords in brief.keywords))
 
 
-def _missing_words(picked: list[Scored], brief: Brief) -> list[str]:
+def _missing_words(best: list[Scored], brief: Brief) -> list[str]:
     """The asker's telling words that the closest passages lack."""
-    readings = [choice.excerpt.reading for choice in picked or brief.ranked[:3]]
+    readings = [choice.excerpt.reading for choice in best]
     seen = {term for reading in readings for term in reading.terms}
     seen.update(*(reading.address_terms for reading in readings))
     seen.update(terms(" ".join(f"{r.title} {r.topic} {' '.join(r.headings)}" for r in readings), characters=True))

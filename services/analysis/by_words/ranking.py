@@ -1,7 +1,6 @@
 """Scores excerpts against a sub-question."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -10,11 +9,12 @@ from citewell.text.markup import CODE_SPAN
 from citewell.text.prose import is_question
 from citewell.text.terms import count_words, terms
 
+from ..brief import Brief
+from ..keywords import Keywords
+from ..units import Reading
 from .excerpts import Excerpt, excerpts
-from .fit import angle_fit, is_history
-from .keywords import Keywords
+from .fit import angle_fit
 from .place import Place, Wanted
-from .units import Reading
 
 # How much a question's angle counts beside its words. Advice must be advice; a fact only has to match.
 _ANGLE_WEIGHT = {
@@ -49,15 +49,10 @@ class Scored:
     score: float
 
 
-def rank_excerpts(
-    readings: Sequence[Reading],
-    part: pb.SubQuestion,
-    keywords: Sequence[Keywords],
-    *,
-    one_fact: bool,
-    section: Wanted | None = None,
-) -> list[Scored]:
+def rank_excerpts(brief: Brief) -> list[Scored]:
     """Every excerpt of the passages, the best first. Each is matched in the language that suits it best."""
+    readings, part, keywords, one_fact = brief.readings, brief.part, brief.keywords, brief.wants_one_fact
+    section = _wanted_section(brief.plan, part)
     in_source: dict[str, set[str]] = {}
     for reading in readings:
         in_source.setdefault(reading.source.id, set()).update(reading.terms)
@@ -75,6 +70,13 @@ def rank_excerpts(
     return sorted(scored, key=lambda candidate: -candidate.score)
 
 
+def _wanted_section(plan: pb.Plan, part: pb.SubQuestion) -> Wanted | None:
+    headings = (section.heading for section in plan.outline if part.id in section.sub_question_ids)
+    subject = set(terms(plan.subject, parts=False))
+    named = set(terms(" ".join(headings), parts=False)) - subject
+    return Wanted(named, subject) if plan.fixed_outline and named and subject else None
+
+
 def _with_section_support(scored: list[Scored]) -> list[Scored]:
     """A section where several paragraphs match explains the matter; one stray match is more often chance."""
     paragraphs: dict[tuple[str, str], dict[tuple[int, int], float]] = {}
@@ -89,7 +91,7 @@ def _with_section_support(scored: list[Scored]) -> list[Scored]:
 
 def _version(reading: Reading) -> tuple[int, ...]:
     """The release that a page of release notes is about."""
-    named = re.search(r"\d{1,4}(?:\.\d{1,4})?", reading.title) if is_history(reading) else None
+    named = re.search(r"\d{1,4}(?:\.\d{1,4})?", reading.title) if reading.is_history else None
     return tuple(map(int, named[0].split("."))) if named else ()
 
 
@@ -100,7 +102,7 @@ def _prior(reading: Reading, part: pb.SubQuestion, keywords: Keywords, newest: t
         return prior
     if part.angle == pb.ANGLE_LATEST:
         return prior * (1 if version == newest else 0.3)
-    return prior * (0.35 if is_history(reading) else 1)
+    return prior * (0.35 if reading.is_history else 1)
 
 
 def _score(excerpt: Excerpt, part: pb.SubQuestion, place: Place, prior: float, *, one_fact: bool) -> Scored:

@@ -9,10 +9,7 @@ from citewell.phrases import Phrases
 from citewell.text.grounding import Grounds, evidence_text
 from citewell.text.terms import count_words
 
-from . import notes
-from .comparison import compared
-from .outlined import OutlinedBody
-from .selection import (
+from ..selection import (
     QUOTED_WORDS_PER_WRITTEN,
     across_sections,
     by_topic,
@@ -21,6 +18,9 @@ from .selection import (
     lead_findings,
     within_words,
 )
+from . import notes
+from .comparison import compared
+from .outlined import OutlinedBody
 from .settled import Settled
 from .tables import rows_beside, with_tables_joined
 

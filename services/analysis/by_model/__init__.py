@@ -1,0 +1,1 @@
+"""Has a language model pick a part's evidence from numbered sentences."""

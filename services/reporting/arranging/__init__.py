@@ -1,0 +1,1 @@
+"""Decides which sections a report has, and which findings and notes go into each."""
