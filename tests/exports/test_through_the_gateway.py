@@ -160,3 +160,11 @@ async def test_the_commands_pick_the_format_by_suffix(docs, tmp_path):
     assert (quote, source) == (f"  quote c1: {FACT}", f"    source [1]: {TITLE}")
     await run_command("runs", "graph", run_id, "-o", tmp_path / "graph.svg")
     assert (tmp_path / "graph.svg").read_text("utf-8").startswith("<svg")
+
+
+async def test_a_report_names_five_unread_files_and_miscounts_none(docs):
+    for number in range(13):
+        (docs.parent / f"damaged-{number}.pdf").write_text(f"junk {number}")
+    async with suite_in_process() as gateway:
+        markdown = (await gateway.ask(QUESTION, docs=docs.parent)).run.report.markdown
+    assert markdown.count("`damaged-") == 5 and ".pdf`, others." in markdown

@@ -160,7 +160,8 @@ class Record:
         warnings = (w for w in self._request.run_warnings if w.reason.startswith(reasons) and w.subject)
         subjects = map(shown_address, dict.fromkeys(w.subject for w in warnings))
         names = [f"`{one_line(name, 120).replace('`', ' ')}`" for name in subjects]
-        more = [self._say.count("more", len(names) - _MOST_NAMED)] if len(names) > _MOST_NAMED else []
+        # They are not counted, since one warning may stand for many files.
+        more = [self._say("note.others")] if len(names) > _MOST_NAMED else []
         return self._say.listed(names[:_MOST_NAMED] + more)
 
 
