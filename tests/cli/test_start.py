@@ -11,11 +11,11 @@ from tests.support.web_providers import searxng
 UNUSED = {
     # Libraries for other commands, formats and settings.
     *("alembic", "psycopg", "opentelemetry", "prometheus_client", "jwt", "cryptography", "mcp", "starlette", "uvicorn"),
-    *("rich", "pygments", "markdown_it", "docx", "reportlab", "fontTools", "numpy", "onnxruntime", "tldextract"),
+    *("markdown_it", "docx", "reportlab", "fontTools", "numpy", "onnxruntime", "tldextract"),
     # The parsers have processes of their own.
     *("lxml", "trafilatura", "pypdfium2", "openpyxl", "pptx"),
-    # No model is set, and one HTTP client is enough.
-    *("openai", "httpx", "requests"),
+    # No model is set.
+    "openai",
     # Other kinds of run.
     "citewell.gateway.fields.workflow",
     "citewell.gateway.refining.workflow",

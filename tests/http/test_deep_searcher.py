@@ -2,7 +2,7 @@ import asyncio
 import os
 import time
 
-import httpx2
+import httpx
 import pytest
 
 from citewell.errors import FailedPrecondition
@@ -88,7 +88,7 @@ async def test_failures_have_a_detail(http, services):
 
 
 async def test_the_key_may_come_as_x_api_key(http):
-    async with httpx2.AsyncClient(base_url=http.base_url) as bare:
+    async with httpx.AsyncClient(base_url=http.base_url) as bare:
         assert (await bare.get("/messages/")).status_code == 401
         assert await messages(bare, headers={"X-API-Key": KEYS["globex"]}) == []
 
@@ -102,7 +102,7 @@ def shared_home(scripted_door):
 async def test_another_replica_shows_and_clears_the_same_messages(shared_home, http, services):
     with HttpServer("gateway", CITEWELL_HOME=shared_home) as replica:
         await replica.started()
-        async with httpx2.AsyncClient(base_url=replica.url, headers=bearer("acme"), timeout=60) as other:
+        async with httpx.AsyncClient(base_url=replica.url, headers=bearer("acme"), timeout=60) as other:
             hold = services.hold("arrange")
             asking = ask(http, "Where?")
             await hold.reached.wait()

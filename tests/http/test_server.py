@@ -5,7 +5,7 @@ import ssl
 import subprocess
 import sys
 
-import httpx2
+import httpx
 import pytest
 from playwright.async_api import async_playwright
 
@@ -27,7 +27,7 @@ async def test_a_gateway_that_stops_hands_its_https_streams_on(monkeypatch, tmp_
     certificate, key = authority.issue("gateway")
     settings = {"tls_cert_file": certificate, "tls_key_file": key}
     trust = ssl.create_default_context(cafile=authority.file)
-    async with scripted_services(monkeypatch) as services, httpx2.AsyncClient(verify=trust, timeout=60) as http:
+    async with scripted_services(monkeypatch) as services, httpx.AsyncClient(verify=trust, timeout=60) as http:
         hold = services.hold("arrange")
         async with gateway_with_http(Settings.load(**settings)) as first:
             http.base_url = first.url
@@ -74,7 +74,7 @@ def test_two_plain_servers_each_get_a_page(tmp_path):
     ):
         assert one.url != two.url
         for server in (one, two):
-            assert httpx2.get(f"{server.url}/v1/runs", timeout=60).json()["runs"] == []
+            assert httpx.get(f"{server.url}/v1/runs", timeout=60).json()["runs"] == []
             assert server.stop() == 0 and "Traceback" not in server.output
 
 
@@ -85,7 +85,7 @@ async def test_another_sites_page_in_a_real_browser_starts_no_run(monkeypatch):
         gateway_with_http(Settings.load(stop_grace_s=1)) as door,
         async_playwright() as playwright,
     ):
-        port, statuses = httpx2.URL(door.url).port, []
+        port, statuses = httpx.URL(door.url).port, []
         names = "--host-resolver-rules=MAP *.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
         browser = await playwright.chromium.launch(executable_path=tool("chromium"), args=[names])
         page = await browser.new_page()

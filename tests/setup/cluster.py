@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-import httpx2
+import httpx
 
 from tests.setup.helpers import ROOT, reserve_address, tool
 from tests.support.certificates import Authority
@@ -37,7 +37,7 @@ def eventually(condition: Callable[[], object], what: str):
 class Namespace:
     """A new one, which enforces the restricted profile of Pod Security."""
 
-    def __init__(self, api: httpx2.Client, folder: Path) -> None:
+    def __init__(self, api: httpx.Client, folder: Path) -> None:
         self.name, self._api, self._folder = f"test-{uuid.uuid4().hex[:8]}", api, folder
         labels = {f"pod-security.kubernetes.io/{mode}": "restricted" for mode in ("enforce", "warn")}
         api.post("/api/v1/namespaces", json={"metadata": {"name": self.name, "labels": labels}}).raise_for_status()
@@ -47,7 +47,7 @@ class Namespace:
         items = self._api.get(self._path(kind)).raise_for_status().json()["items"]
         return {item["metadata"]["name"]: item for item in items}
 
-    def create(self, kind: str, name: str, **fields) -> httpx2.Response:
+    def create(self, kind: str, name: str, **fields) -> httpx.Response:
         return self._api.post(self._path(kind), json={"metadata": {"name": name}, **fields})
 
     def helm(self, *words: str | Path, values: dict | None = None) -> str:
@@ -91,7 +91,7 @@ def control_plane(folder: Path) -> Iterator[Callable[[], Namespace]]:
         def is_ready() -> bool:
             for program, process in processes.items():
                 assert process.poll() is None, (folder / f"{program}.log").read_text()[-3000:]
-            with suppress(httpx2.TransportError):
+            with suppress(httpx.TransportError):
                 return api.get("/readyz").is_success
 
         start(
@@ -122,7 +122,7 @@ def control_plane(folder: Path) -> Iterator[Callable[[], Namespace]]:
         )
         trust, headers = ssl.create_default_context(cafile=authority.file), {"authorization": f"Bearer {token}"}
         api = stack.enter_context(
-            httpx2.Client(base_url=f"https://{address}", verify=trust, headers=headers, timeout=60)
+            httpx.Client(base_url=f"https://{address}", verify=trust, headers=headers, timeout=60)
         )
         eventually(is_ready, "the API server")
         start(

@@ -6,7 +6,7 @@ import subprocess
 from contextlib import ExitStack
 from pathlib import Path
 
-import httpx2
+import httpx
 import pytest
 
 from tests.support.http import events_in
@@ -48,7 +48,7 @@ def assert_answers(docs: Path, *citewell, flags=(), **variables) -> None:
     assert any(ANSWER in citation["quote"] for citation in result["report"]["citations"])
 
 
-def assert_answers_over_http(http: httpx2.Client, **scope) -> str:
+def assert_answers_over_http(http: httpx.Client, **scope) -> str:
     """Asks the question through the HTTP routes, and returns the run's path."""
     started = http.post("/v1/runs", json={"question": QUESTION, "depth": "quick", "scope": scope})
     assert started.is_success, started.text

@@ -4,7 +4,7 @@ import re
 import ssl
 from importlib.metadata import version
 
-import httpx2
+import httpx
 import pytest
 import yaml
 
@@ -110,7 +110,7 @@ def test_the_pods_commands_answer_over_tls_for_a_key_and_outlive_a_replica(names
         made = machine.run_in(second[0], "citewell", "keys", "create", "--tenant", "default")
         machine.stop(first, named["search"][0])
         trust = ssl.create_default_context(cafile=authority.file)
-        with httpx2.Client(base_url=f"https://{machine.addresses[second]}", verify=trust, timeout=300) as http:
+        with httpx.Client(base_url=f"https://{machine.addresses[second]}", verify=trust, timeout=300) as http:
             http.headers["host"] = f"{host}:8051"
             assert http.get("/v1/runs").status_code == 401
             assert http.get("/v1/runs", headers={"authorization": f"Bearer {other_key}"}).json()["runs"] == []

@@ -5,7 +5,7 @@ import uuid
 from contextlib import ExitStack, closing
 from graphlib import TopologicalSorter
 
-import httpx2
+import httpx
 import pytest
 
 from citewell.settings import GATEWAY, SERVICES
@@ -84,7 +84,7 @@ def test_the_compose_files_commands_answer_over_grpc_and_http_and_keep_the_runs(
 
         bring_up(machine, runnable)
         assert_answers(docs, *COMMAND, flags=("--server", grpc))
-        with httpx2.Client(base_url=f"http://{http}", timeout=300) as client:
+        with httpx.Client(base_url=f"http://{http}", timeout=300) as client:
             assert "Citewell" in client.get("/").text
             path = assert_answers_over_http(client)
             assert web.asked("/search") and web.asked("/kestrel")
@@ -130,7 +130,7 @@ def test_the_containers_become_healthy_and_answer_a_question(docs):
         assert {containers[name].exec_run(["id", "-u"]).output for name in SEVEN} == {b"10001\n"}
         assert all(containers[name].attrs["HostConfig"]["ReadonlyRootfs"] for name in SEVEN)
         assert_answers(docs, *COMMAND, flags=("--server", grpc))
-        with httpx2.Client(base_url=f"http://{http}", timeout=120) as client:
+        with httpx.Client(base_url=f"http://{http}", timeout=120) as client:
             (base,) = client.get("/v1/knowledge-bases").json()["knowledge_bases"]
             path = assert_answers_over_http(client, knowledge_bases=[base["name"]])
             assert client.get(f"{path}/export?format=pdf").content.startswith(b"%PDF")

@@ -8,7 +8,7 @@ import sys
 from importlib.metadata import distributions
 from pathlib import Path
 
-import httpx2
+import httpx
 import pytest
 from packaging.utils import canonicalize_name
 
@@ -85,7 +85,7 @@ def test_the_dockerfiles_steps_give_a_small_whole_install_that_serves(tmp_path, 
         machine.start(image)
         machine.wait_until_ready("image")
         assert_answers(docs, prefix / "bin" / "citewell", flags=("--server", grpc))
-        with httpx2.Client(base_url=f"http://{http}", timeout=300) as client:
+        with httpx.Client(base_url=f"http://{http}", timeout=300) as client:
             assert "Citewell" in client.get("/").text
             (base,) = client.get("/v1/knowledge-bases").json()["knowledge_bases"]
             path = assert_answers_over_http(client, knowledge_bases=[base["name"]])

@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
-import httpx2
+import httpx
 
 from citewell.settings import Settings
 from citewell.suite import run_gateway_with_http, run_services
@@ -18,7 +18,7 @@ class Door:
     """`http` has `url` as its base, and `gateway` is a gRPC client of the same gateway."""
 
     url: str
-    http: httpx2.AsyncClient
+    http: httpx.AsyncClient
     gateway: Gateway
 
 
@@ -28,7 +28,7 @@ async def gateway_with_http(settings: Settings, **client_options) -> AsyncIterat
     async with (
         run_gateway_with_http("127.0.0.1:0", "127.0.0.1:0", settings) as (address, url),
         gateway_at(address) as gateway,
-        httpx2.AsyncClient(base_url=url, timeout=90, **client_options) as http,
+        httpx.AsyncClient(base_url=url, timeout=90, **client_options) as http,
     ):
         yield Door(url, http, gateway)
 

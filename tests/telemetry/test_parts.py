@@ -6,7 +6,7 @@ import sys
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
-import httpx2
+import httpx
 import pytest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
@@ -42,13 +42,13 @@ asyncio.run(start())
 async def test_the_probes_follow_readiness_and_the_event_loop(monkeypatch):
     ready = asyncio.Event()
     with endpoint.serving_metrics("127.0.0.1:0", ready.is_set) as address:
-        async with httpx2.AsyncClient(base_url=f"http://{address}") as client:
+        async with httpx.AsyncClient(base_url=f"http://{address}") as client:
             assert [(await client.get(path)).status_code for path in ("/healthz", "/readyz", "/")] == [200, 503, 404]
             ready.set()
             assert (await client.get("/readyz")).status_code == 200
         monkeypatch.setattr(endpoint, "_LONGEST_STALL_S", 0.01)
         # A call that blocks is just what a stuck loop is.
-        assert httpx2.get(f"http://{address}/healthz").status_code == 503
+        assert httpx.get(f"http://{address}/healthz").status_code == 503
     with pytest.raises(FailedPrecondition, match="in use"):
         async with await asyncio.start_server(print, "127.0.0.1", 0) as taken:
             endpoint.serving_metrics(f"127.0.0.1:{taken.sockets[0].getsockname()[1]}", bool).__enter__()
@@ -58,7 +58,7 @@ async def test_a_refusal_is_counted_but_is_no_fault_of_the_server(collector):
     with tracing.exporting(), endpoint.serving_metrics("127.0.0.1:0", bool) as metrics_address:
         async with door(require_auth=True) as address:
             await tenant_at(address, "wrong", ("traceparent", "garbage"))
-        text = httpx2.get(f"http://{metrics_address}/metrics").text
+        text = httpx.get(f"http://{metrics_address}/metrics").text
     assert 'code="UNAUTHENTICATED",method="citewell.v1.ResearchService/GetRun",server="gateway"} 1.0' in text
     [span] = collector.spans
     assert (span.attributes["rpc.status_code"], span.failed, span.parent) == ("UNAUTHENTICATED", False, "")

@@ -4,7 +4,7 @@ import json
 import re
 from collections import Counter
 
-import httpx2
+import httpx
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -28,7 +28,7 @@ ALL_SEVEN = {f"citewell-{name}" for name in (GATEWAY, *SERVICES)}
 
 async def scrape(address):
     """A function that adds up the samples with a name and some labels."""
-    async with httpx2.AsyncClient() as client:
+    async with httpx.AsyncClient() as client:
         text = (await client.get(f"http://{address}/metrics")).text
     samples = [sample for family in text_string_to_metric_families(text) for sample in family.samples]
 
@@ -152,7 +152,7 @@ async def test_seven_processes_with_keys_tls_traces_and_json_logs(collector, doc
         trace = run.traceparent.split("-")[1]
         for name, server in servers.items():
             url = re.search(r"metrics and health at ([^\"]+)", server.output)[1]
-            assert [httpx2.get(f"{url}/{path}").status_code for path in ("healthz", "readyz")] == [200, 200]
+            assert [httpx.get(f"{url}/{path}").status_code for path in ("healthz", "readyz")] == [200, 200]
             assert server.stop() == 0
             records = [json.loads(line) for line in server.output.splitlines()]
             owners = {

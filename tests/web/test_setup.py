@@ -100,7 +100,7 @@ async def main():
     async with open_web(Settings.load(), None) as web:
         web.check_scope(pb.Scope(web=False, include_domains=["a.test"]))
 asyncio.run(main())
-print([name for name in ("httpx2", "protego", "sqlalchemy") if name in sys.modules])
+print([name for name in ("httpx", "protego", "sqlalchemy") if name in sys.modules])
 """
     assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout == "[]\n"
     assert not home.exists()

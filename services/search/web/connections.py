@@ -8,13 +8,13 @@ from collections.abc import Iterable
 from functools import cache
 from itertools import zip_longest
 
-import httpcore2
-import httpx2
+import httpcore
+import httpx
 
 from .guard import Guard
 from .urls import host_of, port_of
 
-_LIMITS = httpx2.Limits(max_connections=256, max_keepalive_connections=32, keepalive_expiry=4)
+_LIMITS = httpx.Limits(max_connections=256, max_keepalive_connections=32, keepalive_expiry=4)
 # While other addresses remain, one that stays silent for this long is passed over.
 _CONNECT_TURN_S = 2.0
 
@@ -33,12 +33,12 @@ def _families_in_turn(addresses: list[str]) -> list[str]:
     return [address for pair in zip_longest(four, six) for address in pair if address]
 
 
-class _Backend(httpcore2.AsyncNetworkBackend):
+class _Backend(httpcore.AsyncNetworkBackend):
     """Resolves a name once and connects to the result, so that a second answer cannot slip past the guard."""
 
     def __init__(self, guard: Guard | None) -> None:
         self._guard = guard
-        self._sockets = httpcore2.AnyIOBackend()
+        self._sockets = httpcore.AnyIOBackend()
 
     async def connect_tcp(
         self,
@@ -46,8 +46,8 @@ class _Backend(httpcore2.AsyncNetworkBackend):
         port: int,
         timeout: float | None = None,
         local_address: str | None = None,
-        socket_options: Iterable[httpcore2.SOCKET_OPTION] | None = None,
-    ) -> httpcore2.AsyncNetworkStream:
+        socket_options: Iterable[httpcore.SOCKET_OPTION] | None = None,
+    ) -> httpcore.AsyncNetworkStream:
         addresses = await resolve(host, port)
         admitted = [address for address in addresses if not self._guard or self._guard.admits(host, port, address)]
         if not admitted:
@@ -56,14 +56,14 @@ class _Backend(httpcore2.AsyncNetworkBackend):
         for address in others:
             try:
                 return await self._sockets.connect_tcp(address, port, _CONNECT_TURN_S)
-            except (httpcore2.ConnectError, httpcore2.ConnectTimeout):
+            except (httpcore.ConnectError, httpcore.ConnectTimeout):
                 continue
         return await self._sockets.connect_tcp(last, port, timeout)
 
 
 @cache
 def _certificates() -> ssl.SSLContext:
-    return httpx2.create_ssl_context()
+    return httpx.create_ssl_context()
 
 
 class Connections:
@@ -72,9 +72,9 @@ class Connections:
     def __init__(self, guard: Guard | None) -> None:
         self._guard = guard
         self._proxies = urllib.request.getproxies_environment()
-        self._transports: dict[tuple[str, str], httpx2.AsyncHTTPTransport] = {}
+        self._transports: dict[tuple[str, str], httpx.AsyncHTTPTransport] = {}
 
-    async def transport_for(self, url: str) -> httpx2.AsyncHTTPTransport:
+    async def transport_for(self, url: str) -> httpx.AsyncHTTPTransport:
         scheme, host, port = url.partition(":")[0], host_of(url), port_of(url)
         proxy = self._proxy_for(scheme, host, port)
         if proxy and self._guard:
@@ -91,16 +91,16 @@ class Connections:
             return ""
         return proxy if "://" in proxy else f"http://{proxy}"
 
-    def _open(self, scheme: str, proxy: str) -> httpx2.AsyncHTTPTransport:
+    def _open(self, scheme: str, proxy: str) -> httpx.AsyncHTTPTransport:
         # Loading certificates is slow, and plain HTTP never looks at them.
         context = _certificates() if scheme == "https" else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         try:
-            transport = httpx2.AsyncHTTPTransport(verify=context, limits=_LIMITS, proxy=proxy or None)
-        except (ImportError, ValueError, httpx2.InvalidURL):
-            raise httpx2.ProxyError("The proxy's URL is malformed, or SOCKS support is not installed.") from None
+            transport = httpx.AsyncHTTPTransport(verify=context, limits=_LIMITS, proxy=proxy or None)
+        except (ImportError, ValueError, httpx.InvalidURL):
+            raise httpx.ProxyError("The proxy's URL is malformed, or SOCKS support is not installed.") from None
         if not proxy:
-            # httpx2 has no argument for httpcore2's network backend.
-            transport._pool = httpcore2.AsyncConnectionPool(
+            # httpx has no argument for httpcore's network backend.
+            transport._pool = httpcore.AsyncConnectionPool(
                 ssl_context=context,
                 max_connections=_LIMITS.max_connections,
                 max_keepalive_connections=_LIMITS.max_keepalive_connections,

@@ -1,6 +1,6 @@
 """One HTTP exchange with a bounded body.
 
-It uses httpx2's transports without its client, which would keep cookies across tenants, log URLs that hold keys, and
+It uses httpx's transports without its client, which would keep cookies across tenants, log URLs that hold keys, and
 decompress without a limit.
 """
 
@@ -18,7 +18,7 @@ from http import HTTPStatus
 from importlib.metadata import version
 from typing import Any
 
-import httpx2
+import httpx
 
 from .connections import Connections
 from .guard import Guard
@@ -38,7 +38,7 @@ class HttpFailure(Exception):
 @dataclass(frozen=True)
 class Reply:
     status: int
-    headers: httpx2.Headers
+    headers: httpx.Headers
     body: bytes = b""
 
     @property
@@ -80,7 +80,7 @@ def seconds_until(retry_after: str, now: float) -> float | None:
 
 
 def user_agent(contact: str) -> str:
-    return f"{PRODUCT}/{version('citewell')} ({contact or 'research tool; no contact set'}) httpx2/{httpx2.__version__}"
+    return f"{PRODUCT}/{version('citewell')} ({contact or 'research tool; no contact set'}) httpx/{httpx.__version__}"
 
 
 class Http:
@@ -105,7 +105,7 @@ class Http:
         """
         try:
             method = "GET" if json is None else "POST"
-            request = httpx2.Request(method, url, params=params, json=json, headers=self._headers | dict(headers or {}))
+            request = httpx.Request(method, url, params=params, json=json, headers=self._headers | dict(headers or {}))
             if request.url.userinfo:
                 login = f"{request.url.username}:{request.url.password}".encode()
                 request.headers.setdefault("Authorization", "Basic " + base64.b64encode(login).decode())
@@ -118,9 +118,9 @@ class Http:
                 return Reply(reply.status, reply.headers, await _read(response, most_bytes, may_cut))
             finally:
                 await response.aclose()
-        except (httpx2.InvalidURL, UnicodeError):
+        except (httpx.InvalidURL, UnicodeError):
             raise HttpFailure("its URL is malformed") from None
-        except (httpx2.TransportError, OSError) as error:
+        except (httpx.TransportError, OSError) as error:
             raise _failure(error) from None
 
     async def close(self) -> None:
@@ -133,11 +133,11 @@ def _failure(error: Exception) -> HttpFailure:
         causes.append(cause)
     if isinstance(error, socket.gaierror):
         return HttpFailure("its host name does not resolve")
-    if isinstance(error, httpx2.ProxyError):
+    if isinstance(error, httpx.ProxyError):
         return HttpFailure("the proxy refused it or is set up wrongly")
     if any(isinstance(cause, ssl.SSLCertVerificationError) for cause in causes):
         return HttpFailure("its TLS certificate is not trusted")
-    if isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout):
+    if isinstance(error, httpx.ConnectError | httpx.ConnectTimeout):
         return HttpFailure("no connection could be made", transient=True)
     return HttpFailure("the connection broke before the reply was complete", transient=True)
 
@@ -146,7 +146,7 @@ def _too_large(most_bytes: int) -> HttpFailure:
     return HttpFailure(f"it is larger than {most_bytes / 1e6:g} MB")
 
 
-async def _read(response: httpx2.Response, most_bytes: int, may_cut: bool) -> bytes:
+async def _read(response: httpx.Response, most_bytes: int, may_cut: bool) -> bytes:
     declared = response.headers.get("content-length", "")
     if declared.isdecimal() and int(declared) > most_bytes and not may_cut:
         raise _too_large(most_bytes)

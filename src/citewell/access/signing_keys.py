@@ -7,7 +7,7 @@ import math
 from time import monotonic
 from typing import Any
 
-import httpx2
+import httpx
 
 from citewell.errors import InvalidArgument, Unavailable, one_line
 
@@ -65,19 +65,19 @@ class SigningKeys:
 
     async def _refresh(self) -> None:
         try:
-            async with asyncio.timeout(_TIMEOUT_S), httpx2.AsyncClient(timeout=None) as client:
+            async with asyncio.timeout(_TIMEOUT_S), httpx.AsyncClient(timeout=None) as client:
                 keys = (await _get(client, self._jwks_url or await self._discover(client))).get("keys")
             if not isinstance(keys, list):
                 raise ValueError("its key set has no list of keys")
             self._keys = [key for key in keys if isinstance(key, dict) and key.get("use", "sig") == "sig"]
             self._fetched_at, self._failing = monotonic(), False
-        except (httpx2.HTTPError, httpx2.InvalidURL, OSError, ValueError, RecursionError) as error:
+        except (httpx.HTTPError, httpx.InvalidURL, OSError, ValueError, RecursionError) as error:
             self._failing = True
             logger.warning("Cannot get the keys of %s: %s", self.issuer, one_line(str(error), 300) or "it timed out")
         finally:
             self._tried_at, self._fetching = monotonic(), None
 
-    async def _discover(self, client: httpx2.AsyncClient) -> str:
+    async def _discover(self, client: httpx.AsyncClient) -> str:
         document = await _get(client, f"{self.issuer.rstrip('/')}/.well-known/openid-configuration")
         issuer, url = str(document.get("issuer")), str(document.get("jwks_uri"))
         if issuer.rstrip("/") != self.issuer.rstrip("/"):
@@ -89,7 +89,7 @@ class SigningKeys:
         return url
 
 
-async def _get(client: httpx2.AsyncClient, url: str) -> dict[str, Any]:
+async def _get(client: httpx.AsyncClient, url: str) -> dict[str, Any]:
     body = bytearray()
     async with client.stream("GET", url) as response:
         if response.status_code != 200:
@@ -105,7 +105,7 @@ async def _get(client: httpx2.AsyncClient, url: str) -> dict[str, Any]:
 
 def _is_safe(url: str) -> bool:
     try:
-        parsed = httpx2.URL(url)
-    except httpx2.InvalidURL:
+        parsed = httpx.URL(url)
+    except httpx.InvalidURL:
         return False
     return bool(parsed.host) and (parsed.scheme == "https" or (parsed.scheme == "http" and is_loopback(parsed.host)))
