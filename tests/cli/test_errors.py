@@ -29,7 +29,7 @@ from tests.support.suite import free_address, run_command
         (["ask", "Why?", "--max-rounds", "11"], "--max-rounds must be from 1 to 10"),
         (["ask", "Why?", "--max-sources", "9" * 20], "not a whole number"),
         (["ask", "Why?", "--since", "yesterday"], "not a date"),
-        (["ask", "Why?", "--since", "2025-02-01", "--until", "2025-01-01"], "later than"),
+        (["ask", "Why?", "--since", "2025-02-01", "--until", "2025-01-01"], "--since is later than --until"),
         (["ask", "Why?", "--language", "plain English"], "not a language tag"),
         (["ask", "Why?", "--docs", "missing"], "There is no file or folder missing."),
         (["ask", "Why?", "--docs", ""], "is empty"),

@@ -1,5 +1,6 @@
 """The Python client against a real suite."""
 
+import argparse
 import inspect
 import subprocess
 import sys
@@ -11,7 +12,9 @@ import pytest
 import citewell
 from citewell import AsyncClient, Client, errors
 from citewell import v1 as pb
+from citewell.cli import ask
 from citewell.client.options import Options, run_request
+from citewell.gateway.rpcs.requests import checked_run_request
 from tests.support.suite import free_address
 
 WARM = "How do sea otters keep warm?"
@@ -102,6 +105,9 @@ def test_a_template_and_a_schema_are_followed(client, notes, tmp_path):
         (lambda c: c.research(WARM, max_rounds="2"), "max_rounds"),
         (lambda c: c.research(WARM, max_rounds=99), "max_rounds"),
         (lambda c: c.research(WARM, since="yesterday"), "since"),
+        (lambda c: c.research(WARM, since=date(2025, 2, 1), until=date(2025, 1, 1), docs="missing"), "later than"),
+        (lambda c: c.research(WARM, language="plain English", docs="missing"), "not a language tag"),
+        (lambda c: c.research(WARM, schema={}, docs=[]), "schema"),
         (lambda c: c.research(WARM, template="# A template's text\n" * 50), "no file"),
         (lambda c: c.research(None), "question"),
         (lambda c: c.verify("Otters swim."), "either evidence or"),
@@ -124,6 +130,7 @@ def test_every_option_reaches_the_request():
         "depth": "Deep",
         "report_format": "academic",
         "execution_method": "dependency-driving",
+        "language": "zh",
         "target_words": 500,
         "confidence_target": 0.5,
         "since": date(2024, 1, 31),
@@ -135,6 +142,25 @@ def test_every_option_reaches_the_request():
         value = values.get(name, True if "bool" in str(kind) else "x" if "str" in str(kind) else 2)
         changes = run_request(WARM, "report", {"request_id": "same", name: value}) != plain
         assert changes or name == "template", name
+
+
+@pytest.mark.parametrize(
+    ("flags", "options"),
+    [
+        ("", {}),
+        ("--provider wiki --max-pages 0", {"providers": "wiki", "max_pages": 0}),
+        ("--kb a --until 2024-01-31", {"knowledge_bases": "a", "until": date(2024, 1, 31)}),
+        ("--docs . --web --clarify --reply-timeout 9", {"web": True, "clarify": True, "reply_timeout_s": 9}),
+    ],
+)
+def test_the_command_and_the_client_make_the_same_request(flags, options):
+    ask.add_arguments(parser := argparse.ArgumentParser())
+    typed = ask.build_request(parser.parse_args([WARM, "--request-id", "r", *flags.split()]))
+    typed.question = WARM
+    assert checked_run_request(typed) == checked_run_request(
+        run_request(WARM, "report", {"request_id": "r", **options})
+    )
+    assert typed.scope.HasField("web") == ("--kb" in flags or "--web" in flags)
 
 
 def test_a_server_that_is_not_there_is_named():

@@ -1,8 +1,12 @@
 """`citewell refine` and `citewell report`."""
 
+from typing import get_args
+
 import pytest
 
 from citewell import v1 as pb
+from citewell.cli.refine import ACTIONS
+from citewell.client.options import Action, member
 from citewell.client.selection import selection_in
 from citewell.errors import InvalidArgument
 from tests.refining.helpers import QUESTION, write_docs
@@ -43,6 +47,12 @@ def test_a_selection_is_read_as_people_type_it(typed, selection):
 def test_an_unclear_selection_is_refused(typed, message):
     with pytest.raises(InvalidArgument, match=message):
         selection_in(REPORT, **typed)
+
+
+def test_an_action_has_one_name_in_the_command_the_client_and_the_protos():
+    assert [name.replace("-", "_") for name in ACTIONS] == list(get_args(Action))
+    named = [member(pb.RefineAction, name, "action") for name in ACTIONS]
+    assert named == [action for action, _ in ACTIONS.values()] and len(named) == len(pb.RefineAction.keys()) - 1
 
 
 @pytest.mark.slow

@@ -2,13 +2,14 @@
 
 import argparse
 import asyncio
-import uuid
-from datetime import UTC, date, datetime, time
+import re
+from datetime import date
+from typing import cast
 
 from citewell import limits
 from citewell import v1 as pb
 from citewell.cli import output, schema, terminal, values
-from citewell.cli.budget import add_budget_arguments, budget_of
+from citewell.cli.budget import add_budget_arguments
 from citewell.cli.connection import add_server_argument, connect
 from citewell.cli.dialogue import follower_with_dialogue, leave_waiting
 from citewell.cli.display import Display
@@ -16,12 +17,13 @@ from citewell.cli.documents import check_documents, upload_documents
 from citewell.cli.template import attach_template, typed_template
 from citewell.client.files import check_output
 from citewell.client.follower import require_success
+from citewell.client.options import Options, unasked_request
 from citewell.errors import InvalidArgument
 
-_DEPTHS = {"quick": pb.DEPTH_QUICK, "standard": pb.DEPTH_STANDARD, "deep": pb.DEPTH_DEEP}
-_MODES = {"report": pb.MODE_REPORT, "answer": pb.MODE_ANSWER}
-_FORMATS = {"technical": pb.REPORT_FORMAT_TECHNICAL, "academic": pb.REPORT_FORMAT_ACADEMIC}
-_METHODS = {"parallel": pb.EXECUTION_METHOD_PARALLEL, "dependency-driving": pb.EXECUTION_METHOD_DEPENDENCY_DRIVING}
+_DEPTHS = ("quick", "standard", "deep")
+_MODES = ("report", "answer")
+_FORMATS = ("technical", "academic")
+_METHODS = ("parallel", "dependency-driving")
 _LIMITS = {
     "max_rounds": "the most rounds of search, 1 to 10",
     "max_sources": "the most sources to keep, 1 to 200",
@@ -35,6 +37,18 @@ _LISTS = {
     "--include-domain": ("DOMAIN", "admit only this domain and its subdomains"),
     "--exclude-domain": ("DOMAIN", "never admit this domain or its subdomains"),
 }
+# The flags whose option in the Python client has another name.
+_OPTION_NAMES = {
+    "kb": "knowledge_bases",
+    "url": "urls",
+    "provider": "providers",
+    "include_domain": "include_domains",
+    "exclude_domain": "exclude_domains",
+    "execution": "execution_method",
+    "conversation": "conversation_id",
+    "reply_timeout": "reply_timeout_s",
+}
+_NAMED_OPTION = re.compile(f"^(?:{'|'.join(_LIMITS)}|since)|(?<= than )until")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -90,9 +104,9 @@ def add_research_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     question = limits.checked_question(arguments.question)
+    _check_steering(arguments)
     request = build_request(arguments)
     request.question = question
-    _add_steering(request, arguments)
     if arguments.output:
         check_output(arguments.output)
     prints_result = not (arguments.json or arguments.output)
@@ -109,58 +123,25 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def build_request(arguments: argparse.Namespace) -> pb.RunRequest:
-    """All but the question. It is checked here, so that a slip is not found only after a folder has been indexed."""
+    """All but the question, and what must be uploaded."""
     check_documents(arguments.docs)
-    request = pb.RunRequest(
-        mode=_MODES[arguments.mode],
-        request_id=arguments.request_id or str(uuid.uuid4()),
-        conversation_id=arguments.conversation,
-        depth=_DEPTHS[arguments.depth],
-        limits=pb.Limits(**{name: getattr(arguments, name) for name in _LIMITS}),
-        scope=_scope(arguments),
-        budget=budget_of(arguments),
-        execution_method=_METHODS[arguments.execution],
-        report_format=_FORMATS[arguments.report_format],
-        language=limits.checked_language(arguments.language or ""),
-        model_profile=arguments.model_profile,
-        report_template=typed_template(arguments.template),
-        output_schema=schema.load_schema(arguments.schema) if arguments.schema else None,
-    )
+    # To the client, an empty list of places would turn the web off.
+    given = {_OPTION_NAMES.get(flag, flag): value for flag, value in vars(arguments).items() if value != []}
+    given["template_text"] = typed_template(arguments.template)
+    given["schema"] = schema.load_schema(arguments.schema) if arguments.schema else None
+    options = cast("Options", {name: given.get(name) for name in Options.__annotations__})
     try:
-        limits.resolve_limits(request.depth, request.limits)
+        return unasked_request(arguments.mode, options)
     except InvalidArgument as error:
-        raise InvalidArgument(f"--{error.message.replace('_', '-')}") from None
-    return request
+        message = _NAMED_OPTION.sub(lambda name: f"--{name[0].replace('_', '-')}", error.message)
+        raise InvalidArgument(message) from None
 
 
-def _add_steering(request: pb.RunRequest, arguments: argparse.Namespace) -> None:
+def _check_steering(arguments: argparse.Namespace) -> None:
     if arguments.follow_up and not arguments.conversation:
         raise InvalidArgument("--follow-up needs --conversation ID, as given to the earlier runs.")
-    request.follow_up = arguments.follow_up
-    if arguments.clarify or arguments.review_outline:
-        request.steering.clarify, request.steering.review_outline = arguments.clarify, arguments.review_outline
-        if arguments.reply_timeout is not None:
-            request.steering.reply_timeout.FromSeconds(arguments.reply_timeout)
-    elif arguments.reply_timeout is not None:
+    if arguments.reply_timeout is not None and not (arguments.clarify or arguments.review_outline):
         raise InvalidArgument("--reply-timeout needs --clarify or --review-outline.")
-
-
-def _scope(arguments: argparse.Namespace) -> pb.Scope:
-    scope = pb.Scope(
-        knowledge_bases=arguments.kb,
-        web=arguments.web,
-        providers=arguments.provider,
-        urls=arguments.url,
-        include_domains=arguments.include_domain,
-        exclude_domains=arguments.exclude_domain,
-    )
-    if arguments.since and arguments.until and arguments.since > arguments.until:
-        raise InvalidArgument("--since is later than --until.")
-    if arguments.since:
-        scope.published_after.FromDatetime(datetime.combine(arguments.since, time.min, UTC))
-    if arguments.until:
-        scope.published_before.FromDatetime(datetime.combine(arguments.until, time.max, UTC))
-    return scope
 
 
 async def _ask(arguments: argparse.Namespace, request: pb.RunRequest, display: Display) -> pb.ResearchRun:

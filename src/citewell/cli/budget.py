@@ -3,8 +3,6 @@
 import argparse
 import re
 
-from citewell import v1 as pb
-from citewell.budgets import FIELDS
 from citewell.cli import values
 
 
@@ -14,11 +12,6 @@ def add_budget_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--max-cost", metavar="AMOUNT", type=_amount, help="at the prices in CITEWELL_LLM_PRICES")
     group.add_argument("--max-seconds", metavar="N", type=_amount, help="of work; waiting does not count")
     group.add_argument("--max-pages", metavar="N", type=values.whole(), help="fetched from the web")
-
-
-def budget_of(arguments: argparse.Namespace) -> pb.RunBudget | None:
-    given = {name: value for name in FIELDS.values() if (value := getattr(arguments, name)) is not None}
-    return pb.RunBudget(**given) if given else None
 
 
 def _amount(word: str) -> float:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from citewell import v1 as pb
 from citewell.cli import output, terminal, values
-from citewell.cli.budget import add_budget_arguments, budget_of
+from citewell.cli.budget import add_budget_arguments
 from citewell.cli.connection import add_server_argument, connect
 from citewell.cli.display import Display
 from citewell.cli.follow import CommandFollower
@@ -16,6 +16,7 @@ from citewell.cli.input_files import read_text
 from citewell.cli.stored_runs import add_run_argument, get_report, whole_id
 from citewell.cli.wrapping import ReportWriter
 from citewell.client.follower import require_success
+from citewell.client.options import budget_of
 from citewell.client.selection import selection_in
 from citewell.errors import InvalidArgument
 
@@ -23,9 +24,9 @@ ACTIONS = {
     "expand": (pb.REFINE_ACTION_EXPAND, "say more, from the evidence at hand"),
     "polish": (pb.REFINE_ACTION_POLISH, "say the same, better; needs a language model"),
     "shorten": (pb.REFINE_ACTION_SHORTEN, "say less"),
-    "search": (pb.REFINE_ACTION_SUPPLEMENTARY_SEARCH, "search for more, and add what is found"),
+    "supplementary-search": (pb.REFINE_ACTION_SUPPLEMENTARY_SEARCH, "search for more, and add what is found"),
     "verify": (pb.REFINE_ACTION_VERIFY, "hold the selection against other sources"),
-    "task": (pb.REFINE_ACTION_NEW_TASK, "research a further question, and add a section on it"),
+    "new-task": (pb.REFINE_ACTION_NEW_TASK, "research a further question, and add a section on it"),
     "sync": (pb.REFINE_ACTION_SYNC, "take your own edit of the Markdown, and mark what has no support"),
     "finish": (pb.REFINE_ACTION_FINISH, "declare the report final"),
 }
@@ -38,13 +39,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     for name, (_, summary) in ACTIONS.items():
         command = actions.add_parser(name, help=summary, description=summary)
         command.set_defaults(instruction="", file=None, selects=False, kb=None, web=None)
-        if name == "task":
+        if name == "new-task":
             command.add_argument("instruction", metavar="QUESTION", type=terminal.text_argument)
         elif name == "sync":
             command.add_argument("file", metavar="FILE", help='the edited report; "-" is standard input')
         elif name != "finish":
             _add_selection(command, with_instruction=name != "verify")
-        if name in ("search", "verify", "task"):
+        if name in ("supplementary-search", "verify", "new-task"):
             kb_help = "search this knowledge base (default: where the run searched); repeatable"
             command.add_argument("--kb", metavar="NAME", action="append", type=terminal.text_argument, help=kb_help)
             command.add_argument("--web", action="store_true", default=None, help="search the web")
@@ -89,7 +90,7 @@ async def _refine(arguments: argparse.Namespace) -> None:
         markdown=_edited(arguments.file) if arguments.file is not None else "",
         request_id=str(uuid.uuid4()),
         model_profile=arguments.model_profile,
-        budget=budget_of(arguments),
+        budget=budget_of(vars(arguments)),
     )
     if arguments.kb or arguments.web:
         request.scope.CopyFrom(pb.Scope(knowledge_bases=arguments.kb, web=bool(arguments.web)))

@@ -74,12 +74,18 @@ _ENUMS = {"depth": pb.Depth, "report_format": pb.ReportFormat, "execution_method
 
 
 def run_request(question: str, mode: str, options: Options) -> pb.RunRequest:
-    """All but what must be uploaded. It is checked here, so that a slip is not found after a folder is indexed."""
-    _check_names(options, Options.__annotations__)
-    request = pb.RunRequest(mode=member(pb.Mode, mode, "mode"), request_id=str(uuid.uuid4()))
+    """All but what must be uploaded."""
+    request = unasked_request(mode, options)
     with reading("question"):
         request.question = question
     limits.checked_question(request.question)
+    return request
+
+
+def unasked_request(mode: str, options: Options) -> pb.RunRequest:
+    """With no question yet. It is checked here, so that a slip is not found only after a folder is indexed."""
+    _check_names(options, Options.__annotations__)
+    request = pb.RunRequest(mode=member(pb.Mode, mode, "mode"), request_id=str(uuid.uuid4()))
     for name, value in options.items():
         if value is not None and name not in Where.__annotations__:
             with reading(name):
@@ -94,7 +100,10 @@ def _set(request: pb.RunRequest, name: str, value: Any) -> None:
     if name in _ENUMS:
         setattr(request, name, member(_ENUMS[name], value, name))
     elif name == "schema":
+        request.output_schema.SetInParent()
         request.output_schema.update(value)
+    elif name == "language":
+        request.language = limits.checked_language(value)
     elif name == "reply_timeout_s":
         request.steering.reply_timeout.FromSeconds(value)
     elif name == "template_text":
@@ -106,7 +115,7 @@ def _set(request: pb.RunRequest, name: str, value: Any) -> None:
         setattr(next(part for part in parts if name in part.DESCRIPTOR.fields_by_name), name, value)
 
 
-def budget_of(options: Bounded) -> pb.RunBudget | None:
+def budget_of(options: Mapping[str, object]) -> pb.RunBudget | None:
     budget = pb.RunBudget()
     for name, value in options.items():
         if value is not None and name in budget.DESCRIPTOR.fields_by_name:
@@ -133,6 +142,8 @@ def scope_of(where: Where, known: Iterable[str] = Where.__annotations__) -> pb.S
                 scope.published_after.FromDatetime(_moment(value, time.min))
             elif name == "until":
                 scope.published_before.FromDatetime(_moment(value, time.max))
+    if {"since", "until"} <= given.keys() and scope.published_after.ToDatetime() > scope.published_before.ToDatetime():
+        raise InvalidArgument("since is later than until.", field="since")
     return scope if given else None
 
 
