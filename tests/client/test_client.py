@@ -85,6 +85,21 @@ def test_a_knowledge_base_is_filled_searched_and_emptied(client, notes):
         client.search("sea", "fur")
 
 
+def test_a_failed_upload_removes_only_the_empty_base_that_it_made(client, notes, tmp_path):
+    (broken := tmp_path / "broken.docx").write_bytes(b"PK not a document")
+    client.delete_documents("emptied", [document.uri for document in client.upload("emptied", notes)])
+    before = [base.name for base in client.list_knowledge_bases()]
+    for call in (
+        lambda: client.upload("new", broken),
+        lambda: client.upload("new", notes, tier=9),
+        lambda: client.upload("emptied", broken),
+        lambda: client.research(WARM, docs=broken),
+    ):
+        with pytest.raises(errors.InvalidArgument, match=r"broken\.docx|tier"):
+            call()
+        assert [base.name for base in client.list_knowledge_bases()] == before
+
+
 def test_a_template_and_a_schema_are_followed(client, notes, tmp_path):
     (file := tmp_path / "template.html").write_text("<h2>Warmth</h2><p>How do sea otters keep warm?</p><h2>Range</h2>")
     assert "# Warmth" in client.make_template(file)
@@ -107,7 +122,6 @@ def test_a_template_and_a_schema_are_followed(client, notes, tmp_path):
         (lambda c: c.research(WARM, since="yesterday"), "since"),
         (lambda c: c.research(WARM, since=date(2025, 2, 1), until=date(2025, 1, 1), docs="missing"), "later than"),
         (lambda c: c.research(WARM, language="plain English", docs="missing"), "not a language tag"),
-        (lambda c: c.research(WARM, schema={}, docs=[]), "schema"),
         (lambda c: c.research(WARM, template="# A template's text\n" * 50), "no file"),
         (lambda c: c.research(None), "question"),
         (lambda c: c.verify("Otters swim."), "either evidence or"),
@@ -142,6 +156,7 @@ def test_every_option_reaches_the_request():
         value = values.get(name, True if "bool" in str(kind) else "x" if "str" in str(kind) else 2)
         changes = run_request(WARM, "report", {"request_id": "same", name: value}) != plain
         assert changes or name == "template", name
+    assert run_request(WARM, "report", {"schema": {}}).HasField("output_schema")
 
 
 @pytest.mark.parametrize(

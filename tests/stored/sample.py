@@ -3,7 +3,7 @@
 from google.protobuf import json_format, struct_pb2
 
 from citewell import v1 as pb
-from citewell.files.upload import ensure_base
+from citewell.files.upload import filling_base
 from tests.gateway.helpers import start_run
 from tests.refining.helpers import refine
 from tests.steering.helpers import REVIEW, pause_of, respond
@@ -26,13 +26,13 @@ DOCUMENTS = {
 
 
 async def upload(gateway, base, documents) -> None:
-    await ensure_base(gateway.channel, base)
     pieces = [
         pb.UploadDocumentsRequest(knowledge_base=base, file=pb.UploadedFile(uri=uri), data=text.encode(), last=True)
         for uri, text in documents.items()
     ]
-    async for response in pb.KnowledgeServiceStub(gateway.channel).UploadDocuments(iter(pieces)):
-        assert not response.document.problem
+    async with filling_base(gateway.channel, base):
+        async for response in pb.KnowledgeServiceStub(gateway.channel).UploadDocuments(iter(pieces)):
+            assert not response.document.problem
 
 
 async def fill(gateway) -> None:

@@ -26,12 +26,12 @@ class KnowledgeBaseCalls:
         root = folders.resolved(path_of(path))
         found = await asyncio.to_thread(folders.documents_in, root)
         channel = await self._connection.channel()
-        await upload.ensure_base(channel, knowledge_base)
-        if tier is not None:
-            async with self._bases() as stub:
-                await stub.UpdateKnowledgeBase(pb.UpdateKnowledgeBaseRequest(name=knowledge_base, tier=tier))
-        outcome = await upload.sync_files(channel, knowledge_base, root, found)
-        upload.require_readable(root, outcome)
+        async with upload.filling_base(channel, knowledge_base):
+            if tier is not None:
+                async with self._bases() as stub:
+                    await stub.UpdateKnowledgeBase(pb.UpdateKnowledgeBaseRequest(name=knowledge_base, tier=tier))
+            outcome = await upload.sync_files(channel, knowledge_base, root, found)
+            upload.require_readable(root, outcome)
         await upload.compute_vectors(channel, knowledge_base)
         return [outcome.documents[uri] for uri in sorted(outcome.documents)]
 

@@ -7,7 +7,7 @@ import re
 import socket
 from collections import Counter
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -47,8 +47,8 @@ async def sync_documents(channel: grpc.aio.Channel, path: Path, *, on_progress: 
     root = resolved(path)
     files = await asyncio.to_thread(documents_in, root)
     name = implicit_name(root)
-    await ensure_base(channel, name, description=one_line(shown(root), 1000))
-    require_readable(root, await sync_files(channel, name, root, files, on_progress=on_progress))
+    async with filling_base(channel, name, description=one_line(shown(root), 1000)):
+        require_readable(root, await sync_files(channel, name, root, files, on_progress=on_progress))
     return name
 
 
@@ -80,13 +80,26 @@ def citewell_errors() -> Iterator[None]:
         raise from_rpc_error(failure) from None
 
 
-async def ensure_base(channel: grpc.aio.Channel, name: str, *, description: str = "") -> bool:
-    """Makes the knowledge base if it is missing, and tells whether it was."""
-    request = pb.CreateKnowledgeBaseRequest(name=name, description=description)
+@asynccontextmanager
+async def filling_base(channel: grpc.aio.Channel, name: str, *, description: str = "") -> AsyncIterator[None]:
+    """Makes the knowledge base if it is missing, and removes it again if the block fails with no text stored."""
+    stub, is_new = pb.KnowledgeServiceStub(channel), False
     with suppress(AlreadyExists), citewell_errors():
-        await pb.KnowledgeServiceStub(channel).CreateKnowledgeBase(request)
-        return True
-    return False
+        await stub.CreateKnowledgeBase(pb.CreateKnowledgeBaseRequest(name=name, description=description))
+        is_new = True
+    try:
+        yield
+    except Exception:
+        if is_new:
+            await _remove_if_empty(channel, name)
+        raise
+
+
+async def _remove_if_empty(channel: grpc.aio.Channel, name: str) -> None:
+    stub = pb.KnowledgeServiceStub(channel)
+    with suppress(grpc.aio.AioRpcError):
+        if not (await stub.GetKnowledgeBase(pb.GetKnowledgeBaseRequest(name=name))).knowledge_base.passage_count:
+            await stub.DeleteKnowledgeBase(pb.DeleteKnowledgeBaseRequest(name=name))
 
 
 async def list_documents(channel: grpc.aio.Channel, name: str, prefix: str = "") -> list[pb.KnowledgeDocument]:

@@ -30,18 +30,13 @@ async def add_sources(arguments: argparse.Namespace) -> None:
     files = dict([await _find_files(arguments, source) for source in arguments.sources if not _SITE.match(source)])
     async with connect(arguments) as channel:
         stub, name = pb.KnowledgeServiceStub(channel), arguments.name
-        is_new = await upload.ensure_base(channel, name)
-        if arguments.tier:
-            await stub.UpdateKnowledgeBase(pb.UpdateKnowledgeBaseRequest(name=name, tier=arguments.tier))
-        try:
+        async with upload.filling_base(channel, name):
+            if arguments.tier:
+                await stub.UpdateKnowledgeBase(pb.UpdateKnowledgeBaseRequest(name=name, tier=arguments.tier))
             for root, found in files.items():
                 await _add_files(channel, arguments, root, found)
             for url in filter(_SITE.match, arguments.sources):
                 await _add_site(channel, arguments, url)
-        except (CitewellError, grpc.aio.AioRpcError):
-            if is_new:
-                await _remove_if_empty(channel, name)
-            raise
         if not arguments.no_wait:
             await _wait_for_vectors(channel, name)
 
@@ -122,13 +117,6 @@ def _report(name: str, source: str, outcome: upload.Outcome, skipped: Sequence[s
     }
     summary = ", ".join(f"{count:,} {label}" for label, count in counts.items() if count) or "nothing found"
     terminal.write(f"{name}: {summary} from {source}\n")
-
-
-async def _remove_if_empty(channel: Channel, name: str) -> None:
-    stub = pb.KnowledgeServiceStub(channel)
-    with suppress(grpc.aio.AioRpcError):
-        if not (await stub.GetKnowledgeBase(pb.GetKnowledgeBaseRequest(name=name))).knowledge_base.passage_count:
-            await stub.DeleteKnowledgeBase(pb.DeleteKnowledgeBaseRequest(name=name))
 
 
 async def _wait_for_vectors(channel: Channel, name: str) -> None:
