@@ -20,6 +20,7 @@ from ..writing.checked import NOTE
 from ..writing.cut_short import cut_short_note
 from ..writing.quoting import quoted
 from .form import Form, Leaf
+from .quotes import quoted_chain
 
 _ANSWER, _LIMITS = "answer", "limits"
 _LONGEST_LINE = 300
@@ -51,7 +52,7 @@ class FieldReport:
                 pointer=leaf.pointer,
                 question=leaf.question,
                 answered=leaf.value is not None,
-                citation_ids=[ids[place(quote)] for quote in _quotes(leaf)],
+                citation_ids=dict.fromkeys(ids[place(quote)] for link in _chain(leaf) for quote in link.quotes),
                 confidence=confidence,
             )
 
@@ -70,7 +71,7 @@ class FieldReport:
         for _, group in groupby(filled, key=lambda leaf: leaf.question):
             leaf, *others = group
             yield _note("; ".join(map(_stated, (leaf, *others))), pb.LAYOUT_RUN_IN_HEADING)
-            yield from map(quoted, _quotes(leaf, *others))
+            yield from quoted_chain(_chain(leaf, *others))
             for quote in (quote for link in leaf.basis[-1].round.answer.chain for quote in link.contradicting):
                 yield _note(self._say("why.disputed"), pb.LAYOUT_INLINE)
                 yield quoted(quote)
@@ -103,10 +104,9 @@ def _sources(research: Sequence[pb.FieldResearch]) -> list[pb.Source]:
     return [sources[id_] for id_ in fuse([source.id for source in found.round.sources] for found in research)]
 
 
-def _quotes(*leaves: Leaf) -> list[pb.Quote]:
+def _chain(*leaves: Leaf) -> list[pb.Finding]:
     research = [found for leaf in leaves if leaf.value is not None for found in leaf.basis]
-    quotes = (quote for found in research for link in found.round.answer.chain for quote in link.quotes)
-    return list({place(quote): quote for quote in quotes}.values())
+    return [link for found in research for link in found.round.answer.chain]
 
 
 def _name(leaf: Leaf) -> str:

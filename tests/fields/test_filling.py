@@ -9,6 +9,7 @@ import pytest
 from google.protobuf.json_format import MessageToDict
 
 from citewell import v1 as pb
+from citewell.gateway.fields.quotes import quoted_chain
 from tests.gateway.helpers import assert_whole_stream, gateway_in_process, start_run
 from tests.gateway.scripted_services import ScriptedServices, scripted_services
 from tests.reports.invariants import assert_checkable
@@ -59,6 +60,29 @@ async def test_fields_are_filled_without_a_model_and_null_where_nothing_supports
     assert (ticker.pointer, ticker.answered, ticker.citation_ids) == ("/stock~1ticker", False, [])
     assert ticker.confidence.score == 0 < report.confidence.score < 1 and employees.confidence.score > 0
     assert report.answered and "ticker: The sources do not give this." in report.markdown
+
+
+async def test_a_value_from_a_table_is_shown_with_its_row_under_the_header(docs):
+    table = "| Company | Founded | Staff |\n|---|---|---|\n| Brightwater Mills | 1921 | 1,200 |\n| Alder | 1960 | 80 |"
+    (docs / "Brightwater Mills.md").write_text(f"# Paper makers\n\n{table}\n")
+    report = await fill(docs, having(founded=INTEGER))
+    shown = "| Company | Founded | Staff [1] |\n| --- | --- | --- |\n| Brightwater Mills | 1921 | 1,200 [1] |\n\n"
+    assert f"**founded: 1921**\n\n{shown}" in report.markdown
+    assert "Founded" in quotes(report, "/founded") and "1921" in quotes(report, "/founded")
+
+
+def test_rows_come_together_under_their_own_header():
+    def link(*starts, kind=pb.BLOCK_KIND_TABLE):
+        return pb.Finding(quotes=[pb.Quote(text=f"| {n} | x |", start=n, end=n + 1, kind=kind) for n in starts])
+
+    chain = [link(0, 1), link(7, 8, kind=pb.BLOCK_KIND_PARAGRAPH), link(4, 5), link(0, 1, 2), link(9)]
+    shown = [(pb.Layout.Name(c.draft.layout)[7:], [q.start for q in c.draft.quotes]) for c in quoted_chain(chain)]
+    assert shown == [
+        *[("TABLE_HEADER", [0]), ("TABLE_ROW", [0, 1]), ("TABLE_ROW", [0, 2])],
+        *[("INLINE", [7]), ("INLINE", [8])],
+        *[("TABLE_HEADER", [4]), ("TABLE_ROW", [4, 5])],
+        ("INLINE", [9]),
+    ]
 
 
 async def test_a_question_that_names_no_subject_asks_for_the_fields_alone(docs):
