@@ -27,7 +27,7 @@ _HEADINGS = {
     "advice": r"recommendations?|next steps|(?:对策|政策)?建议",
     "outlook": r"outlook|future work|(?:未来)?展望",
     "conclusion": r"conclusions?|concluding remarks|(?:key )?takeaways|结论|总结|结语",
-    "references": r"references|bibliography|sources|works cited|参考(?:文献|资料)|资料来源",
+    "references": r"references|bibliography|sources|works cited|参考(?:文献|资料|来源)|资料来源",
     "credits": r"authors?|about the authors?|acknowledge?ments?|致谢|作者(?:简介)?",
 }
 _KINDS = {kind: re.compile(words, re.IGNORECASE) for kind, words in _HEADINGS.items()}

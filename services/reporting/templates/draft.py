@@ -23,6 +23,7 @@ from citewell.text.terms import STOP_WORDS, UNSPACED
 
 from ..section_kinds import FRAMING, kind_of, unnumbered
 from .facts import Facts
+from .own_sections import without_own_sections
 from .skeleton import Node, skeleton
 
 _ACRONYM = re.compile(r"\b[A-Z]{2,6}\b")
@@ -86,7 +87,10 @@ def _entries(node: Node, level: int) -> list[Entry]:
 
 
 def _derive(draft: Draft, structure: pb.FileStructure) -> None:
-    roots = skeleton(structure, is_template=False)
+    roots = without_own_sections(found := skeleton(structure, is_template=False))
+    if found and not roots:
+        problem = "This report has only the sections that Citewell adds by itself, so it gives no template."
+        raise InvalidArgument(problem, reason="NO_HEADINGS", field="content")
     nodes = [(level, node) for root in roots for level, node in [(1, root), *((2, child) for child in root.children)]]
     kept = {entry.level for entry in _within_limit(draft, [Entry(level, "") for level, _ in nodes])}
     draft.facts = Facts(structure.title, structure.text)

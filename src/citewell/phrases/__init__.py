@@ -8,7 +8,7 @@ from citewell.text.language import primary
 
 
 @cache
-def _tables() -> frozenset[str]:
+def languages() -> frozenset[str]:
     return frozenset(entry.name[:-5] for entry in files(__name__).iterdir() if entry.name.endswith(".toml"))
 
 
@@ -21,7 +21,7 @@ class Phrases:
     """The phrases of one language. A language with no file gets English."""
 
     def __init__(self, language: str) -> None:
-        self._table = _table(primary(language) if primary(language) in _tables() else "en")
+        self._table = _table(primary(language) if primary(language) in languages() else "en")
 
     def __call__(self, key: str, **values: object) -> str:
         group, _, name = key.partition(".")
