@@ -72,13 +72,23 @@ async def restate(run: pb.ResearchRun, store: Store, journal: "Journal") -> str:
 async def _earlier_runs(store: Store, conversation_id: str, before: pb.ResearchRun | None) -> list[pb.ResearchRun]:
     """Those that succeeded, with their reports, the oldest first."""
     position = (before.create_time.ToMicroseconds(), before.id) if before else None
+    latest = await store.runs(conversation_id, pb.RUN_STATE_SUCCEEDED, position, MOST_TURNS)
     runs = []
-    for run in reversed(await store.runs(conversation_id, pb.RUN_STATE_SUCCEEDED, position, MOST_TURNS)):
+    for run in reversed([*latest, *await _namesake(store, conversation_id)][:MOST_TURNS]):
         with suppress(NotFound):  # Deleted meanwhile.
             # A later version may hold what the user typed into it.
             run.report.CopyFrom(await store.report(run.id, 1))
             runs.append(run)
     return runs
+
+
+async def _namesake(store: Store, conversation_id: str) -> list[pb.ResearchRun]:
+    """A run that was given no conversation is the first of the one that has its id."""
+    with suppress(NotFound):
+        run = await store.run(conversation_id)
+        if run.state == pb.RUN_STATE_SUCCEEDED and not run.request.conversation_id and not run.HasField("refinement"):
+            return [run]
+    return []
 
 
 def _turn(run: pb.ResearchRun) -> pb.Turn:

@@ -111,6 +111,16 @@ async def test_a_follow_up_keeps_to_the_documents_and_tells_the_web_nothing_of_t
         assert "TURNS_WITHHELD" in [warning.reason for warning in third.run.warnings]
 
 
+async def test_a_run_with_no_conversation_is_followed_up_by_its_id(docs):
+    async with suite_in_process() as gateway:
+        first = (await gateway.ask("What is a lantern?", docs=docs)).run
+        second = (await gateway.ask("Is it thread safe?", conversation_id=first.id, follow_up=True, docs=docs)).run
+        # The second has a conversation, so its id names none.
+        stray = (await gateway.ask("Is it thread safe?", conversation_id=second.id, follow_up=True, docs=docs)).run
+    assert "lantern" in second.restated_question and "not thread safe" in second.report.answer
+    assert not stray.restated_question
+
+
 async def test_a_refinement_tells_the_web_nothing_that_a_private_follow_up_was_reworded_with(site, docs):
     async with suite_in_process() as gateway:
         await gateway.ask("What is a lantern?", docs=docs, **FOLLOW_UP)

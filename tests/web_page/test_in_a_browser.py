@@ -264,6 +264,19 @@ def test_a_further_question_becomes_a_section_or_a_run(visit, world):
     user.wait_for_report()
 
 
+def test_a_run_from_elsewhere_is_followed_up(visit):
+    user = visit()
+    first = user.api("runs", {"question": QUESTION})["run"]
+    user.page.goto(f"{user.url}/#/runs/{first['id']}")
+    user.wait_for_report()
+    user.page.get_by_label("Ask a further question").fill("How long is it?")
+    user.press("Follow up")
+    user.sees("Read as: How long is the Karst Bridge?", ".timeline")
+    user.wait_for_report()
+    user.picture("follow-up")
+    assert user.run()["request"]["conversation_id"] == first["id"]
+
+
 def test_a_template_and_a_short_answer_are_asked_for(visit, tmp_path):
     (template := tmp_path / "form.md").write_text("# Building it\nWhen the Karst Bridge was built.\n")
     user = visit()

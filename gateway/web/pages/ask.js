@@ -14,7 +14,7 @@ const RECENT_RUNS = 4;
 const DEFAULTS = { depth: "DEPTH_STANDARD", mode: "MODE_REPORT", web: true, bases: [] };
 
 export async function startRun(request) {
-  // Only a run with a conversation can be followed up.
+  // A conversation of its own lists the run with its follow-ups.
   const conversation_id = request.conversation_id || randomId();
   const { run } = await post("runs", { ...request, conversation_id, request_id: randomId() });
   location.hash = link.run(run.id);

@@ -224,7 +224,7 @@ class RunPage {
     fill(
       this.#further,
       report &&
-        furtherQuestion(run.id, { addSection, followUp: (question) => startRun(followUpOf(run.request, question)) }),
+        furtherQuestion(run.id, { addSection, followUp: (question) => startRun(followUpOf(run, question)) }),
     );
     for (const name of ["graph", "sources"]) this.tabs.offer(name, Boolean(report));
   }
@@ -282,9 +282,8 @@ function stageOf({ stage, round, max_rounds }) {
   return [t(stage), round && t("run.round", { round, max_rounds })].filter(Boolean).join(" · ");
 }
 
-function followUpOf({ conversation_id, depth, scope, mode, model_profile }, question) {
-  const conversation = conversation_id && { conversation_id, follow_up: true };
-  return { question, depth, scope, mode, model_profile, ...conversation };
+function followUpOf({ id, request: { conversation_id, depth, scope, mode, model_profile } }, question) {
+  return { question, depth, scope, mode, model_profile, conversation_id: conversation_id || id, follow_up: true };
 }
 
 export async function runPage(main, { id, query }, signal) {

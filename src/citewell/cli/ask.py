@@ -139,7 +139,7 @@ def build_request(arguments: argparse.Namespace) -> pb.RunRequest:
 
 def _check_steering(arguments: argparse.Namespace) -> None:
     if arguments.follow_up and not arguments.conversation:
-        raise InvalidArgument("--follow-up needs --conversation ID, as given to the earlier runs.")
+        raise InvalidArgument("--follow-up needs --conversation ID, as given to the earlier runs, or a run's whole id.")
     if arguments.reply_timeout is not None and not (arguments.clarify or arguments.review_outline):
         raise InvalidArgument("--reply-timeout needs --clarify or --review-outline.")
 

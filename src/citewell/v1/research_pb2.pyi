@@ -242,7 +242,8 @@ class RunRequest(_message.Message):
     """How the sections are researched and written."""
     follow_up: _builtins.bool
     """Read the question in the light of the conversation's earlier runs, and reuse their evidence.
-    It needs a `conversation_id`. A scope that names no place to look is the last run's.
+    It needs a `conversation_id`; to go on from a run that had none, give that run's id. A scope
+    that names no place to look is the last run's.
     """
     @_builtins.property
     def limits(self) -> _common_pb2.Limits:
