@@ -32,6 +32,7 @@ _RUNS, _WATCHERS_PER_RUN, _CONNECTIONS = 200, 5, 20
 _STEP_S = (1, 4)
 _STORED_RUNS = 50
 _TIMES = 15
+_TURNS, _PAGE = 5, 20
 
 
 def _verdict(figure: float, most: float) -> str:
@@ -200,14 +201,51 @@ async def growth() -> None:
     _tell_growth("5 and 50 sources, in characters", _Cost(sizes[0], *few[1:]), _Cost(sizes[1], *many[1:]))
     words = [sum(len(s.text.split()) for s in report.sentences if s.citation_ids) for report, *_ in (many, long)]
     _tell_growth("report length, in words", _Cost(words[0], *many[1:]), _Cost(words[1], *long[1:]))
+    await stored_runs()
+
+
+async def stored_runs() -> None:
     async with _gateway_on(ScriptedServices()) as (gateway, pid):
         costs, before = [], cpu_seconds(pid)
         for stored in range(1, 10 * _STORED_RUNS + 1):
-            await _answered(gateway, f"Do otters hold hands? ({stored})")
-            await gateway.stub.ListRuns(pb.ListRunsRequest(page_size=1))
+            await _store_a_run(gateway, stored)
             if stored in (_STORED_RUNS, 10 * _STORED_RUNS):
                 costs.append(_Cost(stored, cpu_seconds(pid) - before, peak_memory_mb(pid)))
-    _tell_growth("runs stored, each then read and listed", *costs)
+        _tell_growth("runs stored, each then read and listed", *costs)
+        async with _gateway_on(ScriptedServices()) as small:
+            for stored in range(1, _STORED_RUNS + 1):
+                await _store_a_run(small[0], stored)
+            await _tell_single_calls(small, (gateway, pid))
+
+
+async def _store_a_run(gateway: Gateway, number: int) -> None:
+    await _answered(gateway, f"Do otters hold hands? ({number})")
+    await gateway.stub.ListRuns(pb.ListRunsRequest(page_size=1))
+
+
+async def _tell_single_calls(*sides: tuple[Gateway, int]) -> None:
+    """The two gateways take turns, so that a change in the machine's load strikes both."""
+    page = pb.ListRunsRequest(page_size=_PAGE)
+    ids = {gateway: [run.id for run in (await gateway.stub.ListRuns(page)).runs] for gateway, _ in sides}
+    # Each turn has calls enough for the kernel's ticks of 10 ms. The runs come last, because they add to the store.
+    calls: dict[str, tuple[int, Callable[[Gateway, int], Awaitable[object]]]] = {
+        "GetRun": (300, lambda gateway, n: gateway.get(ids[gateway][n % _PAGE])),
+        f"page of {_PAGE} runs": (300, lambda gateway, _: gateway.stub.ListRuns(page)),
+        "further run": (5, lambda gateway, n: _answered(gateway, f"Do otters hold paws? ({n})")),
+    }
+    for name, (times, call) in calls.items():
+        seconds = [0.0, 0.0]
+        for _ in range(_TURNS):
+            for side, (gateway, pid) in enumerate(sides):
+                before = cpu_seconds(pid)
+                for number in range(times):
+                    await call(gateway, number)
+                seconds[side] += cpu_seconds(pid) - before
+        few, many = (1000 * total / (_TURNS * times) for total in seconds)
+        print(
+            f"one {name}, with {_STORED_RUNS} and {10 * _STORED_RUNS} runs stored: "
+            f"CPU {few:.2f} and {many:.2f} ms (x{many / few:.2f}; 1 is ideal)"
+        )
 
 
 PARTS = {"help": help_time, "repeat": repeated_question, "overhead": overhead, "crowd": crowd, "growth": growth}
