@@ -6,10 +6,8 @@ import pytest
 from citewell.cli import main
 from citewell.settings import Settings
 from citewell.suite import run_server
-from tests.search.helpers import on_one_loop
 
 
-@on_one_loop
 async def test_documents_are_added_listed_and_removed(tmp_path, capsys):
     async def kb(*words, status=0):
         assert await asyncio.to_thread(main, ["kb", *map(str, words), "--server", address]) == status
@@ -52,7 +50,6 @@ def test_an_empty_path_is_a_usage_error(words, capsys):
     assert "is empty" in capsys.readouterr().err
 
 
-@on_one_loop
 async def test_a_base_changes_tier_lists_plain_names_and_outlives_its_folder(tmp_path, capsys):
     async def kb(*words, status=0):
         assert await asyncio.to_thread(main, ["kb", *map(str, words), "--server", address]) == status

@@ -12,7 +12,7 @@ from tests.support.web_calls import OTTERS, on_shared_loop, search, uris, warned
 from tests.support.web_providers import serve_providers
 
 pytestmark = on_shared_loop
-ROOT = Path(__file__).resolve().parents[2]
+ROOT = Path(__file__).resolve().parents[3]
 
 
 async def start_script(path: str, *words, **variables: str) -> asyncio.subprocess.Process:

@@ -10,8 +10,8 @@ from tests.support.suite import suite_in_process
 
 
 @pytest.mark.parametrize("version", ["v1", "v1alpha"])
-async def test_reflection_describes_every_service_that_it_lists(server, version):
-    reflect = server.channel.stream_stream(
+async def test_reflection_describes_every_service_that_it_lists(gateway, version):
+    reflect = gateway.channel.stream_stream(
         f"/grpc.reflection.{version}.ServerReflection/ServerReflectionInfo",
         ServerReflectionRequest.SerializeToString,
         ServerReflectionResponse.FromString,

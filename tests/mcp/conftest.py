@@ -1,0 +1,1 @@
+from tests.client.conftest import gateway, notes, services, suite  # noqa: F401
