@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from citewell import v1 as pb
-from citewell.phrases import _table, _tables
+from citewell.phrases import _table, languages
 from citewell.reports.markdown import escape
 from citewell.text.figures import find_figures
 from citewell.text.grounding import Grounds
@@ -123,7 +123,7 @@ def test_escaped_text_with_code_gives_no_link_or_html(text):
 
 
 def test_every_language_has_every_phrase():
-    keys = [{(group, name) for group, names in _table(language).items() for name in names} for language in _tables()]
+    keys = [{(group, name) for group, names in _table(language).items() for name in names} for language in languages()]
     assert len(keys) > 1 and all(own == keys[0] for own in keys)
 
 
