@@ -58,8 +58,11 @@ async def test_the_lower_bound_holds_and_is_shared_across_a_pause(services, monk
         budget = {"max_tokens": 10**6, "max_seconds": 1000}
         run_id = await start_run(gateway, budget=budget, steering={"review_outline": True})
         await watch_until(gateway, run_id, "Waiting for a review")
-        hold = services.hold("analyse/q1/1")
+        hold, other = services.hold("analyse/q1/1"), services.hold("analyse/q2/1")
         await gateway.stub.Respond(pb.RespondRequest(run_id=run_id, pause_number=1, feedback={"accepted": True}))
+        # A step that ended before the other began would hand its share on.
+        await asyncio.wait_for(hold.reached.wait(), 60)
+        other.released.set()
         await step_ended(gateway, run_id, "round-1/analyse/q2")
         hold.released.set()
         result = await gateway.watch(run_id)
