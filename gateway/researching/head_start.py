@@ -54,11 +54,15 @@ class HeadStart:
                 if reply.HasField("planned"):
                     planned = reply.planned
                 elif self._ahead is None and not request.with_dependencies:
-                    search = self._first_search(reply.sketch)
-                    self._ahead = _unlabelled(search), self._journal.in_background(self._search(search))
+                    self._begin(self._first_search(reply.sketch))
         finally:
             call.cancel()
         return planned
+
+    def _begin(self, search: pb.SearchRequest) -> None:
+        # Where pages are short it waits for those that the question's search holds and may not use.
+        if not search.scope.web or search.max_pages <= self._journal.ledger.pages_left:
+            self._ahead = _unlabelled(search), self._journal.in_background(self._search(search))
 
     async def _search(self, request: pb.SearchRequest) -> pb.SearchResponse:
         return await self._journal.call(pb.STAGE_SEARCH, self._journal.services.search.Search, request)

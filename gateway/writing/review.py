@@ -1,12 +1,13 @@
 """Checks drafts. One that fails is repaired once, else replaced by its quote, else dropped."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from citewell import v1 as pb
 from citewell.reports.evidence import place
 from citewell.rpc.calls import outgoing
 from citewell.text.markup import quote_text
+from citewell.text.prose import points_back
 from citewell.text.sentences import leads_in
 from citewell.text.terms import terms
 
@@ -21,6 +22,7 @@ CALL_TIMEOUT_S = 4 * 3600
 _PASSING = (pb.VERDICT_SUPPORTED, pb.VERDICT_NO_CLAIM)
 _PROSE = (pb.LAYOUT_PARAGRAPH, pb.LAYOUT_INLINE, pb.LAYOUT_LIST_ITEM)
 _QUOTABLE = (pb.BLOCK_KIND_PARAGRAPH, pb.BLOCK_KIND_LIST_ITEM, pb.BLOCK_KIND_NOTE)
+_UNMOORED = pb.Check(verdict=pb.VERDICT_PARTIAL, method=pb.CHECK_METHOD_RULES)
 
 
 class Review:
@@ -43,28 +45,36 @@ class Review:
         before = [next((item.draft.text for item in reversed(written) if item.draft.layout in _PROSE), "")]
         for draft in drafts[:-1]:
             before.append(draft.text if draft.layout in _PROSE else before[-1])
-        results = await self._check(drafts, before)
+        claims = list(map(claim_of, drafts, before))
+        for claim, columns in zip(claims, _columns(drafts), strict=True):
+            claim.columns.extend(columns)
+        results = await self._check(claims)
         outcomes = {i: _passed(drafts[i], result) for i, result in enumerate(results) if _passes(result)}
         repairable = [i for i, d in enumerate(drafts) if i not in outcomes and d.quotes and d.layout in _PROSE]
         rewritten = await self._repair([(drafts[i], results[i].objection) for i in repairable])
         retried = [(i, draft) for i, draft in zip(repairable, rewritten, strict=True) if draft.text]
-        rechecked = await self._check([draft for _, draft in retried], [before[i] for i, _ in retried])
+        rechecked = await self._check([claim_of(draft, before[i]) for i, draft in retried])
         for (i, draft), result in zip(retried, rechecked, strict=True):
             if _passes(result):
                 outcomes[i] = _passed(draft, result, pb.REMEDY_REPAIRED)
-        stated = {place(quote) for item in (*written, *outcomes.values()) for quote in item.draft.quotes}
-        for i in repairable:
-            if i not in outcomes and (replacement := _replaced_by_quote(drafts[i], stated)):
-                outcomes[i] = replacement
-                stated.add(place(replacement.draft.quotes[0]))
-        return [outcomes.get(i) or dropped(result.check) for i, result in enumerate(results)]
+        final: list[Checked] = []
+        for i, draft in enumerate(drafts):
+            check, after_a_hole = results[i].check, any(item.dropped for item in (final or written)[-1:])
+            if after_a_hole and i in outcomes and _leans_on_previous(outcomes[i]):
+                # Its "it" would now mean something that it was not checked for.
+                del outcomes[i]
+                check = _UNMOORED
+            if i not in outcomes and draft.layout in _PROSE:
+                stated = {place(quote) for item in (*written, *outcomes.values()) for quote in item.draft.quotes}
+                if replacement := _replaced_by_quote(draft, stated):
+                    outcomes[i] = replacement
+            final.append(outcomes.get(i) or dropped(check))
+        return final
 
-    async def _check(self, drafts: Sequence[pb.Draft], before: Sequence[str]) -> Sequence[pb.ClaimResult]:
-        if not drafts:
+    async def _check(self, claims: Sequence[pb.Claim]) -> Sequence[pb.ClaimResult]:
+        if not claims:
             return []
-        request = pb.CheckClaimsRequest(
-            options=self._options, claims=map(claim_of, drafts, before), question=self._layout.question
-        )
+        request = pb.CheckClaimsRequest(options=self._options, claims=claims, question=self._layout.question)
         reply = await self._validation.CheckClaims(request, **outgoing(CALL_TIMEOUT_S))
         self.costs.append(reply.usage)
         self.warnings += reply.warnings
@@ -93,6 +103,20 @@ def claim_of(draft: pb.Draft, preceding_text: str) -> pb.Claim:
     )
 
 
+def _columns(drafts: Sequence[pb.Draft]) -> Iterator[Sequence[str]]:
+    """For each row the cells of its header, and for any other draft none."""
+    header: Sequence[str] = ()
+    for draft in drafts:
+        if draft.layout != pb.LAYOUT_TABLE_ROW:
+            header = draft.cells
+        yield header if draft.layout == pb.LAYOUT_TABLE_ROW else ()
+
+
+def _leans_on_previous(item: Checked) -> bool:
+    is_reworded = item.draft.layout in _PROSE and item.check.method != pb.CHECK_METHOD_VERBATIM
+    return is_reworded and points_back(item.draft.text)
+
+
 def _passes(result: pb.ClaimResult) -> bool:
     return result.check.verdict in _PASSING
 
@@ -117,6 +141,8 @@ def _replaced_by_quote(draft: pb.Draft, stated: set[tuple[str, int, int]]) -> Ch
     """The quote closest to what the draft tried to say, unless the section has already used it."""
     wanted = set(terms(draft.text))
     sentences = [q for q in draft.quotes if q.kind in _QUOTABLE and not leads_in(quote_text(q))]
+    # What a quote's "it" means stands in its source, and not in the report.
+    sentences = [quote for quote in sentences if not points_back(quote_text(quote))]
     best = max(sentences, key=lambda quote: len(wanted.intersection(terms(quote.text))), default=None)
     if best is None or draft.inference or place(best) in stated:
         return None

@@ -133,3 +133,9 @@ async def test_a_section_that_the_model_cannot_write_quotes_its_sources(written,
     run = (await written(Script(body))).run
     assert "Lanterns should never hold more than 5,000 messages" in body_of(run.report)
     assert "MODEL_FALLBACK" in [warning.reason for warning in run.warnings]
+
+
+async def test_a_number_that_names_nothing_marks_no_finding(written):
+    extras = {"refuting": [999], "conflicting": [[999, n] for n in range(1, 6)]}
+    report = (await written(Script("Stay small [1].", extras=extras))).run.report
+    assert (report.answer, report.disputed) == ("Keep lanterns small.", False)

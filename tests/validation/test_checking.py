@@ -47,6 +47,7 @@ async def test_a_quotes_own_words_need_no_model(judge):
         claim("Output rose by 60%.", formulas=["(120 - 80) / 80 * 100"]),
         claim("Output rose by 37 tonnes.", formulas=["117 - 80"]),
         claim("Output rose by 3 tonnes.", formulas=["1 + 1 + 1"]),
+        claim("Output rose by 40 tonnes.", formulas=["120 - 80 # see made-up.example"]),
         claim("Output in 2019", label=True),
         claim("rm -rf /", quote="ls -l", kind=pb.BLOCK_KIND_CODE, code=True),
         pb.Claim(text="Output is excellent."),
@@ -140,3 +141,14 @@ async def test_with_no_judge_a_report_gets_the_whole_local_check():
         pb.VERDICT_PARTIAL,
         pb.VERDICT_UNSUPPORTED,
     ]
+
+
+async def test_a_judge_that_counts_from_zero_passes_nothing(judge):
+    judge.script = {"failed": [{"sentence": 0, "verdict": "contradicted"}], "stated": [1]}
+    fell, _ = (await check(claim("Output fell."), claim("The plant grew."))).results
+    assert fell.check.verdict != pb.VERDICT_SUPPORTED
+
+
+async def test_a_long_sentence_before_is_cut_between_words(judge):
+    await check(claim("It grew.", preceding_text="extraordinary " * 30 + "plant."))
+    assert "follows on: …extraordinary " in judge.requests[0].user

@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 
 from citewell import v1 as pb
 from citewell.llm import ModelSession, as_data, estimate_tokens, load_prompt
+from citewell.text.free_text import cut_at_spaces
 from citewell.text.grounding import Grounds, evidence_text
 from citewell.text.language import detect_language, language_name
 from citewell.text.terms import terms
@@ -21,7 +22,7 @@ _COVERAGE = {"full": 1.0, "most": 0.8, "some": 0.45, "none": 0.0}
 _NEEDED, _USEFUL = 0.95, 0.7
 _PASSAGE_TOKENS_PER_FINDING, _FEWEST_PASSAGE_TOKENS = 200, 2800
 _REPLY_TOKENS_PER_FINDING = 50
-_LONGEST_TEXT = 300
+_LONGEST_TEXT, _LONGEST_REMINDER = 300, 200
 
 
 def _at_most(items: int) -> object:
@@ -79,18 +80,24 @@ def _task(brief: Brief, most: int) -> str:
     if others := [as_data(part.question) for part in brief.plan.sub_questions if part.id != brief.part.id]:
         lines += ["<other_parts>", *(f"- {question}" for question in others), "</other_parts>"]
     if brief.given:
-        lines += ["<builds_on>", *(f"- {as_data(finding.claim[:200])}" for finding in brief.given), "</builds_on>"]
+        lines += ["<builds_on>", *map(_reminder, brief.given), "</builds_on>"]
         lines.append("The part builds on those findings: read in their light. `queries` may use the names they give.")
     if brief.known:
-        lines += ["<known>", *(f"- {as_data(finding.claim[:200])}" for finding in brief.known), "</known>"]
+        lines += ["<known>", *map(_reminder, brief.known), "</known>"]
     lines.append(f"The report's language is {language_name(brief.plan.language)}. Give at most {most} findings.")
     return "\n".join(lines)
 
 
+def _reminder(finding: pb.Finding) -> str:
+    _, end = next(cut_at_spaces(finding.claim, 0, len(finding.claim), _LONGEST_REMINDER))
+    return f"- {as_data(finding.claim[:end].rstrip())}{'…' * (end < len(finding.claim))}"
+
+
 def _findings(reply: AnalysisReply, most: int, numbered: Sequence[Picked], brief: Brief) -> list[pb.Finding]:
-    def partners(numbers: list[int], pairs: list[list[int]]) -> list[pb.Quote]:
-        others = [n for pair in pairs if set(pair) & set(numbers) for n in pair if n not in numbers]
-        return [unit.quote for _, unit in picked_from(numbered, others)]
+    def partners(picked: list[Picked], pairs: list[list[int]]) -> list[pb.Quote]:
+        named = (picked_from(numbered, pair) for pair in pairs)
+        others = (each for pair in named if set(pair) & set(picked) for each in pair if each not in picked)
+        return [unit.quote for _, unit in dict.fromkeys(others)][:MOST_PICKS]
 
     findings: dict[str, pb.Finding] = {}
     for position, numbers in enumerate(reply.findings[:most]):
@@ -102,10 +109,10 @@ def _findings(reply: AnalysisReply, most: int, numbered: Sequence[Picked], brief
             picked,
             brief.sources,
             relevance=(_NEEDED if position < reply.needed else _USEFUL) - 0.005 * position,
-            agreeing=partners(numbers, reply.agreeing),
-            contradicting=partners(numbers, reply.conflicting),
+            agreeing=partners(picked, reply.agreeing),
+            contradicting=partners(picked, reply.conflicting),
         )
-        finding.refutes_premise = not set(numbers).isdisjoint(reply.refuting)
+        finding.refutes_premise = not set(picked).isdisjoint(picked_from(numbered, reply.refuting))
         findings.setdefault(finding.id, finding)
     return list(findings.values())
 

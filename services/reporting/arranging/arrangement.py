@@ -9,6 +9,7 @@ from citewell.phrases import Phrases
 from citewell.text.grounding import Grounds, evidence_text
 from citewell.text.terms import count_words
 
+from ..section_kinds import kind_of
 from ..selection import (
     QUOTED_WORDS_PER_WRITTEN,
     across_sections,
@@ -16,6 +17,7 @@ from ..selection import (
     distinct,
     in_reading_order,
     lead_findings,
+    length,
     within_words,
 )
 from . import notes
@@ -29,6 +31,7 @@ _ANSWER_SHARE = 0.17
 _FEWEST_ANSWER_WORDS = 60
 _WORDS_FOR_ONE_FACT = 50
 _MOST_RELATED = 3
+_WORDS_OF_PREMISES = 250
 
 
 def arrange(request: pb.ArrangeReportRequest, *, extractive: bool) -> pb.ReportLayout:
@@ -60,6 +63,8 @@ def arrange(request: pb.ArrangeReportRequest, *, extractive: bool) -> pb.ReportL
             body.append(
                 pb.SectionBrief(id="figures", heading=say("chart.heading"), role=pb.SECTION_ROLE_BODY, notes=table)
             )
+    if not extractive:
+        _inform_conclusions(body, {brief.id for brief in request.settled})
     used = [finding for section in (answer, *body) for finding in section.findings]
     record = notes.Record(request, used, extractive=extractive)
     answer.notes.extend(record.opening(answer.findings))
@@ -125,6 +130,19 @@ def _body(plan: pb.Plan, findings: Sequence[pb.Finding], words: int, *, extracti
             )
         )
     return briefs
+
+
+def _inform_conclusions(body: Sequence[pb.SectionBrief], settled: set[str]) -> None:
+    """Advice rests on the other sections too. Their best findings take the place of up to half of its own."""
+    concluding = [brief for brief in body if kind_of(brief.heading) in ("advice", "conclusion")]
+    best = [finding for brief in body if brief not in concluding for finding in brief.findings[:1]]
+    for brief in concluding:
+        others = [finding for finding in best if finding not in brief.findings]
+        if brief.findings and not brief.given_findings and brief.id not in settled:
+            brief.given_findings.extend(within_words(others, _WORDS_OF_PREMISES))
+            room, fewest = sum(map(length, brief.findings)), (len(brief.findings) + 1) // 2
+            while len(brief.findings) > fewest and sum(map(length, (*brief.findings, *brief.given_findings))) > room:
+                del brief.findings[-1]
 
 
 def _closest(findings: Sequence[pb.Finding], say: Phrases) -> list[pb.SectionBrief]:

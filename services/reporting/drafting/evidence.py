@@ -1,13 +1,17 @@
 """Numbers findings for a writer, and turns the numbers that it cites back into quotes."""
 
+import re
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 
 from citewell import v1 as pb
 from citewell.llm import as_data, estimate_tokens
 from citewell.reports.evidence import distinct_quotes
 from citewell.text.grounding import Grounds, evidence_text
-from citewell.text.markup import quote_text
-from citewell.text.terms import count_words
+from citewell.text.markup import quote_text, table_cells
+from citewell.text.terms import count_words, terms
+
+_FORMULA = re.compile(r"[^\n=]{1,60} = [^\n]{1,80} [-+*/×] [^\n]{1,80}")
 
 
 class Evidence:
@@ -58,6 +62,20 @@ class Evidence:
         ]
         return self.quotes([*numbers, *borrowed])
 
+    def quotes_for_row(self, text: str, numbers: Sequence[int]) -> list[pb.Quote]:
+        """Less the sources' rows that it neither names nor takes a word from."""
+        cited, said = self.quotes_for(text, numbers), set(terms(text))
+        tables = ([quote for quote in item if quote.kind == pb.BLOCK_KIND_TABLE] for item in self._items)
+        # A finding's first row is its table's header.
+        rows = [row for table in tables for row in table[1:] if row in cited]
+        unnamed = [row for row in rows if not said.issuperset(terms("".join(table_cells(row.text, row.markup)[:1])))]
+        kept = [quote for quote in cited if quote not in unnamed]
+        if len(unnamed) == len(rows):
+            return cited
+        # What the row says and only another row has, it took from there.
+        rest = said.difference(terms(evidence_text(kept)))
+        return [quote for quote in cited if quote in kept or rest.intersection(terms(quote.text))]
+
     def all_quotes(self) -> list[pb.Quote]:
         return self.quotes(range(1, len(self._items) + 1))
 
@@ -82,12 +100,18 @@ def shown(quotes: Sequence[pb.Quote]) -> str:
 
 
 def _without_code(quotes: Sequence[pb.Quote]) -> list[pb.Quote]:
-    """Less the code, and less a few words that only announce it."""
-    return [
-        quote
-        for quote in quotes
-        if quote.kind != pb.BLOCK_KIND_CODE and not (quote.text.endswith(":") and count_words(quote.text) < 6)
-    ]
+    """Less the code, and less a few words that only announce it. A formula is part of its sentence, and stays."""
+    kept: list[pb.Quote] = []
+    for quote, following in pairwise([*quotes, pb.Quote()]):
+        if quote.kind == pb.BLOCK_KIND_CODE:
+            kept += [quote] if _is_formula(quote) else []
+        elif _is_formula(following) or not (quote.text.endswith(":") and count_words(quote.text) < 6):
+            kept.append(quote)
+    return kept
+
+
+def _is_formula(quote: pb.Quote) -> bool:
+    return quote.kind == pb.BLOCK_KIND_CODE and _FORMULA.fullmatch(quote.text.strip()) is not None
 
 
 def _entry(number: int, quotes: Sequence[pb.Quote], remark: str) -> str:

@@ -40,7 +40,7 @@ class DraftParser:
         self._layout = pb.LAYOUT_PARAGRAPH
         self._fence = ""
         self._code: list[str] = []
-        self._in_table = False
+        self._rows = 0
         self._said = {draft.text for draft in written}
         self._drafts: list[pb.Draft] = []
 
@@ -78,12 +78,12 @@ class DraftParser:
             self._read_code(line)
         elif fence := _FENCE.match(line):
             self._end_paragraph()
-            self._fence = fence[1]
+            self._fence, self._rows = fence[1], 0
         elif line.lstrip().startswith("|"):
             self._end_paragraph()
             self._read_row(line)
         else:
-            self._in_table = False
+            self._rows = 0
             self._read_prose(line)
 
     def _read_prose(self, line: str) -> None:
@@ -129,13 +129,24 @@ class DraftParser:
     def _read_row(self, line: str) -> None:
         row = marked_line(line)
         if not (cells := table_cells(row.text)):
+            if self._rows == 1:
+                self._make_header(self._drafts[-1])
             return
         draft = pb.Draft(text=" | ".join(cells), cells=cells, inference=row.inference, formulas=row.formulas)
-        draft.layout = pb.LAYOUT_TABLE_ROW if self._in_table else pb.LAYOUT_TABLE_HEADER
-        cited = self._evidence.quotes_for(draft.text, row.numbers) if self._in_table else self._evidence.all_quotes()
-        draft.quotes.extend(cited)
+        draft.layout = pb.LAYOUT_TABLE_ROW
+        # A comparison rests on rows that it does not name.
+        cite = self._evidence.quotes_for if row.inference else self._evidence.quotes_for_row
+        draft.quotes.extend(cite(draft.text, row.numbers))
+        # A header's meaning is not checked, so a first row with a mark is one only if a rule follows.
+        if not self._rows and not row.numbers:
+            self._make_header(draft)
         self._drafts.append(draft)
-        self._in_table = True
+        self._rows += 1
+
+    def _make_header(self, draft: pb.Draft) -> None:
+        draft.layout = pb.LAYOUT_TABLE_HEADER
+        del draft.quotes[:]
+        draft.quotes.extend(self._evidence.all_quotes())
 
     def _add(self, draft: pb.Draft) -> bool:
         if not draft.text.strip() or draft.text in self._said:

@@ -14,6 +14,7 @@ from .parser import DraftParser
 # Each batch costs one call to the judge. Only the opening is worth hurrying.
 _SENTENCES_PER_BATCH = 6
 _TOKENS_PER_WORD = 3.5
+_WORDS_FOR_A_SENTENCE = 30
 _BUILDING_ON = "The last evidence is stated in other sections, which this one builds on. Use it only as a premise."
 _MANNER = {
     pb.REPORT_FORMAT_TECHNICAL: "The reader is a practitioner. Show code where it helps.",
@@ -25,7 +26,7 @@ async def draft_with_model(
     model: ModelSession, layout: pb.ReportLayout, brief: pb.SectionBrief, written: Sequence[pb.Draft]
 ) -> AsyncGenerator[pb.DraftSectionResponse]:
     system, task = load_prompt(__package__, "write"), _task(layout, brief, written)
-    reply_tokens = 300 + round(_TOKENS_PER_WORD * brief.target_words)
+    reply_tokens = 300 + round(_TOKENS_PER_WORD * _words(brief))
     is_opening = brief.role == pb.SECTION_ROLE_ANSWER
     room = model.room(system, reply_tokens) - estimate_tokens(task)
     evidence = Evidence([*brief.findings, *brief.given_findings], room, with_code=not is_opening)
@@ -49,6 +50,10 @@ async def draft_with_model(
         yield pb.DraftSectionResponse(drafts=parser.finish(cut_off=False))
 
 
+def _words(brief: pb.SectionBrief) -> int:
+    return max(brief.target_words, _WORDS_FOR_A_SENTENCE)
+
+
 def _task(layout: pb.ReportLayout, brief: pb.SectionBrief, written: Sequence[pb.Draft]) -> str:
     lines = [f"<question>{as_data(layout.question)}</question>"]
     if brief.role == pb.SECTION_ROLE_ANSWER:
@@ -69,6 +74,6 @@ def _task(layout: pb.ReportLayout, brief: pb.SectionBrief, written: Sequence[pb.
         lines += ["<written>", as_data(" ".join(draft.text for draft in written)), "</written>"]
         lines.append("That much of the section is already written. Give only what is still missing after it.")
     in_characters = primary(layout.language) in ("zh", "ja")
-    size = f"{2 * brief.target_words} characters of prose" if in_characters else f"{brief.target_words} words"
+    size = f"{2 * _words(brief)} characters of prose" if in_characters else f"{_words(brief)} words"
     lines.append(f"Write in {language_name(layout.language)}, up to about {size} in all.")
     return "\n".join(lines)

@@ -10,7 +10,7 @@ from .case import Case
 from .entailment import Entailment
 from .evidence import cut
 from .judge import Ruling, judge
-from .rules import result, settle
+from .rules import result, settle, under_quoted_header
 
 # A report can fall back on the quote itself, so there the local check errs towards no.
 _LEAST_SUPPORT = {pb.CHECK_METHOD_ENTAILMENT: 0.8, pb.CHECK_METHOD_RULES: 0.7}
@@ -23,7 +23,7 @@ async def check_claims(
 ) -> pb.CheckClaimsResponse:
     claims, reply = request.claims, pb.CheckClaimsResponse()
     results = await asyncio.to_thread(lambda: [settle(claim, request.question) for claim in claims])
-    unsettled = [index for index, result in enumerate(results) if result is None]
+    unsettled = [index for index, outcome in enumerate(results) if _needs_a_judge(claims[index], outcome)]
     if model and unsettled:
         try:
             rulings = await judge(model, [_in_runs(claims[index]) for index in unsettled], with_quotes=False)
@@ -37,9 +37,14 @@ async def check_claims(
     return reply
 
 
+def _needs_a_judge(claim: pb.Claim, outcome: pb.ClaimResult | None) -> bool:
+    """A row in its source's own words says something else under another header."""
+    return outcome is None or (outcome.check.method == pb.CHECK_METHOD_VERBATIM and not under_quoted_header(claim))
+
+
 def _in_runs(claim: pb.Claim) -> pb.Claim:
     """With sentences that follow each other in their source joined, as a judge would read them."""
-    joined = pb.Claim(text=claim.text, preceding_text=claim.preceding_text)
+    joined = pb.Claim(text=claim.text, preceding_text=claim.preceding_text, columns=claim.columns)
     for quote in claim.quotes:
         last = joined.quotes[-1] if joined.quotes else pb.Quote()
         is_prose = last.kind == quote.kind == pb.BLOCK_KIND_PARAGRAPH

@@ -25,7 +25,8 @@ def derives(formula: str, figure: Figure, grounds: Grounds) -> bool:
         operands = [node.value for node in ast.walk(tree) if isinstance(node, ast.Constant)]
         # 100 makes a percentage and 1 a rate of change. More free constants could build any figure at all.
         free = [operand for operand in operands if operand not in quoted]
-        if len(formula) > _LONGEST_FORMULA or not 2 <= len(operands) <= _MOST_OPERANDS:
+        # A report keeps the formula, and Python would skip a comment in it.
+        if len(formula) > _LONGEST_FORMULA or "#" in formula or not 2 <= len(operands) <= _MOST_OPERANDS:
             return False
         if any(operand not in (1, 100) for operand in free) or len(set(free)) < len(free) or free == operands:
             return False

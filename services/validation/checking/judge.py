@@ -27,6 +27,7 @@ _NAMING_THE_QUOTE = (
 _SORTING = "Put each sentence's number in exactly one list."
 _MOST_PER_CALL = 20
 _TOKENS_PER_VERDICT = 70
+_LONGEST_ENDING = 200
 
 
 class Judgement(BaseModel):
@@ -103,6 +104,9 @@ async def _judge_batch(model: ModelSession, claims: Sequence[pb.Claim], with_quo
     ask = partial(model.ask, _system(with_quotes), _prompt(claims), max_tokens=_reply_tokens(len(claims)))
     reply = await ask(into=JudgeReply) if with_quotes else await ask(into=SortedReply)
     by_number = {judgement.sentence: judgement for judgement in reply.judgements}
+    if 0 in by_number:
+        # It counts from 0, so each verdict may belong to the next sentence.
+        by_number = {}
     numbers = _numbered_quotes(claims)
     return [_ruling(claim, by_number[n], numbers) if n in by_number else None for n, claim in enumerate(claims, 1)]
 
@@ -129,9 +133,10 @@ def _prompt(claims: Sequence[pb.Claim]) -> str:
     sentences = []
     for position, claim in enumerate(claims):
         cited = ", ".join(f"Q{numbers[shown]}" for shown in dict.fromkeys(map(_shown, claim.quotes)))
-        line = f"{position + 1}. (cites {cited}) {as_data(claim.text)}"
-        if claim.preceding_text and (position == 0 or claims[position - 1].text != claim.preceding_text):
-            line += f"\n   follows on: {as_data(' '.join(claim.preceding_text.split())[-200:])}"
+        line = f"{position + 1}. (cites {cited}) {as_data(_statement(claim))}"
+        is_in_view = position > 0 and claims[position - 1].text == claim.preceding_text
+        if claim.preceding_text and not is_in_view and not claim.columns:
+            line += f"\n   follows on: {as_data(_ending(claim.preceding_text))}"
         sentences.append(line)
     quotes, above = [], None
     for (context, text), number in numbers.items():
@@ -140,6 +145,19 @@ def _prompt(claims: Sequence[pb.Claim]) -> str:
         quotes.append(f"Q{number}: {as_data(text)}")
         above = context
     return "<quotes>\n{}\n</quotes>\n<sentences>\n{}\n</sentences>".format("\n".join(quotes), "\n".join(sentences))
+
+
+def _statement(claim: pb.Claim) -> str:
+    """A row has each cell under its column's name."""
+    cells = claim.text.split(" | ")
+    if len(cells) != len(claim.columns):
+        return claim.text
+    return " | ".join(f"{name}: {cell}" if name else cell for name, cell in zip(claim.columns, cells, strict=True))
+
+
+def _ending(text: str) -> str:
+    line = " ".join(text.split())
+    return line if len(line) <= _LONGEST_ENDING else "…" + re.sub(r"^\S{0,30} ", "", line[-_LONGEST_ENDING:])
 
 
 def _ruling(claim: pb.Claim, judgement: Judgement, numbers: dict[tuple[str, str], int]) -> Ruling:

@@ -76,6 +76,12 @@ def _verbatim(claim: pb.Claim) -> pb.ClaimResult | None:
     return outcome
 
 
+def under_quoted_header(claim: pb.Claim) -> bool:
+    """True too of what has no header."""
+    header = bare(" | ".join(claim.columns))
+    return not header or any(header in map(bare, _readings(quote)) for quote in claim.quotes)
+
+
 def _readings(quote: pb.Quote) -> Iterable[str]:
     if quote.kind == pb.BLOCK_KIND_TABLE:
         return (" | ".join(table_cells(row, quote.markup)) for row in quote.text.splitlines())

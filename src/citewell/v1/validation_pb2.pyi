@@ -307,6 +307,7 @@ class Claim(_message.Message):
     LABEL_FIELD_NUMBER: _builtins.int
     CODE_FIELD_NUMBER: _builtins.int
     PRECEDING_TEXT_FIELD_NUMBER: _builtins.int
+    COLUMNS_FIELD_NUMBER: _builtins.int
     text: _builtins.str
     """The statement."""
     inference: _builtins.bool
@@ -327,6 +328,12 @@ class Claim(_message.Message):
     def formulas(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Arithmetic on the quotes' figures that yields a figure of the statement: "(120 - 80) / 80 * 100"."""
 
+    @_builtins.property
+    def columns(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """For a table's row, whose text is its cells joined by " | ": the header's cells. A language model
+        judges each cell under its own.
+        """
+
     def __init__(
         self,
         *,
@@ -337,10 +344,11 @@ class Claim(_message.Message):
         label: _builtins.bool = ...,
         code: _builtins.bool = ...,
         preceding_text: _builtins.str = ...,
+        columns: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["code", b"code", "formulas", b"formulas", "inference", b"inference", "label", b"label", "preceding_text", b"preceding_text", "quotes", b"quotes", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["code", b"code", "columns", b"columns", "formulas", b"formulas", "inference", b"inference", "label", b"label", "preceding_text", b"preceding_text", "quotes", b"quotes", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
