@@ -6,6 +6,7 @@ import pytest
 
 from citewell import v1 as pb
 from citewell.cli import main
+from tests.answering.helpers import TEXTS
 from tests.support.suite import run_command, suite_in_process
 
 LINES = [
@@ -18,7 +19,10 @@ LINES = [
 ]
 
 
-async def test_runs_come_in_order_a_bad_line_loses_nothing_and_a_request_id_joins_them(docs, tmp_path):
+async def test_runs_come_in_order_a_bad_line_loses_nothing_and_a_request_id_joins_them(tmp_path):
+    (docs := tmp_path / "docs").mkdir()
+    for number, (title, text) in enumerate(TEXTS.items()):
+        (docs / f"{number}.md").write_text(f"# {title}\n\n{text}\n", "utf-8")
     questions, saved = tmp_path / "questions.jsonl", tmp_path / "runs.jsonl"
     questions.write_text("\r\n".join(LINES), "utf-16")
     saved.write_text("stale\n")
