@@ -16,7 +16,7 @@ from citewell.cli.display import CONNECTION_BACK, CONNECTION_LOST, Display
 from citewell.cli.documents import upload_documents
 from citewell.cli.failures import Interrupted
 from citewell.cli.follow import CommandFollower
-from citewell.cli.input_files import Line, read_lines, sendable
+from citewell.cli.input_files import Line, name_of, read_lines, sendable
 from citewell.cli.template import attach_template
 from citewell.errors import InvalidArgument
 from citewell.json_form import as_json_line
@@ -37,10 +37,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    template, lines = ask.build_request(arguments), read_lines(arguments.file)
+    template = ask.build_request(arguments)
+    lines = read_lines(arguments.file, if_missing="For one question, use `citewell ask`.")
     if not any("question" in line.fields for line in lines):
         cause = f" Line {lines[0].number}: {lines[0].problem}" if lines and lines[0].problem else ""
-        raise InvalidArgument(f'{arguments.file} has no line like {{"question": "…"}}.{cause}')
+        raise InvalidArgument(f'{name_of(arguments.file)} has no line like {{"question": "…"}}.{cause}')
     with _destination(arguments) as write:
         printer = _Printer(write, len(lines), quiet=arguments.quiet)
         asyncio.run(_research(arguments, template, lines, printer))

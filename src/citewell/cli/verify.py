@@ -13,13 +13,17 @@ from citewell.cli import FAILURE, terminal, values
 from citewell.cli.connection import add_server_argument, connect
 from citewell.cli.display import Display
 from citewell.cli.documents import check_documents, upload_documents
-from citewell.cli.input_files import Line, read_lines, sendable
+from citewell.cli.input_files import Line, name_of, read_lines, sendable
 from citewell.errors import InvalidArgument, from_rpc_error
 from citewell.json_form import as_json_line
 
 _AT_ONCE = 4
 # Any other failure would strike every line alike, so it ends the command.
 _OF_ONE_LINE = (grpc.StatusCode.DEADLINE_EXCEEDED, grpc.StatusCode.RESOURCE_EXHAUSTED, grpc.StatusCode.INTERNAL)
+_ONE_SENTENCE = (
+    """To check one sentence: echo '{"claim": "…", "evidence": "…"}' | citewell verify - """
+    "(or leave the evidence out, and add --docs PATH)"
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -38,9 +42,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    lines = read_lines(arguments.file)
-    if not any("claim" in line.fields for line in lines):
-        raise InvalidArgument(f'{arguments.file} has no line like {{"claim": "…", "evidence": "…"}}.')
+    lines = read_lines(arguments.file, if_missing=_ONE_SENTENCE)
+    if all(_claim(line) is None for line in lines):
+        raise InvalidArgument(f'{name_of(arguments.file)} has no line like {{"claim": "…", "evidence": "…"}}.')
     check_documents(arguments.docs)
     return asyncio.run(_verify(arguments, lines))
 
@@ -87,8 +91,13 @@ async def _outcome(channel: grpc.aio.Channel, line: Line, blank: pb.VerifyReques
     return head | {"verdict": "unverifiable", "support": 0.0, "reason": problem, "error": problem}
 
 
+def _claim(line: Line) -> object:
+    """The API calls it `text`."""
+    return line.fields.get("claim", line.fields.get("text"))
+
+
 def _request(line: Line, blank: pb.VerifyRequest) -> pb.VerifyRequest:
-    claim, evidence = line.fields.get("claim"), line.fields.get("evidence")
+    claim, evidence = _claim(line), line.fields.get("evidence")
     if not isinstance(claim, str):
         raise InvalidArgument(line.problem or 'It has no "claim" that is a string.')
     request = pb.VerifyRequest(text=sendable(claim), model_profile=blank.model_profile)
