@@ -8,12 +8,20 @@ from google.protobuf.descriptor import Descriptor, EnumDescriptor, FieldDescript
 from google.protobuf.json_format import ParseDict, ParseError
 from google.protobuf.message import Message
 
+from citewell import v1 as pb
 from citewell.errors import InvalidArgument
+from citewell.reports.export_formats import FILE_KINDS
 
 AnyMessage = TypeVar("AnyMessage", bound=Message)
 
 _BASE64 = re.compile(r"[A-Za-z0-9+/_\r\n-]*+[=\r\n]*+")
 _TRUTH = {"true": True, "1": True, "false": False, "0": False}
+# The command line and Python name an export's format by its file's suffix.
+_OTHER_NAMES = {
+    pb.ExportFormat.DESCRIPTOR.full_name: {
+        kind.suffix.removeprefix("."): pb.ExportFormat.Name(format_) for format_, kind in FILE_KINDS.items()
+    }
+}
 
 
 def filled(message: AnyMessage, values: Mapping[str, Any]) -> AnyMessage:
@@ -66,7 +74,8 @@ def _one_spelled_out(field: FieldDescriptor, value: Any, path: str) -> Any:
         raise InvalidArgument(f"{path} must be base64.", field=path)  # protobuf would skip what is not.
     if (enum := field.enum_type) and isinstance(value, str) and not value.isdecimal():
         names = short_names(enum)
-        name = names.get(value.lower(), value.upper())
+        word = value.lower().replace("-", "_")
+        name = (_OTHER_NAMES.get(enum.full_name, {}) | names).get(word, word.upper())
         if name not in list(enum.values_by_name):
             raise InvalidArgument(f"{path} must be one of: {', '.join(names)}.", field=path)
         return name

@@ -24,6 +24,16 @@ def test_a_file_is_base64_or_refused():
         mapping.filled(pb.GenerateTemplateRequest(), {"content": "# Tide"})
 
 
+@pytest.mark.parametrize("word", ["new_task", "new-task", "New-Task", "REFINE_ACTION_NEW_TASK"])
+def test_a_choice_may_be_spelled_as_on_the_command_line(word):
+    assert mapping.filled(pb.RefineRequest(), {"action": word}).action == pb.REFINE_ACTION_NEW_TASK
+
+
+def test_a_suffix_names_no_other_kind_of_choice():
+    with pytest.raises(InvalidArgument, match="report_format must be one of: technical, academic"):
+        mapping.filled(pb.RunRequest(), {"report_format": "md"})
+
+
 _NAMES = st.sampled_from([field.name for kind in (pb.RunRequest, pb.Scope) for field in kind.DESCRIPTOR.fields])
 _SCALARS = st.none() | st.booleans() | st.integers() | st.floats(-1e30, 1e30) | st.text(max_size=8)
 _VALUES = st.recursive(_SCALARS, lambda inner: st.lists(inner, max_size=2) | st.dictionaries(_NAMES, inner, max_size=2))

@@ -198,3 +198,13 @@ async def test_keys_and_endpoints_are_refused_by_name(door, config, name):
 async def test_a_caller_cannot_turn_on_the_web_that_the_operator_turned_off(door):
     response = await Conversation(door, "web", info_collector_search_method="all").post(QUESTION)
     assert refusal(response) == (400, "WEB_NOT_ALLOWED")
+
+
+async def test_an_export_is_named_by_its_format_or_its_suffix(door):
+    body = {"question": QUESTION, "execution_method": "dependency-driving", "scope": {"knowledge_bases": ["otters"]}}
+    run = (await door.http.post("/v1/runs", json=body)).headers["location"]
+    await door.http.get(f"{run}/events")
+    for name, suffix in (("markdown", "md"), ("bibtex", "bib"), ("bundle", "zip")):
+        for word in (name, suffix):
+            file = await door.http.get(f"{run}/export", params={"format": word})
+            assert file.headers["content-disposition"].endswith(f".{suffix}")

@@ -91,7 +91,7 @@ def add_research_arguments(parser: argparse.ArgumentParser) -> None:
     how.add_argument(
         "--report-format", type=str.lower, choices=_FORMATS, default="technical", help="default: technical"
     )
-    how.add_argument("--execution", type=_method, choices=_METHODS, default="parallel", help="default: parallel")
+    how.add_argument("--execution", type=values.choice, choices=_METHODS, default="parallel", help="default: parallel")
     how.add_argument("--language", metavar="TAG", type=text, help="the report's, such as zh (default: the question's)")
     how.add_argument("--model-profile", metavar="NAME", type=text, help='a model profile; "local" calls no model')
     how.add_argument("--conversation", metavar="ID", type=text, help="groups runs for `runs list`")
@@ -152,10 +152,6 @@ async def _ask(arguments: argparse.Namespace, request: pb.RunRequest, display: D
         if arguments.output and result.state == pb.RUN_STATE_SUCCEEDED:
             await output.save(channel, result.id, arguments.output)
         return result
-
-
-def _method(word: str) -> str:
-    return word.lower().replace("_", "-")
 
 
 def _day(word: str) -> date:

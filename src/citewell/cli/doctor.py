@@ -6,7 +6,7 @@ import json
 import os
 from dataclasses import asdict
 
-from citewell.cli import FAILURE, terminal
+from citewell.cli import FAILURE, terminal, values
 
 GROUPS = ("settings", "model", "search", "database", "local-models", "fonts", "tls", "server")
 
@@ -20,7 +20,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="also call this running gateway (default: CITEWELL_SERVER)",
     )
     only_help = f"check only this; repeatable: {', '.join(GROUPS)}"
-    parser.add_argument("--only", metavar="PART", choices=GROUPS, action="append", default=[], help=only_help)
+    parser.add_argument(
+        "--only", metavar="PART", type=values.choice, choices=GROUPS, action="append", default=[], help=only_help
+    )
     parser.add_argument("--timeout", metavar="SECONDS", type=_seconds, default=10, help="for each check (default: 10)")
     parser.add_argument("--json", action="store_true", help="print the results as JSON")
 

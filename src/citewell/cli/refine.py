@@ -37,8 +37,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_run_argument(parser)
     actions = parser.add_subparsers(dest="action", metavar="ACTION", required=True)
     for name, (_, summary) in ACTIONS.items():
-        command = actions.add_parser(name, help=summary, description=summary)
-        command.set_defaults(instruction="", file=None, selects=False, kb=None, web=None)
+        as_in_python = [name.replace("-", "_")] if "-" in name else []
+        command = actions.add_parser(name, aliases=as_in_python, help=summary, description=summary)
+        command.set_defaults(action=name, instruction="", file=None, selects=False, kb=None, web=None)
         if name == "new-task":
             command.add_argument("instruction", metavar="QUESTION", type=terminal.text_argument)
         elif name == "sync":

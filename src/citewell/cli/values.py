@@ -15,6 +15,11 @@ def path(word: str) -> Path:
     return Path(word).expanduser() if word.startswith("~/") else Path(word)
 
 
+def choice(word: str) -> str:
+    """Python and HTTP spell with an underscore what the command line spells with a hyphen."""
+    return word.lower().replace("_", "-")
+
+
 def whole(least: int = 0, most: int = _LARGEST_INT32) -> Callable[[str], int]:
     """Thousands may be set apart, as in 50,000."""
 
