@@ -58,6 +58,7 @@ def test_a_report_is_steered_read_refined_exported_and_deleted(client, notes, tm
     longer = client.refine(report.run_id, "new_task", "How fast does giant kelp grow?")
     assert (longer.run_id, longer.version) == (report.run_id, 2) and "60 centimetres" in longer.markdown
     assert client.refine(report.run_id, "verify", section="Fur").version == 3
+    assert not longer.final and client.refine(report.run_id, "finish").final and not report.disputed
     assert client.get_report(report.run_id, version=1).markdown == report.markdown
     client.export(report.run_id, tmp_path / "report.md", version=2)
     assert "60 centimetres" in (tmp_path / "report.md").read_text()
@@ -66,6 +67,17 @@ def test_a_report_is_steered_read_refined_exported_and_deleted(client, notes, tm
     client.delete_run(report.run_id)
     with pytest.raises(errors.NotFound):
         client.get_run(report.run_id)
+
+
+def test_a_report_has_every_field_of_its_message():
+    lists = {name: [{}] * n for n, name in enumerate(("sentences", "sections", "charts", "fields", "dropped"), 1)}
+    message = pb.Report(
+        title="Otters", language="en", cut_short_by="time", disputed=True, sources=[{}], citations=[{}], **lists
+    )
+    report = citewell.Report(pb.ResearchRun(), message)
+    assert (report.disputed, report.final, report.confidence, report.output) == (True, False, 0, None)
+    for name in set(pb.Report.DESCRIPTOR.fields_by_name) - {"confidence", "output"}:
+        assert getattr(report, name) == getattr(message, name), name
 
 
 def test_a_knowledge_base_is_filled_searched_and_emptied(client, notes):

@@ -31,6 +31,16 @@ class Report:
         self.answer: str = self.message.answer
         self.answered: bool = self.message.answered
         self.confidence: float = self.message.confidence.score
+        self.disputed: bool = self.message.disputed
+        self.cut_short_by: str = self.message.cut_short_by
+        self.final: bool = self.message.final
+        self.title: str = self.message.title
+        self.language: str = self.message.language
+        self.sections: Sequence[pb.Section] = self.message.sections
+        self.citations: Sequence[pb.Citation] = self.message.citations
+        self.charts: Sequence[pb.Chart] = self.message.charts
+        self.fields: Sequence[pb.OutputField] = self.message.fields
+        self.dropped: Sequence[pb.Check] = self.message.dropped
         self.sentences: Sequence[pb.Sentence] = self.message.sentences
         self.sources: Sequence[pb.Source] = self.message.sources
         self.warnings: Sequence[pb.Warning] = run.warnings
@@ -55,7 +65,7 @@ class Report:
         return self.markdown
 
     def __repr__(self) -> str:
-        return f"<Report {self.message.title!r}, version {self.version} of run {self.run_id}>"
+        return f"<Report {self.title!r}, version {self.version} of run {self.run_id}>"
 
     def _repr_markdown_(self) -> str:
         return self.markdown
