@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from citewell.cli import terminal
+from citewell.client.variables import mistyped_variables
 from citewell.tuning import tune_process
 
 # Each module has `add_arguments(parser)` and `run(arguments) -> int`. Only the one in use is imported.
@@ -89,4 +90,8 @@ def _dispatch(words: list[str]) -> int:
     if arguments.command is None:
         terminal.tell(f"citewell: name a command: {', '.join(COMMANDS)} (see `citewell --help`)")
         return WRONG_USAGE
+    # These two say it in their own way.
+    if arguments.command not in ("doctor", "serve"):
+        for slip in mistyped_variables():
+            terminal.tell(f"Warning: {slip}")
     return int(importlib.import_module(COMMANDS[arguments.command][0]).run(arguments))

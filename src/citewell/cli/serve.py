@@ -8,6 +8,7 @@ from contextlib import AsyncExitStack
 from citewell import logs, suite, tuning
 from citewell.cli import terminal
 from citewell.cli.signals import stop_on_signals
+from citewell.client.variables import mistyped_variables
 from citewell.errors import InvalidArgument
 from citewell.rpc.serving import check_address
 from citewell.settings import GATEWAY, SERVICES, Settings
@@ -42,6 +43,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     settings = Settings.load()
     logs.log_to_stderr(settings)
+    for slip in mistyped_variables():
+        logger.warning(slip)
     name = arguments.name
     if name in SERVICES and arguments.http:
         raise InvalidArgument(f"Only the gateway serves HTTP; {name} does not.")

@@ -40,6 +40,7 @@ from .options import (
 )
 from .report import Report
 from .selection import selection_in
+from .variables import mistyped_variables
 from .waiting import OnEvent, cancellations, report_of, report_or_cancel
 
 if TYPE_CHECKING:
@@ -68,6 +69,8 @@ class AsyncClient(KnowledgeBaseCalls):
                 )
             if api_key is None and not server.strip() and os.environ.get("CITEWELL_API_KEY", "").strip():
                 warnings.warn(UNUSED_KEY.format("a server"), stacklevel=2)
+            for slip in mistyped_variables():
+                warnings.warn(slip, stacklevel=2)
             remote = Remote.parse(server, api_key=api_key, ca_file=ca_file) if server.strip() else None
             self._connection = Connection(remote)
         else:
