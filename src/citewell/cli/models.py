@@ -41,7 +41,10 @@ def _pull(settings: LocalModelSettings, *, force: bool, commercial: bool) -> Non
     for model in doubtful:
         terminal.tell(f"{'Left out' if commercial else 'Note'}: {model.repository} {model.caution}.")
     if doubtful and not commercial:
-        terminal.tell("If that rules a model out for you, stop now and run `citewell models pull --commercial`.")
+        terminal.tell("This command pulls such models too; `citewell models pull --commercial` leaves them out.")
+        terminal.tell("To stop using one that has been pulled, delete its folder:")
+        for model in doubtful:
+            terminal.tell(f"  {model.folder}")
     for model in due:
         if not (commercial and (model.caution or NEEDS.get(model, model).caution)):
             terminal.tell(f"Pulling {model.repository}…")
