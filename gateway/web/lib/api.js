@@ -37,6 +37,8 @@ export function path(parts, ...values) {
 
 async function errorOf(response) {
   const body = await response.json().catch(() => null);
+  // The server's advice names flags and URLs, which the page does not have.
+  if (body?.error?.details?.[0]?.reason === "NO_PROVIDER") return new ApiError(response.status, t("error.no_provider"));
   return new ApiError(response.status, body?.error?.message || t("error.status", { status: response.status }));
 }
 

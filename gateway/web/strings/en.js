@@ -36,6 +36,7 @@ export default {
   "error.forbidden": "This key may not do that",
   "error.not_found": "That is not here",
   "error.no_page": "There is no such page",
+  "error.no_provider": "This server cannot search the web: CITEWELL_SEARCH_PROVIDERS is none. Turn the web off, and pick or add your documents.",
   "error.status": "The server answered with status {status}.",
   "error.unreachable": "The server cannot be reached. Check that it is running.",
   "key.title": "This server asks for a key",

@@ -28,6 +28,7 @@ export default {
   "error.forbidden": "此密钥无权执行该操作",
   "error.not_found": "找不到该内容",
   "error.no_page": "没有这个页面",
+  "error.no_provider": "此服务器无法搜索网络：CITEWELL_SEARCH_PROVIDERS 为 none。请取消“网络”，并选择或添加你的文档。",
   "error.status": "服务器返回了状态码 {status}。",
   "error.unreachable": "无法连接服务器，请确认它正在运行。",
   "key.title": "此服务器需要密钥",
