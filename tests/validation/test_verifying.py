@@ -209,3 +209,21 @@ async def test_any_statement_gets_a_verdict_that_agrees_with_its_support(stateme
     assert (found.verdict == SUPPORTED) == (found.support >= 0.5)
     for quote in [found.quote, *found.other_quotes] if found.HasField("quote") else []:
         assert request.evidence[0].text[quote.start - 100 : quote.end - 100] == quote.text
+
+
+@pytest.mark.parametrize(
+    ("statement", "is_misplaced"),
+    [
+        ("The retention of the Ember plan is 90 days.", True),
+        ("Ember keeps messages for 90 days.", True),
+        ("The retention of the Ember plan is 7 days.", False),
+        ("Beacon has a retention of 90 days, more than Ember.", False),
+        ("The Ember plan has a retention of 7 days, and another has 90 days.", False),
+        ("One plan has 90 days.", False),
+        ("Ember costs $45 with support.", False),
+    ],
+)
+async def test_a_figure_must_come_from_the_row_that_is_named(local_models, statement, is_misplaced):
+    table = "| Plan | Retention | Price |\n|---|---|---|\n| Ember | 7 days | $10 |\n| Beacon | 90 days | $45 |"
+    [outcome] = (await verify([statement], table, "With support, Ember costs $45.")).verifications
+    assert ("The row of “Ember” says “7 days”" in str(outcome)) == (outcome.verdict == CONTRADICTED) == is_misplaced

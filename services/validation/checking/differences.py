@@ -12,6 +12,7 @@ from citewell.text.negation import is_negated
 from .evidence import Excerpt, key_terms
 from .outcomes import Difference
 from .roles import swapped
+from .rows import from_another_row
 from .vocabulary import ANY_CONDITION, CONDITION, NEGATIVE
 from .words import FIGURE, HEDGE, MONTH, NAME, NO, OPENING, OPPOSITE, ORDINAL, PLAIN, SMALL, UNIT, WEEKDAY, YEAR, Word
 
@@ -51,6 +52,7 @@ class Comparison:
             return [Difference(pb.VERDICT_PARTIAL, "It is too long or repetitive to compare.", self._nearest[0], True)]
         return [
             *swapped(self._text, self._words, self._nearest),
+            *from_another_row(self._terms, self._nearest),
             *self._replaced(),
             *self._edited(),
             *self._negation_added(),
