@@ -1,4 +1,4 @@
-"""Finds CITEWELL_* variables that look mistyped, by the rule of `citewell doctor`."""
+"""Finds CITEWELL_* variables that look mistyped."""
 
 import difflib
 import os
@@ -30,10 +30,14 @@ _NEARLY = 0.85
 
 
 def mistyped_variables() -> list[str]:
-    """A line for each. Values are never quoted."""
+    return [" ".join(sentences) for sentences in near_misses()]
+
+
+def near_misses() -> list[tuple[str, str]]:
+    """What is wrong, and what may have been meant. Values are never quoted."""
     given = {name.upper().removeprefix(_PREFIX) for name in os.environ if name.upper().startswith(_PREFIX)}
     return [
-        f"{_PREFIX}{name} is not a setting. Did you mean {_PREFIX}{near}?"
+        (f"{_PREFIX}{name} is not a setting.", f"Did you mean {_PREFIX}{near}?")
         for name in sorted(given - KNOWN)
         if not name.startswith("LLM_PROFILE_")
         for near in difflib.get_close_matches(name, KNOWN, 1, _NEARLY)

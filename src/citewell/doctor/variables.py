@@ -1,9 +1,8 @@
 """Whether every setting can be read, and whether a variable's name looks mistyped."""
 
-import difflib
-import os
 from collections.abc import Callable, Iterator
 
+from citewell.client.variables import near_misses
 from citewell.errors import CitewellError
 from citewell.gateway.http.settings import HttpSettings
 from citewell.gateway.services import GatewaySettings
@@ -32,15 +31,11 @@ _CLASSES: tuple[type[EnvironmentSettings], ...] = (
     FontSettings,
 )
 _OTHER_NAMES = ("SERVER", "SERVER_CA_FILE", "API_KEY", "LLM_PROFILES")
-# Kubernetes sets CITEWELL_ variables of its own for each Service, so only a near miss is worth a word.
-_NEARLY = 0.85
 
 
 def checks() -> Iterator[Check]:
     outcomes = [fault(problem, REMEDY) for problem in dict.fromkeys(_problems())]
-    outcomes += [
-        note(f"{_PREFIX}{name} is not a setting.", f"Did you mean {_PREFIX}{near}?") for name, near in _slips()
-    ]
+    outcomes += [note(*sentences) for sentences in near_misses()]
     for outcome in outcomes or [ok("Every CITEWELL_ variable can be read.")]:
         yield Check.settled("settings", outcome)
 
@@ -66,11 +61,3 @@ def known_variables() -> set[str]:
     """All but those of named profiles."""
     names = (f"{each.prefix}{field}" for each in _CLASSES for field in each.model_fields)
     return {*(_PREFIX + name for name in _OTHER_NAMES), *map(str.upper, names)}
-
-
-def _slips() -> Iterator[tuple[str, str]]:
-    known = {name.removeprefix(_PREFIX) for name in known_variables()}
-    given = {name.upper().removeprefix(_PREFIX) for name in os.environ if name.upper().startswith(_PREFIX)}
-    for name in sorted(given - known):
-        if not name.startswith("LLM_PROFILE_"):
-            yield from ((name, near) for near in difflib.get_close_matches(name, known, 1, _NEARLY))
