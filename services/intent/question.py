@@ -8,6 +8,7 @@ from citewell.text.patterns import any_of
 from citewell.text.sentences import split_sentences
 from citewell.text.terms import mark_keywords, terms
 
+from .listed import listed_subjects
 from .long_question import is_long, topics
 
 # Words that ask for an angle. They say how to look, not what to look for, so the subject leaves them out.
@@ -43,10 +44,13 @@ _FACT = any_of(
     r"谁|哪|多少|多[大长高久远]|几|何时|何地|何年|什么(?!是)|吗|是否",
 )
 _LISTING = any_of(r"^(?:what|which) (?:(?:kinds|types) of |(?:\w+ ){0,3}\w+[^siu]s (?:does|do|are|exist)\b)")
+_KNOW_ABOUT = r"^what (?:should|must|do|does) (?:[\w'-]+ ){1,5}?(?:need to |have to )?know about\b"
+_SURVEY = any_of(r"^(?:please |can you |could you )?(?:explain|describe|tell me about|summari[sz]e)\b", _KNOW_ABOUT)
 _EXPLANATION = any_of(r"^(?:why|explain|describe)\b|为什么|为何|原理|介绍|解释|概述|^什么是")
 _DEFINITION = any_of(
     r"^(?:what|who) (?:is|are) (?!the \w+ (?:of|for|in)\b)|^(?:define|explain|describe|tell me about)\b",
     r"^how (?:does|do) .{1,60} work\b|^什么是|介绍|原理|^[^的]{1,30}是什么[？?]?$",
+    _KNOW_ABOUT,
 )
 _COMPARISONS = tuple(
     re.compile(pattern, re.IGNORECASE)
@@ -61,6 +65,7 @@ _COMPARISONS = tuple(
     )
 )
 _ASKING = any_of(
+    _KNOW_ABOUT,
     r"^(?:please |can you |could you )?(?:explain|describe|define|tell me about|summari[sz]e|(?:show|teach) me)\b",
     # Without what follows them, these words may begin a subject: "list comprehensions", "对比学习".
     r"^(?:please )?(?:compare|contrast|list|outline|name|give me)(?= (?:the|all)\b)|^请(?:比较|对比|列出|总结)",
@@ -111,7 +116,11 @@ def read_question(question: str) -> list[Part]:
     asked = [sentence for sentence in sentences if sentence.endswith(("?", "？"))]
     pieces = [piece for sentence in asked for piece in _JOINED_QUESTION.split(sentence)]
     if len(pieces) < 2:
-        return [_read_part(question, asked[0] if asked else question)]
+        whole = _read_part(question, asked[0] if asked else question)
+        is_survey = len(sentences) == 1 and not whole.sides and _SURVEY.search(question.strip())
+        subjects = listed_subjects(whole.subject) if is_survey else []
+        angle = pb.ANGLE_DEFINITION if whole.angle == pb.ANGLE_DIRECT else whole.angle
+        return [Part(each[0].upper() + each[1:], each, whole.kind, angle) for each in subjects] or [whole]
     first, *others = (_read_part(piece, piece) for piece in pieces[:_MOST_PARTS])
     return [first, *(_with_antecedent(part, first.subject) for part in others)]
 

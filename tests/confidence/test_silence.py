@@ -24,6 +24,8 @@ def guess(sentence, text, heading="Handbook", method=pb.ANSWER_METHOD_WORDS):
     [
         (BEREAVEMENT, LEAVE, "25", "bereavement"),
         (BEREAVEMENT, LEAVE, "25 days of annual leave", "bereavement"),
+        ("How much parental leave do employees get?", LEAVE, "25", "parental"),
+        ("How many people live there?", "There 900 residents live.", "900", ""),
         ("How long is unpaid leave?", "Paid leave lasts 5 days.", "5 days", "unpaid"),
         ("What is the notice for managers?", "The notice for engineers is 2 months.", "2 months", "managers"),
         ("How often are phones replaced?", "Laptops are replaced every 3 years.", "3 years", "phones"),

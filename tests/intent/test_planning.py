@@ -163,3 +163,21 @@ def test_any_question_gets_a_plan_whose_parts_all_have_a_section(question):
     assert 1 <= len(planned.queries) <= 3
     assert sorted(id_ for section in planned.outline for id_ in section.sub_question_ids) == sorted(ids)
     assert all(query.query.strip() and query.sub_question_id in ids for query in planned.queries)
+
+
+@pytest.mark.parametrize(
+    ("question", "subjects"),
+    [
+        ("Tell me about backups, the signing keys, and postmortems.", ["backups", "signing keys", "postmortems"]),
+        ("Explain tasks and queues in asyncio", ["tasks in asyncio", "queues in asyncio"]),
+        ("What should a new engineer know about backups?", ["backups"]),
+        ("What do I need to know about tax & pensions?", ["tax", "pensions"]),
+        ("Summarise War and Peace", ["War and Peace"]),
+        ("Describe Paris, Texas", ["Paris, Texas"]),
+        ("Explain the link between salt and blood pressure", ["link between salt and blood pressure"]),
+        ("Who founded salt and pepper?", ["Who founded salt and pepper"]),
+    ],
+)
+async def test_a_list_of_subjects_is_researched_one_by_one(question, subjects):
+    parts = (await plan(question)).plan.sub_questions
+    assert [part.keywords[0] for part in parts if not part.background] == subjects

@@ -192,3 +192,15 @@ async def test_rows_of_figures_are_not_taken_for_a_foreign_language(ask, docs):
     (docs / "plans.md").write_text(table, "utf-8")
     report = (await ask("请比较各套餐的价格")).run.report
     assert "25 USD" in report.markdown and Phrases("zh")("note.untranslated") not in report.markdown
+
+
+@pytest.mark.parametrize(("kind", "answered"), [("parental", False), ("annual", True), ("", True)])
+async def test_the_amount_of_another_thing_is_no_answer(ask, docs, kind, answered):
+    (docs / "leave.md").write_text("# Time off\n\nEvery employee gets 28 days of annual leave a year.\n")
+    report = (await ask(f"How much {kind} leave do employees get?")).run.report
+    assert (report.answered, "28 days" in report.answer) == (answered, answered)
+
+
+async def test_each_listed_subject_is_answered(ask):
+    report = (await ask("Tell me about lanterns and the canteen")).run.report
+    assert "A lantern is a queue" in report.markdown and "The canteen opens at eight" in report.markdown

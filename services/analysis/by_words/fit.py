@@ -87,6 +87,9 @@ _IN_HEADING = {
     pb.ANGLE_LATEST: "highlights|summary|new features|亮点|新特性",
     pb.ANGLE_COMPARISON: r"compar|versus|\bvs\b|difference|对比|区别",
 }
+_ASKS_FOR_AN_AMOUNT = (
+    r"\bhow (?:many|much|long|old|often|far|fast|soon|big|large|tall|high)\b|\b(?:max|min)imum\b|多少|几|多[大长高久远]"
+)
 _GUIDE = re.compile("developing|tuning|guide|howto|cookbook|指南", re.IGNORECASE)
 
 # What a kind of question asks with, and what its answer holds.
@@ -98,8 +101,7 @@ _EXPECTED = tuple(
             r"\b\d{3,4}\b|\d+ ?[年月日]|\bcentury\b|世纪|\b(?:mon|tues|wednes|thurs|fri|satur|sun)day|\d[:.]\d",
         ),
         (
-            r"\bhow (?:many|much|long|old|often|far|fast|soon|big|large|tall|high)\b"
-            r"|\b(?:max|min)imum\b|多少|几|多[大长高久远]",
+            _ASKS_FOR_AN_AMOUNT,
             r"\d|\b(?:one|two|three|four|five|six|seven|eight|nine|ten|twelve|\w+teen|(?:twen|thir|for|fif)ty|hundred)\b"
             "|[两二三四五六七八九十百千万]",
         ),
@@ -107,6 +109,10 @@ _EXPECTED = tuple(
         (r"^why\b|为什么|为何|原因", r"\b(?:because|since|reason|due to|so that|in order to|therefore)\b|因|由于|为了"),
     )
 )
+
+
+def asks_for_an_amount(question: str) -> bool:
+    return re.search(_ASKS_FOR_AN_AMOUNT, question, re.IGNORECASE) is not None
 
 
 def angle_fit(excerpt: Excerpt, angle: pb.Angle.ValueType, question: str) -> float:

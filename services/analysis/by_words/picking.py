@@ -7,12 +7,15 @@ from citewell import v1 as pb
 from citewell.limits import ANSWERED_COVERAGE
 from citewell.reports.angles import search_cues
 from citewell.text.common_words import COMMON_TERMS
+from citewell.text.grounding import evidence_text
 from citewell.text.language import detect_language
+from citewell.text.rivals import replaced_word
 from citewell.text.terms import count_words, terms
 
 from ..brief import Brief
 from ..findings import make_finding
 from .corroboration import corroborate, similarity
+from .fit import asks_for_an_amount
 from .premise import refutation
 from .ranking import FOUND_ANYWHERE, Scored, rank_excerpts
 
@@ -139,12 +142,22 @@ def _coverage(picked: list[Scored], missing: list[str], brief: Brief) -> pb.Cove
         enough = _ENOUGH_FOR_A_TASK if is_task else _ON_TOPIC
         strength = min(1.0, max(0.0, (fmean(strongest) - enough) / (0.97 - enough)))
         score = ANSWERED_COVERAGE + (1 - ANSWERED_COVERAGE) * strength * depth
-        score = score if strongest[0] >= enough else _RELATED_ONLY
+        score = score if strongest[0] >= enough and not _counts_another_thing(picked, missing, brief) else _RELATED_ONLY
     coverage = pb.Coverage(sub_question_id=brief.part.id, score=round(score, 4))
     if score < _FULL_COVERAGE and brief.readings and missing:
         words = brief.say.listed([brief.say("mark.quoted", text=word) for word in missing[:5]])
         coverage.gaps.append(brief.say("gap.words", words=words))
     return coverage
+
+
+def _counts_another_thing(picked: list[Scored], missing: list[str], brief: Brief) -> bool:
+    """Only where an amount is asked for. Otherwise the word in the asker's place may be the answer."""
+    if not (missing and brief.wants_one_fact and asks_for_an_amount(brief.part.question)):
+        return False
+    best = [choice.excerpt.seed.quote for choice in picked[:1]]
+    best += [quote for finding in brief.known[:1] for quote in finding.quotes]
+    words = (replaced_word(brief.part.question, quote.text, evidence_text(best), "") for quote in best)
+    return any(word and word.lower() in " ".join(missing).lower() for word in words)
 
 
 def _known_match(finding: pb.Finding, brief: Brief) -> float:
