@@ -21,7 +21,7 @@ QUOTED_WORDS_PER_WRITTEN = 3.2
 def distinct(findings: Iterable[pb.Finding], plan: pb.Plan, *, whole: bool) -> list[pb.Finding]:
     """The findings, the most relevant first, less those that repeat an earlier one.
 
-    One that will be quoted `whole` may share no sentence; one that will be rewritten may share under half.
+    One that will be quoted `whole` may share no sentence. One that will be rewritten may, if it has two of its own.
     """
     advantage = {part.id: _CORE_ADVANTAGE for part in plan.sub_questions if not part.background}
     if whole and plan.strategy == pb.STRATEGY_COMPARISON and plan.sub_questions:
@@ -54,7 +54,8 @@ class Said:
     def has(self, finding: pb.Finding, *, whole: bool) -> bool:
         sentences = _own_words(finding)
         repeated = sum(map(self.holds, sentences))
-        return not sentences or (repeated > 0 and (whole or repeated * 2 >= len(sentences)))
+        own = len(sentences) - repeated
+        return not own or (repeated > 0 and (whole or own < 2))
 
     def add(self, sentence: str) -> None:
         wording = frozenset(terms(sentence) or [sentence])

@@ -6,6 +6,7 @@ from citewell import v1 as pb
 from citewell.gateway.writing.review import Review
 from citewell.services.reporting.drafting.evidence import Evidence
 from citewell.services.reporting.drafting.parser import DraftParser
+from citewell.services.reporting.selection import distinct
 from tests.support.model_replies import all_stated
 from tests.support.scripted_model import ScriptedModel
 from tests.support.services import service
@@ -127,3 +128,10 @@ async def test_a_known_finding_is_cut_between_words(model):
     async with service("analysis") as analysis:
         await analysis.Analyze(request)
     assert " extraordinary…\n</known>" in model.requests[0].user
+
+
+def test_a_finding_that_begins_like_another_is_kept_for_what_it_adds():
+    shared = ("A row may be locked.", "The reader waits for its writer.", "That writer then commits.")
+    first, same = finding(*shared, id="first"), finding(*shared, "Waiting ends.", id="same")
+    more = finding(*shared, "The reader fails.", "It must try again.", id="more")
+    assert [each.id for each in distinct([first, same, more], pb.Plan(), whole=False)] == ["first", "more"]
