@@ -152,3 +152,15 @@ async def test_a_judge_that_counts_from_zero_passes_nothing(judge):
 async def test_a_long_sentence_before_is_cut_between_words(judge):
     await check(claim("It grew.", preceding_text="extraordinary " * 30 + "plant."))
     assert "follows on: …extraordinary " in judge.requests[0].user
+
+
+async def test_the_judge_is_shown_each_quoted_sentence_once(judge):
+    texts = ("Pumps hum.", "Valves click.", "Tanks drain.")
+    quotes, start = [], 0
+    for text in texts:
+        quotes.append(
+            pb.Quote(source_id="s", text=text, start=start, end=start + len(text), kind="BLOCK_KIND_PARAGRAPH")
+        )
+        start += len(text) + 1
+    await check(pb.Claim(text="The plant is noisy.", quotes=quotes[:2]), pb.Claim(text="It is busy.", quotes=quotes))
+    assert "Q1: Pumps hum. Valves click.\nQ2: Tanks drain.\n</quotes>" in judge.requests[0].user

@@ -1,9 +1,12 @@
 """Takes a batch of claims through the rules and the judge."""
 
 import asyncio
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 from citewell import v1 as pb
 from citewell.llm import ModelSession, ModelUnavailable
+from citewell.reports.evidence import place
 
 from .assessment import assess
 from .case import Case
@@ -26,7 +29,7 @@ async def check_claims(
     unsettled = [index for index, outcome in enumerate(results) if _needs_a_judge(claims[index], outcome)]
     if model and unsettled:
         try:
-            rulings = await judge(model, [_in_runs(claims[index]) for index in unsettled], with_quotes=False)
+            rulings = await judge(model, list(_in_runs([claims[index] for index in unsettled])), with_quotes=False)
             for index, ruling in zip(unsettled, rulings, strict=True):
                 results[index] = _as_ruled(claims[index], ruling) if ruling else None
         except ModelUnavailable as failure:
@@ -42,17 +45,29 @@ def _needs_a_judge(claim: pb.Claim, outcome: pb.ClaimResult | None) -> bool:
     return outcome is None or (outcome.check.method == pb.CHECK_METHOD_VERBATIM and not under_quoted_header(claim))
 
 
-def _in_runs(claim: pb.Claim) -> pb.Claim:
-    """With sentences that follow each other in their source joined, as a judge would read them."""
-    joined = pb.Claim(text=claim.text, preceding_text=claim.preceding_text, columns=claim.columns)
-    for quote in claim.quotes:
-        last = joined.quotes[-1] if joined.quotes else pb.Quote()
-        is_prose = last.kind == quote.kind == pb.BLOCK_KIND_PARAGRAPH
-        if is_prose and last.source_id == quote.source_id and 0 <= quote.start - last.end <= _LONGEST_GAP:
-            last.text, last.end = f"{last.text} {quote.text}", quote.end
-        else:
-            joined.quotes.append(quote)
-    return joined
+def _in_runs(claims: Sequence[pb.Claim]) -> Iterator[pb.Claim]:
+    """With sentences that follow each other in their source joined, as a judge would read them.
+
+    Only those that the same claims cite are joined, or the judge would be shown some twice.
+    """
+    citing: dict[tuple[str, int, int], set[int]] = {}
+    for index, claim in enumerate(claims):
+        for quote in claim.quotes:
+            citing.setdefault(place(quote), set()).add(index)
+    for claim in claims:
+        joined = pb.Claim(text=claim.text, preceding_text=claim.preceding_text, columns=claim.columns)
+        for before, quote in pairwise([pb.Quote(), *claim.quotes]):
+            if _runs_on(before, quote) and citing[place(before)] == citing[place(quote)]:
+                joined.quotes[-1].text += f" {quote.text}"
+                joined.quotes[-1].end = quote.end
+            else:
+                joined.quotes.append(quote)
+        yield joined
+
+
+def _runs_on(before: pb.Quote, quote: pb.Quote) -> bool:
+    is_prose = before.kind == quote.kind == pb.BLOCK_KIND_PARAGRAPH
+    return is_prose and before.source_id == quote.source_id and 0 <= quote.start - before.end <= _LONGEST_GAP
 
 
 def _assessed(claim: pb.Claim, entailment: Entailment) -> pb.ClaimResult:
