@@ -25,9 +25,10 @@ _MANNER = {
 async def draft_with_model(
     model: ModelSession, layout: pb.ReportLayout, brief: pb.SectionBrief, written: Sequence[pb.Draft]
 ) -> AsyncGenerator[pb.DraftSectionResponse]:
-    system, task = load_prompt(__package__, "write"), _task(layout, brief, written)
-    reply_tokens = 300 + round(_TOKENS_PER_WORD * _words(brief))
     is_opening = brief.role == pb.SECTION_ROLE_ANSWER
+    system = "\n".join(load_prompt(__package__, name) for name in (["write"] if is_opening else ["write", "section"]))
+    task = _task(layout, brief, written)
+    reply_tokens = 300 + round(_TOKENS_PER_WORD * _words(brief))
     room = model.room(system, reply_tokens) - estimate_tokens(task)
     evidence = Evidence([*brief.findings, *brief.given_findings], room, with_code=not is_opening)
     parser = DraftParser(evidence, brief.heading, written, batch=_SENTENCES_PER_BATCH, hurry=is_opening and not written)
