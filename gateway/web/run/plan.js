@@ -16,7 +16,8 @@ export class PlanView {
   #researching = false;
 
   apply(event) {
-    if (event.plan) [this.#parts, this.#coverage] = [event.plan.sub_questions, new Map()];
+    // A plan's searches begin before its first round is announced.
+    if (event.plan) [this.#parts, this.#coverage, this.#researching] = [event.plan.sub_questions, new Map(), true];
     else if (event.thought?.coverage)
       this.#coverage.set(event.thought.coverage.sub_question_id || this.#parts[0]?.id, event.thought.coverage.score);
     else if (event.progress) this.#researching = event.progress.round > 0;
