@@ -15,6 +15,7 @@ from citewell.usage import sum_counts
 
 from ..spending import within_budget
 from ..steps.journal import Journal
+from ..steps.searching import send_search
 
 
 class HeadStart:
@@ -30,7 +31,7 @@ class HeadStart:
     async def search(self, request: pb.SearchRequest) -> pb.SearchResponse:
         ahead, self._ahead = self._ahead, None
         if ahead is None:
-            return await self._search(request)
+            return await send_search(self._journal, request)
         asked, searching = ahead
         if asked == _unlabelled(request):
             found = await searching
@@ -42,7 +43,7 @@ class HeadStart:
             wasted = (await searching).usage
         except CitewellError:
             wasted = pb.Usage()
-        found = await self._search(request)
+        found = await send_search(self._journal, request)
         found.usage.MergeFrom(sum_counts([found.usage, wasted]))
         return found
 
@@ -62,10 +63,7 @@ class HeadStart:
     def _begin(self, search: pb.SearchRequest) -> None:
         # Where pages are short it waits for those that the question's search holds and may not use.
         if not search.scope.web or search.max_pages <= self._journal.ledger.pages_left:
-            self._ahead = _unlabelled(search), self._journal.in_background(self._search(search))
-
-    async def _search(self, request: pb.SearchRequest) -> pb.SearchResponse:
-        return await self._journal.call(pb.STAGE_SEARCH, self._journal.services.search.Search, request)
+            self._ahead = _unlabelled(search), self._journal.in_background(send_search(self._journal, search))
 
 
 def _unlabelled(request: pb.SearchRequest) -> pb.SearchRequest:

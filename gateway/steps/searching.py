@@ -11,6 +11,10 @@ from ..spending import out_of_time
 from .journal import Journal
 
 
+async def send_search(journal: Journal, request: pb.SearchRequest) -> pb.SearchResponse:
+    return await journal.call(pb.STAGE_SEARCH, journal.services.search.Search, request)
+
+
 def search_step(
     journal: Journal,
     name: str,
@@ -29,9 +33,7 @@ def search_step(
         if may_fail and (warning := out_of_time()):
             return pb.SearchResponse(warnings=[warning])
         try:
-            return await (
-                send(request) if send else journal.call(pb.STAGE_SEARCH, journal.services.search.Search, request)
-            )
+            return await (send(request) if send else send_search(journal, request))
         except CitewellError as error:
             if error.reason != "SEARCH_FAILED" or not may_fail:
                 raise

@@ -15,6 +15,8 @@ from citewell.text.terms import terms
 _SECTION_NUMBER = re.compile(r"^(?:(?:Chapter|Appendix|Part) )?(?:\d+|[A-Z])(?:\.\d+)*\.\s+|^\d+(?:\.\d+)+\s+")
 _STEP_NUMBER = re.compile(r"(?:^|\s)(\d{1,3})[.)、] *$")
 _HISTORY = re.compile(r"what.s new|change ?log|release notes?|\brelease \d|/release-\d|更新日志", re.IGNORECASE)
+# What release notes count for, unless news is asked for.
+WORTH_OF_HISTORY = 0.35
 _WHOLE_BLOCKS = (pb.BLOCK_KIND_CODE, pb.BLOCK_KIND_TABLE)
 
 

@@ -7,10 +7,9 @@ from citewell.text.terms import terms
 
 from ..brief import Brief
 from ..keywords import Keywords
-from ..units import Reading
+from ..units import WORTH_OF_HISTORY, Reading
 
 _NOT_PROSE = (pb.BLOCK_KIND_TERM, pb.BLOCK_KIND_CODE)
-_WORTH_OF_HISTORY = 0.35
 
 
 def shortlist(brief: Brief) -> list[Reading]:
@@ -32,4 +31,4 @@ def _match(reading: Reading, wanted: list[Keywords], angle: pb.Angle.ValueType) 
     around = [(0.9, set(terms(path, characters=True))), (0.5, set().union(*paragraphs))]
     matches = [max(keywords.match([(1.0, own), *around]) for keywords in wanted) ** 2 for own in paragraphs]
     is_stale = angle != pb.ANGLE_LATEST and reading.is_history
-    return (max(matches) + fmean(matches)) * (_WORTH_OF_HISTORY if is_stale else 1)
+    return (max(matches) + fmean(matches)) * (WORTH_OF_HISTORY if is_stale else 1)

@@ -156,8 +156,9 @@ def _counts_another_thing(picked: list[Scored], missing: list[str], brief: Brief
         return False
     best = [choice.excerpt.seed.quote for choice in picked[:1]]
     best += [quote for finding in brief.known[:1] for quote in finding.quotes]
-    words = (replaced_word(brief.part.question, quote.text, evidence_text(best), "") for quote in best)
-    return any(word and word.lower() in " ".join(missing).lower() for word in words)
+    evidence, lacking = evidence_text(best), " ".join(missing).lower()
+    words = (replaced_word(brief.part.question, quote.text, evidence, "") for quote in best)
+    return any(word and word.lower() in lacking for word in words)
 
 
 def _known_match(finding: pb.Finding, brief: Brief) -> float:

@@ -11,7 +11,7 @@ from citewell.text.terms import count_words, terms
 
 from ..brief import Brief
 from ..keywords import Keywords
-from ..units import Reading
+from ..units import WORTH_OF_HISTORY, Reading
 from .excerpts import Excerpt, excerpts
 from .fit import angle_fit
 from .place import Place, Wanted
@@ -102,7 +102,7 @@ def _prior(reading: Reading, part: pb.SubQuestion, keywords: Keywords, newest: t
         return prior
     if part.angle == pb.ANGLE_LATEST:
         return prior * (1 if version == newest else 0.3)
-    return prior * (0.35 if reading.is_history else 1)
+    return prior * (WORTH_OF_HISTORY if reading.is_history else 1)
 
 
 def _score(excerpt: Excerpt, part: pb.SubQuestion, place: Place, prior: float, *, one_fact: bool) -> Scored:

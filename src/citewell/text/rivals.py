@@ -19,8 +19,8 @@ _WORD = re.compile(r"\w+(?:[-'’]\w+)*|[^\w\s]")
 _ARTICLES = frozenset(["a", "an", "the"])
 _JOINS_A_QUALIFIER = frozenset(["for", "on"])
 _COPULAS = frozenset(["is", "are", "was", "were"])
-# After any other word may come a verb, and askers seldom use the source's verb.
 _AUXILIARIES = _COPULAS | {"do", "does", "did", "can", "must"}
+# After any other word may come a verb, and askers seldom use the source's verb.
 _OPENS_A_NOUN_PHRASE = _ARTICLES | _AUXILIARIES | {"of", "for", "on", "my", "our"}
 # Qualifiers that askers and writers use for one another, whatever the subject.
 _SYNONYMS = [
