@@ -22,9 +22,9 @@ from benchmarks.comparison.replies import Replies
 from benchmarks.comparison.sides import citewell, citewell_server
 from benchmarks.comparison.world import World
 from citewell import v1 as pb
-from citewell.access.service_key import new_service_key
-from citewell.rpc.serving import Binding, serve
-from citewell.settings import SERVICES, Settings
+from citewell._server.auth.service_key import new_service_key
+from citewell._server.rpc.serving import Binding, serve
+from citewell._server.settings import SERVICES, Settings
 from tests.gateway.scripted_services import ScriptedServices
 from tests.support.scripted_model import ScriptedModel
 from tests.support.suite import COMMAND, Gateway, environment, gateway_at

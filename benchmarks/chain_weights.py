@@ -16,18 +16,18 @@ import grpc
 import numpy as np
 
 from citewell import v1 as pb
-from citewell.access.tls import open_service_channel
-from citewell.files.upload import sync_documents
+from citewell._admin.suite import run_server
+from citewell._client.uploads.upload import sync_documents
+from citewell._server.auth.tls import open_service_channel
+from citewell._server.limits import resolve_limits
+from citewell._server.local_models import LocalModelSettings
+from citewell._server.settings import Settings
 from citewell.gateway.answering import Hunt
-from citewell.limits import resolve_limits
-from citewell.local_models import LocalModelSettings
 from citewell.services.analysis.answering import Case, SmallModels, answer_locally
 from citewell.services.analysis.answering.case import Clue
 from citewell.services.analysis.answering.chains import find_chains
 from citewell.services.analysis.answering.links import End, First, Links, Next, Weights
 from citewell.services.analysis.answering.weights import WITH_RERANKER
-from citewell.settings import Settings
-from citewell.suite import run_server
 
 from .evaluation.sampling import TUNING, part_of
 from .evaluation.sets import Data

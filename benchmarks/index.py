@@ -27,12 +27,12 @@ import grpc
 import numpy as np
 
 from citewell import v1 as pb
-from citewell.access.tls import open_service_channel
-from citewell.files import upload
+from citewell._admin.suite import run_server
+from citewell._client.uploads import upload
+from citewell._server.auth.tls import open_service_channel
+from citewell._server.settings import Settings
 from citewell.services.search.readers.pool import ParserPool
 from citewell.services.search.vectors.embedders import Embedders
-from citewell.settings import Settings
-from citewell.suite import run_server
 
 VOCABULARY = 100_000
 WORDS_IN_A_PASSAGE = 90

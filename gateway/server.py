@@ -3,20 +3,20 @@
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, closing
 
-from citewell.rpc.serving import Binding
-from citewell.settings import Settings
-from citewell.telemetry import metrics
+from citewell._server.rpc.serving import Binding
+from citewell._server.settings import Settings
+from citewell._server.telemetry import metrics
 
-from .rpcs.knowledge import KnowledgeProxy
-from .rpcs.servicer import ResearchServicer
-from .rpcs.stored_templates import TemplateServicer
-from .scheduling.executor import Executor
-from .services import open_services
-from .steering.replies import expire_pauses_forever
-from .storage.census import count_runs
-from .storage.deletion import Deleter
-from .storage.store import Store
-from .tasks import in_background
+from .api.knowledge import KnowledgeProxy
+from .api.replies import expire_pauses_forever
+from .api.servicer import ResearchServicer
+from .api.stored_templates import TemplateServicer
+from .runtime.scheduling.executor import Executor
+from .runtime.services import open_services
+from .runtime.store.census import count_runs
+from .runtime.store.deletion import Deleter
+from .runtime.store.store import Store
+from .runtime.tasks import in_background
 
 
 @asynccontextmanager

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 
 from citewell import v1 as pb
-from citewell.text.grounding import find_names
+from citewell._text.grounding import find_names
 
 STATEMENTS_PER_SEARCH = 10
 PASSAGES_PER_STATEMENT = 5

@@ -8,10 +8,10 @@ import tempfile
 from pathlib import Path
 
 from citewell import v1 as pb
+from citewell._server.settings import Settings
 from citewell.errors import CitewellError, one_line
 from citewell.services.search.readers.pool import ParserPool
 from citewell.services.search.web import Web, open_web
-from citewell.settings import Settings
 
 # Encyclopedias, journals and programmers all have something on it.
 QUERY = "binary search tree"

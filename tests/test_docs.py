@@ -5,7 +5,7 @@ from collections import Counter
 from functools import cache
 from pathlib import Path
 
-from citewell.doctor.variables import known_variables
+from citewell._admin.doctor.variables import known_variables
 from citewell.services.search.web.settings import WebSettings
 
 ROOT = Path(__file__).parent.parent

@@ -9,9 +9,9 @@ from typing import get_args
 
 import citewell
 from citewell import v1 as pb
-from citewell.cli import COMMANDS
-from citewell.gateway.http.openapi import document
-from citewell.gateway.mcp.tools import make_server
+from citewell._cli import COMMANDS
+from citewell.gateway.api.http.openapi import document
+from citewell.gateway.api.mcp.tools import make_server
 
 
 def python_names():

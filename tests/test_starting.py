@@ -5,10 +5,10 @@ import tempfile
 
 import pytest
 
-from citewell.database import database_url
+from citewell._server.database import database_url
+from citewell._server.rpc.serving import serve
+from citewell._server.settings import GATEWAY, Settings
 from citewell.errors import FailedPrecondition, InvalidArgument
-from citewell.rpc.serving import serve
-from citewell.settings import GATEWAY, Settings
 
 
 @pytest.mark.parametrize("rest", ["me:hush/db", "me:x@hush@db/x", "me:x@y:hush@db:5432/x"])

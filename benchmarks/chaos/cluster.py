@@ -11,8 +11,8 @@ from urllib.parse import quote
 
 import psycopg
 
-from citewell.access.service_key import new_service_key
-from citewell.settings import GATEWAY, SERVICES
+from citewell._server.auth.service_key import new_service_key
+from citewell._server.settings import GATEWAY, SERVICES
 from tests.support.postgres import PostgresServer, find_programs
 from tests.support.proxy import Proxy
 from tests.support.suite import Gateway, Server, gateway_at

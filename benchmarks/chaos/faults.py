@@ -6,7 +6,7 @@ import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
-from citewell.settings import SERVICES
+from citewell._server.settings import SERVICES
 
 from .cluster import Cluster, Member
 

@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from citewell import local_models
+from citewell._server import local_models
 
 from . import results, sides
 from .manual import FOLDER, Manual

@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from citewell import v1 as pb
+from citewell._server.local_models import LocalModelSettings
 from citewell.errors import CitewellError
-from citewell.local_models import LocalModelSettings
 from citewell.services.confidence import fits
 
 from . import options, records

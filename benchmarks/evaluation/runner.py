@@ -9,13 +9,14 @@ from pathlib import Path
 
 import grpc
 
-from citewell import logs, suite
 from citewell import v1 as pb
-from citewell.files import upload
-from citewell.llm.settings import DEFAULT_PROFILE, Role, load_profiles
-from citewell.local_models import LocalModelSettings, is_ready
-from citewell.rpc.calls import open_channel
-from citewell.settings import Settings
+from citewell._admin import suite
+from citewell._client.uploads import upload
+from citewell._server import logs
+from citewell._server.llm.settings import DEFAULT_PROFILE, Role, load_profiles
+from citewell._server.local_models import LocalModelSettings, is_ready
+from citewell._server.rpc.calls import open_channel
+from citewell._server.settings import Settings
 
 from .records import Record
 from .sets import Data, Question

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from citewell import v1 as pb
-from citewell.local_models import LocalModelSettings
+from citewell._server.local_models import LocalModelSettings
 from citewell.services.validation.checking import Entailment, signals
 from citewell.services.validation.checking.case import Case
 from citewell.services.validation.checking.evidence import cut

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Self
 
 from citewell import v1 as pb
-from citewell.limits import ANSWERED_COVERAGE
-from citewell.outage import outage_in
-from citewell.text.language import detect_language
+from citewell._server.limits import ANSWERED_COVERAGE
+from citewell._server.outage import outage_in
+from citewell._text.language import detect_language
 
 from .hunt import Hunt
 

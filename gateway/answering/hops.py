@@ -5,11 +5,11 @@ from collections.abc import Awaitable, Callable
 
 from citewell import v1 as pb
 
-from .. import events
-from ..spending import reason_to_stop
-from ..steps.journal import Journal, R, side_by_side
-from ..steps.searching import search_step
-from ..storage.entries import Entry
+from ..research.search import search_step
+from ..runtime import events
+from ..runtime.budget import reason_to_stop
+from ..runtime.context import Journal, R, side_by_side
+from ..runtime.store.entries import Entry
 from .hunt import Hunt
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from citewell import v1 as pb
-from citewell.limits import MOST_PASSAGES
+from citewell._server.limits import MOST_PASSAGES
 
 from ..researching.found import Found, for_readers
 from .pool import Pool

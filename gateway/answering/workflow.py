@@ -2,10 +2,10 @@
 
 from citewell import v1 as pb
 
-from .. import events
 from ..researching.sections import write_sections
-from ..steps.journal import Journal
-from ..storage.entries import Entry
+from ..runtime import events
+from ..runtime.context import Journal
+from ..runtime.store.entries import Entry
 from ..writing import Composer
 from .hops import Hops
 from .hunt import Hunt, without_model

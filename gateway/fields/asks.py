@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 
 from citewell import v1 as pb
-from citewell.reports.output_schema import Node
-from citewell.text.measures import Measure, read_label
+from citewell._reports.output_schema import Node
+from citewell._text.measures import Measure, read_label
 
 from .wording import asks_for_a_year
 

@@ -6,8 +6,8 @@ A field's question is mostly its subject, so any sentence on the subject covers 
 import re
 
 from citewell import v1 as pb
-from citewell.text.grounding import evidence_text
-from citewell.text.terms import terms
+from citewell._text.grounding import evidence_text
+from citewell._text.terms import terms
 
 # Words that begin alike count as one: "founder" and "founded".
 _SAME_START = 5

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from citewell import v1 as pb
-from citewell.reports.output_schema import Node, Scalar, child_pointer
-from citewell.text.entities import name_key
+from citewell._reports.output_schema import Node, Scalar, child_pointer
+from citewell._text.entities import name_key
 
 from .asks import Ask, measure_of, type_of
 from .doubts import is_decided, is_to_the_point, spelling_in

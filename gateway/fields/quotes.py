@@ -5,8 +5,8 @@ from dataclasses import replace
 from itertools import groupby
 
 from citewell import v1 as pb
-from citewell.reports.evidence import place
-from citewell.text.markup import table_cells
+from citewell._reports.evidence import place
+from citewell._text.markup import table_cells
 
 from ..writing import Checked
 from ..writing.quoting import quoted

@@ -9,10 +9,10 @@ from statistics import fmean
 from google.protobuf.json_format import ParseDict
 
 from citewell import v1 as pb
-from citewell.budgets import Bound
+from citewell._reports.evidence import place
+from citewell._server.budgets import Bound
+from citewell._text.phrases import Phrases
 from citewell.errors import one_line
-from citewell.phrases import Phrases
-from citewell.reports.evidence import place
 
 from ..researching.ranking import fuse
 from ..writing import Checked, Composer

@@ -4,14 +4,14 @@ import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 
 from citewell import v1 as pb
-from citewell.limits import LONGEST_QUESTION
-from citewell.usage import Meter
+from citewell._server.limits import LONGEST_QUESTION
+from citewell._server.usage import Meter
 
-from .. import events
 from ..answering import Hops, Hunt
-from ..spending import out_of_time
-from ..steps.journal import Journal, R
-from ..storage.entries import Entry
+from ..runtime import events
+from ..runtime.budget import out_of_time
+from ..runtime.context import Journal, R
+from ..runtime.store.entries import Entry
 from .asks import Ask
 
 

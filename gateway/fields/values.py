@@ -6,11 +6,11 @@ from collections.abc import Callable
 from datetime import date
 from fractions import Fraction
 
-from citewell.reports.output_schema import Node, Scalar
-from citewell.text.measures import Measure
-from citewell.text.negation import is_negated
-from citewell.text.quantities import find_quantities
-from citewell.text.terms import UNSPACED, stem
+from citewell._reports.output_schema import Node, Scalar
+from citewell._text.measures import Measure
+from citewell._text.negation import is_negated
+from citewell._text.quantities import find_quantities
+from citewell._text.terms import UNSPACED, stem
 
 # A protobuf Value holds a double, which is exact only up to here.
 _LARGEST_EXACT = 2**53

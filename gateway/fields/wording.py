@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterable
 
 from citewell import v1 as pb
-from citewell.phrases import Phrases
-from citewell.reports.output_schema import Node, Scalar
-from citewell.text.grounding import find_names
-from citewell.text.measures import read_label
-from citewell.text.terms import STOP_WORDS, terms
+from citewell._reports.output_schema import Node, Scalar
+from citewell._text.grounding import find_names
+from citewell._text.measures import read_label
+from citewell._text.phrases import Phrases
+from citewell._text.terms import STOP_WORDS, terms
 
 _NAME_PART = re.compile(r"[A-Z]{2,}s?(?![a-z])|[A-Z]?[^\W\dA-Z_]+|[A-Z]|\d+")
 _OWN_QUESTION = re.compile(r"(?:who|whom|whose|what|which|when|where|how|is|are|was|were|does|do|did|has|can)\b", re.I)

@@ -3,13 +3,13 @@
 import asyncio
 
 from citewell import v1 as pb
-from citewell.reports.output_schema import read_schema
-from citewell.text.language import detect_language
+from citewell._reports.output_schema import read_schema
+from citewell._text.language import detect_language
 
-from .. import events
 from ..answering.hunt import lookup_plan, without_model
-from ..steps.journal import Journal, side_by_side
-from ..storage.entries import Entry
+from ..runtime import events
+from ..runtime.context import Journal, side_by_side
+from ..runtime.store.entries import Entry
 from .asks import Ask
 from .form import Form
 from .report import FieldReport

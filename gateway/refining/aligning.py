@@ -9,11 +9,11 @@ from dataclasses import dataclass, replace
 from itertools import accumulate
 
 from citewell import v1 as pb
-from citewell.phrases import Phrases
-from citewell.reports.markdown import INFERENCE_MARK
-from citewell.text.free_text import cut_at_spaces
-from citewell.text.markup import CODE_SPAN
-from citewell.text.sentences import sentence_spans
+from citewell._reports.markdown import INFERENCE_MARK
+from citewell._text.free_text import cut_at_spaces
+from citewell._text.markup import CODE_SPAN
+from citewell._text.phrases import Phrases
+from citewell._text.sentences import sentence_spans
 
 from .parts import PROSE, ROWS, TITLE, Heading, Line, Part, Picture
 from .reading import Block, blocks_in, squashed

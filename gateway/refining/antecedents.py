@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
-from citewell import limits
 from citewell import v1 as pb
+from citewell._reports.evidence import distinct_quotes
+from citewell._server import limits
+from citewell._text.antecedents import leans_on, loses_its_subject, same_subject
 from citewell.errors import one_line
-from citewell.reports.evidence import distinct_quotes
-from citewell.text.antecedents import leans_on, loses_its_subject, same_subject
 
 from ..writing import Checked
 from .job import Job

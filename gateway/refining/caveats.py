@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from citewell import v1 as pb
-from citewell.phrases import Phrases
-from citewell.reports.evidence import copy_group
-from citewell.text.terms import terms
+from citewell._reports.evidence import copy_group
+from citewell._text.phrases import Phrases
+from citewell._text.terms import terms
 
 from ..writing.checked import NOTE, Checked
 from .job import Job

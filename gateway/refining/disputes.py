@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from citewell import v1 as pb
+from citewell._reports.evidence import place
+from citewell._text.phrases import Phrases
+from citewell._text.terms import terms
 from citewell.errors import one_line
-from citewell.phrases import Phrases
-from citewell.reports.evidence import place
-from citewell.text.terms import terms
 
 from ..writing.checked import NOTE, Checked
 from ..writing.quoting import quoted

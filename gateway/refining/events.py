@@ -3,7 +3,7 @@
 from citewell import v1 as pb
 from citewell.errors import one_line
 
-from ..events import Keyed, succeeded, told
+from ..runtime.events import Keyed, succeeded, told
 
 
 def started(action: str, run_id: str, version: int) -> Keyed:

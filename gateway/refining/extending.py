@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from contextlib import aclosing
 
-from citewell import limits
 from citewell import v1 as pb
+from citewell._server import limits
+from citewell._server.privacy import is_private
+from citewell._text.markup import quote_text
+from citewell._text.phrases import Phrases
 from citewell.errors import one_line
-from citewell.phrases import Phrases
-from citewell.privacy import is_private
-from citewell.text.markup import quote_text
 
 from ..researching.research import Research
 from ..researching.rounds import investigate

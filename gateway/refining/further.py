@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from itertools import takewhile, zip_longest
 
 from citewell import v1 as pb
-from citewell.text.grounding import evidence_text
-from citewell.text.markup import quote_text
-from citewell.text.prose import is_about_the_page, is_sentence, is_version_note
-from citewell.text.sentences import leads_in
+from citewell._text.grounding import evidence_text
+from citewell._text.markup import quote_text
+from citewell._text.prose import is_about_the_page, is_sentence, is_version_note
+from citewell._text.sentences import leads_in
 
 from .held import Held, Likeness, Said, sentences_of
 

@@ -5,15 +5,15 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from citewell import v1 as pb
-from citewell.reports.evidence import place, quotes_in
-from citewell.text.markup import quote_text
-from citewell.text.sentences import sentence_spans
-from citewell.text.terms import terms
+from citewell._reports.evidence import place, quotes_in
+from citewell._text.markup import quote_text
+from citewell._text.sentences import sentence_spans
+from citewell._text.terms import terms
 
-from ..redaction import Redactor
+from ..runtime.context import Journal
+from ..runtime.redaction import Redactor
+from ..runtime.store.store import Store
 from ..statements import block_quotes
-from ..steps.journal import Journal
-from ..storage.store import Store
 from .parts import ROWS, Line, place_of
 
 _KINDS = {pb.LAYOUT_CODE: pb.BLOCK_KIND_CODE} | dict.fromkeys(ROWS, pb.BLOCK_KIND_TABLE)

@@ -7,10 +7,10 @@ from functools import cached_property
 
 from citewell import v1 as pb
 
-from .. import events
-from ..steps.journal import Journal
-from ..storage.entries import Entry
-from ..storage.store import Store
+from ..runtime import events
+from ..runtime.context import Journal
+from ..runtime.store.entries import Entry
+from ..runtime.store.store import Store
 from ..writing import Checked
 from .held import Held
 from .parts import Part, parts_of

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import takewhile
 
 from citewell import v1 as pb
-from citewell.phrases import Phrases
+from citewell._text.phrases import Phrases
 
 from ..writing import Checked
 from .parts import Heading, Line, Part, lines_in, new_line

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 from citewell import v1 as pb
-from citewell.reports.evidence import citation_of
+from citewell._reports.evidence import citation_of
 
 from ..writing import Checked
 from ..writing.checked import LABELS

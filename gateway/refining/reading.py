@@ -9,7 +9,7 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 from citewell import v1 as pb
-from citewell.text.markup import plain_text
+from citewell._text.markup import plain_text
 
 _FRONT_MATTER = re.compile(r"\A---\n(?:\w[\w-]*:.*\n(?:[ \t-].*\n)*)+(?:---|\.\.\.)\n")
 _COMMENT = re.compile(r"^<!--(?:(?!-->).){0,2000}-->[ \t]*$", re.DOTALL | re.MULTILINE)

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from citewell import v1 as pb
-from citewell.phrases import Phrases
-from citewell.reports.evidence import place
-from citewell.rpc.calls import outgoing
-from citewell.text.terms import count_words
-from citewell.usage import Meter
+from citewell._reports.evidence import place
+from citewell._server.rpc.calls import outgoing
+from citewell._server.usage import Meter
+from citewell._text.phrases import Phrases
+from citewell._text.terms import count_words
 
-from ..steps.journal import side_by_side
+from ..runtime.context import side_by_side
 from ..writing import Checked
 from ..writing.ratings import Ratings
 from ..writing.review import CALL_TIMEOUT_S, Review

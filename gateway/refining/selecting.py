@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from citewell import limits
 from citewell import v1 as pb
+from citewell._server import limits
 from citewell.errors import InvalidArgument, one_line
 
 from .parts import PROSE, ROWS, Line, Part, lines_in, parts_of

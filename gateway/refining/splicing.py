@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from citewell import v1 as pb
-from citewell.phrases import Phrases
-from citewell.reports import markdown
-from citewell.reports.mermaid import chart_block
+from citewell._reports import markdown
+from citewell._reports.mermaid import chart_block
+from citewell._text.phrases import Phrases
 
 from ..writing import Piece
 from ..writing.charts import chart_of

@@ -4,12 +4,12 @@ import asyncio
 from collections.abc import Sequence
 from itertools import pairwise
 
-from citewell import limits
 from citewell import v1 as pb
+from citewell._reports.evidence import distinct_quotes
+from citewell._server import limits
+from citewell._text.grounding import Grounds, evidence_text
+from citewell._text.terms import terms
 from citewell.errors import InvalidArgument, one_line
-from citewell.reports.evidence import distinct_quotes
-from citewell.text.grounding import Grounds, evidence_text
-from citewell.text.terms import terms
 
 from ..writing import Checked
 from ..writing.checked import LABELS

@@ -6,14 +6,14 @@ from dataclasses import replace
 from itertools import pairwise
 
 from citewell import v1 as pb
-from citewell.phrases import Phrases
-from citewell.privacy import is_private
-from citewell.reports.evidence import citation_of, copy_group
+from citewell._reports.evidence import citation_of, copy_group
+from citewell._server.privacy import is_private
+from citewell._text.phrases import Phrases
 
+from ..research.search import search_step
 from ..researching.found import Found, for_readers
+from ..runtime.store.entries import Entry
 from ..statements import PASSAGES_PER_STATEMENT, STATEMENTS_PER_SEARCH, Evidence, pages_for, query_for
-from ..steps.searching import search_step
-from ..storage.entries import Entry
 from .disputes import add_dispute
 from .events import verified
 from .job import Job

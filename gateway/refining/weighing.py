@@ -1,7 +1,7 @@
 """How much a verdict from free evidence may do to a report."""
 
 from citewell import v1 as pb
-from citewell.text.terms import terms
+from citewell._text.terms import terms
 
 # A verdict becomes a citation or a mark. Short of a language model, only like wording makes it sure enough for that.
 _LEAST_SHARED = {pb.CHECK_METHOD_RULES: 0.8, pb.CHECK_METHOD_ENTAILMENT: 0.6}

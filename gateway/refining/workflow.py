@@ -5,15 +5,15 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 from citewell import v1 as pb
-from citewell.phrases import Phrases
-from citewell.rpc.interceptor import public_error
+from citewell._server.rpc.interceptor import public_error
+from citewell._text.phrases import Phrases
 
-from .. import events
-from ..redaction.guard import newly_quoted
-from ..steps.journal import Journal
-from ..storage.entries import Entry
-from ..storage.store import Store
-from ..storage.transactions import Superseded, VersionTaken
+from ..runtime import events
+from ..runtime.context import Journal
+from ..runtime.redaction.guard import newly_quoted
+from ..runtime.store.entries import Entry
+from ..runtime.store.store import Store
+from ..runtime.store.transactions import Superseded, VersionTaken
 from ..writing.cut_short import cut_short_note
 from ..writing.outage import outage_limit
 from .antecedents import with_antecedents_checked

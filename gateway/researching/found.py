@@ -4,7 +4,7 @@ import re
 import unicodedata
 
 from citewell import v1 as pb
-from citewell.privacy import GIVEN_URL
+from citewell._server.privacy import GIVEN_URL
 
 from .ranking import fuse
 

@@ -10,12 +10,12 @@ from functools import partial
 from typing import Any
 
 from citewell import v1 as pb
+from citewell._server.usage import sum_counts
 from citewell.errors import CitewellError
-from citewell.usage import sum_counts
 
-from ..spending import within_budget
-from ..steps.journal import Journal
-from ..steps.searching import send_search
+from ..research.search import send_search
+from ..runtime.budget import within_budget
+from ..runtime.context import Journal
 
 
 class HeadStart:

@@ -6,12 +6,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from citewell import v1 as pb
-from citewell.limits import ANSWERED_COVERAGE
-from citewell.outage import outage_in
-from citewell.privacy import is_private
-from citewell.reports.evidence import quotes_in
-from citewell.reports.layers import given_findings
-from citewell.reports.outline import parse_outline
+from citewell._reports.evidence import quotes_in
+from citewell._reports.layers import given_findings
+from citewell._reports.outline import parse_outline
+from citewell._server.limits import ANSWERED_COVERAGE
+from citewell._server.outage import outage_in
+from citewell._server.privacy import is_private
 
 from ..answering import Hopped, with_chain
 from .found import Found, for_readers, normalised

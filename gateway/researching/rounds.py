@@ -3,14 +3,14 @@
 import asyncio
 
 from citewell import v1 as pb
-from citewell.usage import Meter
+from citewell._server.usage import Meter
 
-from .. import events
 from ..answering import Hopped, Hops, Hunt, needs_hops, without_model
-from ..spending import reason_to_stop
-from ..steps.journal import Journal, side_by_side
-from ..steps.searching import search_step
-from ..storage.entries import Entry
+from ..research.search import search_step
+from ..runtime import events
+from ..runtime.budget import reason_to_stop
+from ..runtime.context import Journal, side_by_side
+from ..runtime.store.entries import Entry
 from .head_start import HeadStart
 from .research import Research
 

@@ -6,12 +6,12 @@ from contextlib import aclosing
 from typing import Self
 
 from citewell import v1 as pb
-from citewell.phrases import Phrases
+from citewell._text.phrases import Phrases
 
-from .. import events
-from ..steering.events import written
-from ..steps.journal import Journal, side_by_side
-from ..storage.entries import Entry
+from ..research.events import written
+from ..runtime import events
+from ..runtime.context import Journal, side_by_side
+from ..runtime.store.entries import Entry
 from ..writing import Checked, Composer, Piece, SectionWriter
 from ..writing.cut_short import cut_short_note
 from ..writing.outage import outage_limit

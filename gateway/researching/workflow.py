@@ -3,20 +3,20 @@
 from collections.abc import Sequence
 
 from citewell import v1 as pb
-from citewell.budgets import ending_model_calls
-from citewell.reports.layers import layers
-from citewell.rpc.interceptor import public_error
+from citewell._reports.layers import layers
+from citewell._server.budgets import ending_model_calls
+from citewell._server.rpc.interceptor import public_error
 
-from .. import events
 from ..answering import without_model
 from ..answering.workflow import answer
-from ..services import Services
-from ..steering import events as steering_events
-from ..steering.conversation import restate
-from ..steering.dialogue import Dialogue, plan_step
-from ..steps.journal import Journal
-from ..storage.entries import Entry
-from ..storage.store import Store
+from ..research import events as steering_events
+from ..research.conversation import restate
+from ..research.dialogue import Dialogue, plan_step
+from ..runtime import events
+from ..runtime.context import Journal
+from ..runtime.services import Services
+from ..runtime.store.entries import Entry
+from ..runtime.store.store import Store
 from ..writing import Composer
 from .research import Research
 from .rounds import Rounds

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from citewell import v1 as pb
-from citewell.phrases import Phrases
-from citewell.text.amounts import SCALES, read_amount
-from citewell.text.patterns import any_of
-from citewell.text.terms import terms
+from citewell._text.amounts import SCALES, read_amount
+from citewell._text.patterns import any_of
+from citewell._text.phrases import Phrases
+from citewell._text.terms import terms
 
 FEWEST_POINTS, MOST_POINTS = 3, 20
 _TOTAL = any_of(r"^(?:(?:grand |sub)?total\b|sum$|all$|overall$|average$|mean$)|合计|总计|小计|总额|平均")

@@ -4,11 +4,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from citewell import v1 as pb
-from citewell.phrases import Phrases
-from citewell.reports import markdown
-from citewell.reports.addresses import shown_addresses
-from citewell.reports.evidence import citation_of, place
-from citewell.reports.mermaid import chart_block
+from citewell._reports import markdown
+from citewell._reports.addresses import shown_addresses
+from citewell._reports.evidence import citation_of, place
+from citewell._reports.mermaid import chart_block
+from citewell._text.phrases import Phrases
 
 from .charts import chart_of
 from .checked import LABELS, NOTE, Checked

@@ -1,8 +1,8 @@
 """The line under a report's limits that tells of its budget."""
 
 from citewell import v1 as pb
-from citewell.budgets import Bound
-from citewell.phrases import Phrases
+from citewell._server.budgets import Bound
+from citewell._text.phrases import Phrases
 
 from .checked import NOTE, Checked
 

@@ -3,9 +3,9 @@
 from collections import Counter
 
 from citewell import v1 as pb
-from citewell.phrases import languages
-from citewell.text.language import NAMES, detect_language, primary
-from citewell.text.terms import STOP_WORDS
+from citewell._text.language import NAMES, detect_language, primary
+from citewell._text.phrases import languages
+from citewell._text.terms import STOP_WORDS
 
 _LEAST_ENGLISH_SHARE = 0.2
 

@@ -1,7 +1,7 @@
 """What a report says when its language model was down."""
 
 from citewell import v1 as pb
-from citewell.phrases import Phrases
+from citewell._text.phrases import Phrases
 
 from .checked import NOTE, Checked
 

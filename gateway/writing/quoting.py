@@ -1,7 +1,7 @@
 """A quote as a sentence of a report."""
 
 from citewell import v1 as pb
-from citewell.text.markup import quote_text, table_cells
+from citewell._text.markup import quote_text, table_cells
 
 from .checked import Checked
 

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 from statistics import fmean
 
 from citewell import v1 as pb
-from citewell.phrases import Phrases
-from citewell.reports.evidence import place
+from citewell._reports.evidence import place
+from citewell._text.phrases import Phrases
 
 _PARTS = ("score", "coverage", "evidence_quality", "credibility", "cross_validation")
 

@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from citewell import v1 as pb
-from citewell.reports.evidence import place
-from citewell.rpc.calls import outgoing
-from citewell.text.antecedents import leans_on, same_subject
-from citewell.text.markup import quote_text
-from citewell.text.prose import points_back
-from citewell.text.sentences import leads_in
-from citewell.text.terms import terms
+from citewell._reports.evidence import place
+from citewell._server.rpc.calls import outgoing
+from citewell._text.antecedents import leans_on, same_subject
+from citewell._text.markup import quote_text
+from citewell._text.prose import points_back
+from citewell._text.sentences import leads_in
+from citewell._text.terms import terms
 
 from .checked import LABELS, Checked, dropped
 

@@ -5,12 +5,12 @@ from contextlib import aclosing
 from typing import TYPE_CHECKING
 
 from citewell import v1 as pb
-from citewell.outage import outage_in
-from citewell.phrases import Phrases
-from citewell.rpc.calls import outgoing
-from citewell.usage import Meter
+from citewell._server.outage import outage_in
+from citewell._server.rpc.calls import outgoing
+from citewell._server.usage import Meter
+from citewell._text.phrases import Phrases
 
-from ..spending import has_small_share, streaming
+from ..runtime.budget import has_small_share, streaming
 from .checked import NOTE, Checked
 from .outage import outage_notice
 from .review import CALL_TIMEOUT_S, Review

@@ -4,9 +4,9 @@ from collections import Counter
 from functools import cached_property
 
 from citewell import v1 as pb
+from citewell._text.phrases import Phrases
+from citewell._text.terms import terms
 from citewell.errors import InvalidArgument
-from citewell.phrases import Phrases
-from citewell.text.terms import terms
 
 from .keywords import Keywords, is_small_collection
 from .units import Reading, Unit

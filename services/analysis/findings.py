@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Mapping, Sequence
 
 from citewell import v1 as pb
-from citewell.reports.evidence import copy_group, distinct_quotes
+from citewell._reports.evidence import copy_group, distinct_quotes
 
 from .units import Reading, Unit
 

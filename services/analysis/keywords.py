@@ -6,9 +6,9 @@ from collections.abc import Iterable, Mapping, Sequence, Set
 from itertools import pairwise
 
 from citewell import v1 as pb
-from citewell.text.common_words import CHINESE_FILLER, COMMON_TERMS, GENRE_TERMS
-from citewell.text.grounding import find_names
-from citewell.text.terms import UNSPACED, is_unspaced, terms
+from citewell._text.common_words import CHINESE_FILLER, COMMON_TERMS, GENRE_TERMS
+from citewell._text.grounding import find_names
+from citewell._text.terms import UNSPACED, is_unspaced, terms
 
 _COMMON_WEIGHT = 0.3
 _FULL_TERMS, _TAIL_WEIGHT = 9, 0.15

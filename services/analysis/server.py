@@ -6,12 +6,12 @@ from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING
 
 from citewell import v1 as pb
+from citewell._server.llm import Models, ModelUnavailable, Role, open_models
+from citewell._server.local_models import LocalModelSettings
+from citewell._server.rpc.serving import Binding, Context
+from citewell._server.settings import Settings
+from citewell._server.usage import Meter
 from citewell.errors import FailedPrecondition
-from citewell.llm import Models, ModelUnavailable, Role, open_models
-from citewell.local_models import LocalModelSettings
-from citewell.rpc.serving import Binding, Context
-from citewell.settings import Settings
-from citewell.usage import Meter
 
 from .brief import Brief
 from .by_model.picking import analyze_with_model

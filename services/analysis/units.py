@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
 from citewell import v1 as pb
-from citewell.text import prose
-from citewell.text.common_words import HEADING_TERMS
-from citewell.text.markup import plain_text, quote_text, table_cells
-from citewell.text.sentences import leads_in, sentence_spans
-from citewell.text.terms import terms
+from citewell._text import prose
+from citewell._text.common_words import HEADING_TERMS
+from citewell._text.markup import plain_text, quote_text, table_cells
+from citewell._text.sentences import leads_in, sentence_spans
+from citewell._text.terms import terms
 
 if TYPE_CHECKING:
-    from citewell.text.tables import Row
+    from citewell._text.tables import Row
 
 _SECTION_NUMBER = re.compile(r"^(?:(?:Chapter|Appendix|Part) )?(?:\d+|[A-Z])(?:\.\d+)*\.\s+|^\d+(?:\.\d+)+\s+")
 _STEP_NUMBER = re.compile(r"(?:^|\s)(\d{1,3})[.)、] *$")
@@ -47,7 +47,7 @@ class Unit:
     @cached_property
     def row(self) -> "Row | None":
         # Its patterns are slow to compile, and most reports never need them.
-        from citewell.text.tables import Row
+        from citewell._text.tables import Row
 
         if self.quote.kind != pb.BLOCK_KIND_TABLE:
             return None

@@ -1,7 +1,7 @@
 """Whether a short answer is given, and its chance of being right."""
 
 from citewell import v1 as pb
-from citewell.phrases import Phrases
+from citewell._text.phrases import Phrases
 
 from .factors import factors_of
 from .fits import Fits

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from citewell import v1 as pb
-from citewell.limits import ANSWERED_COVERAGE
-from citewell.phrases import Phrases
+from citewell._server.limits import ANSWERED_COVERAGE
+from citewell._text.phrases import Phrases
 
 _WELL_COVERED = 0.8
 # The weight of tier 3, and the recency of sources between two and three years old.

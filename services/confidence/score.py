@@ -5,8 +5,8 @@ from datetime import datetime
 from statistics import fmean
 
 from citewell import v1 as pb
-from citewell.limits import ANSWERED_COVERAGE
-from citewell.phrases import Phrases
+from citewell._server.limits import ANSWERED_COVERAGE
+from citewell._text.phrases import Phrases
 
 from .reasons import reason_for_evidence
 

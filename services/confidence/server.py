@@ -5,11 +5,11 @@ from contextlib import asynccontextmanager
 from datetime import UTC, datetime
 
 from citewell import v1 as pb
+from citewell._server.limits import resolve_limits
+from citewell._server.rpc.serving import Binding, Context
+from citewell._server.settings import Settings
+from citewell._server.usage import Meter
 from citewell.errors import InvalidArgument
-from citewell.limits import resolve_limits
-from citewell.rpc.serving import Binding, Context
-from citewell.settings import Settings
-from citewell.usage import Meter
 
 from .answers import judge_answer
 from .decision import decide

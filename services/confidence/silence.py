@@ -1,8 +1,8 @@
 """Notices an answer taken from a sentence that is on the subject, but silent on the point."""
 
 from citewell import v1 as pb
-from citewell.text.grounding import evidence_text
-from citewell.text.rivals import replaced_word
+from citewell._text.grounding import evidence_text
+from citewell._text.rivals import replaced_word
 
 
 def point_not_covered(question: str, answer: pb.ShortAnswer) -> str:

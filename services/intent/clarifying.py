@@ -7,14 +7,14 @@ from typing import Annotated
 from pydantic import BaseModel, Field
 
 from citewell import v1 as pb
+from citewell._reports.outline import LONGEST_HEADING
+from citewell._server.limits import LONGEST_REPLY, MOST_CLARIFYING_QUESTIONS
+from citewell._server.llm import ModelSession, as_data, load_prompt
+from citewell._text.language import language_name
+from citewell._text.patterns import any_of
+from citewell._text.phrases import Phrases
+from citewell._text.terms import count_words, terms
 from citewell.errors import one_line
-from citewell.limits import LONGEST_REPLY, MOST_CLARIFYING_QUESTIONS
-from citewell.llm import ModelSession, as_data, load_prompt
-from citewell.phrases import Phrases
-from citewell.reports.outline import LONGEST_HEADING
-from citewell.text.language import language_name
-from citewell.text.patterns import any_of
-from citewell.text.terms import count_words, terms
 
 from .follow_up import has_no_subject, with_context, with_referent
 from .local import plan_locally

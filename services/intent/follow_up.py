@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from pydantic import BaseModel
 
 from citewell import v1 as pb
-from citewell.limits import LONGEST_QUESTION
-from citewell.llm import ModelSession, as_data, estimate_tokens, load_prompt
-from citewell.phrases import Phrases
-from citewell.text.common_words import COMMON_TERMS
-from citewell.text.grounding import Grounds, find_names
-from citewell.text.language import detect_language
-from citewell.text.patterns import any_of
-from citewell.text.terms import count_words, terms
+from citewell._server.limits import LONGEST_QUESTION
+from citewell._server.llm import ModelSession, as_data, estimate_tokens, load_prompt
+from citewell._text.common_words import COMMON_TERMS
+from citewell._text.grounding import Grounds, find_names
+from citewell._text.language import detect_language
+from citewell._text.patterns import any_of
+from citewell._text.phrases import Phrases
+from citewell._text.terms import count_words, terms
 
 from .question import read_question, without_asking_words
 

@@ -2,7 +2,7 @@
 
 import re
 
-from citewell.text.terms import STOP_WORDS
+from citewell._text.terms import STOP_WORDS
 
 _MOST_SUBJECTS, _MOST_WORDS = 6, 3
 _SEPARATOR = re.compile(r",? (?:and|&) |, ")

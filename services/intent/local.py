@@ -3,10 +3,10 @@
 import re
 
 from citewell import v1 as pb
-from citewell.phrases import Phrases
-from citewell.reports.angles import angle_name, search_cues
-from citewell.text.language import detect_language
-from citewell.text.terms import UNSPACED, count_words, terms
+from citewell._reports.angles import angle_name, search_cues
+from citewell._text.language import detect_language
+from citewell._text.phrases import Phrases
+from citewell._text.terms import UNSPACED, count_words, terms
 
 from .question import Part, domain_of, is_about_the_past, read_question
 

@@ -4,9 +4,9 @@ import re
 from collections import Counter
 from itertools import groupby
 
-from citewell.text.common_words import COMMON_TERMS
-from citewell.text.sentences import split_sentences
-from citewell.text.terms import UNSPACED, count_words, terms
+from citewell._text.common_words import COMMON_TERMS
+from citewell._text.sentences import split_sentences
+from citewell._text.terms import UNSPACED, count_words, terms
 
 # Words that commission the work and say nothing of its subject.
 _COMMISSIONING = re.compile(

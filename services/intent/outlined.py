@@ -4,17 +4,17 @@ import re
 from collections.abc import Sequence
 
 from citewell import v1 as pb
+from citewell._reports.angles import angle_name, search_cues
+from citewell._reports.layers import layers, leaves
+from citewell._reports.outline import LONGEST_HEADING, LONGEST_PURPOSE, MOST_SECTIONS
+from citewell._server.limits import check_size
+from citewell._text.common_words import COMMON_TERMS, HEADING_TERMS
+from citewell._text.grounding import find_names
+from citewell._text.language import detect_language
+from citewell._text.patterns import any_of
+from citewell._text.phrases import Phrases
+from citewell._text.terms import terms
 from citewell.errors import InvalidArgument
-from citewell.limits import check_size
-from citewell.phrases import Phrases
-from citewell.reports.angles import angle_name, search_cues
-from citewell.reports.layers import layers, leaves
-from citewell.reports.outline import LONGEST_HEADING, LONGEST_PURPOSE, MOST_SECTIONS
-from citewell.text.common_words import COMMON_TERMS, HEADING_TERMS
-from citewell.text.grounding import find_names
-from citewell.text.language import detect_language
-from citewell.text.patterns import any_of
-from citewell.text.terms import terms
 
 from .long_question import telling_words
 

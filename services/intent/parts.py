@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 
 from citewell import v1 as pb
-from citewell.reports.angles import search_cues
-from citewell.text.grounding import Grounds
-from citewell.text.language import detect_language
-from citewell.text.terms import terms
+from citewell._reports.angles import search_cues
+from citewell._text.grounding import Grounds
+from citewell._text.language import detect_language
+from citewell._text.terms import terms
 
 _LONGEST_TEXT = 300
 # The digits of UTF-8 or SHA-256 state nothing.

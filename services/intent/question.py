@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass
 
 from citewell import v1 as pb
-from citewell.text.patterns import any_of
-from citewell.text.sentences import split_sentences
-from citewell.text.terms import mark_keywords, terms
+from citewell._text.patterns import any_of
+from citewell._text.sentences import split_sentences
+from citewell._text.terms import mark_keywords, terms
 
 from .listed import listed_subjects
 from .long_question import is_long, topics

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from itertools import count
 
 from citewell import v1 as pb
+from citewell._reports.outline import MOST_SECTIONS
+from citewell._text.terms import terms
 from citewell.errors import one_line
-from citewell.reports.outline import MOST_SECTIONS
-from citewell.text.terms import terms
 
 from .clarifying import as_heading
 

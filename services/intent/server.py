@@ -5,8 +5,7 @@ from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 
 from citewell import v1 as pb
-from citewell.errors import InvalidArgument
-from citewell.limits import (
+from citewell._server.limits import (
     LONGEST_QUESTION,
     LONGEST_REPLY,
     MOST_CLARIFYING_QUESTIONS,
@@ -16,11 +15,12 @@ from citewell.limits import (
     checked_question,
     resolve_limits,
 )
-from citewell.llm import Models, ModelUnavailable, Role, open_models
-from citewell.rpc.serving import Binding, Context
-from citewell.settings import Settings
-from citewell.text.language import detect_language
-from citewell.usage import Meter
+from citewell._server.llm import Models, ModelUnavailable, Role, open_models
+from citewell._server.rpc.serving import Binding, Context
+from citewell._server.settings import Settings
+from citewell._server.usage import Meter
+from citewell._text.language import detect_language
+from citewell.errors import InvalidArgument
 
 from .clarifying import ask_by_rule, ask_with_model, plan_with_answers
 from .follow_up import restate_by_rule, restate_with_model

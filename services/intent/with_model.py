@@ -6,12 +6,12 @@ from typing import Literal, TypeVar
 from pydantic import BaseModel, Field
 
 from citewell import v1 as pb
-from citewell.llm import ModelSession, as_data, load_prompt
-from citewell.phrases import Phrases
-from citewell.reports.angles import angle_name
-from citewell.reports.layers import leaves
-from citewell.reports.outline import LONGEST_HEADING
-from citewell.text.language import language_name
+from citewell._reports.angles import angle_name
+from citewell._reports.layers import leaves
+from citewell._reports.outline import LONGEST_HEADING
+from citewell._server.llm import ModelSession, as_data, load_prompt
+from citewell._text.language import language_name
+from citewell._text.phrases import Phrases
 
 from .local import strategy_for
 from .outlined import MOST_QUERIES, add_part, angle_named_in, keep_one_query_each_first, planned_before

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from citewell import v1 as pb
-from citewell.text.terms import count_words, terms
+from citewell._text.terms import count_words, terms
 
 _SAME_SENTENCE = 0.75
 # A point goes to the section that answers the question before one that gives background.

@@ -5,14 +5,14 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import aclosing, asynccontextmanager
 
 from citewell import v1 as pb
-from citewell.budgets import ending_model_calls
+from citewell._reports.export_formats import CHUNK_BYTES
+from citewell._server.budgets import ending_model_calls
+from citewell._server.limits import MOST_CLAIMS, checked_question
+from citewell._server.llm import Models, ModelUnavailable, Role, open_models
+from citewell._server.rpc.serving import Binding, Context
+from citewell._server.settings import Settings
+from citewell._server.usage import Meter
 from citewell.errors import InvalidArgument
-from citewell.limits import MOST_CLAIMS, checked_question
-from citewell.llm import Models, ModelUnavailable, Role, open_models
-from citewell.reports.export_formats import CHUNK_BYTES
-from citewell.rpc.serving import Binding, Context
-from citewell.settings import Settings
-from citewell.usage import Meter
 
 from .arranging.arrangement import arrange
 from .arranging.short_answer import arrange_short_answer

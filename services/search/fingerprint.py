@@ -4,7 +4,7 @@ import heapq
 import re
 import zlib
 
-from citewell.text.terms import UNSPACED
+from citewell._text.terms import UNSPACED
 
 _WORD = re.compile(rf"[{UNSPACED}]|[^\W_{UNSPACED}]+")
 _BEYOND_ASCII = re.compile("[^\x00-\x7f]+")

@@ -6,8 +6,8 @@ import re
 import sys
 from pathlib import Path
 
+from citewell._server.file_formats import MAX_FILE_BYTES
 from citewell.errors import CitewellError, one_line
-from citewell.files.formats import MAX_FILE_BYTES
 
 from .documents import Reading
 from .readers.pool import ParserPool
@@ -40,7 +40,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 async def _read(source: str) -> Reading:
     if source.lower().startswith(("http://", "https://")):
-        from citewell.settings import Settings
+        from citewell._server.settings import Settings
 
         from .web import read_url
 

@@ -4,8 +4,8 @@ import asyncio
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager
 
-from citewell.rpc.serving import Binding
-from citewell.settings import Settings
+from citewell._server.rpc.serving import Binding
+from citewell._server.settings import Settings
 
 from .fulltext.indexes import TextIndexes
 from .knowledge.servicer import KnowledgeServicer

@@ -6,11 +6,11 @@ from datetime import datetime
 import sqlalchemy as sql
 
 from citewell import v1 as pb
-from citewell.database import Database
+from citewell._server.database import Database
+from citewell._server.limits import LONGEST_QUESTION, LONGEST_SLICE
+from citewell._server.rpc.serving import Context
+from citewell._server.usage import Meter
 from citewell.errors import FailedPrecondition, InvalidArgument
-from citewell.limits import LONGEST_QUESTION, LONGEST_SLICE
-from citewell.rpc.serving import Context
-from citewell.usage import Meter
 
 from .readers.errors import UnreadableFile
 from .readers.pool import ParserPool

@@ -6,13 +6,13 @@ from contextlib import asynccontextmanager
 from datetime import UTC, datetime
 
 from citewell import v1 as pb
+from citewell._server.limits import MOST_CLAIMS
+from citewell._server.llm import Models, Role, open_models
+from citewell._server.local_models import LocalModelSettings
+from citewell._server.rpc.serving import Binding, Context
+from citewell._server.settings import Settings
+from citewell._server.usage import Meter
 from citewell.errors import InvalidArgument
-from citewell.limits import MOST_CLAIMS
-from citewell.llm import Models, Role, open_models
-from citewell.local_models import LocalModelSettings
-from citewell.rpc.serving import Binding, Context
-from citewell.settings import Settings
-from citewell.usage import Meter
 
 from .checking import Entailment, check_claims, verify_statements
 from .grading import Grader

@@ -8,10 +8,10 @@ __all__ = ["AsyncClient", "Client", "Quote", "Remote", "Report", "answer", "erro
 
 if TYPE_CHECKING:
     from citewell import errors
-    from citewell.access.client import Remote
-    from citewell.client.asynchronous import AsyncClient
-    from citewell.client.blocking import Client, answer, research, verify
-    from citewell.client.report import Quote, Report
+    from citewell._client.asynchronous import AsyncClient
+    from citewell._client.blocking import Client, answer, research, verify
+    from citewell._client.report import Quote, Report
+    from citewell._server.auth.client import Remote
 else:
     # Every command imports this package, so gRPC is loaded only when a name is used.
     _MODULES = {

@@ -1,6 +1,6 @@
 import sys
 
-from citewell.cli import main
+from citewell._cli import main
 
 if __name__ == "__main__":
     sys.exit(main())

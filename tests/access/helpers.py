@@ -6,11 +6,11 @@ from contextlib import asynccontextmanager
 import grpc
 
 from citewell import v1 as pb
-from citewell.access.client import Remote
+from citewell._server.auth.client import Remote
+from citewell._server.rpc.calls import current_tenant
+from citewell._server.rpc.serving import Binding, serve
+from citewell._server.settings import Settings
 from citewell.errors import from_rpc_error
-from citewell.rpc.calls import current_tenant
-from citewell.rpc.serving import Binding, serve
-from citewell.settings import Settings
 
 
 class Mirror(pb.ResearchServiceServicer):

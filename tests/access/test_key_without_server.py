@@ -3,7 +3,7 @@
 import pytest
 
 from citewell import AsyncClient, Client, errors
-from citewell.cli import main
+from citewell._cli import main
 from tests.support.suite import run_command
 
 

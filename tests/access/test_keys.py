@@ -10,14 +10,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from citewell import v1 as pb
-from citewell.access.client import Remote
-from citewell.access.key_store import KeyStore
-from citewell.access.keys import FRESH_S, hash_of, id_of, new_key, parse_hashes
-from citewell.cli import main
+from citewell._cli import main
+from citewell._server.auth.client import Remote
+from citewell._server.auth.key_store import KeyStore
+from citewell._server.auth.keys import FRESH_S, hash_of, id_of, new_key, parse_hashes
+from citewell._server.rpc.calls import TENANT_KEY, TENANT_NAME, open_channel
+from citewell._server.rpc.serving import check_address
+from citewell._server.settings import Settings
 from citewell.errors import InvalidArgument, Unavailable
-from citewell.rpc.calls import TENANT_KEY, TENANT_NAME, open_channel
-from citewell.rpc.serving import check_address
-from citewell.settings import Settings
 from tests.access.helpers import Mirror, door, tenant_at
 from tests.support.postgres import database_url, postgres_server  # noqa: F401
 from tests.support.suite import free_address

@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 
 from citewell import AsyncClient
 from citewell import v1 as pb
-from citewell.access import oidc, signing_keys
-from citewell.access.oidc import tenant_for
+from citewell._server.auth import oidc, signing_keys
+from citewell._server.auth.oidc import tenant_for
+from citewell._server.rpc.calls import TENANT_NAME
 from citewell.errors import Unauthenticated
-from citewell.rpc.calls import TENANT_NAME
 from tests.access.helpers import Mirror, door, tenant_at
 
 KEYS = {"RS256": rsa.generate_private_key(65537, 2048), "ES256": ec.generate_private_key(ec.SECP256R1())}

@@ -10,15 +10,15 @@ from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 
 from citewell import v1 as pb
-from citewell.access.client import Remote
-from citewell.access.key_store import KeyStore
-from citewell.access.keys import FRESH_S, hash_of, new_key
-from citewell.cli import main
+from citewell._cli import main
+from citewell._server.auth.client import Remote
+from citewell._server.auth.key_store import KeyStore
+from citewell._server.auth.keys import FRESH_S, hash_of, new_key
+from citewell._server.rpc import rechecking
+from citewell._server.rpc.serving import Binding, serve
+from citewell._server.settings import Settings
 from citewell.errors import Unavailable, from_rpc_error
-from citewell.gateway.mcp.over_http import serve_over_http
-from citewell.rpc import rechecking
-from citewell.rpc.serving import Binding, serve
-from citewell.settings import Settings
+from citewell.gateway.api.mcp.over_http import serve_over_http
 from tests.access.helpers import Mirror, door
 from tests.gateway.helpers import QUESTION, eventually, gateway_in_process
 from tests.gateway.scripted_services import scripted_services

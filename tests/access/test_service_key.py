@@ -10,12 +10,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from citewell import v1 as pb
-from citewell.access.service_key import ServiceKeys
-from citewell.access.tls import open_service_channel
+from citewell._admin.suite import run_services
+from citewell._server.auth.service_key import ServiceKeys
+from citewell._server.auth.tls import open_service_channel
+from citewell._server.rpc.calls import TENANT_KEY, open_channel
+from citewell._server.settings import SERVICES, Settings
 from citewell.errors import InvalidArgument, from_rpc_error
-from citewell.rpc.calls import TENANT_KEY, open_channel
-from citewell.settings import SERVICES, Settings
-from citewell.suite import run_services
 from tests.access.helpers import door, tenant_at, tenant_over
 from tests.access.test_tenants import outcome, served_methods
 from tests.access.test_tls import inside

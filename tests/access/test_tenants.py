@@ -9,9 +9,9 @@ from google.protobuf import descriptor_pool, message_factory
 from grpc_reflection.v1alpha import reflection_pb2, reflection_pb2_grpc
 
 from citewell import v1 as pb
-from citewell.access.client import Remote
-from citewell.access.keys import hash_of, new_key
-from citewell.rpc.calls import TENANT_KEY
+from citewell._server.auth.client import Remote
+from citewell._server.auth.keys import hash_of, new_key
+from citewell._server.rpc.calls import TENANT_KEY
 from tests.support.postgres import database_url, postgres_server  # noqa: F401
 from tests.support.suite import Gateway, free_address, suite_in_process
 

@@ -5,11 +5,11 @@ import grpc
 import pytest
 
 from citewell import v1 as pb
-from citewell.access.client import Remote
-from citewell.access.tls import http_context, open_service_channel
+from citewell._server.auth.client import Remote
+from citewell._server.auth.tls import http_context, open_service_channel
+from citewell._server.rpc.calls import TENANT_KEY
+from citewell._server.settings import Settings
 from citewell.errors import InvalidArgument
-from citewell.rpc.calls import TENANT_KEY
-from citewell.settings import Settings
 from tests.access.helpers import Mirror, door, tenant_at, tenant_over
 from tests.support.certificates import Authority
 

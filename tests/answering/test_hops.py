@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from citewell import v1 as pb
-from citewell.local_models import EMBEDDERS
+from citewell._server.local_models import EMBEDDERS
 from tests.answering.helpers import BRIDGE, TEXTS, number_of
 from tests.gateway.helpers import assert_whole_stream, start_run
 from tests.reports.invariants import assert_checkable

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from citewell import v1 as pb
-from citewell.local_models import READER, RERANKER
+from citewell._server.local_models import READER, RERANKER
 from citewell.services.analysis.answering import Case, answer_locally
 from tests.answering.helpers import BRIDGE, TEXTS, number_of, request_for, titles
 from tests.support.scripted_model import Fault, ScriptedModel

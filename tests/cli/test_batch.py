@@ -5,7 +5,7 @@ import json
 import pytest
 
 from citewell import v1 as pb
-from citewell.cli import main
+from citewell._cli import main
 from tests.answering.helpers import TEXTS
 from tests.support.suite import run_command, suite_in_process
 

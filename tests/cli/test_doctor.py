@@ -10,8 +10,8 @@ from datetime import datetime, timedelta
 import pytest
 import sqlalchemy as sql
 
-from citewell.access.keys import hash_of
-from citewell.cli import main
+from citewell._cli import main
+from citewell._server.auth.keys import hash_of
 from tests.support import certificates
 from tests.support.postgres import postgres_server, postgres_url  # noqa: F401
 from tests.support.scripted_model import API_KEY, Fault, Hang, ScriptedModel

@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from citewell.cli import main
-from citewell.controls import printable
-from citewell.json_form import as_json
+from citewell._cli import main
+from citewell._reports.json_form import as_json
+from citewell._server.controls import printable
 from tests.support.suite import free_address, run_command
 
 
@@ -82,7 +82,7 @@ async def test_a_damaged_database_is_one_line(home):
 
 def test_help_and_version_load_nothing_heavy():
     script = (
-        "import sys; from citewell.cli import main; main(['--version']);"
+        "import sys; from citewell._cli import main; main(['--version']);"
         "print(sorted({'grpc', 'pydantic', 'sqlalchemy', 'rich'} & set(sys.modules)))"
     )
     version, loaded = subprocess.check_output([sys.executable, "-c", script], text=True).splitlines()

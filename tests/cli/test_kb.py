@@ -3,9 +3,9 @@ import json
 
 import pytest
 
-from citewell.cli import main
-from citewell.settings import Settings
-from citewell.suite import run_server
+from citewell._admin.suite import run_server
+from citewell._cli import main
+from citewell._server.settings import Settings
 
 
 @pytest.fixture(autouse=True)

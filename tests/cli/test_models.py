@@ -2,9 +2,9 @@
 
 import shutil
 
-from citewell.cli import main
-from citewell.local_models import pull
-from citewell.local_models.catalog import RERANKER, SECOND_ENTAILMENT, LocalModelSettings
+from citewell._cli import main
+from citewell._server.local_models import pull
+from citewell._server.local_models.catalog import RERANKER, SECOND_ENTAILMENT, LocalModelSettings
 
 
 def test_the_licence_notice_names_the_folders_that_undo_the_pull(monkeypatch, tmp_path, capsys):

@@ -26,7 +26,7 @@ UNUSED = {
 }
 PROGRAM = """
 import json, sys
-from citewell.cli import main
+from citewell._cli import main
 status = main(["ask", "Describe the life of giant tortoises.", "--quiet"])
 print(json.dumps([status, list(sys.modules)]))
 """

@@ -5,8 +5,8 @@ import json
 import pytest
 
 from citewell import Client
-from citewell.client.variables import KNOWN, mistyped_variables
-from citewell.doctor.variables import known_variables
+from citewell._admin.doctor.variables import known_variables
+from citewell._client.variables import KNOWN, mistyped_variables
 from tests.support.suite import Server, run_command
 
 SLIP = "CITEWELL_LLM_MODLE is not a setting. Did you mean CITEWELL_LLM_MODEL?"

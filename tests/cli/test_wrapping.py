@@ -3,7 +3,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from citewell.cli.wrapping import Wrapper
+from citewell._cli.wrapping import Wrapper
 
 
 @given(st.lists(st.text("abé[1].", min_size=1, max_size=12), max_size=40), st.integers(12, 40))

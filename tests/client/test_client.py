@@ -12,9 +12,9 @@ import pytest
 import citewell
 from citewell import AsyncClient, Client, errors
 from citewell import v1 as pb
-from citewell.cli import ask
-from citewell.client.options import Options, run_request
-from citewell.gateway.rpcs.requests import checked_run_request
+from citewell._cli import ask
+from citewell._client.options import Options, run_request
+from citewell.gateway.api.requests import checked_run_request
 from tests.support.suite import free_address
 
 WARM = "How do sea otters keep warm?"

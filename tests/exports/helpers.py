@@ -4,9 +4,9 @@ import io
 import zipfile
 
 from citewell import v1 as pb
-from citewell.bundle.audit import audit
-from citewell.bundle.reader import open_bundle
-from citewell.reports.export_formats import CHUNK_BYTES, FILE_KINDS
+from citewell._reports.bundle.audit import audit
+from citewell._reports.bundle.reader import open_bundle
+from citewell._reports.export_formats import CHUNK_BYTES, FILE_KINDS
 from tests.exports.test_files import text_of
 
 KINDS = [pb.ExportFormat.Name(kind).removeprefix("EXPORT_FORMAT_") for kind in FILE_KINDS]

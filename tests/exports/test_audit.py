@@ -10,12 +10,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from citewell.bundle import layout
-from citewell.bundle.audit import audit
-from citewell.bundle.reader import BadBundle, open_bundle
-from citewell.bundle.writer import BundleWriter
-from citewell.cli import main
-from citewell.json_form import as_json
+from citewell._cli import main
+from citewell._reports.bundle import layout
+from citewell._reports.bundle.audit import audit
+from citewell._reports.bundle.reader import BadBundle, open_bundle
+from citewell._reports.bundle.writer import BundleWriter
+from citewell._reports.json_form import as_json
 from tests.exports.samples import CHINESE, ENGLISH, everywhere, sample
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from citewell import v1 as pb
-from citewell.reports.addresses import shown_address
+from citewell._reports.addresses import shown_address
 from citewell.services.reporting.exports.links import quote_link
 
 PAGE = "https://example.org/a"

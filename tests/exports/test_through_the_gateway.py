@@ -9,10 +9,10 @@ import pytest
 from lxml import html
 
 from citewell import v1 as pb
+from citewell._reports.export_formats import CHUNK_BYTES
+from citewell._reports.json_form import as_dict
+from citewell._reports.passing_on import without_folders
 from citewell.errors import from_rpc_error
-from citewell.json_form import as_dict
-from citewell.reports.export_formats import CHUNK_BYTES
-from citewell.reports.passing_on import without_folders
 from tests.exports.helpers import audited, export
 from tests.exports.test_files import PAGES, squeezed, text_of
 from tests.support.suite import run_command, suite_in_process

@@ -6,9 +6,9 @@ from google.protobuf.struct_pb2 import Struct
 from hypothesis import given
 from hypothesis import strategies as st
 
-from citewell.cli.schema import load_schema
+from citewell._cli.schema import load_schema
+from citewell._reports.output_schema import read_schema
 from citewell.errors import InvalidArgument
-from citewell.reports.output_schema import read_schema
 
 TEXT = {"type": "string"}
 

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from citewell._reports.output_schema import Node
 from citewell.gateway.fields.values import coerce, split_list
-from citewell.reports.output_schema import Node
 
 INTEGER, NUMBER, DATE = Node("integer"), Node("number"), Node("string", format="date")
 CITY = Node("string", options=("York", "New York", "Paris"))

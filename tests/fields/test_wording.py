@@ -1,10 +1,10 @@
 import pytest
 
 from citewell import v1 as pb
+from citewell._reports.output_schema import Node
+from citewell._text.language import detect_language
 from citewell.gateway.fields.form import Form
 from citewell.gateway.fields.wording import Wording
-from citewell.reports.output_schema import Node
-from citewell.text.language import detect_language
 from tests.support.services import service
 
 TEXT, INTEGER, BOOLEAN = Node("string"), Node("integer"), Node("boolean")

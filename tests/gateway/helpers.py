@@ -2,8 +2,8 @@ import asyncio
 from contextlib import asynccontextmanager
 
 from citewell import v1 as pb
-from citewell.settings import Settings
-from citewell.suite import run_server
+from citewell._admin.suite import run_server
+from citewell._server.settings import Settings
 from tests.support.suite import gateway_at
 
 QUESTION = "Do otters hold hands?"

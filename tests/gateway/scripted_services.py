@@ -6,9 +6,9 @@ from collections import Counter, defaultdict
 from contextlib import asynccontextmanager
 
 from citewell import v1 as pb
+from citewell._server.rpc.serving import Binding, serve
+from citewell._server.settings import SERVICES, Settings
 from citewell.errors import NotFound
-from citewell.rpc.serving import Binding, serve
-from citewell.settings import SERVICES, Settings
 
 SENTENCES_PER_SECTION = 3
 

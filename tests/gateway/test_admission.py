@@ -10,11 +10,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from citewell import v1 as pb
-from citewell.access.client import Remote
-from citewell.access.keys import hash_of
+from citewell._server.auth.client import Remote
+from citewell._server.auth.keys import hash_of
 from citewell.errors import from_rpc_error
-from citewell.gateway.scheduling.claims import Turns
-from citewell.gateway.storage.changes import NOBODY, Head
+from citewell.gateway.runtime.scheduling.claims import Turns
+from citewell.gateway.runtime.store.changes import NOBODY, Head
 from tests.gateway.helpers import QUESTION, assert_whole_stream, eventually, gateway_in_process, start_run
 from tests.support.suite import Gateway, Server, gateway_at
 

@@ -9,10 +9,10 @@ from contextlib import AsyncExitStack, asynccontextmanager
 import pytest
 
 from citewell import v1 as pb
+from citewell._server.rpc import serving
+from citewell._server.settings import Settings
 from citewell.errors import InvalidArgument
-from citewell.gateway.services import ask_now, open_services
-from citewell.rpc import serving
-from citewell.settings import Settings
+from citewell.gateway.runtime.services import ask_now, open_services
 from tests.gateway.scripted_services import ScriptedServices
 
 

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from citewell import v1 as pb
-from citewell.budgets import reached_warning
-from citewell.gateway.spending.ledger import BudgetSettings, Ledger, current_share
+from citewell._server.budgets import reached_warning
+from citewell.gateway.runtime.budget.ledger import BudgetSettings, Ledger, current_share
 from tests.gateway.helpers import QUESTION, assert_whole_stream, gateway_in_process, start_run, watch_until
 
 

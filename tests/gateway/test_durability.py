@@ -8,15 +8,15 @@ import grpc
 import pytest
 
 from citewell import v1 as pb
+from citewell._server.rpc.calls import acting_for
+from citewell._server.settings import Settings
 from citewell.errors import NotFound
-from citewell.gateway import events
-from citewell.gateway.rpcs.requests import checked_run_request
-from citewell.gateway.scheduling.claims import Claims
-from citewell.gateway.storage.entries import Entry
-from citewell.gateway.storage.store import Store
-from citewell.gateway.storage.transactions import Superseded
-from citewell.rpc.calls import acting_for
-from citewell.settings import Settings
+from citewell.gateway.api.requests import checked_run_request
+from citewell.gateway.runtime import events
+from citewell.gateway.runtime.scheduling.claims import Claims
+from citewell.gateway.runtime.store.entries import Entry
+from citewell.gateway.runtime.store.store import Store
+from citewell.gateway.runtime.store.transactions import Superseded
 from tests.gateway.helpers import QUESTION, assert_whole_stream, eventually, gateway_in_process, start_run, watch_until
 from tests.support.suite import Server, gateway_at
 

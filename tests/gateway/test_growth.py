@@ -7,11 +7,11 @@ import pytest
 import sqlalchemy as sql
 
 from citewell import v1 as pb
-from citewell.gateway.scheduling.claims import Claims
-from citewell.gateway.storage import tables
-from citewell.gateway.storage.census import count_runs
-from citewell.gateway.storage.store import Store
-from citewell.settings import Settings
+from citewell._server.settings import Settings
+from citewell.gateway.runtime.scheduling.claims import Claims
+from citewell.gateway.runtime.store import tables
+from citewell.gateway.runtime.store.census import count_runs
+from citewell.gateway.runtime.store.store import Store
 from tests.gateway.helpers import QUESTION, gateway_in_process, start_run
 
 STORED = 5000

@@ -4,7 +4,7 @@ import grpc
 import pytest
 
 from citewell import v1 as pb
-from citewell.gateway.storage.entries import MOST_WARNINGS
+from citewell.gateway.runtime.store.entries import MOST_WARNINGS
 from citewell.gateway.writing.language import language_of
 from tests.gateway.helpers import QUESTION as OTTERS
 from tests.refining.helpers import refine

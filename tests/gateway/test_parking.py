@@ -6,12 +6,12 @@ from contextlib import asynccontextmanager, closing
 import pytest
 
 from citewell import v1 as pb
+from citewell._server.settings import Settings
 from citewell.gateway.researching import workflow
-from citewell.gateway.scheduling.claims import Claims
-from citewell.gateway.steps.journal import Journal
-from citewell.gateway.storage.entries import Entry
-from citewell.gateway.storage.store import Store
-from citewell.settings import Settings
+from citewell.gateway.runtime.context import Journal
+from citewell.gateway.runtime.scheduling.claims import Claims
+from citewell.gateway.runtime.store.entries import Entry
+from citewell.gateway.runtime.store.store import Store
 from tests.gateway.helpers import assert_whole_stream, eventually, gateway_in_process, start_run
 
 

@@ -11,13 +11,13 @@ import psycopg
 import pytest
 
 from citewell import v1 as pb
+from citewell._server.settings import Settings
 from citewell.errors import Unavailable, from_rpc_error
-from citewell.gateway import events
-from citewell.gateway.storage import relay
-from citewell.gateway.storage.entries import Entry
-from citewell.gateway.storage.store import Store
-from citewell.gateway.tasks import cancel_all, spawn
-from citewell.settings import Settings
+from citewell.gateway.runtime import events
+from citewell.gateway.runtime.store import relay
+from citewell.gateway.runtime.store.entries import Entry
+from citewell.gateway.runtime.store.store import Store
+from citewell.gateway.runtime.tasks import cancel_all, spawn
 from tests.gateway.helpers import assert_whole_stream, eventually, gateway_in_process, start_run, watch_until
 from tests.gateway.test_durability import repeated, store_run_without_workflow
 from tests.support.suite import Server, gateway_at

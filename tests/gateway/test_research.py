@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from citewell import v1 as pb
+from citewell.gateway.api.requests import checked_run_request
 from citewell.gateway.researching.ranking import choose, fuse
 from citewell.gateway.researching.research import Research
-from citewell.gateway.rpcs.requests import checked_run_request
 
 GO_ON = pb.AssessResponse(decision={"action": pb.ACTION_CONTINUE})
 

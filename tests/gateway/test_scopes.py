@@ -4,7 +4,7 @@ import grpc
 import pytest
 
 from citewell import v1 as pb
-from citewell.client.options import unasked_request
+from citewell._client.options import unasked_request
 from tests.gateway.helpers import QUESTION, start_run
 from tests.steering.helpers import refusal
 

@@ -3,8 +3,8 @@
 import pytest
 import pytest_asyncio
 
-from citewell.access.keys import hash_of
-from citewell.settings import Settings
+from citewell._server.auth.keys import hash_of
+from citewell._server.settings import Settings
 from tests.gateway.scripted_services import scripted_services
 from tests.http.helpers import FRIEND, KEYS, bearer
 from tests.support.http import gateway_with_http

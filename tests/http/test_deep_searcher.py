@@ -6,7 +6,7 @@ import httpx
 import pytest
 
 from citewell.errors import FailedPrecondition
-from citewell.gateway.http.caller import Caller
+from citewell.gateway.api.http.caller import Caller
 from tests.gateway.helpers import eventually
 from tests.http.helpers import KEYS, bearer, refusal
 from tests.support.http import HttpServer

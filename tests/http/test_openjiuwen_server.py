@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 import pytest_asyncio
 
-from citewell.access.keys import hash_of
+from citewell._server.auth.keys import hash_of
 from tests.http.helpers import KEYS, bearer, refusal
 from tests.http.test_whole_suite import OTTERS, QUESTION, RUN, TEMPLATE, result_of
 from tests.support.http import events_in, suite_with_http

@@ -5,10 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from citewell import v1 as pb
+from citewell._reports.json_form import as_dict
 from citewell.errors import InvalidArgument
-from citewell.gateway.http import mapping
-from citewell.gateway.http.settings import HttpSettings
-from citewell.json_form import as_dict
+from citewell.gateway.api.http import mapping
+from citewell.gateway.api.http.settings import HttpSettings
 
 
 @pytest.mark.parametrize(("name", "value"), [("ORIGINS", "*"), ("ORIGINS", "localhost:3000"), ("HOSTS", "http://a.b")])

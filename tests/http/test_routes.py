@@ -6,8 +6,8 @@ import pytest
 
 from citewell import v1 as pb
 from citewell.errors import ResourceExhausted
-from citewell.gateway.http import bodies, streaming
-from citewell.gateway.http.routes import OPERATIONS, RPCS
+from citewell.gateway.api.http import bodies, streaming
+from citewell.gateway.api.http.routes import OPERATIONS, RPCS
 from tests.http.helpers import FRIEND, bearer, events_of, refusal, start
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")

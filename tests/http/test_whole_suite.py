@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 import pytest_asyncio
 
-from citewell.files.formats import MAX_FILE_BYTES
+from citewell._server.file_formats import MAX_FILE_BYTES
 from tests.http.helpers import refusal
 from tests.setup.helpers import tool
 from tests.support.http import events_in, suite_with_http

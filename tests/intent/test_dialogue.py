@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from citewell import v1 as pb
-from citewell.reports.outline import parse_outline, render_outline
+from citewell._reports.outline import parse_outline, render_outline
 from citewell.services.intent.clarifying import ask_by_rule
 from citewell.services.intent.follow_up import restate_by_rule
 from citewell.services.intent.outlined import check_outline

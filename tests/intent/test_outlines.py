@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from citewell import v1 as pb
+from citewell._reports.layers import layers, premises
+from citewell._reports.outline import parse_outline
 from citewell.errors import InvalidArgument, from_rpc_error
-from citewell.reports.layers import layers, premises
-from citewell.reports.outline import parse_outline
 from tests.intent.test_planning import plan
 from tests.support.scripted_model import ScriptedModel
 

@@ -5,8 +5,8 @@ import threading
 import pytest
 
 from citewell import v1 as pb
-from citewell.access import keys
-from citewell.access.client import Remote
+from citewell._server.auth import keys
+from citewell._server.auth.client import Remote
 from tests.setup.helpers import ANSWER, QUESTION
 from tests.support.certificates import Authority
 from tests.support.proxy import Proxy

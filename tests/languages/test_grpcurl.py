@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from citewell.access import keys
+from citewell._server.auth import keys
 from tests.languages.builds import shell_blocks
 from tests.setup.helpers import ANSWER, ROOT, run, tool
 from tests.support.certificates import Authority

@@ -3,7 +3,7 @@ from contextlib import AsyncExitStack
 import pytest
 
 from citewell import v1 as pb
-from citewell.llm import Role, open_models
+from citewell._server.llm import Role, open_models
 from tests.support.scripted_model import ScriptedModel
 
 

@@ -2,7 +2,7 @@ from contextlib import aclosing
 
 import pytest
 
-from citewell.llm import Embedder, ModelMisconfigured, ModelUnavailable
+from citewell._server.llm import Embedder, ModelMisconfigured, ModelUnavailable
 from tests.support.scripted_model import Fault, Raw, hashed_vector
 
 

@@ -4,8 +4,8 @@ import socket
 
 import pytest
 
-from citewell.llm import ModelMisconfigured, ModelUnavailable, Role, estimate_tokens, pack
-from citewell.rpc.calls import enter_call
+from citewell._server.llm import ModelMisconfigured, ModelUnavailable, Role, estimate_tokens, pack
+from citewell._server.rpc.calls import enter_call
 from tests.llm.calls import Place, ask, read
 from tests.llm.servers import gemini_error
 from tests.support.scripted_model import API_KEY, Fault, Hang, Raw, Reply, in_turn

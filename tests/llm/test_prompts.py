@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from citewell.llm import as_data, estimate_tokens, load_prompt, pack
+from citewell._server.llm import as_data, estimate_tokens, load_prompt, pack
 
 
 def test_chinese_and_figures_cost_more_than_english_of_the_same_length():

@@ -6,11 +6,11 @@ from hypothesis import strategies as st
 from pydantic import BaseModel, Field
 
 from citewell import v1 as pb
-from citewell.doctor import examine
-from citewell.llm import ModelUnavailable, Role
-from citewell.llm.dialect import Dialect, Wish
-from citewell.llm.failures import classify
-from citewell.llm.settings import Profile
+from citewell._admin.doctor import examine
+from citewell._server.llm import ModelUnavailable, Role
+from citewell._server.llm.dialect import Dialect, Wish
+from citewell._server.llm.failures import classify
+from citewell._server.llm.settings import Profile
 from tests.llm.calls import ask, read
 from tests.llm.servers import CANNOT_STREAM, RULES, TEXT, Thinker, has, paris, refusing
 from tests.support.scripted_model import Fault, Reply

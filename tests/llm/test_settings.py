@@ -4,9 +4,9 @@ import sys
 import pytest
 
 from citewell import v1 as pb
+from citewell._server.llm import ModelMisconfigured, Role, unused_endpoints
+from citewell._server.llm.settings import load_profiles
 from citewell.errors import InvalidArgument
-from citewell.llm import ModelMisconfigured, Role, unused_endpoints
-from citewell.llm.settings import load_profiles
 from tests.llm.calls import ask
 from tests.support.scripted_model import API_KEY, ScriptedModel
 
@@ -97,7 +97,8 @@ async def test_an_unusable_proxy_is_named_and_a_local_model_does_without_it(mode
 def test_openai_is_loaded_by_the_first_call_and_off_the_event_loop(model):
     program = """
 import asyncio, sys, threading
-from citewell import llm, v1
+from citewell._server import llm
+from citewell import v1
 
 def on_import(event, arguments):
     if event == "import" and arguments[0] == "openai":

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from citewell.llm import ModelUnavailable, ReplyCutOff
-from citewell.llm.replies import ReasoningFilter
+from citewell._server.llm import ModelUnavailable, ReplyCutOff
+from citewell._server.llm.replies import ReasoningFilter
 from tests.llm.calls import ask, read
 from tests.support.scripted_model import Fault, Hang, Reply, in_turn
 

@@ -4,7 +4,7 @@ import json
 import pytest
 
 from citewell import v1 as pb
-from citewell.llm import BudgetReached, ModelUnavailable, ReplyCutOff, exchange
+from citewell._server.llm import BudgetReached, ModelUnavailable, ReplyCutOff, exchange
 from tests.llm.calls import ask, read
 from tests.llm.servers import PARIS, TEXT, Thinker, cap_over, refusing
 from tests.support.scripted_model import Hang, Raw, Reply, in_turn

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import BaseModel, Field
 
-from citewell.llm import ModelUnavailable
-from citewell.llm.replies import UnusableReply, parse_reply
+from citewell._server.llm import ModelUnavailable
+from citewell._server.llm.replies import UnusableReply, parse_reply
 from tests.llm.calls import Place, ask
 from tests.support.scripted_model import Fault, Raw, Reply, in_turn
 

@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from citewell import v1 as pb
-from citewell.llm import ModelUnavailable
-from citewell.llm.failures import classify
-from citewell.llm.settings import Profile
-from citewell.rpc.calls import enter_call
+from citewell._server.llm import ModelUnavailable
+from citewell._server.llm.failures import classify
+from citewell._server.llm.settings import Profile
+from citewell._server.rpc.calls import enter_call
 from tests.llm.calls import ask, read
 from tests.llm.servers import DASHSCOPE_LIMIT, PARIS, SPENT, TEXT, gemini_limit, one_slot
 from tests.support.scripted_model import Fault, Hang, Raw, Reply, in_turn
@@ -29,7 +29,7 @@ async def test_retry_after_holds_back_every_run(model, connect, headers):
 
 async def test_a_long_wait_is_told_once_for_all_who_share_it(model, connect, caplog):
     model.script, session = gemini_limit("26s"), await connect()
-    caplog.set_level("INFO", "citewell.llm")
+    caplog.set_level("INFO", "citewell._server.llm")
     calls = asyncio.gather(*(ask(session) for _ in range(3)), return_exceptions=True)
     while len([line for line in caplog.messages if "HTTP 429" in line]) < max(1, len(model.requests)):
         await asyncio.wait([calls], timeout=0.01)

@@ -14,11 +14,11 @@ from mcp.client.streamable_http import streamable_http_client
 
 from citewell import AsyncClient
 from citewell import v1 as pb
-from citewell.access.keys import hash_of, new_key
+from citewell._server.auth.keys import hash_of, new_key
+from citewell._server.rpc.calls import open_channel
+from citewell._server.settings import Settings
 from citewell.errors import InvalidArgument
-from citewell.gateway.mcp.over_http import serve_over_http
-from citewell.rpc.calls import open_channel
-from citewell.settings import Settings
+from citewell.gateway.api.mcp.over_http import serve_over_http
 from tests.gateway.helpers import QUESTION
 from tests.support.suite import COMMAND, environment, start_command, suite_in_process
 

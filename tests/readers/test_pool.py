@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from citewell.cli import main
-from citewell.files.formats import MAX_FILE_BYTES
+from citewell._cli import main
+from citewell._server.file_formats import MAX_FILE_BYTES
 from citewell.services.search.readers.errors import UnreadableFile
 from citewell.services.search.readers.pool import ParserPool
 

@@ -3,7 +3,7 @@
 import pytest
 
 from citewell import v1 as pb
-from citewell.text.antecedents import leans_on
+from citewell._text.antecedents import leans_on
 from tests.refining.helpers import refine, saying, write_docs
 from tests.support.scripted_model import ScriptedModel
 from tests.support.suite import suite_in_process

@@ -5,9 +5,9 @@ from typing import get_args
 import pytest
 
 from citewell import v1 as pb
-from citewell.cli.refine import ACTIONS
-from citewell.client.options import Action, member
-from citewell.client.selection import selection_in
+from citewell._cli.refine import ACTIONS
+from citewell._client.options import Action, member
+from citewell._client.selection import selection_in
 from citewell.errors import InvalidArgument
 from tests.refining.helpers import QUESTION, write_docs
 from tests.support.suite import run_command, suite_in_process

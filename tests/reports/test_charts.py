@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from citewell import v1 as pb
+from citewell._reports.mermaid import chart_block
+from citewell._text.phrases import Phrases
 from citewell.gateway.writing.charts import chart_of
-from citewell.phrases import Phrases
-from citewell.reports.mermaid import chart_block
 from citewell.services.reporting.arranging.comparison import compared
 from citewell.services.reporting.drafting.evidence import shown
 from tests.support.model_replies import all_stated

@@ -4,7 +4,7 @@ import pytest
 from pptx import Presentation
 
 from citewell import v1 as pb
-from citewell.phrases import Phrases
+from citewell._text.phrases import Phrases
 from tests.support.services import service
 
 ADVICE = "What are the best practices for lanterns?"

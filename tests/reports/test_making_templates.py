@@ -11,10 +11,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from citewell import v1 as pb
+from citewell._reports.outline import MAX_TEMPLATE_BYTES, parse_outline
+from citewell._server.file_formats import MAX_FILE_BYTES
 from citewell.errors import InvalidArgument, from_rpc_error
-from citewell.files.formats import MAX_FILE_BYTES
-from citewell.gateway.rpcs.templates import checked_template
-from citewell.reports.outline import MAX_TEMPLATE_BYTES, parse_outline
+from citewell.gateway.api.templates import checked_template
 from citewell.services.reporting.templates import draft_template
 from citewell.services.reporting.templates.facts import Facts
 from citewell.services.search.readers.structure import read_structure

@@ -3,8 +3,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from citewell import v1 as pb
+from citewell._reports.outline import MAX_TEMPLATE_BYTES, parse_outline, render_outline
 from citewell.errors import InvalidArgument
-from citewell.reports.outline import MAX_TEMPLATE_BYTES, parse_outline, render_outline
 
 CLEAN = "# Background\nSay why.\n\n## History\n\n# Findings (core)\nSay what.\nBuilds on: Background\n"
 

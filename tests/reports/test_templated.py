@@ -7,8 +7,8 @@ from types import SimpleNamespace
 import pytest
 
 from citewell import v1 as pb
+from citewell._text.terms import terms
 from citewell.services.analysis.by_words.place import Wanted
-from citewell.text.terms import terms
 from tests.support.model_replies import all_stated
 from tests.support.scripted_model import ScriptedModel
 

@@ -3,8 +3,8 @@
 import pytest
 
 from citewell import v1 as pb
+from citewell._reports.outline import parse_outline
 from citewell.errors import InvalidArgument
-from citewell.reports.outline import parse_outline
 from citewell.services.reporting.templates import draft_template
 from citewell.services.search.readers.structure import read_structure
 from tests.exports.test_through_the_gateway import export

@@ -3,13 +3,13 @@ from contextlib import AsyncExitStack, asynccontextmanager, nullcontext
 import pytest
 import pytest_asyncio
 
-from citewell.access.tls import open_service_channel
-from citewell.gateway.rpcs.knowledge import KnowledgeProxy
-from citewell.rpc.serving import Binding, serve
+from citewell._admin.suite import run_server
+from citewell._server.auth.tls import open_service_channel
+from citewell._server.rpc.serving import Binding, serve
+from citewell._server.settings import Settings
+from citewell.gateway.api.knowledge import KnowledgeProxy
 from citewell.services.search import server
 from citewell.services.search.readers.pool import ParserPool
-from citewell.settings import Settings
-from citewell.suite import run_server
 from tests.search.helpers import Client
 from tests.support.postgres import database_url, postgres_server, postgres_url  # noqa: F401
 

@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime
 
-from citewell.files import upload
+from citewell._client.uploads import upload
 from citewell.services.search.vectors import pgvector
 from tests.search.helpers import names, on_one_loop
 from tests.support.postgres import with_vectors  # noqa: F401

@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
+from citewell._client.uploads import folders, upload
 from citewell.errors import InvalidArgument
-from citewell.files import folders, upload
 from citewell.services.search.readers.errors import UnreadableFile
 from tests.search.helpers import on_one_loop
 

@@ -1,7 +1,7 @@
 from contextlib import closing
 
+from citewell._server.settings import Settings
 from citewell.services.search.store import bases, tables
-from citewell.settings import Settings
 
 
 def test_saving_a_base_does_not_walk_its_passages():

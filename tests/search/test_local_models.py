@@ -5,17 +5,17 @@ import math
 
 import pytest
 
-from citewell.cli import main
-from citewell.files import upload
-from citewell.local_models import EMBEDDERS, RERANKER, LocalModelSettings, is_ready
+from citewell._cli import main
+from citewell._client.uploads import upload
+from citewell._server.local_models import EMBEDDERS, RERANKER, LocalModelSettings, is_ready
 from tests.search.helpers import names, on_one_loop
 from tests.support.tools import use_published_models
 
 np = pytest.importorskip("numpy")
 tokenizers = pytest.importorskip("tokenizers")
 safetensors = pytest.importorskip("safetensors.numpy")
-pull = pytest.importorskip("citewell.local_models.pull")
-runtime = pytest.importorskip("citewell.local_models.runtime")
+pull = pytest.importorskip("citewell._server.local_models.pull")
+runtime = pytest.importorskip("citewell._server.local_models.runtime")
 
 WORDS = "[UNK] [CLS] [SEP] otters seals swim bark dive sleep".split()  # noqa: SIM905
 WIDTH, HEADS = 32, 2

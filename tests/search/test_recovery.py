@@ -5,10 +5,10 @@ import shutil
 
 import pytest
 
-from citewell.access.tls import open_service_channel
+from citewell._client.uploads import upload
+from citewell._server.auth.tls import open_service_channel
+from citewell._server.settings import Settings
 from citewell.errors import Unavailable
-from citewell.files import upload
-from citewell.settings import Settings
 from tests.search.helpers import Client, on_one_loop, piece
 from tests.support.suite import Server
 

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 from citewell import AsyncClient
 from citewell import v1 as pb
+from citewell._client.uploads import copies, upload
 from citewell.errors import FailedPrecondition
-from citewell.files import copies, upload
 from tests.search.helpers import on_one_loop, piece, refused
 from tests.support.tools import missing
 from tests.support.web import Site, article, fixed, status

@@ -4,8 +4,8 @@ import psycopg
 import pytest
 
 from citewell import v1 as pb
+from citewell._client.uploads import upload
 from citewell.errors import FailedPrecondition
-from citewell.files import upload
 from citewell.services.search.vectors import embedded, embedders, pgvector
 from tests.search.helpers import eventually, names, on_one_loop
 from tests.support.postgres import with_vectors  # noqa: F401

@@ -18,8 +18,8 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from citewell.rpc.serving import check_address
-from citewell.settings import GATEWAY, Settings
+from citewell._server.rpc.serving import check_address
+from citewell._server.settings import GATEWAY, Settings
 from tests.setup import dockerfile
 from tests.setup.helpers import reserve_address, tool
 from tests.support.postgres import AS_NOBODY

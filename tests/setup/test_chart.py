@@ -9,8 +9,8 @@ import pytest
 import yaml
 from grpc import StatusCode, insecure_channel
 
-from citewell.access.keys import KEY, hash_of, new_key
-from citewell.settings import GATEWAY, SERVICES
+from citewell._server.auth.keys import KEY, hash_of, new_key
+from citewell._server.settings import GATEWAY, SERVICES
 from tests.setup import pods as read
 from tests.setup.cluster import CHART, control_plane, eventually, helm
 from tests.setup.containers import Machine

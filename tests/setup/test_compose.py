@@ -9,7 +9,7 @@ from graphlib import TopologicalSorter
 import httpx
 import pytest
 
-from citewell.settings import GATEWAY, SERVICES
+from citewell._server.settings import GATEWAY, SERVICES
 from tests.setup import dockerfile
 from tests.setup.containers import Container, Machine
 from tests.setup.helpers import ROOT, assert_answers, assert_answers_over_http, run, tool

@@ -5,7 +5,7 @@ import uuid
 
 import psycopg
 
-from citewell.cli import main
+from citewell._cli import main
 from tests.setup.helpers import ROOT
 from tests.support.postgres import postgres_server  # noqa: F401
 

@@ -2,9 +2,9 @@ import asyncio
 import subprocess
 import sys
 
-from citewell.rpc.serving import serve
-from citewell.settings import Settings
-from citewell.telemetry.endpoint import serving_metrics
+from citewell._server.rpc.serving import serve
+from citewell._server.settings import Settings
+from citewell._server.telemetry.endpoint import serving_metrics
 
 
 async def probe(address):

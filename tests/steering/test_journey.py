@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 import pytest
 
 from citewell import v1 as pb
-from citewell.cli import main
+from citewell._cli import main
 from tests.gateway.helpers import start_run
 from tests.refining.helpers import refine, saying, write_docs
 from tests.reports.invariants import assert_checkable

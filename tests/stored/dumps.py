@@ -6,7 +6,7 @@ import sqlite3
 import subprocess
 from contextlib import closing
 
-from citewell.settings import Settings
+from citewell._server.settings import Settings
 from tests.support.postgres import find_programs
 
 # What a recent pg_dump writes and an older psql or server does not know. None of it bears on the data.

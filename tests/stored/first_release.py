@@ -5,8 +5,8 @@ import json
 import os
 from contextlib import closing
 
-from citewell.access.key_store import KeyStore
-from citewell.settings import Settings
+from citewell._server.auth.key_store import KeyStore
+from citewell._server.settings import Settings
 from tests.stored import dumps
 from tests.stored.record import FIXTURES
 

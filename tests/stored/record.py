@@ -10,9 +10,9 @@ from contextlib import closing
 from pathlib import Path
 
 import tests.conftest  # noqa: F401  (keeps the developer's own settings out)
-from citewell.access.key_store import KeyStore
-from citewell.cli import main as citewell
-from citewell.settings import Settings
+from citewell._cli import main as citewell
+from citewell._server.auth.key_store import KeyStore
+from citewell._server.settings import Settings
 from tests.stored import dumps, sample
 from tests.support.postgres import PostgresServer, find_programs
 from tests.support.suite import suite_in_process

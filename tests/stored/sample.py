@@ -3,7 +3,7 @@
 from google.protobuf import json_format, struct_pb2
 
 from citewell import v1 as pb
-from citewell.files.upload import filling_base
+from citewell._client.uploads.upload import filling_base
 from tests.gateway.helpers import start_run
 from tests.refining.helpers import refine
 from tests.steering.helpers import REVIEW, pause_of, respond

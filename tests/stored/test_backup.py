@@ -1,7 +1,7 @@
 import pytest
 
 from citewell import v1 as pb
-from citewell.cli import main
+from citewell._cli import main
 from tests.stored import dumps, sample
 from tests.support.postgres import postgres_server, postgres_url  # noqa: F401
 from tests.support.suite import suite_in_process

@@ -16,13 +16,13 @@ import pytest
 import sqlalchemy as sql
 
 from citewell import v1 as pb
-from citewell.cli import main
-from citewell.doctor import examine
+from citewell._admin.doctor import examine
+from citewell._cli import main
+from citewell._server.settings import Settings
 from citewell.errors import FailedPrecondition
-from citewell.gateway.storage.store import Store
-from citewell.gateway.storage.tables import reports
+from citewell.gateway.runtime.store.store import Store
+from citewell.gateway.runtime.store.tables import reports
 from citewell.services.search.store.tables import open_database
-from citewell.settings import Settings
 from tests.search.conftest import running, shared_parsers  # noqa: F401
 from tests.search.helpers import on_one_loop, refused
 from tests.stored.test_fixtures import recorded_calls  # noqa: F401

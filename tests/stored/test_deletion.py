@@ -6,10 +6,10 @@ import pytest
 import sqlalchemy as sql
 
 from citewell import v1 as pb
+from citewell._server.settings import Settings
 from citewell.errors import Unavailable, from_rpc_error
-from citewell.gateway.storage import tables
-from citewell.gateway.storage.store import Store
-from citewell.settings import Settings
+from citewell.gateway.runtime.store import tables
+from citewell.gateway.runtime.store.store import Store
 from tests.gateway.helpers import assert_whole_stream, gateway_in_process, start_run
 from tests.gateway.scripted_services import scripted_services
 from tests.refining.helpers import refine
@@ -89,7 +89,7 @@ async def test_sources_that_search_could_not_free_are_freed_later(monkeypatch):
         raise Unavailable("Away.")
 
     with monkeypatch.context() as outage:
-        outage.setattr("citewell.gateway.storage.deletion.ask_now", away)
+        outage.setattr("citewell.gateway.runtime.store.deletion.ask_now", away)
         async with suite_in_process() as gateway:
             [run] = await ask_then_drop_the_base(gateway, LIGHTHOUSE)
             await delete(gateway, run.id)

@@ -11,13 +11,13 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from citewell import v1 as pb
-from citewell.access import key_store
-from citewell.cli import main
-from citewell.database import database_url as url_of
-from citewell.gateway.storage import tables as gateway_tables
+from citewell._cli import main
+from citewell._server.auth import key_store
+from citewell._server.database import database_url as url_of
+from citewell._server.settings import Settings
+from citewell.gateway.runtime.store import tables as gateway_tables
 from citewell.services.search.store import tables as search_tables
 from citewell.services.search.web import store as web_store
-from citewell.settings import Settings
 from tests.stored import dumps, sample
 from tests.stored.record import FIXTURES
 from tests.support.postgres import database_url, postgres_server  # noqa: F401

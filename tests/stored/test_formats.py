@@ -4,9 +4,9 @@ from contextlib import closing
 import pytest
 import sqlalchemy as sql
 
-from citewell.database import Database
+from citewell._server.database import Database
+from citewell._server.settings import Settings
 from citewell.errors import FailedPrecondition
-from citewell.settings import Settings
 from tests.support.postgres import database_url, postgres_server  # noqa: F401
 
 pytestmark = pytest.mark.usefixtures("database_url")

@@ -11,9 +11,9 @@ import pytest
 import sqlalchemy as sql
 
 from citewell import AsyncClient
-from citewell.doctor import examine
+from citewell._admin.doctor import examine
+from citewell._server.settings import Settings
 from citewell.services.search.store import tables
-from citewell.settings import Settings
 from tests.support.postgres import database_url, postgres_server  # noqa: F401
 from tests.support.suite import run_command, start_command, suite_in_process
 

@@ -6,8 +6,8 @@ import pytest
 
 from citewell import v1 as pb
 from citewell.errors import Unavailable
-from citewell.gateway import services
-from citewell.gateway.steps import journal
+from citewell.gateway.runtime import context as journal
+from citewell.gateway.runtime import services
 from citewell.services.search.servicer import SearchServicer
 from tests.gateway.helpers import start_run
 from tests.stored import sample

@@ -6,11 +6,11 @@ from contextlib import closing
 import pytest
 
 from citewell import v1 as pb
+from citewell._server.settings import Settings
 from citewell.errors import FailedPrecondition, InvalidArgument
-from citewell.gateway.rpcs.stored_templates import TemplateServicer
-from citewell.gateway.storage import templates
-from citewell.gateway.storage.store import Store
-from citewell.settings import Settings
+from citewell.gateway.api.stored_templates import TemplateServicer
+from citewell.gateway.runtime.store import templates
+from citewell.gateway.runtime.store.store import Store
 from tests.support.postgres import database_url, postgres_server  # noqa: F401
 
 

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from citewell import v1 as pb
-from citewell.reports.vocabulary import Vocabulary
+from citewell._reports.vocabulary import Vocabulary
 from citewell.services.reporting.arranging.arrangement import arrange
 from citewell.services.reporting.arranging.notes import Record
 from tests.exports.helpers import audited, every_export, export, exported_text

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import httpx
 
-from citewell.settings import Settings
-from citewell.suite import run_gateway_with_http, run_services
+from citewell._admin.suite import run_gateway_with_http, run_services
+from citewell._server.settings import Settings
 from tests.support.parsers import sharing_parsers
 from tests.support.suite import Gateway, Server, gateway_at
 

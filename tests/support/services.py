@@ -3,9 +3,9 @@
 from contextlib import asynccontextmanager
 
 from citewell import v1 as pb
-from citewell.access.tls import open_service_channel
-from citewell.settings import Settings
-from citewell.suite import run_server
+from citewell._admin.suite import run_server
+from citewell._server.auth.tls import open_service_channel
+from citewell._server.settings import Settings
 
 
 @asynccontextmanager

@@ -19,9 +19,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from citewell import v1 as pb
-from citewell.access.client import Remote
-from citewell.settings import GATEWAY, SERVICES, Settings
-from citewell.suite import run_suite
+from citewell._admin.suite import run_suite
+from citewell._server.auth.client import Remote
+from citewell._server.settings import GATEWAY, SERVICES, Settings
 from tests.support.parsers import sharing_parsers
 
 COMMAND = (sys.executable, "-m", "citewell")
@@ -53,7 +53,7 @@ class Gateway:
 
     async def upload(self, path: Path) -> str:
         """Uploads a file or a folder as `--docs` does, and returns its knowledge base's name."""
-        from citewell.files.upload import sync_documents
+        from citewell._client.uploads.upload import sync_documents
 
         return await sync_documents(self.channel, path)
 

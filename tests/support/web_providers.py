@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from html import escape
 
-from citewell.text.terms import terms
+from citewell._text.terms import terms
 from tests.support.web import Handler, Listed, Request, Response, Site, as_json
 
 KEY = "key-that-must-stay-secret"

@@ -10,14 +10,14 @@ import httpx
 import pytest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
-from citewell import logs
-from citewell.access.keys import id_of, new_key
+from citewell._server import logs
+from citewell._server.auth.keys import id_of, new_key
+from citewell._server.llm.embeddings import Embedder
+from citewell._server.llm.settings import Profile
+from citewell._server.settings import Settings
+from citewell._server.telemetry import endpoint, tracing
+from citewell._server.telemetry.model_calls import model_call
 from citewell.errors import FailedPrecondition, InvalidArgument
-from citewell.llm.embeddings import Embedder
-from citewell.llm.settings import Profile
-from citewell.settings import Settings
-from citewell.telemetry import endpoint, tracing
-from citewell.telemetry.model_calls import model_call
 from tests.access.helpers import door, tenant_at
 from tests.support.scripted_model import ScriptedModel
 from tests.support.suite import environment
@@ -27,10 +27,10 @@ from tests.support.suite import environment
 def test_when_off_no_library_is_loaded():
     script = """
 import asyncio, sys
-import citewell.cli.serve, citewell.gateway.server
-from citewell.rpc import serving
-from citewell import settings
-from citewell.telemetry import tracing
+import citewell._admin.serve, citewell.gateway.server
+from citewell._server.rpc import serving
+from citewell._server import settings
+from citewell._server.telemetry import tracing
 async def start():
     with tracing.exporting():
         async with serving.serve([], "127.0.0.1:0", settings.Settings.load(), trust_tenant=False):

@@ -9,12 +9,12 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from citewell import v1 as pb
-from citewell.access.client import Remote
-from citewell.access.keys import hash_of, new_key
+from citewell._server.auth.client import Remote
+from citewell._server.auth.keys import hash_of, new_key
+from citewell._server.settings import GATEWAY, SERVICES
+from citewell._server.telemetry import tracing
+from citewell._server.telemetry.endpoint import serving_metrics
 from citewell.errors import FailedPrecondition
-from citewell.settings import GATEWAY, SERVICES
-from citewell.telemetry import tracing
-from citewell.telemetry.endpoint import serving_metrics
 from tests.gateway.helpers import assert_whole_stream, eventually, gateway_in_process, start_run
 from tests.gateway.scripted_services import scripted_services
 from tests.gateway.test_whole_suite import QUESTION, Author, docs  # noqa: F401

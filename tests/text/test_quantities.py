@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from citewell.text.markup import plain_text
-from citewell.text.measures import read_label
-from citewell.text.quantities import find_quantities, only_quantity, with_measure
+from citewell._text.markup import plain_text
+from citewell._text.measures import read_label
+from citewell._text.quantities import find_quantities, only_quantity, with_measure
 from citewell.v1 import MARKUP_MARKDOWN
 
 

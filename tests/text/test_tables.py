@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from citewell.text.tables import Row, address
+from citewell._text.tables import Row, address
 
 
 def table(*lines, context="", caption=""):

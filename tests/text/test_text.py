@@ -4,14 +4,14 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from citewell import v1 as pb
-from citewell.phrases import _table, languages
-from citewell.reports.markdown import escape
-from citewell.text.figures import find_figures
-from citewell.text.grounding import Grounds
-from citewell.text.language import detect_language
-from citewell.text.markup import plain_text, table_cells
-from citewell.text.sentences import sentence_spans, split_sentences
-from citewell.text.terms import terms
+from citewell._reports.markdown import escape
+from citewell._text.figures import find_figures
+from citewell._text.grounding import Grounds
+from citewell._text.language import detect_language
+from citewell._text.markup import plain_text, table_cells
+from citewell._text.phrases import _table, languages
+from citewell._text.sentences import sentence_spans, split_sentences
+from citewell._text.terms import terms
 
 prose = st.text("ab AB.!?。`()\n😀锣12,%#*_[]<>|&;~\\-+=:/")
 

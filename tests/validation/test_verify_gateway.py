@@ -7,7 +7,7 @@ import grpc
 import pytest
 
 from citewell import v1 as pb
-from citewell.cli import main
+from citewell._cli import main
 from citewell.errors import from_rpc_error
 from tests.support.suite import suite_in_process
 

@@ -6,14 +6,14 @@ import math
 import pytest
 
 from citewell import v1 as pb
-from citewell.local_models import ENTAILMENT, SECOND_ENTAILMENT
+from citewell._server.local_models import ENTAILMENT, SECOND_ENTAILMENT
 from tests.support.services import service
 
 np = pytest.importorskip("numpy")
 tokenizers = pytest.importorskip("tokenizers")
 safetensors = pytest.importorskip("safetensors.numpy")
-pull = pytest.importorskip("citewell.local_models.pull")
-runtime = pytest.importorskip("citewell.local_models.runtime")
+pull = pytest.importorskip("citewell._server.local_models.pull")
+runtime = pytest.importorskip("citewell._server.local_models.runtime")
 
 WORDS = ["[UNK]", "otters", "seals", "swim", "dive"]
 WIDTH, HEADS, BUCKETS, LONGEST = 64, 2, 8, 64

@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from citewell import v1 as pb
-from citewell.local_models import ENTAILMENT, SECOND_ENTAILMENT, LocalModelSettings
+from citewell._server.local_models import ENTAILMENT, SECOND_ENTAILMENT, LocalModelSettings
+from citewell._text.free_text import free_sentence_spans
 from citewell.services.validation.checking import Entailment, verify_statements
-from citewell.text.free_text import free_sentence_spans
 from tests.support.scripted_model import Fault, ScriptedModel
 from tests.support.services import service
 from tests.support.tools import use_published_models

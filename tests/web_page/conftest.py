@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from citewell.access.keys import hash_of
+from citewell._server.auth.keys import hash_of
 from tests.setup.helpers import tool
 from tests.support.http import HttpServer
 from tests.support.scripted_model import ScriptedModel

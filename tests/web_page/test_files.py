@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 
 from citewell import v1 as pb
-from citewell.files import unwanted
-from citewell.files.formats import SUFFIXES
+from citewell._client.uploads import unwanted
+from citewell._server.file_formats import SUFFIXES
 
-WEB = Path(__file__).parents[2] / "gateway" / "web"
+WEB = Path(__file__).parents[2] / "gateway" / "api" / "web"
 SCRIPTS = "\n".join(file.read_text("utf-8") for file in WEB.rglob("*.js") if file.parent.name != "strings")
 
 

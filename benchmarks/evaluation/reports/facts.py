@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
-from citewell.text.terms import STOP_WORDS
+from citewell._text.terms import STOP_WORDS
 
 _STEM_LETTERS = 5
 _FIGURE = re.compile(r"\d+(?:,\d{3})*(?:\.\d+)?")

@@ -10,7 +10,7 @@ from statistics import StatisticsError, correlation
 import grpc
 
 from citewell import v1 as pb
-from citewell.files import upload
+from citewell._client.uploads import upload
 from tests.support.scripted_model import ScriptedModel
 
 from ..rows import Row, bootstrap, mean, proportion

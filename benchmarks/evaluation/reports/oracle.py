@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from citewell.text.sentences import split_sentences
+from citewell._text.sentences import split_sentences
 from tests.support.scripted_model import Request
 
 from .facts import Fact

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from citewell import v1 as pb
-from citewell.text.dates import YEAR
-from citewell.text.quantities import find_quantities
+from citewell._text.dates import YEAR
+from citewell._text.quantities import find_quantities
 
 from ..units import Unit
 from .by_words import sentence_fits

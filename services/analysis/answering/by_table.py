@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from citewell import v1 as pb
-from citewell.text.measures import Measure
-from citewell.text.tables import Address, Row, address, looks_past
-from citewell.text.terms import count_words, terms
+from citewell._text.measures import Measure
+from citewell._text.tables import Address, Row, address, looks_past
+from citewell._text.terms import count_words, terms
 
 from .case import Case, Clue
 from .guess import Guess

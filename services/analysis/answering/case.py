@@ -4,11 +4,11 @@ from collections import Counter
 from functools import cached_property
 
 from citewell import v1 as pb
+from citewell._server.limits import MOST_PASSAGES, checked_language, checked_question
+from citewell._text.language import detect_language
+from citewell._text.phrases import Phrases
+from citewell._text.terms import terms
 from citewell.errors import InvalidArgument
-from citewell.limits import MOST_PASSAGES, checked_language, checked_question
-from citewell.phrases import Phrases
-from citewell.text.language import detect_language
-from citewell.text.terms import terms
 
 from ..brief import check_passage
 from ..units import Reading, Unit

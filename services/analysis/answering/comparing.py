@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 
 from citewell import v1 as pb
-from citewell.text.common_words import COMMON_TERMS
-from citewell.text.figures import find_figures
-from citewell.text.negation import is_negated
-from citewell.text.terms import terms
+from citewell._text.common_words import COMMON_TERMS
+from citewell._text.figures import find_figures
+from citewell._text.negation import is_negated
+from citewell._text.terms import terms
 
 from ..units import Unit
 from .by_reader import read

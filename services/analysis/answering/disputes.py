@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from citewell import v1 as pb
-from citewell.text.figures import find_figures
-from citewell.text.negation import is_negated
+from citewell._text.figures import find_figures
+from citewell._text.negation import is_negated
 
 from ..by_words.corroboration import similarity
 from ..units import Unit

@@ -2,12 +2,12 @@
 
 import re
 
-from citewell.text.common_words import COMMON_TERMS
-from citewell.text.dates import YEAR, date_spans
-from citewell.text.figures import find_figures
-from citewell.text.negation import is_negated
-from citewell.text.quantities import Quantity, find_quantities
-from citewell.text.terms import STOP_WORDS, UNSPACED, terms
+from citewell._text.common_words import COMMON_TERMS
+from citewell._text.dates import YEAR, date_spans
+from citewell._text.figures import find_figures
+from citewell._text.negation import is_negated
+from citewell._text.quantities import Quantity, find_quantities
+from citewell._text.terms import STOP_WORDS, UNSPACED, terms
 
 from .names import find_names
 from .question import Form, Question

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from citewell import v1 as pb
-from citewell.text import prose
-from citewell.text.common_words import COMMON_TERMS
-from citewell.text.terms import terms
+from citewell._text import prose
+from citewell._text.common_words import COMMON_TERMS
+from citewell._text.terms import terms
 
 from ..findings import make_finding
 from ..units import Unit

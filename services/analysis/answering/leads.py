@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from citewell import v1 as pb
-from citewell.privacy import is_private
-from citewell.text.language import detect_language
-from citewell.text.terms import terms
+from citewell._server.privacy import is_private
+from citewell._text.language import detect_language
+from citewell._text.terms import terms
 
 from .case import Case, Clue
 from .chains import Chain, Chains

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from citewell.text.common_words import COMMON_TERMS
-from citewell.text.terms import STOP_WORDS, UNSPACED, is_unspaced, terms
+from citewell._text.common_words import COMMON_TERMS
+from citewell._text.terms import STOP_WORDS, UNSPACED, is_unspaced, terms
 
 Terms = tuple[str, ...]
 

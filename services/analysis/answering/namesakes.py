@@ -3,10 +3,10 @@
 import re
 
 from citewell import v1 as pb
-from citewell.reports.evidence import place
-from citewell.text import prose
-from citewell.text.entities import name_key, names_like, opening_name
-from citewell.text.terms import is_unspaced, terms
+from citewell._reports.evidence import place
+from citewell._text import prose
+from citewell._text.entities import name_key, names_like, opening_name
+from citewell._text.terms import is_unspaced, terms
 
 from ..units import Unit
 from .by_table import Tables

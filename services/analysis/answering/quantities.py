@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from citewell.text.dates import YEAR
-from citewell.text.figures import find_figures
-from citewell.text.terms import terms
+from citewell._text.dates import YEAR
+from citewell._text.figures import find_figures
+from citewell._text.terms import terms
 
 from ..units import Unit
 

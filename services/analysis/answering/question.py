@@ -6,11 +6,11 @@ from collections.abc import Set
 from itertools import pairwise
 
 from citewell import v1 as pb
-from citewell.text.common_words import COMMON_TERMS
-from citewell.text.language import detect_language
-from citewell.text.measures import read_label
-from citewell.text.terms import terms
-from citewell.text.units import unit_spelled
+from citewell._text.common_words import COMMON_TERMS
+from citewell._text.language import detect_language
+from citewell._text.measures import read_label
+from citewell._text.terms import terms
+from citewell._text.units import unit_spelled
 
 from ..keywords import Keywords
 from .names import Name, Wording, find_names

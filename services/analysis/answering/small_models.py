@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from citewell.local_models import EMBEDDERS, READER, RERANKER, LocalModel, LocalModelSettings, is_ready
-from citewell.rpc.calls import current_tenant
+from citewell._server.local_models import EMBEDDERS, READER, RERANKER, LocalModel, LocalModelSettings, is_ready
+from citewell._server.rpc.calls import current_tenant
 
 if TYPE_CHECKING:
-    from citewell.local_models.runtime import Spans
+    from citewell._server.local_models.runtime import Spans
 
 
 class SmallModels:
@@ -39,13 +39,13 @@ class SmallModels:
 
 @lru_cache(maxsize=2048)
 def _run(_tenant: str, model: LocalModel, text: str, pair: str | None) -> Sequence[float]:
-    from citewell.local_models.runtime import load
+    from citewell._server.local_models.runtime import load
 
     return tuple(load(model).run(text, pair).tolist())
 
 
 @lru_cache(maxsize=256)
 def _read(_tenant: str, question: str, text: str) -> "Spans":
-    from citewell.local_models.runtime import load
+    from citewell._server.local_models.runtime import load
 
     return load(READER).spans(question, text)

@@ -8,12 +8,12 @@ from typing import Literal
 from pydantic import BaseModel
 
 from citewell import v1 as pb
-from citewell.llm import ModelSession, as_data, estimate_tokens, load_prompt
-from citewell.privacy import is_private
-from citewell.text.figures import find_figures
-from citewell.text.grounding import Grounds, evidence_text
-from citewell.text.language import language_name
-from citewell.text.terms import is_unspaced, terms
+from citewell._server.llm import ModelSession, as_data, estimate_tokens, load_prompt
+from citewell._server.privacy import is_private
+from citewell._text.figures import find_figures
+from citewell._text.grounding import Grounds, evidence_text
+from citewell._text.language import language_name
+from citewell._text.terms import is_unspaced, terms
 
 from ..by_model.listing import picked_from, source_lines
 from ..findings import quotes_of

@@ -5,8 +5,8 @@ from itertools import groupby
 from typing import TypeVar
 
 from citewell import v1 as pb
-from citewell.llm import as_data, estimate_tokens
-from citewell.text.terms import terms
+from citewell._server.llm import as_data, estimate_tokens
+from citewell._text.terms import terms
 
 from ..brief import Brief
 from ..findings import Picked

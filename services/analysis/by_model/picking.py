@@ -7,11 +7,11 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, Field
 
 from citewell import v1 as pb
-from citewell.llm import ModelSession, as_data, estimate_tokens, load_prompt
-from citewell.text.free_text import cut_at_spaces
-from citewell.text.grounding import Grounds, evidence_text
-from citewell.text.language import detect_language, language_name
-from citewell.text.terms import terms
+from citewell._server.llm import ModelSession, as_data, estimate_tokens, load_prompt
+from citewell._text.free_text import cut_at_spaces
+from citewell._text.grounding import Grounds, evidence_text
+from citewell._text.language import detect_language, language_name
+from citewell._text.terms import terms
 
 from ..brief import Brief
 from ..findings import Picked, make_finding, quotes_of

@@ -3,7 +3,7 @@
 from statistics import fmean
 
 from citewell import v1 as pb
-from citewell.text.terms import terms
+from citewell._text.terms import terms
 
 from ..brief import Brief
 from ..keywords import Keywords

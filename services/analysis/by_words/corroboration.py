@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from citewell import v1 as pb
-from citewell.text.figures import find_figures
-from citewell.text.negation import is_negated
-from citewell.text.terms import terms
+from citewell._text.figures import find_figures
+from citewell._text.negation import is_negated
+from citewell._text.terms import terms
 
 from ..keywords import Keywords
 from .ranking import Scored

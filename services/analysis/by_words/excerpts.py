@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from itertools import takewhile
 
 from citewell import v1 as pb
-from citewell.text import prose
-from citewell.text.sentences import leads_in
-from citewell.text.terms import count_words
+from citewell._text import prose
+from citewell._text.sentences import leads_in
+from citewell._text.terms import count_words
 
 from ..units import Reading, Unit, needs_previous
 

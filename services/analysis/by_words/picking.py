@@ -4,13 +4,13 @@ from collections import Counter
 from statistics import fmean
 
 from citewell import v1 as pb
-from citewell.limits import ANSWERED_COVERAGE
-from citewell.reports.angles import search_cues
-from citewell.text.common_words import COMMON_TERMS
-from citewell.text.grounding import evidence_text
-from citewell.text.language import detect_language
-from citewell.text.rivals import replaced_word
-from citewell.text.terms import count_words, terms
+from citewell._reports.angles import search_cues
+from citewell._server.limits import ANSWERED_COVERAGE
+from citewell._text.common_words import COMMON_TERMS
+from citewell._text.grounding import evidence_text
+from citewell._text.language import detect_language
+from citewell._text.rivals import replaced_word
+from citewell._text.terms import count_words, terms
 
 from ..brief import Brief
 from ..findings import make_finding

@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass
 
-from citewell.text.common_words import COMMON_TERMS, HEADING_TERMS
-from citewell.text.terms import mark_keywords, terms
+from citewell._text.common_words import COMMON_TERMS, HEADING_TERMS
+from citewell._text.terms import mark_keywords, terms
 
 from ..keywords import Keywords
 from ..units import Reading

@@ -2,10 +2,10 @@
 
 import re
 
-from citewell.text.common_words import COMMON_TERMS
-from citewell.text.figures import find_figures
-from citewell.text.negation import is_negated
-from citewell.text.terms import terms
+from citewell._text.common_words import COMMON_TERMS
+from citewell._text.figures import find_figures
+from citewell._text.negation import is_negated
+from citewell._text.terms import terms
 
 from ..brief import Brief
 from .ranking import Scored

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from citewell import v1 as pb
-from citewell.text.markup import CODE_SPAN
-from citewell.text.prose import is_question
-from citewell.text.terms import count_words, terms
+from citewell._text.markup import CODE_SPAN
+from citewell._text.prose import is_question
+from citewell._text.terms import count_words, terms
 
 from ..brief import Brief
 from ..keywords import Keywords

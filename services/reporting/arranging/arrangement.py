@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 
 from citewell import v1 as pb
+from citewell._server.limits import resolve_limits
+from citewell._server.privacy import is_private
+from citewell._text.grounding import Grounds, evidence_text
+from citewell._text.phrases import Phrases
+from citewell._text.terms import count_words
 from citewell.errors import one_line
-from citewell.limits import resolve_limits
-from citewell.phrases import Phrases
-from citewell.privacy import is_private
-from citewell.text.grounding import Grounds, evidence_text
-from citewell.text.terms import count_words
 
 from ..section_kinds import kind_of
 from ..selection import (

@@ -10,11 +10,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from citewell import v1 as pb
-from citewell.phrases import Phrases
-from citewell.reports.evidence import distinct_quotes
-from citewell.text.amounts import FIGURE, read_amount
-from citewell.text.markup import quote_text
-from citewell.text.terms import STOP_WORDS, UNSPACED, count_words
+from citewell._reports.evidence import distinct_quotes
+from citewell._text.amounts import FIGURE, read_amount
+from citewell._text.markup import quote_text
+from citewell._text.phrases import Phrases
+from citewell._text.terms import STOP_WORDS, UNSPACED, count_words
 
 _FEWEST_ROWS, _MOST_ROWS = 3, 20
 _LONGEST_SENTENCE, _LONGEST_LABEL_WORDS = 300, 6

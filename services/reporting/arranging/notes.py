@@ -4,21 +4,21 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 from citewell import v1 as pb
-from citewell.budgets import ending_model_calls
+from citewell._reports.addresses import shown_address
+from citewell._reports.evidence import copy_group, quotes_in
+from citewell._reports.markdown import standing
+from citewell._reports.notes import HIDDEN
+from citewell._reports.vocabulary import Vocabulary, split_gap
+from citewell._server.budgets import ending_model_calls
+from citewell._server.limits import ANSWERED_COVERAGE
+from citewell._server.outage import outage_in
+from citewell._server.privacy import is_private
+from citewell._text.grounding import evidence_text
+from citewell._text.language import detect_language, primary
+from citewell._text.markup import quote_text, table_cells
+from citewell._text.phrases import Phrases
+from citewell._text.terms import terms
 from citewell.errors import one_line
-from citewell.limits import ANSWERED_COVERAGE
-from citewell.outage import outage_in
-from citewell.phrases import Phrases
-from citewell.privacy import is_private
-from citewell.reports.addresses import shown_address
-from citewell.reports.evidence import copy_group, quotes_in
-from citewell.reports.markdown import standing
-from citewell.reports.notes import HIDDEN
-from citewell.reports.vocabulary import Vocabulary, split_gap
-from citewell.text.grounding import evidence_text
-from citewell.text.language import detect_language, primary
-from citewell.text.markup import quote_text, table_cells
-from citewell.text.terms import terms
 
 _MOST_NAMED = 5
 _MOST_GAPS = 6

@@ -4,11 +4,11 @@ from collections import deque
 from collections.abc import Sequence
 
 from citewell import v1 as pb
-from citewell.phrases import Phrases
-from citewell.reports.layers import leaves
-from citewell.text.common_words import COMMON_TERMS
-from citewell.text.grounding import evidence_text
-from citewell.text.terms import count_words, terms
+from citewell._reports.layers import leaves
+from citewell._text.common_words import COMMON_TERMS
+from citewell._text.grounding import evidence_text
+from citewell._text.phrases import Phrases
+from citewell._text.terms import count_words, terms
 
 from ..section_kinds import FRAMING, kind_of
 from ..selection import QUOTED_WORDS_PER_WRITTEN, Said, across_sections, in_reading_order, length, within_words

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from citewell import v1 as pb
-from citewell.reports.layers import given_findings
+from citewell._reports.layers import given_findings
 
 from ..selection import Said
 

@@ -1,8 +1,8 @@
 """Lays out a short answer: the answer in its heading, then the chain of quotes that leads to it."""
 
 from citewell import v1 as pb
+from citewell._text.phrases import Phrases
 from citewell.errors import one_line
-from citewell.phrases import Phrases
 
 from .notes import Record
 

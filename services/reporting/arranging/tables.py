@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from citewell import v1 as pb
-from citewell.reports.evidence import distinct_quotes, place
+from citewell._reports.evidence import distinct_quotes, place
 
 _FEWEST_ROWS = 3
 

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
 from citewell import v1 as pb
-from citewell.llm import as_data, estimate_tokens
-from citewell.reports.evidence import distinct_quotes
-from citewell.text.grounding import Grounds, evidence_text
-from citewell.text.markup import quote_text, table_cells
-from citewell.text.terms import count_words, terms
+from citewell._reports.evidence import distinct_quotes
+from citewell._server.llm import as_data, estimate_tokens
+from citewell._text.grounding import Grounds, evidence_text
+from citewell._text.markup import quote_text, table_cells
+from citewell._text.terms import count_words, terms
 
 _FORMULA = re.compile(r"[^\n=]{1,60} = [^\n]{1,80} [-+*/×] [^\n]{1,80}")
 

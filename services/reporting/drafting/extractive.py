@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator, Sequence
 
 from citewell import v1 as pb
-from citewell.text.common_words import COMMON_TERMS
-from citewell.text.markup import quote_text, table_cells
-from citewell.text.sentences import leads_in
-from citewell.text.terms import count_words, terms
+from citewell._text.common_words import COMMON_TERMS
+from citewell._text.markup import quote_text, table_cells
+from citewell._text.sentences import leads_in
+from citewell._text.terms import count_words, terms
 
 _LONGEST_SIGNATURE = 48
 _LONGEST_LABEL_WORDS = 12

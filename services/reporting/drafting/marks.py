@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from citewell import v1 as pb
-from citewell.text.markup import CODE_SPAN, plain_text
-from citewell.text.sentences import sentence_spans
+from citewell._text.markup import CODE_SPAN, plain_text
+from citewell._text.sentences import sentence_spans
 
 # Models vary the form: [2], [2, 5], [2-4], [^2], [E2], 【2】, [infer 2, 5; = 120 - 80].
 _MARK = re.compile(

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 
 from citewell import v1 as pb
-from citewell.text.markup import quote_text, table_cells
-from citewell.text.sentences import leads_in
+from citewell._text.markup import quote_text, table_cells
+from citewell._text.sentences import leads_in
 
 from .evidence import Evidence
 from .marks import marked_line, marked_sentences

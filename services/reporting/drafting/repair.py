@@ -3,8 +3,8 @@
 from pydantic import BaseModel
 
 from citewell import v1 as pb
-from citewell.llm import ModelSession, as_data, load_prompt, pack
-from citewell.text.language import language_name
+from citewell._server.llm import ModelSession, as_data, load_prompt, pack
+from citewell._text.language import language_name
 
 from .evidence import shown
 from .marks import marked_line

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from contextlib import aclosing
 
 from citewell import v1 as pb
-from citewell.errors import FailedPrecondition, InvalidArgument
-from citewell.limits import MOST_CLAIMS, check_size
-from citewell.llm import (
+from citewell._reports.evidence import place
+from citewell._server.limits import MOST_CLAIMS, check_size
+from citewell._server.llm import (
     BudgetReached,
     ModelSession,
     ModelUnavailable,
@@ -15,10 +15,10 @@ from citewell.llm import (
     estimate_tokens,
     load_prompt,
 )
-from citewell.reports.evidence import place
-from citewell.text.language import language_name, primary
-from citewell.text.terms import count_words
-from citewell.usage import Meter
+from citewell._server.usage import Meter
+from citewell._text.language import language_name, primary
+from citewell._text.terms import count_words
+from citewell.errors import FailedPrecondition, InvalidArgument
 
 from ..selection import in_reading_order, within_words
 from .evidence import Evidence

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Sequence
 
 from citewell import v1 as pb
-from citewell.text.prose import points_back
-from citewell.text.sentences import leads_in
-from citewell.text.terms import count_words, terms
+from citewell._text.prose import points_back
+from citewell._text.sentences import leads_in
+from citewell._text.terms import count_words, terms
 
 _SHARE_KEPT = 0.55
 _LABELS = (pb.LAYOUT_SUBHEADING, pb.LAYOUT_RUN_IN_HEADING)

@@ -4,8 +4,8 @@ from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
 
 from citewell import v1 as pb
-from citewell.llm import ModelSession, ModelUnavailable, ReplyCutOff, as_data, estimate_tokens, load_prompt
-from citewell.text.language import language_name, primary
+from citewell._server.llm import ModelSession, ModelUnavailable, ReplyCutOff, as_data, estimate_tokens, load_prompt
+from citewell._text.language import language_name, primary
 
 from .evidence import Evidence
 from .extractive import draft_extractively

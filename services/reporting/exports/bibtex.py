@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from urllib.parse import quote
 
 from citewell import v1 as pb
-from citewell.text.terms import STOP_WORDS
+from citewell._text.terms import STOP_WORDS
 
 from .document import Document, Reference
 from .text import line

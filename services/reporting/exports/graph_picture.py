@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from citewell import v1 as pb
+from citewell._text.phrases import Phrases
 from citewell.errors import one_line
-from citewell.phrases import Phrases
 
 from .shapes import ACCENT, MUTED, RULE, WASH, Box, Label, Line, Picture, Shape, as_svg
 from .text import line, wrapped

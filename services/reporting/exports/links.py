@@ -4,7 +4,7 @@ import re
 from urllib.parse import quote
 
 from citewell import v1 as pb
-from citewell.text.markup import plain_text, table_cells
+from citewell._text.markup import plain_text, table_cells
 
 _OPENABLE = re.compile(r"https?://[^/\\\s]", re.IGNORECASE)
 _URL_CHARACTERS = "%/:?#@!$&'()*+,;=~[]"

@@ -5,7 +5,7 @@ from html import escape
 from importlib.resources import files
 from itertools import count, groupby
 
-from citewell.reports.markdown import INFERENCE_MARK
+from citewell._reports.markdown import INFERENCE_MARK
 
 from .charts import draw_chart
 from .document import (

@@ -4,8 +4,8 @@ import math
 from functools import cached_property
 
 from citewell import v1 as pb
+from citewell._text.markup import plain_text, table_cells
 from citewell.errors import InvalidArgument
-from citewell.text.markup import plain_text, table_cells
 
 from .text import line, lines
 

@@ -6,9 +6,7 @@ from dataclasses import dataclass, field
 from itertools import chain
 
 from citewell import v1 as pb
-from citewell.errors import InvalidArgument, one_line
-from citewell.phrases import Phrases
-from citewell.reports.outline import (
+from citewell._reports.outline import (
     LONGEST_HEADING,
     MOST_SECTIONS,
     Entry,
@@ -18,8 +16,10 @@ from citewell.reports.outline import (
     sections_of,
     two_levels,
 )
-from citewell.text.language import detect_language
-from citewell.text.terms import STOP_WORDS, UNSPACED
+from citewell._text.language import detect_language
+from citewell._text.phrases import Phrases
+from citewell._text.terms import STOP_WORDS, UNSPACED
+from citewell.errors import InvalidArgument, one_line
 
 from ..section_kinds import FRAMING, kind_of, unnumbered
 from .facts import Facts

@@ -3,10 +3,10 @@
 import re
 from collections import Counter
 
-from citewell.text.grounding import find_links
-from citewell.text.markup import CODE_SPAN
-from citewell.text.sentences import split_sentences
-from citewell.text.terms import STOP_WORDS, stem
+from citewell._text.grounding import find_links
+from citewell._text.markup import CODE_SPAN
+from citewell._text.sentences import split_sentences
+from citewell._text.terms import STOP_WORDS, stem
 
 from ..section_kinds import kind_of
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from citewell.phrases import Phrases, languages
+from citewell._text.phrases import Phrases, languages
 
 from .skeleton import Node
 

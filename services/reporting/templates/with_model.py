@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from pydantic import BaseModel
 
 from citewell import v1 as pb
+from citewell._reports.outline import LONGEST_HEADING, LONGEST_PURPOSE
+from citewell._server.llm import ModelSession, ModelUnavailable, as_data, load_prompt
+from citewell._text.grounding import Grounds
+from citewell._text.language import language_name
 from citewell.errors import one_line
-from citewell.llm import ModelSession, ModelUnavailable, as_data, load_prompt
-from citewell.reports.outline import LONGEST_HEADING, LONGEST_PURPOSE
-from citewell.text.grounding import Grounds
-from citewell.text.language import language_name
 
 from .draft import Draft
 

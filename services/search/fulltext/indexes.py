@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 import tantivy
 
-from citewell.database import Database
+from citewell._server.database import Database
 from citewell.errors import FailedPrecondition
 
 from ..store import bases, contents

@@ -9,7 +9,7 @@ import tantivy
 from tantivy import Occur, Query
 
 from citewell import v1 as pb
-from citewell.text.terms import terms
+from citewell._text.terms import terms
 
 from .schema import SCHEMA, has_term
 

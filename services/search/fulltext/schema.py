@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import tantivy
 
-from citewell.text.terms import terms
+from citewell._text.terms import terms
 
 from ..store.contents import StoredPassage
 

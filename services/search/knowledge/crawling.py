@@ -4,8 +4,8 @@ from collections.abc import AsyncGenerator, Mapping
 from contextlib import aclosing
 
 from citewell import v1 as pb
+from citewell._client.uploads import removals
 from citewell.errors import FailedPrecondition
-from citewell.files import removals
 
 from ..web import PAGE_GONE, Page
 from ..web.crawler import Section

@@ -9,9 +9,9 @@ from datetime import UTC, datetime
 from urllib.parse import unquote, urlsplit
 
 from citewell import v1 as pb
-from citewell.database import Database
+from citewell._reports.addresses import file_name
+from citewell._server.database import Database
 from citewell.errors import NotFound, one_line
-from citewell.reports.addresses import file_name
 
 from ..documents import Document
 from ..fulltext.indexes import TextIndexes

@@ -3,7 +3,7 @@
 import sqlalchemy as sql
 
 from citewell import v1 as pb
-from citewell.files import removals
+from citewell._client.uploads import removals
 
 from ..store import bases, contents
 from ..store.bases import Base

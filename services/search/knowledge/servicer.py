@@ -7,10 +7,10 @@ from contextlib import aclosing
 import sqlalchemy as sql
 
 from citewell import v1 as pb
-from citewell.database import Database
+from citewell._server.database import Database
+from citewell._server.limits import LONGEST_QUESTION, check_size
+from citewell._server.rpc.serving import Context
 from citewell.errors import CitewellError, InvalidArgument, one_line
-from citewell.limits import LONGEST_QUESTION, check_size
-from citewell.rpc.serving import Context
 
 from ..fulltext.indexes import TextIndexes
 from ..readers.pool import ParserPool

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from urllib.parse import unquote
 
 from citewell import v1 as pb
+from citewell._server.file_formats import MAX_FILE_BYTES
 from citewell.errors import InvalidArgument, one_line
-from citewell.files.formats import MAX_FILE_BYTES
 
 from ..readers.errors import too_large
 

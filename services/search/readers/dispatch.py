@@ -6,9 +6,9 @@ from functools import partial
 from urllib.parse import unquote, urlsplit
 
 from citewell import v1 as pb
+from citewell._reports.addresses import file_name
+from citewell._server.file_formats import LANGUAGE_OF_SUFFIX, format_of
 from citewell.errors import one_line
-from citewell.files.formats import LANGUAGE_OF_SUFFIX, format_of
-from citewell.reports.addresses import file_name
 
 from ..documents import Document, Reading
 from .dates import stated_date

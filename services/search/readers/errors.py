@@ -1,7 +1,7 @@
 """Why a file cannot be read."""
 
+from citewell._server.file_formats import MAX_FILE_BYTES
 from citewell.errors import InvalidArgument
-from citewell.files.formats import MAX_FILE_BYTES
 
 
 class UnreadableFile(InvalidArgument):

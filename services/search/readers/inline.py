@@ -6,7 +6,7 @@ a program's own use, and `spell_out` has the whole line to go by.
 
 import re
 
-from citewell.text.footnotes import is_footnote_mark
+from citewell._text.footnotes import is_footnote_mark
 
 RAISED, END_RAISED, LOWERED, END_LOWERED = "\ufdd0", "\ufdd1", "\ufdd2", "\ufdd3"
 # Becomes a space between two words or numbers, and nothing elsewhere.

@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import groupby, pairwise
 
 from citewell import v1 as pb
-from citewell.text.sentences import sentence_spans
+from citewell._text.sentences import sentence_spans
 
 from .bibliography import without_references
 from .outline import Outline, Piece, Span, trimmed

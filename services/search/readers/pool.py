@@ -9,8 +9,8 @@ import time
 from typing import Any, Self
 
 from citewell import v1 as pb
+from citewell._server.file_formats import MAX_FILE_BYTES
 from citewell.errors import one_line
-from citewell.files.formats import MAX_FILE_BYTES
 
 from ..documents import Reading
 from .errors import UnreadableFile, too_large

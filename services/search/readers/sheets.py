@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import islice, pairwise
 
-from citewell.files.formats import MAX_FILE_BYTES
+from citewell._server.file_formats import MAX_FILE_BYTES
 
 from ..documents import Document
 from .errors import damaged

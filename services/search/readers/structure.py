@@ -3,8 +3,8 @@
 from pathlib import PurePosixPath
 
 from citewell import v1 as pb
-from citewell.files.formats import SAVE_AS, format_of
-from citewell.reports.outline import MAX_TEMPLATE_BYTES, MOST_HEADINGS
+from citewell._reports.outline import MAX_TEMPLATE_BYTES, MOST_HEADINGS
+from citewell._server.file_formats import SAVE_AS, format_of
 
 from ..documents import Reading
 from .dispatch import read_file

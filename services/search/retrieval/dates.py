@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 import sqlalchemy as sql
 
 from citewell import v1 as pb
-from citewell.database import Database
+from citewell._server.database import Database
 
 from ..store import bases
 from ..store.bases import Base

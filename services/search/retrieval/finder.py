@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
 from citewell import v1 as pb
-from citewell.database import Database
+from citewell._server.database import Database
 
 from ..fulltext.indexes import TextIndexes
 from ..fulltext.ranking import Corpus, Shard, keywords

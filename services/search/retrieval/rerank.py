@@ -4,8 +4,8 @@ import time
 from collections.abc import Iterator, Sequence
 
 from citewell import v1 as pb
-from citewell.local_models import RERANKER
-from citewell.text.language import detect_language
+from citewell._server.local_models import RERANKER
+from citewell._text.language import detect_language
 
 from .candidates import Candidate, passage_with_context
 
@@ -45,6 +45,6 @@ def _pairs(queries: Sequence[pb.Query], rankings: Sequence[list[Candidate]]) -> 
 
 
 def _relevance(question: str, text: str) -> float:
-    from citewell.local_models.runtime import load
+    from citewell._server.local_models.runtime import load
 
     return float(load(RERANKER).run(question, text)[0])

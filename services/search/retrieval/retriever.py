@@ -10,9 +10,9 @@ from datetime import datetime
 from pydantic import Field
 
 from citewell import v1 as pb
-from citewell.database import Database
+from citewell._server.database import Database
+from citewell._server.local_models import RERANKER, LocalModelSettings, is_ready
 from citewell.errors import CitewellError, FailedPrecondition
-from citewell.local_models import RERANKER, LocalModelSettings, is_ready
 
 from ..fulltext.indexes import TextIndexes
 from ..store.bases import Base, current

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import sqlalchemy as sql
 
 from citewell import v1 as pb
+from citewell._server.limits import MOST_STORED_SOURCES, check_size
 from citewell.errors import InvalidArgument
-from citewell.limits import MOST_STORED_SOURCES, check_size
 
 from ..store import bases, contents
 from ..store.bases import Base

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import UTC
 
-from citewell.privacy import is_private
+from citewell._server.privacy import is_private
 
 from ..documents import Document
 from ..store.snapshots import Snapshot

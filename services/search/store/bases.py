@@ -11,9 +11,9 @@ from datetime import UTC, datetime
 import sqlalchemy as sql
 
 from citewell import v1 as pb
-from citewell.database import Database
+from citewell._server.database import Database
+from citewell._server.rpc.calls import current_tenant
 from citewell.errors import AlreadyExists, InvalidArgument, NotFound
-from citewell.rpc.calls import current_tenant
 
 from .tables import bases, changes
 

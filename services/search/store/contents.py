@@ -8,7 +8,7 @@ from typing import Any
 import sqlalchemy as sql
 
 from citewell import v1 as pb
-from citewell.database import Database
+from citewell._server.database import Database
 from citewell.errors import one_line
 
 from . import bases, snapshots, tables

@@ -9,7 +9,7 @@ from datetime import UTC
 import sqlalchemy as sql
 
 from citewell import v1 as pb
-from citewell.rpc.calls import current_tenant
+from citewell._server.rpc.calls import current_tenant
 
 from .snapshots import batches
 from .tables import bases, documents, passages, pins, sources

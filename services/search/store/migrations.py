@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import sqlalchemy as sql
 
-from citewell.migrating import Migration
+from citewell._server.migrating import Migration
 
 if TYPE_CHECKING:
     from alembic.operations import Operations

@@ -4,8 +4,8 @@ from typing import TypeVar
 
 import sqlalchemy as sql
 
-from citewell.database import Database
-from citewell.settings import Settings
+from citewell._server.database import Database
+from citewell._server.settings import Settings
 
 from .migrations import MIGRATIONS
 

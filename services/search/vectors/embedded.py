@@ -11,7 +11,7 @@ import numpy as np
 import sqlalchemy as sql
 from numpy.typing import NDArray
 
-from citewell.database import Database
+from citewell._server.database import Database
 
 from ..fulltext.ranking import Match
 from ..store import bases

@@ -5,9 +5,8 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from typing import Protocol
 
-from citewell import llm
-from citewell.errors import FailedPrecondition
-from citewell.local_models.catalog import (
+from citewell._server import llm
+from citewell._server.local_models.catalog import (
     EMBEDDERS,
     INSTALL_ADVICE,
     LocalModel,
@@ -15,6 +14,7 @@ from citewell.local_models.catalog import (
     is_installed,
     is_ready,
 )
+from citewell.errors import FailedPrecondition
 
 Vector = Sequence[float]
 
@@ -38,7 +38,7 @@ class _Local:
         return list(await asyncio.gather(*(run(threads, self._embed_one, text) for text in texts)))
 
     def _embed_one(self, text: str) -> Vector:
-        from citewell.local_models.runtime import load
+        from citewell._server.local_models.runtime import load
 
         vector: Vector = load(self._model).run(text).tolist()
         return vector

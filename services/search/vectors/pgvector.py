@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import sqlalchemy as sql
 
-from citewell.database import Database
+from citewell._server.database import Database
 from citewell.errors import FailedPrecondition
 
 from ..fulltext.ranking import Match

@@ -8,7 +8,7 @@ from concurrent.futures import Executor
 import sqlalchemy as sql
 
 from citewell import v1 as pb
-from citewell.database import Database
+from citewell._server.database import Database
 from citewell.errors import CitewellError, DeadlineExceeded
 
 from ..retrieval.candidates import NONE_EXCLUDED, Excluded, Place, passage_with_context

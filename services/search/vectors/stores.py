@@ -5,9 +5,9 @@ from typing import Protocol
 
 import sqlalchemy as sql
 
-from citewell.database import Database
+from citewell._server.database import Database
+from citewell._server.local_models.catalog import INSTALL_ADVICE, is_installed
 from citewell.errors import FailedPrecondition
-from citewell.local_models.catalog import INSTALL_ADVICE, is_installed
 
 from ..fulltext.ranking import Match
 from ..store.bases import Base

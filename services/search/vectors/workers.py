@@ -11,7 +11,7 @@ from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import asynccontextmanager, contextmanager, suppress
 
-from citewell.database import Database
+from citewell._server.database import Database
 from citewell.errors import CitewellError, NotFound, Unavailable
 
 from ..store import bases

@@ -10,9 +10,9 @@ from collections.abc import AsyncGenerator, AsyncIterator, Sequence
 from typing import TYPE_CHECKING
 
 from citewell import v1 as pb
-from citewell.contact import kept_contact
+from citewell._server.contact import kept_contact
+from citewell._server.settings import Settings
 from citewell.errors import CitewellError, InvalidArgument
-from citewell.settings import Settings
 
 from ..documents import Reading
 from ..readers.pool import ParserPool

@@ -10,7 +10,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from typing import Any, TypeVar
 
 from citewell import v1 as pb
-from citewell.rpc.calls import current_run
+from citewell._server.rpc.calls import current_run
 
 from .hits import usable_hits
 from .http import Http, HttpFailure, Reply

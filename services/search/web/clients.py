@@ -1,6 +1,6 @@
 """The fetcher's HTTP clients, one for each set of private hosts that a tenant may reach."""
 
-from citewell.rpc.calls import current_tenant
+from citewell._server.rpc.calls import current_tenant
 
 from .guard import Guard
 from .http import Http

@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator, Sequence
 
 from citewell import v1 as pb
-from citewell.settings import Settings
+from citewell._server.settings import Settings
 
 from ..documents import Reading
 from ..readers.pool import ParserPool

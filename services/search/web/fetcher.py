@@ -7,8 +7,8 @@ from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
 from typing import Protocol
 
-from citewell.contact import has_address
-from citewell.rpc.calls import DEFAULT_TENANT, current_tenant
+from citewell._server.contact import has_address
+from citewell._server.rpc.calls import DEFAULT_TENANT, current_tenant
 
 from .clients import Clients
 from .connections import AddressRefused

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from citewell import v1 as pb
+from citewell._server.privacy import FOLLOWED_LINK, GIVEN_URL
+from citewell._server.usage import Meter
 from citewell.errors import one_line
-from citewell.privacy import FOLLOWED_LINK, GIVEN_URL
-from citewell.usage import Meter
 
 from ..readers.pool import ParserPool
 from .asking import Asker

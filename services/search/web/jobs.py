@@ -6,7 +6,7 @@ from collections.abc import Callable, Coroutine, Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
-from citewell.rpc.calls import acting_for, current_tenant
+from citewell._server.rpc.calls import acting_for, current_tenant
 
 T = TypeVar("T")
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from urllib.parse import unquote, urlsplit
 
 from citewell import v1 as pb
-from citewell.privacy import FOLLOWED_LINK
-from citewell.text.terms import terms
+from citewell._server.privacy import FOLLOWED_LINK
+from citewell._text.terms import terms
 
 from .hits import Candidate
 from .results import Page

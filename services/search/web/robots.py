@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from protego import Protego
 
-from citewell.rpc.calls import current_tenant
+from citewell._server.rpc.calls import current_tenant
 
 from .clients import Clients
 from .connections import AddressRefused

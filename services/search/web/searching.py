@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from citewell import v1 as pb
+from citewell._text.language import detect_language
+from citewell._text.terms import STOP_WORDS
 from citewell.errors import one_line
-from citewell.text.language import detect_language
-from citewell.text.terms import STOP_WORDS
 
 from .asking import Answer, Asker
 from .hits import Listing, timestamp

@@ -8,10 +8,10 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, field_validator, model_validator
 
-from citewell.contact import checked_contact, kept_contact
-from citewell.privacy import FOLLOWED_LINK, GIVEN_URL
-from citewell.rpc.calls import DEFAULT_TENANT, TENANT_NAME, TENANT_RULE
-from citewell.settings import EnvironmentSettings
+from citewell._server.contact import checked_contact, kept_contact
+from citewell._server.privacy import FOLLOWED_LINK, GIVEN_URL
+from citewell._server.rpc.calls import DEFAULT_TENANT, TENANT_NAME, TENANT_RULE
+from citewell._server.settings import EnvironmentSettings
 
 from .guard import Guard
 

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 import sqlalchemy as sql
 
-from citewell.database import Database
-from citewell.rpc.calls import current_tenant
-from citewell.settings import Settings
+from citewell._server.database import Database
+from citewell._server.rpc.calls import current_tenant
+from citewell._server.settings import Settings
 
 metadata = sql.MetaData()
 _cache = sql.Table(

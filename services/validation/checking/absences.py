@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from citewell.text.figures import Figure, find_figures
-from citewell.text.grounding import Grounds
-from citewell.text.terms import stem
+from citewell._text.figures import Figure, find_figures
+from citewell._text.grounding import Grounds
+from citewell._text.terms import stem
 
 from .evidence import key_terms
 from .words import MONTH, NAME, OPENING, Word

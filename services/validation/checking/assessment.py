@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from citewell import v1 as pb
-from citewell.text.language import language_name
-from citewell.text.negation import is_negated
+from citewell._text.language import language_name
+from citewell._text.negation import is_negated
 
 from .case import Case
 from .entailment import Entailment

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from citewell import v1 as pb
-from citewell.text.language import detect_language
+from citewell._text.language import detect_language
 
 from .absences import Absences, find_absences
 from .differences import Comparison

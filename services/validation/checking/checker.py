@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from citewell import v1 as pb
-from citewell.llm import ModelSession, ModelUnavailable
-from citewell.reports.evidence import place
+from citewell._reports.evidence import place
+from citewell._server.llm import ModelSession, ModelUnavailable
 
 from .assessment import assess
 from .case import Case

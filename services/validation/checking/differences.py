@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 
 from citewell import v1 as pb
-from citewell.text.negation import is_negated
+from citewell._text.negation import is_negated
 
 from .evidence import Excerpt, key_terms
 from .outcomes import Difference

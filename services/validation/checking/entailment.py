@@ -3,8 +3,8 @@
 import math
 
 from citewell import v1 as pb
+from citewell._server.local_models import ENTAILMENT, SECOND_ENTAILMENT, LocalModel, LocalModelSettings, is_ready
 from citewell.errors import FailedPrecondition
-from citewell.local_models import ENTAILMENT, SECOND_ENTAILMENT, LocalModel, LocalModelSettings, is_ready
 
 _MODELS = (ENTAILMENT, SECOND_ENTAILMENT)
 
@@ -21,7 +21,7 @@ class Entailment:
         self._absent = not all(is_ready(model, self._settings) for model in _MODELS)
         if self._absent or self._damage:
             return False
-        from citewell.local_models.runtime import load
+        from citewell._server.local_models.runtime import load
 
         try:
             return all(map(load, _MODELS))
@@ -47,6 +47,6 @@ class Entailment:
 
 
 def _logits(model: LocalModel, premise: str, hypothesis: str) -> list[float]:
-    from citewell.local_models.runtime import load
+    from citewell._server.local_models.runtime import load
 
     return [float(logit) for logit in load(model).run(premise, hypothesis)]

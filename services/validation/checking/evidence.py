@@ -10,12 +10,12 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from citewell import v1 as pb
-from citewell.text.common_words import COMMON_TERMS
-from citewell.text.figures import find_figures
-from citewell.text.free_text import cut_at_spaces, free_sentence_spans
-from citewell.text.language import detect_language
-from citewell.text.markup import plain_text
-from citewell.text.terms import terms
+from citewell._text.common_words import COMMON_TERMS
+from citewell._text.figures import find_figures
+from citewell._text.free_text import cut_at_spaces, free_sentence_spans
+from citewell._text.language import detect_language
+from citewell._text.markup import plain_text
+from citewell._text.terms import terms
 
 from .words import Word, read_words
 

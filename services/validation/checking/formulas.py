@@ -4,8 +4,8 @@ import ast
 import operator
 from collections.abc import Callable
 
-from citewell.text.figures import Figure
-from citewell.text.grounding import Grounds
+from citewell._text.figures import Figure
+from citewell._text.grounding import Grounds
 
 _OPERATORS: dict[type[ast.operator], Callable[[float, float], float]] = {
     ast.Add: operator.add,

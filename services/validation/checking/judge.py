@@ -10,8 +10,8 @@ from typing import Literal
 from pydantic import BaseModel, field_validator
 
 from citewell import v1 as pb
-from citewell.llm import ModelSession, as_data, estimate_tokens, load_prompt
-from citewell.text.markup import quote_text
+from citewell._server.llm import ModelSession, as_data, estimate_tokens, load_prompt
+from citewell._text.markup import quote_text
 
 _VERDICTS = {
     "stated": (pb.VERDICT_SUPPORTED, 0.95),

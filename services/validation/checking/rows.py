@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from citewell import v1 as pb
-from citewell.text.markup import table_cells
+from citewell._text.markup import table_cells
 
 from .evidence import Excerpt, key_terms
 from .outcomes import Difference

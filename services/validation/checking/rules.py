@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterable
 
 from citewell import v1 as pb
-from citewell.text.figures import find_figures
-from citewell.text.grounding import Grounds, evidence_text
-from citewell.text.markup import quote_text, table_cells
-from citewell.text.negation import is_negated
-from citewell.text.terms import count_words, terms
+from citewell._text.figures import find_figures
+from citewell._text.grounding import Grounds, evidence_text
+from citewell._text.markup import quote_text, table_cells
+from citewell._text.negation import is_negated
+from citewell._text.terms import count_words, terms
 
 from .evidence import bare
 from .formulas import derives

@@ -3,10 +3,10 @@
 import asyncio
 from collections.abc import Sequence
 
-from citewell import limits
 from citewell import v1 as pb
+from citewell._server import limits
+from citewell._server.llm import ModelSession, ModelUnavailable, estimate_tokens
 from citewell.errors import InvalidArgument
-from citewell.llm import ModelSession, ModelUnavailable, estimate_tokens
 
 from .assessment import UNVERIFIABLE_SUPPORT, assess, invented
 from .case import Case

@@ -3,10 +3,10 @@
 import re
 from dataclasses import dataclass, replace
 
-from citewell.text.common_words import COMMON_TERMS
-from citewell.text.figures import Figure, find_figures
-from citewell.text.negation import NEGATION
-from citewell.text.terms import STOP_WORDS, UNSPACED, is_unspaced, stem
+from citewell._text.common_words import COMMON_TERMS
+from citewell._text.figures import Figure, find_figures
+from citewell._text.negation import NEGATION
+from citewell._text.terms import STOP_WORDS, UNSPACED, is_unspaced, stem
 
 from .vocabulary import BASE_FORMS, CURRENCIES, HEDGES, MONTHS, OPPOSITES, ORDINALS, UNITS, WEEKDAYS
 

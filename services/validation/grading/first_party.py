@@ -4,7 +4,7 @@ import re
 import unicodedata
 
 from citewell import v1 as pb
-from citewell.text.terms import STOP_WORDS
+from citewell._text.terms import STOP_WORDS
 
 from .address import Address, SiteTable
 from .known_makers import EVERYDAY_WORDS, MAKERS, NOBODYS_NAMES

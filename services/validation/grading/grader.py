@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from datetime import date
 
 from citewell import v1 as pb
+from citewell._server.privacy import is_private
 from citewell.errors import InvalidArgument
-from citewell.privacy import is_private
 
 from .address import Address, SiteTable, parse_address
 from .copies import copy_groups

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from citewell.text.terms import STOP_WORDS, is_unspaced
+from citewell._text.terms import STOP_WORDS, is_unspaced
 
 from .known_makers import MAKERS
 

@@ -5,7 +5,7 @@ import unicodedata
 
 from pydantic import Field, field_validator
 
-from citewell.settings import EnvironmentSettings
+from citewell._server.settings import EnvironmentSettings
 
 from .address import site_key
 

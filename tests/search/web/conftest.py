@@ -4,9 +4,9 @@ from contextlib import AsyncExitStack
 import pytest
 import pytest_asyncio
 
+from citewell._server.settings import Settings
 from citewell.services.search.readers.pool import ParserPool
 from citewell.services.search.web import connections, open_web
-from citewell.settings import Settings
 from tests.support.web import Site
 
 

@@ -8,9 +8,9 @@ import sys
 import pytest
 
 from citewell import v1 as pb
-from citewell.cli import ask, main
-from citewell.cli.contact import ask_for_contact
-from citewell.contact import keep_contact, kept_contact
+from citewell._cli import ask, main
+from citewell._cli.contact import ask_for_contact
+from citewell._server.contact import keep_contact, kept_contact
 from citewell.errors import InvalidArgument
 from citewell.services.search.web.settings import KEYLESS, WebSettings
 from tests.support import web_providers as mocks

@@ -6,7 +6,7 @@ import grpc
 import pytest
 
 from citewell import v1 as pb
-from citewell.rpc.calls import TENANT_KEY, acting_for
+from citewell._server.rpc.calls import TENANT_KEY, acting_for
 from tests.support.suite import environment
 from tests.support.web import status
 from tests.support.web_calls import OTTERS, on_shared_loop, search, uris, warned

@@ -9,12 +9,12 @@ import grpc
 import pytest
 
 from citewell import v1 as pb
+from citewell._server.privacy import is_private
+from citewell._server.rpc.calls import acting_for
+from citewell._server.settings import Settings
 from citewell.errors import FailedPrecondition
-from citewell.privacy import is_private
-from citewell.rpc.calls import acting_for
 from citewell.services.search.web.guard import network_of
 from citewell.services.search.web.store import WebStore, cache_key
-from citewell.settings import Settings
 from tests.support.suite import suite_in_process
 from tests.support.web import Listed, article, fixed, redirect
 from tests.support.web_calls import OTTERS, on_shared_loop, read, search, uris, warned

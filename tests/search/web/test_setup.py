@@ -97,7 +97,7 @@ def test_a_web_that_is_never_used_loads_no_http_client_and_makes_no_table(home):
 import asyncio, sys
 from citewell import v1 as pb
 from citewell.services.search.web import open_web
-from citewell.settings import Settings
+from citewell._server.settings import Settings
 
 async def main():
     async with open_web(Settings.load(), None) as web:

@@ -5,9 +5,9 @@ import os
 
 import pytest
 
-from citewell.rpc.calls import acting_for
+from citewell._server.rpc.calls import acting_for
+from citewell._server.settings import Settings
 from citewell.services.search.web.store import NoTurn, Rate, WebStore
-from citewell.settings import Settings
 from tests.support.postgres import database_url, postgres_server  # noqa: F401
 from tests.support.web import Response, article, fixed, status
 from tests.support.web_calls import OTTERS, on_shared_loop, read, search, uris, warned

@@ -15,7 +15,7 @@ from fontTools.pens.ttGlyphPen import TTGlyphPen
 from fontTools.ttLib import TTFont
 from pydantic import Field
 
-from citewell.settings import EnvironmentSettings
+from citewell._server.settings import EnvironmentSettings
 
 logger = logging.getLogger(__name__)
 

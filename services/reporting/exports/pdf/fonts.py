@@ -10,7 +10,7 @@ from reportlab.pdfbase.cidfonts import UnicodeCIDFont
 from reportlab.pdfbase.ttfonts import TTFont
 
 from citewell import v1 as pb
-from citewell.text.language import primary
+from citewell._text.language import primary
 
 from ..text import is_wide
 from .font_files import Face, find_fonts, open_face

@@ -9,7 +9,7 @@ from docx.enum.text import WD_ALIGN_PARAGRAPH
 from docx.oxml.ns import qn
 from docx.shared import Mm, Pt, RGBColor
 
-from citewell.text.language import primary
+from citewell._text.language import primary
 
 from ..shapes import ACCENT, ALARM, INK, MUTED, QUOTE_BAR, WASH
 from .markup import add_page_number, border, element, shading

@@ -5,7 +5,7 @@ from collections import deque
 from dataclasses import dataclass, field
 from typing import Literal
 
-from citewell.text.sentences import sentence_spans
+from citewell._text.sentences import sentence_spans
 
 from ..writer import Writer
 from .lines import IS_CJK, join_lines

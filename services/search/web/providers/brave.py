@@ -1,7 +1,7 @@
 """Brave's web search."""
 
 from citewell import v1 as pb
-from citewell.text.language import primary
+from citewell._text.language import primary
 
 from ..http import Reply, seconds_until
 from ..store import Rate

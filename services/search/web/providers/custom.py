@@ -3,8 +3,8 @@
 import grpc
 
 from citewell import v1 as pb
+from citewell._server.rpc.calls import open_channel, outgoing
 from citewell.errors import from_rpc_error
-from citewell.rpc.calls import open_channel, outgoing
 
 from ..settings import WebSettings
 from ..store import Rate

@@ -4,7 +4,7 @@ import html
 import re
 from dataclasses import dataclass, field
 
-from citewell.text.footnotes import is_footnote_mark
+from citewell._text.footnotes import is_footnote_mark
 
 _NAME = r"[a-zA-Z][\w:.-]*+"
 # Attributes must have values, so that "a <b and c> d" stays text.

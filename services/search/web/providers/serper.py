@@ -1,7 +1,7 @@
 """Serper, which gives Google's results."""
 
 from citewell import v1 as pb
-from citewell.text.language import primary
+from citewell._text.language import primary
 
 from ..http import Reply
 from .base import Call, Provider, ProviderError, out_of_quota

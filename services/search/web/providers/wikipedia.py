@@ -3,8 +3,8 @@
 import re
 
 from citewell import v1 as pb
-from citewell.contact import has_address
-from citewell.text.language import primary
+from citewell._server.contact import has_address
+from citewell._text.language import primary
 
 from ..http import SET_A_CONTACT, Reply
 from ..settings import WebSettings

@@ -1,0 +1,42 @@
+"""A search as a durable step."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+
+from citewell import v1 as pb
+from citewell.errors import CitewellError
+
+from ..runtime import events
+from ..runtime.budget import out_of_time
+from ..runtime.context import Journal
+
+
+async def send_search(journal: Journal, request: pb.SearchRequest) -> pb.SearchResponse:
+    return await journal.call(pb.STAGE_SEARCH, journal.services.search.Search, request)
+
+
+def search_step(
+    journal: Journal,
+    name: str,
+    number: int,
+    request: pb.SearchRequest,
+    *,
+    may_fail: bool,
+    send: Callable[[pb.SearchRequest], Awaitable[pb.SearchResponse]] | None = None,
+) -> asyncio.Task[pb.SearchResponse]:
+    """With `may_fail`, a search that failed everywhere is a warning: the run has, or may get, other sources.
+
+    Such a search is also left out once the run's time is up.
+    """
+
+    async def search() -> pb.SearchResponse:
+        if may_fail and (warning := out_of_time()):
+            return pb.SearchResponse(warnings=[warning])
+        try:
+            return await (send(request) if send else send_search(journal, request))
+        except CitewellError as error:
+            if error.reason != "SEARCH_FAILED" or not may_fail:
+                raise
+            return pb.SearchResponse(warnings=[pb.Warning(reason=error.reason, message=error.message, subject=name)])
+
+    return journal.step(name, pb.STAGE_SEARCH, search, lambda found: events.searched(name, number, found))

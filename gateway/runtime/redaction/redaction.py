@@ -1,0 +1,132 @@
+"""Takes deleted documents out of a run's messages, in place."""
+
+from collections.abc import Callable, MutableSequence
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from citewell import v1 as pb
+from citewell._reports.evidence import quotes_in
+from citewell._reports.notes import HIDDEN, Rewording, hiding, noted_name, reword_note, reword_notes
+from citewell._reports.passing_on import drop_uncited_quotes
+from citewell._text.phrases import Phrases
+
+T = TypeVar("T")
+
+DELETED = "DOCUMENT_DELETED"
+CUT_OFF = (pb.RUN_STATE_FAILED, pb.RUN_STATE_CANCELLED)
+
+_WITHHELD = "Withheld: it may draw on a document that has been deleted."
+_WARNING = pb.Warning(reason=DELETED, message="A warning about a document that has since been deleted.")
+
+
+@dataclass(frozen=True)
+class Redaction:
+    """Evidence names its source, and goes with it. Queries and gaps are free text, and go if any source is deleted."""
+
+    source_ids: frozenset[str] = frozenset()
+    uris: frozenset[str] = frozenset()
+    # Whether the run met, or may have met, a document that is now deleted.
+    touched: bool = False
+    # The deleted documents that the report does not cite, as its notes would name them.
+    names: frozenset[str] = frozenset()
+    # The queries that owe nothing to a source.
+    planned: frozenset[str] = frozenset()
+    # The gaps with words that no report cites.
+    gaps: frozenset[str] = frozenset()
+    # The run as it is stored.
+    run: pb.ResearchRun = field(default_factory=pb.ResearchRun)
+
+    def of_run(self, run: pb.ResearchRun) -> None:
+        for warning in run.warnings:
+            self._warning(warning)
+        if run.HasField("plan"):
+            self._plan(run.plan)
+        if run.HasField("report"):
+            self.of_report(run.report)
+
+    def of_report(self, report: pb.Report) -> None:
+        cited = {citation.source_id for citation in report.citations}
+        _remove(report.sources, lambda source: source.id in self.source_ids and source.id not in cited)
+        for source in report.sources:
+            source.deleted = source.id in self.source_ids
+        drop_uncited_quotes(report.sentences, report.citations, self.source_ids)
+        if self.touched or self.names:
+            # A caller's selection counts in the Markdown as it is stored.
+            reword_notes(report, self._rewording(Phrases(report.language)), keep_offsets=True)
+
+    def of_round(self, record: pb.Round) -> None:
+        if not self.touched:
+            return
+        passage_ids = {passage.id for passage in record.passages if passage.source_id in self.source_ids}
+        _remove(record.passages, lambda passage: passage.id in passage_ids)
+        for result in record.results:
+            _remove(result.hits, lambda hit: hit.passage_id in passage_ids)
+            self._query(result.query)
+        for sources in (record.sources, record.rejected_sources):
+            _remove(sources, lambda source: source.id in self.source_ids)
+        _remove(record.findings, self._rests_on_deleted)
+        for coverage in record.coverage:
+            coverage.ClearField("gaps")
+        if any(map(self._rests_on_deleted, record.answer.chain)):
+            record.ClearField("answer")
+        elif record.HasField("answer"):
+            record.answer.ClearField("gaps")
+            record.answer.ClearField("entity")
+
+    def of_event(self, event: pb.Event) -> None:
+        """It keeps its place in the sequence."""
+        if event.HasField("warning") and self._warning(event.warning):
+            event.text = event.warning.message
+        if event.answer.HasField("sentence") and (self.touched or self.names):
+            self._piece(event)
+        if not self.touched:
+            return
+        match event.kind:
+            case pb.EVENT_KIND_PLAN if self._plan(event.plan):
+                event.text = _WITHHELD
+            case pb.EVENT_KIND_SEARCH if self._query(event.search.query):
+                event.text = _WITHHELD
+            case pb.EVENT_KIND_THINK if event.thought.HasField("coverage"):
+                event.thought.coverage.ClearField("gaps")
+                event.text = _WITHHELD
+            case pb.EVENT_KIND_ANSWER if self.run.state in CUT_OFF and self.source_ids:
+                event.text = ""
+                event.answer.Clear()
+
+    def _rests_on_deleted(self, finding: pb.Finding) -> bool:
+        return any(quote.source_id in self.source_ids for quote in quotes_in(finding))
+
+    def _warning(self, warning: pb.Warning) -> bool:
+        """True if it was changed, as for the next two."""
+        if is_gone := warning.subject in self.uris:
+            warning.CopyFrom(_WARNING)
+        return is_gone
+
+    def _query(self, query: pb.Query) -> bool:
+        if is_withheld := query.query not in self.planned:
+            query.CopyFrom(pb.Query(query=HIDDEN, purpose=_WITHHELD, sub_question_id=query.sub_question_id))
+        return is_withheld
+
+    def _plan(self, plan: pb.Plan) -> bool:
+        if is_withheld := self.touched and plan.question not in self.planned:
+            plan.CopyFrom(pb.Plan(language=plan.language))
+        return is_withheld
+
+    def _rewording(self, say: Phrases) -> Rewording:
+        return hiding(
+            lambda name: noted_name(name) in self.names, self.planned if self.touched else None, self.gaps, say
+        )
+
+    def _piece(self, event: pb.Event) -> None:
+        """As in the report, so that the pieces, joined, are still its Markdown."""
+        sentence, say = event.answer.sentence, Phrases(self.run.report.language or self.run.plan.language)
+        drop_uncited_quotes([sentence], self.run.report.citations, self.source_ids)
+        if shown := reword_note(sentence, self._rewording(say), say):
+            length = sentence.markdown_end - sentence.markdown_start
+            event.text = event.text[: max(0, len(event.text) - length)] + shown.ljust(length)
+
+
+def _remove(items: MutableSequence[T], goes: Callable[[T], bool]) -> None:
+    for index in reversed(range(len(items))):
+        if goes(items[index]):
+            del items[index]

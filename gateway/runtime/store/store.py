@@ -1,0 +1,227 @@
+"""Runs, their events and their reports. Every method but `heads` and `overdue` sees the current tenant's only."""
+
+from collections.abc import AsyncIterator, Callable, Collection, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import replace
+from typing import Any
+
+import sqlalchemy as sql
+
+from citewell import v1 as pb
+from citewell._server.database import Database
+from citewell._server.rpc.calls import current_tenant
+from citewell._server.settings import GATEWAY, Settings
+from citewell.errors import FailedPrecondition, InvalidArgument, NotFound
+
+from . import tables, transactions
+from .changes import NOBODY, Changes, Head, Subscription
+from .entries import Entry
+from .migrations import MIGRATIONS
+from .tables import runs, unindexed
+from .transactions import (
+    HEAD,
+    IDS_PER_QUERY,
+    RUN_ID,
+    TENANT,
+    Superseded,
+    comparable,
+    lock,
+    lock_live,
+    of_run,
+    only,
+    save,
+)
+
+# Where a run stands in a list: its creation time in microseconds, and its id.
+Position = tuple[int, str]
+StoredSentence = tuple[pb.Draft, pb.Check]
+
+_EVENTS_PER_READ = 200
+
+# Building a statement costs more than running it, and every watcher needs this one.
+_NEXT_EVENTS = (
+    sql.select(tables.events.c.event)
+    .where(tables.events.c.run_id == RUN_ID, tables.events.c.tenant == TENANT)
+    .where(tables.events.c.sequence > sql.bindparam("after"))
+    .order_by(tables.events.c.sequence)
+    .limit(_EVENTS_PER_READ)
+)
+
+
+class Store:
+    def __init__(self, settings: Settings) -> None:
+        self.database = Database(settings, GATEWAY, tables.metadata, MIGRATIONS)
+        self.changes = Changes()
+
+    async def create(self, run: pb.ResearchRun, request_hash: str, executor: str, first: Entry) -> Head | None:
+        """Stores a new run with its first events. None if its request id is taken."""
+
+        if head := await self.database.write(
+            lambda connection: transactions.create(self.database, connection, run, request_hash, executor, first)
+        ):
+            self.changes.publish(head)
+        return head
+
+    async def add(self, run_id: str, entry: Entry, *, claim: str | None = None) -> Head:
+        """Adds to a run that has not ended and, if a claim is given, has not been claimed again."""
+        head = await self.database.write(
+            lambda connection: transactions.add(self.database, connection, *lock_live(connection, run_id, claim), entry)
+        )
+        self.changes.publish(head)
+        return head
+
+    async def amend(self, run_id: str, propose: Callable[[pb.ResearchRun], Entry], *, heir: str = NOBODY) -> Head:
+        """Adds what `propose` makes of the run, which cannot change meanwhile. It raises to add nothing."""
+
+        def work(connection: sql.Connection) -> Head:
+            head, run = lock(connection, run_id)
+            entry = propose(run)
+            if head.ended:
+                raise Superseded(f"Run {run_id} has ended.")
+            return transactions.add(self.database, connection, head, run, entry, heir)
+
+        head = await self.database.write(work)
+        self.changes.publish(head)
+        return head
+
+    async def let_go(self, run_id: str, last_sequence: int) -> None:
+        """Leaves a run without an executor, unless it has had another event."""
+
+        def work(connection: sql.Connection) -> None:
+            head, run = lock(connection, run_id)
+            if head.last_sequence == last_sequence:
+                save(connection, replace(head, executor=None), run)
+
+        await self.database.write(work)
+
+    async def dismiss_events(self, run_id: str) -> None:
+        def work(connection: sql.Connection) -> None:
+            head, run = lock(connection, run_id)
+            run.dismissed_sequence = head.last_sequence
+            save(connection, head, run)
+
+        await self.database.write(work)
+
+    async def add_sentences(
+        self, run_id: str, section_id: str, first_position: int, batch: Sequence[StoredSentence], *, claim: str
+    ) -> None:
+        place = {"run_id": run_id, "tenant": current_tenant(), "section_id": section_id}
+        rows = [
+            place | {"position": position, "draft": draft.SerializeToString(), "outcome": check.SerializeToString()}
+            for position, (draft, check) in enumerate(batch, first_position)
+        ]
+
+        def work(connection: sql.Connection) -> None:
+            lock_live(connection, run_id, claim)
+            connection.execute(self.database.insert(tables.sentences).on_conflict_do_nothing(), rows)
+
+        await self.database.write(work)
+
+    async def sentences(self, run_id: str) -> dict[str, list[StoredSentence]]:
+        """The checked sentences stored so far, by section, in order."""
+        table = tables.sentences
+        by_section: dict[str, list[StoredSentence]] = {}
+        for row in await self._rows(sql.select(table).where(of_run(table, run_id)).order_by(table.c.position)):
+            sentence = pb.Draft.FromString(row.draft), pb.Check.FromString(row.outcome)
+            by_section.setdefault(row.section_id, []).append(sentence)
+        return by_section
+
+    async def find_request(self, request_id: str) -> tuple[pb.ResearchRun, str] | None:
+        """The run that a request id made, and the hash of that request."""
+        query = sql.select(runs.c.run, runs.c.request_hash).filter_by(tenant=current_tenant(), request_id=request_id)
+        rows = await self._rows(query)
+        return (pb.ResearchRun.FromString(rows[0].run), rows[0].request_hash) if rows else None
+
+    async def head(self, run_id: str) -> Head:
+        return Head(*only(await self._rows(HEAD.where(_is_run(run_id))), run_id))
+
+    async def run(self, run_id: str, *, with_report: bool = False) -> pb.ResearchRun:
+        row = only(await self._rows(sql.select(runs.c.run).where(_is_run(run_id))), run_id)
+        run = pb.ResearchRun.FromString(row.run)
+        if with_report and run.state == pb.RUN_STATE_SUCCEEDED:
+            run.report.ParseFromString(only(await self._rows(_latest_report(run_id)), run_id).report)
+        return run
+
+    async def report(self, run_id: str, version: int = 0) -> pb.Report:
+        """Version 0 is the latest. A refinement has only the version that it made."""
+        if version < 0:
+            raise InvalidArgument("version must not be negative.", field="version")
+        if (await self.head(run_id)).state != pb.RUN_STATE_SUCCEEDED:
+            raise FailedPrecondition(f"Run {run_id} has no report.", reason="NO_REPORT")
+        table, query = tables.reports, _latest_report(run_id)
+        if not (rows := await self._rows(query.where(table.c.version == version) if version else query)):
+            raise NotFound(f"The report of run {run_id} has no version {version}.", reason="VERSION_NOT_FOUND")
+        return pb.Report.FromString(rows[0].report)
+
+    async def refined_versions(self, run_id: str) -> list[pb.ReportVersion]:
+        """The versions after the first, the oldest first."""
+        table = tables.reports
+        query = sql.select(table.c.origin).where(of_run(table, run_id), table.c.version > 1).order_by(table.c.version)
+        return [pb.ReportVersion.FromString(row.origin) for row in await self._rows(query)]
+
+    async def runs(
+        self,
+        conversation_id: str,
+        state: pb.RunState.ValueType,
+        before: Position | None,
+        limit: int,
+        *,
+        refinements: bool = False,
+    ) -> list[pb.ResearchRun]:
+        """Runs without their reports, the newest first. An empty filter passes all."""
+        query = sql.select(runs.c.run).where(runs.c.tenant == current_tenant())
+        if not refinements:
+            query = query.where(runs.c.parent_id.is_(None))
+        if conversation_id:
+            query = query.where(runs.c.conversation_id == conversation_id)
+        if state:
+            query = query.where((unindexed(runs.c.state) if conversation_id else runs.c.state) == state)
+        if before:
+            query = query.where(sql.tuple_(runs.c.create_time_us, runs.c.id) < before)
+        rows = await self._rows(query.order_by(runs.c.create_time_us.desc(), runs.c.id.desc()).limit(limit))
+        return [pb.ResearchRun.FromString(row.run) for row in rows]
+
+    async def events(self, run_id: str, after_sequence: int) -> list[pb.Event]:
+        """The next few events. Call again for more."""
+        rows = await self._rows(_NEXT_EVENTS, id_=run_id, tenant_=current_tenant(), after=after_sequence)
+        return [pb.Event.FromString(row.event) for row in rows]
+
+    async def round(self, run_id: str, number: int) -> pb.Round | None:
+        table = tables.rounds
+        rows = await self._rows(sql.select(table.c.round).where(of_run(table, run_id), table.c.number == number))
+        return pb.Round.FromString(rows[0].round) if rows else None
+
+    async def heads(self, run_ids: Collection[str]) -> list[Head]:
+        ids = list(run_ids)
+        chunks = (ids[start : start + IDS_PER_QUERY] for start in range(0, len(ids), IDS_PER_QUERY))
+        return [Head(*row) for chunk in chunks for row in await self._rows(HEAD.where(runs.c.id.in_(chunk)))]
+
+    async def overdue(self, now_us: int) -> list[Head]:
+        """The runs that have waited too long for their callers."""
+        return [Head(*row) for row in await self._rows(HEAD.where(runs.c.expire_time_us <= now_us))]
+
+    async def refresh(self) -> None:
+        """Brings those who wait on runs up to date."""
+        for head in await self.heads(self.changes.watched()):
+            self.changes.offer(head)
+
+    @asynccontextmanager
+    async def following(self, run_id: str) -> AsyncIterator[Subscription]:
+        # Subscribed before the head is read, so that no change falls between the two.
+        with self.changes.subscribe(Head(comparable(run_id), "", -1, 0, pb.RUN_STATE_UNSPECIFIED, None)) as news:
+            news.offer(await self.head(run_id))
+            yield news
+
+    async def _rows(self, query: sql.Executable, **values: object) -> Sequence[Any]:
+        return await self.database.read(lambda connection: connection.execute(query, values).all())
+
+
+def _is_run(run_id: str) -> sql.ColumnElement[bool]:
+    return (runs.c.id == comparable(run_id)) & (runs.c.tenant == current_tenant())
+
+
+def _latest_report(run_id: str) -> sql.Select[Any]:
+    table = tables.reports
+    own = (table.c.run_id == run_id) | (table.c.made_by == run_id)
+    query = sql.select(table.c.report).where(own, table.c.tenant == current_tenant())
+    return query.order_by(table.c.version.desc()).limit(1)

@@ -1,0 +1,158 @@
+"""What one transaction does to a run's rows. Each locks the run first, so they take turns."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import sqlalchemy as sql
+from google.protobuf.timestamp_pb2 import Timestamp
+
+from citewell import v1 as pb
+from citewell._server.database import Database
+from citewell._server.rpc.calls import current_tenant
+from citewell._server.telemetry.operations import run_ended
+from citewell.errors import FailedPrecondition, NotFound
+
+from . import tables
+from .changes import NOBODY, Head
+from .entries import Entry, enter
+from .tables import runs
+
+HEAD = sql.select(
+    runs.c.id, runs.c.tenant, runs.c.version, runs.c.last_sequence, runs.c.state, runs.c.executor, runs.c.claims
+)
+IDS_PER_QUERY = 1000
+
+# Building a statement costs more than running it, so those that every event needs are built once.
+RUN_ID, TENANT = sql.bindparam("id_", type_=sql.Text), sql.bindparam("tenant_", type_=sql.Text)
+_LOCK_RUN = HEAD.add_columns(runs.c.run).where(runs.c.id == RUN_ID, runs.c.tenant == TENANT).with_for_update()
+_SAVE_RUN = runs.update().where(runs.c.id == RUN_ID)
+_STORED_KEYS = sql.select(tables.events.c.key).where(
+    tables.events.c.run_id == RUN_ID, tables.events.c.key.in_(sql.bindparam("keys", expanding=True))
+)
+
+
+class Superseded(FailedPrecondition):
+    """The run has ended, or another process has taken it over, so this one may not write to it."""
+
+    reason = "RUN_SUPERSEDED"
+
+
+class VersionTaken(FailedPrecondition):
+    """Another refinement got there first. Nothing of the entry was stored."""
+
+    reason = "VERSION_TAKEN"
+
+
+def create(
+    database: Database, connection: sql.Connection, run: pb.ResearchRun, request_hash: str, executor: str, first: Entry
+) -> Head | None:
+    if run.refinement.run_id:
+        lock(connection, run.refinement.run_id)  # It cannot be deleted meanwhile.
+    head = Head(run.id, current_tenant(), 0, 0, run.state, executor)
+    insert = database.insert(runs).on_conflict_do_nothing().returning(runs.c.id)
+    row = _columns(head, run) | {
+        "id": run.id,
+        "tenant": head.tenant,
+        "request_id": run.request.request_id or None,
+        "request_hash": request_hash,
+        "conversation_id": run.request.conversation_id,
+        "parent_id": run.refinement.run_id or None,
+        "create_time_us": run.create_time.ToMicroseconds(),
+    }
+    return add(database, connection, head, run, first) if connection.scalar(insert, row) else None
+
+
+def add(
+    database: Database, connection: sql.Connection, head: Head, run: pb.ResearchRun, entry: Entry, heir: str = NOBODY
+) -> Head:
+    """The heir gets a run that the entry wakes."""
+    table, owner = tables.events, {"run_id": run.id, "tenant": head.tenant}
+    offered = [key for key, _ in entry.events]
+    stored: set[str] = set()
+    for start in range(0, len(offered), IDS_PER_QUERY):
+        wanted = {"id_": run.id, "keys": offered[start : start + IDS_PER_QUERY]}
+        stored.update(connection.scalars(_STORED_KEYS, wanted))
+    now = Timestamp()
+    now.GetCurrentTime()
+    if new := enter(run, entry, stored, now):
+        rows = [{"sequence": event.sequence, "key": key, "event": event.SerializeToString()} for key, event in new]
+        connection.execute(table.insert(), [owner | row for row in rows])
+    for ended in entry.rounds:
+        record = {"number": ended.number, "round": ended.SerializeToString()}
+        connection.execute(database.insert(tables.rounds).on_conflict_do_nothing(), owner | record)
+    for report in entry.reports:
+        _add_version(database, connection, owner, run, report, now)
+    if head.state == pb.RUN_STATE_WAITING != run.state:
+        head = replace(head, executor=heir)
+    head = save(connection, replace(head, state=run.state, last_sequence=run.last_sequence), run)
+    if head.ended:
+        connection.execute(tables.sentences.delete().where(of_run(tables.sentences, run.id)))
+        run_ended(run)
+    return head
+
+
+def _add_version(
+    database: Database,
+    connection: sql.Connection,
+    owner: dict[str, str],
+    run: pb.ResearchRun,
+    report: pb.Report,
+    now: Timestamp,
+) -> None:
+    """A refinement's report goes under the run that it refines."""
+    row: dict[str, object] = {**owner, "version": report.version, "report": report.SerializeToString()}
+    if (wish := run.refinement).run_id:
+        lock(connection, wish.run_id)
+        origin = pb.ReportVersion(
+            version=report.version, create_time=now, action=wish.action, run_id=run.id, instruction=wish.instruction
+        )
+        row |= {"run_id": wish.run_id, "made_by": run.id, "origin": origin.SerializeToString()}
+    insert = database.insert(tables.reports).on_conflict_do_nothing().returning(tables.reports.c.version)
+    if not connection.scalar(insert, row):
+        raise VersionTaken(f"The report already has a version {report.version}.")
+
+
+def comparable(run_id: str) -> str:
+    """PostgreSQL refuses text with a NUL. No run has such an id, nor an empty one."""
+    return "" if "\0" in run_id else run_id
+
+
+def of_run(table: sql.Table, run_id: str) -> sql.ColumnElement[bool]:
+    return (table.c.run_id == run_id) & (table.c.tenant == current_tenant())
+
+
+def only(rows: Sequence[Any], run_id: str) -> Any:
+    if not rows:
+        raise NotFound(f"There is no run '{run_id[:80]}'.", reason="RUN_NOT_FOUND")
+    return rows[0]
+
+
+def lock(connection: sql.Connection, run_id: str) -> tuple[Head, pb.ResearchRun]:
+    rows = connection.execute(_LOCK_RUN, {"id_": comparable(run_id), "tenant_": current_tenant()}).all()
+    *head, run = only(rows, run_id)
+    return Head(*head), pb.ResearchRun.FromString(run)
+
+
+def lock_live(connection: sql.Connection, run_id: str, claim: str | None) -> tuple[Head, pb.ResearchRun]:
+    head, run = lock(connection, run_id)
+    if head.ended or claim not in (None, head.claim):
+        raise Superseded(f"Run {run_id} has ended, or is another gateway's.")
+    return head, run
+
+
+def save(connection: sql.Connection, head: Head, run: pb.ResearchRun) -> Head:
+    head = replace(head, version=head.version + 1)
+    connection.execute(_SAVE_RUN, _columns(head, run) | {"id_": head.run_id})
+    return head
+
+
+def _columns(head: Head, run: pb.ResearchRun) -> dict[str, object]:
+    return {
+        "version": head.version,
+        "last_sequence": head.last_sequence,
+        "state": head.state,
+        "executor": head.executor,
+        "expire_time_us": run.pause.expire_time.ToMicroseconds() if run.HasField("pause") else None,
+        "run": run.SerializeToString(),
+    }

@@ -1,0 +1,65 @@
+"""Whether every setting can be read, and whether a variable's name looks mistyped."""
+
+from collections.abc import Callable, Iterator
+
+from citewell._client.variables import near_misses
+from citewell._server.llm.embeddings import EmbeddingSettings
+from citewell._server.llm.settings import Profile, load_profiles
+from citewell._server.rpc import serving
+from citewell._server.settings import EnvironmentSettings, Settings
+from citewell.errors import CitewellError
+from citewell.gateway.api.http.settings import HttpSettings
+from citewell.gateway.api.mcp.settings import McpSettings
+from citewell.gateway.runtime.services import GatewaySettings
+from citewell.services.reporting.exports.pdf.font_files import FontSettings
+from citewell.services.search.retrieval.retriever import RetrievalSettings
+from citewell.services.search.web.settings import WebSettings
+from citewell.services.validation.grading.settings import GradingSettings
+
+from .checks import Check, fault, note, ok
+
+REMEDY = "Correct that variable, or unset it."
+_PREFIX = "CITEWELL_"
+_CLASSES: tuple[type[EnvironmentSettings], ...] = (
+    Settings,
+    GatewaySettings,
+    HttpSettings,
+    McpSettings,
+    Profile,
+    EmbeddingSettings,
+    WebSettings,
+    RetrievalSettings,
+    GradingSettings,
+    FontSettings,
+)
+_OTHER_NAMES = ("SERVER", "SERVER_CA_FILE", "API_KEY", "LLM_PROFILES")
+
+
+def checks() -> Iterator[Check]:
+    outcomes = [fault(problem, REMEDY) for problem in dict.fromkeys(_problems())]
+    outcomes += [note(*sentences) for sentences in near_misses()]
+    for outcome in outcomes or [ok("Every CITEWELL_ variable can be read.")]:
+        yield Check.settled("settings", outcome)
+
+
+def _problems() -> Iterator[str]:
+    loaders: list[Callable[[], object]] = [each.load for each in _CLASSES]
+    for load in (*loaders, load_profiles, _check_gateway_address):
+        try:
+            load()
+        except CitewellError as error:
+            yield error.message
+
+
+def _check_gateway_address() -> None:
+    settings = Settings.load()
+    try:
+        serving.check_address(settings.gateway_address, settings)
+    except CitewellError as error:
+        raise type(error)(f"CITEWELL_GATEWAY_ADDRESS: {error.message}") from None
+
+
+def known_variables() -> set[str]:
+    """All but those of named profiles."""
+    names = (f"{each.prefix}{field}" for each in _CLASSES for field in each.model_fields)
+    return {*(_PREFIX + name for name in _OTHER_NAMES), *map(str.upper, names)}

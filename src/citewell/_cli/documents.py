@@ -1,0 +1,32 @@
+"""`--docs`: files and folders that are uploaded before they are searched."""
+
+import asyncio
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+import grpc
+
+from citewell import v1 as pb
+from citewell._cli import terminal
+from citewell._cli.display import Display
+from citewell._client.uploads import folders
+from citewell._client.uploads.upload import sync_documents
+from citewell.errors import InvalidArgument
+
+
+def check_documents(paths: Sequence[Path]) -> None:
+    for path in paths:
+        if not path.exists():
+            raise InvalidArgument(f"There is no file or folder {path}.")
+
+
+async def upload_documents(channel: grpc.aio.Channel, paths: Sequence[Path], scope: pb.Scope, display: Display) -> None:
+    """Adds each path's knowledge base to the scope."""
+    for path in paths:
+        root = folders.resolved(path)
+        for line in (await asyncio.to_thread(folders.listing_of, root)).skipped_lines(root):
+            terminal.tell(line)
+        base = await sync_documents(channel, path, on_progress=partial(display.show_upload, str(path)))
+        if base not in scope.knowledge_bases:
+            scope.knowledge_bases.append(base)

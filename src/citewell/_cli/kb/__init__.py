@@ -1,0 +1,63 @@
+"""`citewell kb`: the commands for knowledge bases. This file has their flags."""
+
+import argparse
+import asyncio
+import re
+
+from citewell._cli import terminal, values
+from citewell._cli.connection import add_server_argument
+from citewell._cli.kb.add import add_sources
+from citewell._cli.kb.listing import list_contents
+from citewell._cli.kb.remove import remove_sources
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    actions = parser.add_subparsers(dest="action", metavar="ACTION", required=True)
+    add = actions.add_parser("add", help="add files, folders or sites; adding again updates what changed")
+    add.add_argument("name", type=terminal.text_argument, help="the knowledge base, which is made if it is missing")
+    _add_source_argument(add, "a file, a folder, or a site's first page; leave out to change only --tier")
+    add.add_argument("--tier", type=int, choices=range(1, 5), help="how far it is trusted: 1 (most) to 4; at first 2")
+    add.add_argument(
+        "--max-pages", type=values.whole(), default=100, metavar="N", help="pages to take of a site (default: 100)"
+    )
+    add.add_argument(
+        "--max-depth", type=values.whole(), default=3, metavar="N", help="links to follow in a row (default: 3)"
+    )
+    add.add_argument("--force", action="store_true", help="read unchanged files again, and take partly damaged ones")
+    add.add_argument("--dry-run", action="store_true", help="list what would be added, updated and removed")
+    add.add_argument("--allow-removals", action="store_true", help="go on even if a large share would be removed")
+    add.add_argument(
+        "--stored-as",
+        type=_source,
+        metavar="PATH|URL",
+        help="the address that this folder has in the base (default: the one it was first added from)",
+    )
+    add.add_argument("--no-wait", action="store_true", help="leave the vectors to a server's background work")
+    listing = actions.add_parser("list", help="list the knowledge bases, or the documents of one")
+    listing.add_argument("name", nargs="?", type=terminal.text_argument, help="a knowledge base")
+    listing.add_argument("--json", action="store_true", help="print JSON")
+    remove = actions.add_parser("remove", help="delete a knowledge base, or some of its documents")
+    remove.add_argument("name", type=terminal.text_argument, help="the knowledge base")
+    _add_source_argument(remove, "delete only the documents at and below these")
+    for action, work in ((add, add_sources), (listing, list_contents), (remove, remove_sources)):
+        action.set_defaults(work=work)
+        add_server_argument(action)
+
+
+def _add_source_argument(parser: argparse.ArgumentParser, meaning: str) -> None:
+    # With nargs="*", argparse would refuse paths that follow an option.
+    parser.add_argument(
+        "sources", nargs="+", default=[], type=_source, metavar="PATH|URL", help=meaning
+    ).required = False
+
+
+def _source(word: str) -> str:
+    # An unset shell variable would otherwise mean the whole current folder, or every site.
+    if not word.strip() or re.fullmatch(r"\w+://+", word.strip()):
+        raise argparse.ArgumentTypeError("is empty")
+    return word
+
+
+def run(arguments: argparse.Namespace) -> int:
+    asyncio.run(arguments.work(arguments))
+    return 0

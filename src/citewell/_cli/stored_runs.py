@@ -1,0 +1,49 @@
+"""Finds a stored run by its id, or by the start of it."""
+
+import argparse
+
+import grpc
+
+from citewell import v1 as pb
+from citewell._cli import terminal
+from citewell._client.asynchronous import AsyncClient
+from citewell._client.follower import CALL_TIMEOUT_S
+from citewell.errors import InvalidArgument
+
+_ID_LENGTH = 36
+_RUNS_SEARCHED_BY_PREFIX = 10_000
+
+
+def add_run_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("run_id", metavar="RUN", type=terminal.text_argument, help="its id, or a unique start")
+
+
+async def whole_id(channel: grpc.aio.Channel, typed: str) -> str:
+    """The id that starts so. If none does, what was typed, for the gateway to refuse."""
+    start = typed.strip().lower()
+    if not 0 < len(start) < _ID_LENGTH:
+        return start
+    runs = await AsyncClient(channel).list_runs(limit=_RUNS_SEARCHED_BY_PREFIX)
+    ids = [run.id for run in runs if run.id.startswith(start)]
+    if len(ids) > 1:
+        raise InvalidArgument(f"{len(ids):,} runs start with '{start}', such as {ids[0]} and {ids[1]}; type more.")
+    return ids[0] if ids else typed
+
+
+async def get_run(channel: grpc.aio.Channel, typed_id: str) -> pb.ResearchRun:
+    return await AsyncClient(channel).get_run(await whole_id(channel, typed_id))
+
+
+async def get_report(channel: grpc.aio.Channel, run_id: str, version: int) -> pb.GetReportResponse:
+    request = pb.GetReportRequest(run_id=run_id, version=version)
+    reply: pb.GetReportResponse = await pb.ResearchServiceStub(channel).GetReport(request, timeout=CALL_TIMEOUT_S)
+    return reply
+
+
+def state_of(run: pb.ResearchRun) -> str:
+    """A newer gateway may have states that this version lacks."""
+    return (
+        pb.RunState.Name(run.state).removeprefix("RUN_STATE_").lower()
+        if run.state in pb.RunState.values()
+        else "unknown"
+    )

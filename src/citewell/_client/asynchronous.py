@@ -1,0 +1,290 @@
+"""The client's methods. The blocking client is derived from them."""
+
+import asyncio
+import os
+import uuid
+import warnings
+from collections.abc import AsyncGenerator, AsyncIterator, Sequence
+from contextlib import aclosing, asynccontextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, Self, Unpack
+
+import grpc
+
+from citewell import v1 as pb
+from citewell._client.uploads import upload
+from citewell._server.auth.client import Remote, Secret
+from citewell.errors import InvalidArgument
+
+from . import files
+from .bases import KnowledgeBaseCalls
+from .connection import Borrowed, Connection, own_errors, refuse_unused_key
+from .follower import CALL_TIMEOUT_S, RECONNECT_FOR_S, Follower, Source
+from .options import (
+    Action,
+    AnyPath,
+    Bounded,
+    Options,
+    State,
+    Texts,
+    Where,
+    budget_of,
+    documents_of,
+    listed,
+    member,
+    overlaid,
+    path_of,
+    run_request,
+    scope_of,
+    template_request,
+)
+from .report import Report
+from .selection import selection_in
+from .variables import mistyped_variables
+from .waiting import OnEvent, cancellations, report_of, report_or_cancel
+
+if TYPE_CHECKING:
+    from citewell.v1.research_pb2_grpc import ResearchServiceAsyncStub
+
+_RUNS_PER_PAGE = 200
+
+
+class AsyncClient(KnowledgeBaseCalls):
+    """Calls the gateway at `server`. With no server and no CITEWELL_SERVER, it runs a suite of its own."""
+
+    def __init__(
+        self,
+        server: str | grpc.aio.Channel | None = None,
+        *,
+        api_key: Secret | None = None,
+        ca_file: str | Path | None = None,
+        reconnect_for_s: float = RECONNECT_FOR_S,
+    ) -> None:
+        server = os.environ.get("CITEWELL_SERVER", "") if server is None else server
+        if isinstance(server, str):
+            if not server.strip():
+                refuse_unused_key(api_key, "a server")
+            for slip in mistyped_variables():
+                warnings.warn(slip, stacklevel=2)
+            remote = Remote.parse(server, api_key=api_key, ca_file=ca_file) if server.strip() else None
+            self._connection = Connection(remote)
+        else:
+            self._connection = Borrowed(server)
+        self._reconnect_for_s = reconnect_for_s
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_error: object) -> None:
+        await self.close()
+
+    async def close(self) -> None:
+        """Runs that have not ended are kept. The next call connects again."""
+        await cancellations()
+        await self._connection.close()
+
+    async def research(self, question: str, *, on_event: OnEvent | None = None, **options: Unpack[Options]) -> Report:
+        """Researches a question and returns the report. Interrupting the call cancels the run."""
+        return await self._see_through(await self._request(question, "report", options), on_event)
+
+    async def answer(self, question: str, *, on_event: OnEvent | None = None, **options: Unpack[Options]) -> Report:
+        """As `research`, for a short `answer` and its chain of quotes."""
+        return await self._see_through(await self._request(question, "answer", options), on_event)
+
+    async def start(
+        self, question: str, *, mode: Literal["report", "answer"] = "report", **options: Unpack[Options]
+    ) -> str:
+        """Starts a run and returns its id."""
+        request = await self._request(question, mode, options)
+        async with self._following(request) as follower, aclosing(follower.events()) as events:
+            return (await anext(events)).run_id
+
+    async def watch(self, run_id: str, *, after_sequence: int = 0) -> AsyncGenerator[pb.Event]:
+        """Yields a run's events, each once, to the last. It reconnects by itself. Leaving it leaves the run going."""
+        async with self._following(run_id, after_sequence) as follower, aclosing(follower.events()) as events:
+            async for event in events:
+                yield event
+
+    async def wait(self, run_id: str, *, on_event: OnEvent | None = None) -> Report:
+        """The report, once the run has ended. Interrupting the call leaves the run going."""
+        async with self._following(run_id) as follower:
+            return await report_of(follower, on_event)
+
+    async def cancel(self, run_id: str) -> pb.ResearchRun:
+        """Ends a run. One that has ended stays as it is."""
+        async with self._runs() as stub:
+            return (await stub.Cancel(pb.CancelRequest(run_id=run_id), timeout=CALL_TIMEOUT_S)).run
+
+    async def respond(
+        self,
+        run_id: str,
+        pause_number: int,
+        *,
+        accept: bool = False,
+        answers: Texts | None = None,
+        comment: str | None = None,
+        outline: str | None = None,
+    ) -> pb.ResearchRun:
+        """Replies to a waiting run: accepts, answers its questions, comments on its outline, or replaces that."""
+        texts = None if answers is None else pb.Answers(texts=listed(answers))
+        replies: dict[str, Any] = {
+            "accepted": accept or None,
+            "answers": texts,
+            "revise_comment": comment,
+            "revise_outline": outline,
+        }
+        if sum(reply is not None for reply in replies.values()) != 1:
+            raise InvalidArgument("Give just one of accept, answers, comment and outline.")
+        request = pb.RespondRequest(run_id=run_id, pause_number=pause_number, feedback=pb.Feedback(**replies))
+        async with self._runs() as stub:
+            return (await stub.Respond(request, timeout=CALL_TIMEOUT_S)).run
+
+    async def refine(
+        self,
+        run_id: str,
+        action: Action,
+        instruction: str = "",
+        *,
+        sentences: Texts = (),
+        section: str | None = None,
+        text: str | None = None,
+        markdown: str = "",
+        version: int = 0,
+        model_profile: str = "",
+        on_event: OnEvent | None = None,
+        **options: Unpack[Bounded],
+    ) -> Report:
+        """Makes a report's next version. Select `sentences` by id, a `section` by heading, or some `text`."""
+        request = pb.RefineRequest(
+            run_id=run_id,
+            version=version,
+            action=member(pb.RefineAction, action, "action"),
+            instruction=instruction,
+            markdown=markdown,
+            request_id=str(uuid.uuid4()),
+            budget=budget_of(options),
+            model_profile=model_profile,
+        )
+        scope, ids = scope_of(options, Bounded.__annotations__), " ".join(listed(sentences))
+        if (ways := sum((bool(ids), section is not None, text is not None))) > 1:
+            raise InvalidArgument("Give just one of sentences, section and text.")
+        if ways:
+            report = (await self.get_report(run_id, version=version)).message
+            request.version = report.version
+            request.selection.CopyFrom(selection_in(report, ids, section, text))
+        if scope is not None:
+            # Filters alone name no place, so they narrow the run's own.
+            if not scope.HasField("web"):
+                scope = overlaid((await self.get_run(run_id)).request.scope, scope)
+            request.scope.CopyFrom(scope)
+            await self._add_documents(request.scope, options)
+        return await self._see_through(request, on_event)
+
+    async def verify(
+        self, text: str, *, evidence: Texts = (), model_profile: str = "", **where: Unpack[Where]
+    ) -> pb.VerifyResponse:
+        """Checks each sentence against `evidence`, or else a search. The web is searched only if you say so."""
+        request = pb.VerifyRequest(text=text, evidence=listed(evidence), model_profile=model_profile)
+        if (scope := scope_of(where)) is not None:
+            await self._add_documents(scope, where)
+            # A scope that names no place would mean the web.
+            if scope.web or scope.knowledge_bases or scope.urls:
+                request.scope.CopyFrom(scope)
+        async with self._runs() as stub:
+            return await stub.Verify(request)
+
+    async def get_run(self, run_id: str) -> pb.ResearchRun:
+        """A run as it stands."""
+        async with self._runs() as stub:
+            return (await stub.GetRun(pb.GetRunRequest(run_id=run_id), timeout=CALL_TIMEOUT_S)).run
+
+    async def get_report(self, run_id: str, *, version: int = 0) -> Report:
+        """One version of a run's report; by default the latest."""
+        async with self._runs() as stub:
+            reply = await stub.GetReport(pb.GetReportRequest(run_id=run_id, version=version), timeout=CALL_TIMEOUT_S)
+        return Report(await self.get_run(run_id), reply.report)
+
+    async def list_runs(
+        self, *, limit: int | None = 50, state: State | None = None, conversation_id: str = ""
+    ) -> list[pb.ResearchRun]:
+        """The newest first, without their reports. A `limit` of None lists all."""
+        request = pb.ListRunsRequest(
+            page_size=_RUNS_PER_PAGE if limit is None else min(limit, _RUNS_PER_PAGE),
+            state=member(pb.RunState, state, "state") if state else pb.RUN_STATE_UNSPECIFIED,
+            conversation_id=conversation_id,
+        )
+        runs: list[pb.ResearchRun] = []
+        async with self._runs() as stub:
+            while True:
+                page = await stub.ListRuns(request, timeout=CALL_TIMEOUT_S)
+                runs += page.runs
+                if not page.next_page_token or (limit is not None and len(runs) >= limit):
+                    return runs[:limit]
+                request.page_token = page.next_page_token
+
+    async def delete_run(self, run_id: str) -> None:
+        """Removes a run that has ended, with its events and reports."""
+        async with self._runs() as stub:
+            await stub.DeleteRun(pb.DeleteRunRequest(run_id=run_id), timeout=CALL_TIMEOUT_S)
+
+    async def source_text(self, source_id: str) -> str:
+        """The stored text into which a quote's `start` and `end` point."""
+        text = ""
+        async with self._runs() as stub:
+            while True:
+                request = pb.GetSourceRequest(source_id=source_id, start=len(text))
+                part = await stub.GetSource(request, timeout=CALL_TIMEOUT_S)
+                text += part.text
+                if not part.text or len(text) >= part.total_length:
+                    return text
+
+    async def export(
+        self, run_id: str, path: AnyPath, *, version: int = 0, whole_sources: bool = False
+    ) -> Sequence[pb.Warning]:
+        """Saves a report in the format that the suffix names, and returns any warnings.
+
+        A bundle (.zip) holds only the quotes of private sources, unless `whole_sources` is set.
+        """
+        files.check_output(target := path_of(path))
+        with own_errors():
+            return await files.save(
+                await self._connection.channel(), run_id, target, version, whole_sources=whole_sources
+            )
+
+    async def make_template(self, path: AnyPath, *, sample: bool = False, model_profile: str = "") -> str:
+        """The text of the template in a file, or with `sample`, of one derived from an example report."""
+        request = await asyncio.to_thread(template_request, path_of(path), model_profile, sample=sample)
+        async with self._runs() as stub:
+            return (await stub.GenerateTemplate(request)).template_content
+
+    async def _request(self, question: str, mode: str, options: Options) -> pb.RunRequest:
+        request = run_request(question, mode, options)
+        if (template := options.get("template")) is not None:
+            if request.report_template:
+                raise InvalidArgument("Give either template or template_text.", field="template")
+            # No model is asked, so that the same file and request id make the same request.
+            request.report_template = await self.make_template(template, model_profile="local")
+        await self._add_documents(request.scope, options)
+        return request
+
+    async def _add_documents(self, scope: pb.Scope, where: Where) -> None:
+        """Adds a knowledge base to the scope for each of `docs`."""
+        for path in documents_of(where):
+            name = await upload.sync_documents(await self._connection.channel(), path)
+            if name not in scope.knowledge_bases:
+                scope.knowledge_bases.append(name)
+
+    async def _see_through(self, request: Source, on_event: OnEvent | None) -> Report:
+        async with self._following(request) as follower:
+            return await report_or_cancel(follower, on_event)
+
+    @asynccontextmanager
+    async def _following(self, source: Source, after_sequence: int = 0) -> AsyncIterator[Follower]:
+        channel = await self._connection.channel()
+        with own_errors():
+            yield Follower(channel, source, after_sequence=after_sequence, reconnect_for_s=self._reconnect_for_s)
+
+    @asynccontextmanager
+    async def _runs(self) -> AsyncIterator["ResearchServiceAsyncStub"]:
+        with own_errors():
+            yield pb.ResearchServiceStub(await self._connection.channel())

@@ -1,0 +1,1 @@
+"""What every server needs: RPCs, authentication, the database, telemetry, settings and models."""

@@ -1,0 +1,146 @@
+"""The one place where a call is authenticated, its tenant and deadline are read, and errors become statuses."""
+
+import logging
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import aclosing, contextmanager, nullcontext
+from functools import partial
+from typing import Any
+
+import grpc
+
+from citewell import errors
+from citewell._server.auth.authenticator import Authenticator
+from citewell._server.auth.service_key import ServiceKeys
+from citewell._server.rpc import calls
+from citewell._server.rpc.rechecking import Credentials
+from citewell._server.telemetry import operations
+
+logger = logging.getLogger(__name__)
+
+_OPEN_TO_ALL = ("/grpc.health.", "/grpc.reflection.")
+_UNEXPECTED = "Internal error; the server's log has the cause."
+_NOT_ONE_SUITE = (
+    "A service does not take the gateway's service key. "
+    "The seven servers need the same CITEWELL_HOME, or the same CITEWELL_SERVICE_KEY."
+)
+_IN_OUR_WORDS = {
+    grpc.StatusCode.UNAVAILABLE: "A service behind the gateway cannot be reached.",
+    grpc.StatusCode.CANCELLED: "A service behind the gateway broke off the call.",
+    grpc.StatusCode.DEADLINE_EXCEEDED: "A service behind the gateway did not answer in time.",
+    grpc.StatusCode.RESOURCE_EXHAUSTED: "A message between the services is too large, or one of them is overloaded.",
+}
+
+Context = grpc.aio.ServicerContext[Any, Any]
+Behaviour = Callable[[Any, Context], Any]
+
+
+class CallInterceptor(grpc.aio.ServerInterceptor):
+    def __init__(self, server: str, guard: Authenticator | ServiceKeys | None) -> None:
+        """The gateway has an authenticator. A service has keys or mutual TLS, and believes whoever passes them."""
+        self._server, self._guard = server, guard
+
+    async def intercept_service(
+        self, continuation: Callable[[grpc.HandlerCallDetails], Awaitable[Any]], details: grpc.HandlerCallDetails
+    ) -> Any:
+        handler = await continuation(details)
+        if handler is None or details.method.startswith(_OPEN_TO_ALL):
+            return handler
+        tenant_now = partial(self._tenant, details.invocation_metadata or ())
+        try:
+            tenant = await tenant_now()
+        except Exception as error:
+            refusal = error if isinstance(error, errors.CitewellError) else public_error(error, details.method)
+            # A handler of streams is called before any request is read, so a stranger's is never parsed.
+            return grpc.stream_stream_rpc_method_handler(self._serving(_refusing(refusal), details, ""))
+        kind = "_".join(
+            "stream" if side else "unary" for side in (handler.request_streaming, handler.response_streaming)
+        )
+        credentials = Credentials(tenant, tenant_now) if isinstance(self._guard, Authenticator) else None
+        behaviour = _answering(handler, getattr(handler, kind), details.method, credentials)
+        return getattr(grpc, f"{kind}_rpc_method_handler")(
+            self._serving(behaviour, details, tenant), handler.request_deserializer, handler.response_serializer
+        )
+
+    async def _tenant(self, metadata: Any) -> str:
+        authorization = [value for key, value in metadata if key == calls.AUTHORIZATION_KEY]
+        if isinstance(self._guard, Authenticator):
+            return await self._guard.tenant_of(authorization)
+        if self._guard:
+            self._guard.check(authorization)
+        tenant = str(dict(metadata).get(calls.TENANT_KEY) or calls.DEFAULT_TENANT)
+        if not calls.TENANT_NAME.fullmatch(tenant):
+            raise errors.InvalidArgument(calls.TENANT_RULE)
+        return tenant
+
+    def _serving(self, behaviour: Behaviour, details: grpc.HandlerCallDetails, tenant: str) -> Behaviour:
+        async def serve(request: Any, context: Context) -> Any:
+            calls.enter_call(tenant, context.time_remaining())
+            metadata, run_id = dict(details.invocation_metadata or ()), getattr(request, "run_id", "")
+            try:
+                with operations.rpc(self._server, details.method, metadata, run_id):
+                    return await behaviour(request, context)
+            except errors.CitewellError as error:
+                await context.abort(error.code, error.message, ((errors.DETAILS_KEY, errors.to_status(error)),))
+
+        return serve
+
+
+def _answering(handler: Any, behaviour: Behaviour, method: str, credentials: Credentials | None) -> Behaviour:
+    async def checked(response: Any) -> Any:
+        if credentials:
+            await credentials.check()
+        return response
+
+    async def answer(request: Any, context: Context) -> Any:
+        if credentials and handler.request_streaming:
+            request = credentials.before_each(request)
+        with _made_public(method):
+            async with credentials.watched() if credentials else nullcontext():
+                if not handler.response_streaming:
+                    return await checked(await behaviour(request, context))
+                # Writing here, not yielding, lets a cancel close the handler's generator at once.
+                async with aclosing(behaviour(request, context)) as responses:
+                    async for response in responses:
+                        await context.write(await checked(response))
+        return None
+
+    return answer
+
+
+def _refusing(error: errors.CitewellError) -> Behaviour:
+    async def refuse(_request: Any, _context: Context) -> None:
+        raise error
+
+    return refuse
+
+
+@contextmanager
+def _made_public(method: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        if isinstance(error, grpc.aio.BaseError) and not isinstance(error, grpc.aio.AioRpcError):
+            raise  # gRPC's own: the call is already over.
+        raise public_error(error, method) from None
+
+
+def public_error(error: BaseException, where: str) -> errors.CitewellError:
+    """What a caller may be told of an error. An unexpected one is logged, and its text withheld."""
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    if isinstance(error, grpc.aio.AioRpcError):
+        error = errors.from_rpc_error(error)
+    if not isinstance(error, errors.CitewellError):
+        logger.error("Unexpected error in %s", where, exc_info=error)
+        return errors.CitewellError(_UNEXPECTED)
+    if error.reason == calls.SERVICE_KEY_REFUSED:
+        # Left as UNAUTHENTICATED, it would blame the key of the gateway's own caller.
+        return errors.FailedPrecondition(_NOT_ONE_SUITE, reason=error.reason)
+    if not error.is_foreign:
+        return error
+    logger.warning("A call made in %s failed with %s: %s", where, error.code.name, error.message)
+    if error.code not in _IN_OUR_WORDS:
+        return errors.CitewellError(_UNEXPECTED)
+    reworded = type(error)(_IN_OUR_WORDS[error.code], reason=error.reason)
+    reworded.code = error.code
+    return reworded

@@ -1,0 +1,45 @@
+"""Finds where sentences start and end."""
+
+import re
+
+import sentencex
+
+from citewell._text.remembering import remembered
+
+_CODE_SPAN = re.compile(r"``[^`]{1,200}``|`[^`]{1,200}`")
+# sentencex runs a sentence in brackets together with the next one.
+_END_OF_ASIDE = re.compile(r"(?<!\betc)(?<!\b[A-Za-z]{2})(?<!\b[A-Za-z])(?<!\bInc)\.\) +(?=[A-Z])")
+_INSIDE_NAME = re.compile(r"(?<=\.)[A-Za-z0-9]")
+_CLOSING_EMPHASIS = re.compile(r"(?<=\S)[*_]{1,3}(?!\S)")
+
+
+def sentence_spans(text: str) -> list[tuple[int, int]]:
+    """(start, end) of each sentence of one paragraph, in code points, without the space around it."""
+    return list(_spans(text))
+
+
+@remembered
+def _spans(text: str) -> tuple[tuple[int, int], ...]:
+    # Code may hold any punctuation, and a wrapped line ends no sentence. Both masks keep every offset.
+    masked = _CODE_SPAN.sub(lambda span: "X" + "x" * (len(span[0]) - 1), text)
+    masked = re.sub(r"\s", " ", masked)
+    found = (boundary["start_index"] for boundary in sentencex.get_sentence_boundaries("en", masked))
+    # A stop with no space after it is inside a name, as in asyncio.Event.
+    found = (start for start in found if not _INSIDE_NAME.match(masked, start))
+    found = (closing.end() if (closing := _CLOSING_EMPHASIS.match(masked, start)) else start for start in found)
+    starts = sorted({0, *found, *(aside.end() for aside in _END_OF_ASIDE.finditer(masked))})
+    spans = []
+    for start, end in zip(starts, [*starts[1:], len(text)], strict=True):
+        piece = text[start:end]
+        if stripped := piece.strip():
+            first = start + len(piece) - len(piece.lstrip())
+            spans.append((first, first + len(stripped)))
+    return tuple(spans)
+
+
+def split_sentences(text: str) -> list[str]:
+    return [text[start:end] for start, end in sentence_spans(text)]
+
+
+def leads_in(sentence: str) -> bool:
+    return sentence.endswith((":", "："))
