@@ -15,10 +15,10 @@ if TYPE_CHECKING:
 else:
     # Every command imports this package, so gRPC is loaded only when a name is used.
     _MODULES = {
-        "AsyncClient": "client.asynchronous",
-        "Quote": "client.report",
-        "Remote": "access.client",
-        "Report": "client.report",
+        "AsyncClient": "_client.asynchronous",
+        "Quote": "_client.report",
+        "Remote": "_server.auth.client",
+        "Report": "_client.report",
     }
 
     def __getattr__(name):
@@ -26,7 +26,7 @@ else:
             return importlib.import_module("citewell.errors")
         if name not in __all__:
             raise AttributeError(f"module 'citewell' has no attribute '{name}'")
-        return getattr(importlib.import_module(f"citewell.{_MODULES.get(name, 'client.blocking')}"), name)
+        return getattr(importlib.import_module(f"citewell.{_MODULES.get(name, '_client.blocking')}"), name)
 
     def __dir__():
         return sorted({*globals(), *__all__})

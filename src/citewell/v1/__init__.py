@@ -38,6 +38,13 @@ from .evidence_pb2 import BLOCK_KIND_CODE as BLOCK_KIND_CODE
 from .evidence_pb2 import BLOCK_KIND_TABLE as BLOCK_KIND_TABLE
 from .evidence_pb2 import BLOCK_KIND_NOTE as BLOCK_KIND_NOTE
 from .evidence_pb2 import BLOCK_KIND_TERM as BLOCK_KIND_TERM
+from .evidence_pb2 import DocumentStatus as DocumentStatus
+from .evidence_pb2 import DOCUMENT_STATUS_UNSPECIFIED as DOCUMENT_STATUS_UNSPECIFIED
+from .evidence_pb2 import DOCUMENT_STATUS_CURRENT as DOCUMENT_STATUS_CURRENT
+from .evidence_pb2 import DOCUMENT_STATUS_DRAFT as DOCUMENT_STATUS_DRAFT
+from .evidence_pb2 import DOCUMENT_STATUS_SUPERSEDED as DOCUMENT_STATUS_SUPERSEDED
+from .evidence_pb2 import DOCUMENT_STATUS_REJECTED as DOCUMENT_STATUS_REJECTED
+from .evidence_pb2 import DOCUMENT_STATUS_RETRACTED as DOCUMENT_STATUS_RETRACTED
 from .answer_pb2 import ShortAnswer as ShortAnswer
 from .answer_pb2 import WantedValue as WantedValue
 from .answer_pb2 import AnswerSignals as AnswerSignals
@@ -69,6 +76,10 @@ from .common_pb2 import DEPTH_UNSPECIFIED as DEPTH_UNSPECIFIED
 from .common_pb2 import DEPTH_QUICK as DEPTH_QUICK
 from .common_pb2 import DEPTH_STANDARD as DEPTH_STANDARD
 from .common_pb2 import DEPTH_DEEP as DEPTH_DEEP
+from .common_pb2 import Method as Method
+from .common_pb2 import METHOD_UNSPECIFIED as METHOD_UNSPECIFIED
+from .common_pb2 import METHOD_LOCAL as METHOD_LOCAL
+from .common_pb2 import METHOD_LANGUAGE_MODEL as METHOD_LANGUAGE_MODEL
 from .intent_pb2 import FindProfileRequest as FindProfileRequest
 from .intent_pb2 import FindProfileResponse as FindProfileResponse
 from .intent_pb2 import PlanResearchRequest as PlanResearchRequest
@@ -84,6 +95,10 @@ from .intent_pb2 import Plan as Plan
 from .intent_pb2 import SubQuestion as SubQuestion
 from .intent_pb2 import OutlineSection as OutlineSection
 from .intent_pb2 import Query as Query
+from .intent_pb2 import Span as Span
+from .intent_pb2 import Ask as Ask
+from .intent_pb2 import ReviewPlanRequest as ReviewPlanRequest
+from .intent_pb2 import ReviewPlanResponse as ReviewPlanResponse
 from .intent_pb2 import Domain as Domain
 from .intent_pb2 import DOMAIN_UNSPECIFIED as DOMAIN_UNSPECIFIED
 from .intent_pb2 import DOMAIN_GENERAL as DOMAIN_GENERAL
@@ -113,6 +128,13 @@ from .intent_pb2 import ANGLE_BEST_PRACTICE as ANGLE_BEST_PRACTICE
 from .intent_pb2 import ANGLE_TROUBLESHOOTING as ANGLE_TROUBLESHOOTING
 from .intent_pb2 import ANGLE_LATEST as ANGLE_LATEST
 from .intent_pb2 import ANGLE_COMPARISON as ANGLE_COMPARISON
+from .intent_pb2 import SectionKind as SectionKind
+from .intent_pb2 import SECTION_KIND_UNSPECIFIED as SECTION_KIND_UNSPECIFIED
+from .intent_pb2 import SECTION_KIND_TOPIC as SECTION_KIND_TOPIC
+from .intent_pb2 import SECTION_KIND_TABLE as SECTION_KIND_TABLE
+from .intent_pb2 import SECTION_KIND_RECOMMENDATION as SECTION_KIND_RECOMMENDATION
+from .intent_pb2 import SECTION_KIND_STEPS as SECTION_KIND_STEPS
+from .intent_pb2 import SECTION_KIND_LIST as SECTION_KIND_LIST
 from .deletion_pb2 import FindDeletedRequest as FindDeletedRequest
 from .deletion_pb2 import FindDeletedResponse as FindDeletedResponse
 from .template_pb2 import StoredTemplate as StoredTemplate
@@ -152,6 +174,11 @@ from .analysis_pb2 import LEAD_KIND_SEARCH as LEAD_KIND_SEARCH
 from .analysis_pb2 import LEAD_KIND_FOLLOW_NAME as LEAD_KIND_FOLLOW_NAME
 from .analysis_pb2 import LEAD_KIND_READ_PAGE as LEAD_KIND_READ_PAGE
 from .analysis_pb2 import LEAD_KIND_READ_TABLE as LEAD_KIND_READ_TABLE
+from .analysis_pb2 import Goal as Goal
+from .analysis_pb2 import GOAL_UNSPECIFIED as GOAL_UNSPECIFIED
+from .analysis_pb2 import GOAL_FINDINGS as GOAL_FINDINGS
+from .analysis_pb2 import GOAL_VALUES as GOAL_VALUES
+from .analysis_pb2 import GOAL_ROWS as GOAL_ROWS
 from .validation_pb2 import GradeSourcesRequest as GradeSourcesRequest
 from .validation_pb2 import GradeSourcesResponse as GradeSourcesResponse
 from .validation_pb2 import QualityGate as QualityGate
@@ -190,6 +217,7 @@ from .confidence_pb2 import RatedFinding as RatedFinding
 from .confidence_pb2 import Confidence as Confidence
 from .confidence_pb2 import Factor as Factor
 from .confidence_pb2 import Decision as Decision
+from .confidence_pb2 import Printed as Printed
 from .confidence_pb2 import Action as Action
 from .confidence_pb2 import ACTION_UNSPECIFIED as ACTION_UNSPECIFIED
 from .confidence_pb2 import ACTION_CONTINUE as ACTION_CONTINUE
@@ -331,6 +359,7 @@ from .research_pb2 import Thought as Thought
 from .research_pb2 import RoundSummary as RoundSummary
 from .research_pb2 import AnswerPart as AnswerPart
 from .research_pb2 import Outcome as Outcome
+from .research_pb2 import SectionPart as SectionPart
 from .research_pb2 import Mode as Mode
 from .research_pb2 import MODE_UNSPECIFIED as MODE_UNSPECIFIED
 from .research_pb2 import MODE_REPORT as MODE_REPORT
@@ -364,6 +393,7 @@ from .research_pb2 import EVENT_KIND_WARNING as EVENT_KIND_WARNING
 from .research_pb2 import EVENT_KIND_FINISHED as EVENT_KIND_FINISHED
 from .research_pb2 import EVENT_KIND_WAITING as EVENT_KIND_WAITING
 from .research_pb2 import EVENT_KIND_RESUMED as EVENT_KIND_RESUMED
+from .research_pb2 import EVENT_KIND_SECTION as EVENT_KIND_SECTION
 from .fields_pb2 import FieldResearch as FieldResearch
 from .knowledge_pb2 import KnowledgeBase as KnowledgeBase
 from .knowledge_pb2 import KnowledgeDocument as KnowledgeDocument
@@ -401,9 +431,6 @@ from .knowledge_pb2 import DOCUMENT_CHANGE_UPDATED as DOCUMENT_CHANGE_UPDATED
 from .knowledge_pb2 import DOCUMENT_CHANGE_UNCHANGED as DOCUMENT_CHANGE_UNCHANGED
 from .knowledge_pb2 import DOCUMENT_CHANGE_REMOVED as DOCUMENT_CHANGE_REMOVED
 from .knowledge_pb2 import DOCUMENT_CHANGE_KEPT as DOCUMENT_CHANGE_KEPT
-from .provider_pb2 import FindRequest as FindRequest
-from .provider_pb2 import FindResponse as FindResponse
-from .provider_pb2 import ProviderHit as ProviderHit
 from .reporting_pb2 import MakeTemplateRequest as MakeTemplateRequest
 from .reporting_pb2 import MakeTemplateResponse as MakeTemplateResponse
 from .reporting_pb2 import ArrangeReportRequest as ArrangeReportRequest
@@ -419,6 +446,18 @@ from .reporting_pb2 import RepairDraftsResponse as RepairDraftsResponse
 from .reporting_pb2 import ReviseDraftsRequest as ReviseDraftsRequest
 from .reporting_pb2 import ReviseDraftsResponse as ReviseDraftsResponse
 from .reporting_pb2 import CheckedDrafts as CheckedDrafts
+from .reporting_pb2 import CheckedDraft as CheckedDraft
+from .reporting_pb2 import WrittenSection as WrittenSection
+from .reporting_pb2 import ComposeReportRequest as ComposeReportRequest
+from .reporting_pb2 import ComposeReportResponse as ComposeReportResponse
+from .reporting_pb2 import ReportPiece as ReportPiece
+from .node_pb2 import Node as Node
+from .node_pb2 import NodeResult as NodeResult
+from .node_pb2 import Topic as Topic
+from .node_pb2 import TopicResult as TopicResult
+from .provider_pb2 import FindRequest as FindRequest
+from .provider_pb2 import FindResponse as FindResponse
+from .provider_pb2 import ProviderHit as ProviderHit
 
 # Stubs load when first used, so that a process which needs only messages does not import gRPC.
 if _typing.TYPE_CHECKING:
@@ -446,12 +485,12 @@ if _typing.TYPE_CHECKING:
     from .knowledge_pb2_grpc import KnowledgeServiceStub as KnowledgeServiceStub
     from .knowledge_pb2_grpc import KnowledgeServiceServicer as KnowledgeServiceServicer
     from .knowledge_pb2_grpc import add_KnowledgeServiceServicer_to_server as add_KnowledgeServiceServicer_to_server
-    from .provider_pb2_grpc import SearchProviderStub as SearchProviderStub
-    from .provider_pb2_grpc import SearchProviderServicer as SearchProviderServicer
-    from .provider_pb2_grpc import add_SearchProviderServicer_to_server as add_SearchProviderServicer_to_server
     from .reporting_pb2_grpc import ReportingServiceStub as ReportingServiceStub
     from .reporting_pb2_grpc import ReportingServiceServicer as ReportingServiceServicer
     from .reporting_pb2_grpc import add_ReportingServiceServicer_to_server as add_ReportingServiceServicer_to_server
+    from .provider_pb2_grpc import SearchProviderStub as SearchProviderStub
+    from .provider_pb2_grpc import SearchProviderServicer as SearchProviderServicer
+    from .provider_pb2_grpc import add_SearchProviderServicer_to_server as add_SearchProviderServicer_to_server
 else:
     _STUBS = {
         "IntentServiceStub": ".intent_pb2_grpc",
@@ -478,12 +517,12 @@ else:
         "KnowledgeServiceStub": ".knowledge_pb2_grpc",
         "KnowledgeServiceServicer": ".knowledge_pb2_grpc",
         "add_KnowledgeServiceServicer_to_server": ".knowledge_pb2_grpc",
-        "SearchProviderStub": ".provider_pb2_grpc",
-        "SearchProviderServicer": ".provider_pb2_grpc",
-        "add_SearchProviderServicer_to_server": ".provider_pb2_grpc",
         "ReportingServiceStub": ".reporting_pb2_grpc",
         "ReportingServiceServicer": ".reporting_pb2_grpc",
         "add_ReportingServiceServicer_to_server": ".reporting_pb2_grpc",
+        "SearchProviderStub": ".provider_pb2_grpc",
+        "SearchProviderServicer": ".provider_pb2_grpc",
+        "add_SearchProviderServicer_to_server": ".provider_pb2_grpc",
     }
 
     def __getattr__(name):

@@ -56,6 +56,34 @@ LEAD_KIND_READ_TABLE: LeadKind.ValueType  # 4
 """Search the knowledge bases again for many more passages, because a long table fills the best."""
 Global___LeadKind: _TypeAlias = LeadKind  # noqa: Y015
 
+class _Goal:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _GoalEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Goal.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    GOAL_UNSPECIFIED: _Goal.ValueType  # 0
+    """Treated as GOAL_FINDINGS."""
+    GOAL_FINDINGS: _Goal.ValueType  # 1
+    """All that they say about the sub-question."""
+    GOAL_VALUES: _Goal.ValueType  # 2
+    """A short answer, or the values of one row."""
+    GOAL_ROWS: _Goal.ValueType  # 3
+    """The things that the sub-question asks to list: a finding for each, named by its `subject`."""
+
+class Goal(_Goal, metaclass=_GoalEnumTypeWrapper):
+    """What passages are read for."""
+
+GOAL_UNSPECIFIED: Goal.ValueType  # 0
+"""Treated as GOAL_FINDINGS."""
+GOAL_FINDINGS: Goal.ValueType  # 1
+"""All that they say about the sub-question."""
+GOAL_VALUES: Goal.ValueType  # 2
+"""A short answer, or the values of one row."""
+GOAL_ROWS: Goal.ValueType  # 3
+"""The things that the sub-question asks to list: a finding for each, named by its `subject`."""
+Global___Goal: _TypeAlias = Goal  # noqa: Y015
+
 @_typing.final
 class AnalyzeRequest(_message.Message):
     """A sub-question and what was found for it."""
@@ -71,8 +99,26 @@ class AnalyzeRequest(_message.Message):
     KNOWN_FINDINGS_FIELD_NUMBER: _builtins.int
     MAX_FINDINGS_FIELD_NUMBER: _builtins.int
     GIVEN_FINDINGS_FIELD_NUMBER: _builtins.int
+    GOAL_FIELD_NUMBER: _builtins.int
+    WANTED_FIELD_NUMBER: _builtins.int
+    RESULTS_FIELD_NUMBER: _builtins.int
+    READ_PASSAGE_IDS_FIELD_NUMBER: _builtins.int
+    MAX_SOURCES_FIELD_NUMBER: _builtins.int
+    DEPTH_FIELD_NUMBER: _builtins.int
+    MAX_CHILDREN_FIELD_NUMBER: _builtins.int
+    TARGET_WORDS_FIELD_NUMBER: _builtins.int
     max_findings: _builtins.int
     """The most findings to return. 0 means 12."""
+    goal: Global___Goal.ValueType
+    """What to read for."""
+    max_sources: _builtins.int
+    """The most sources that the known and the new findings may rest on. 0 means no limit."""
+    depth: _common_pb2.Depth.ValueType
+    """The run's depth, which decides how much is read."""
+    max_children: _builtins.int
+    """The most children to propose."""
+    target_words: _builtins.int
+    """The length of the text that the findings are for. 0 means 1,200 words."""
     @_builtins.property
     def options(self) -> _common_pb2.CallOptions:
         """Model profile and budget."""
@@ -107,6 +153,18 @@ class AnalyzeRequest(_message.Message):
         their light, and may use their words in queries. Their sources belong in `sources`.
         """
 
+    @_builtins.property
+    def wanted(self) -> _containers.RepeatedCompositeFieldContainer[_answer_pb2.WantedValue]:
+        """For GOAL_VALUES, the values. With none, one value answers the sub-question."""
+
+    @_builtins.property
+    def results(self) -> _containers.RepeatedCompositeFieldContainer[_search_pb2.QueryResult]:
+        """The searches so far, in order. Hits that are not among the passages are ignored."""
+
+    @_builtins.property
+    def read_passage_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The passages that earlier calls have read for this sub-question."""
+
     def __init__(
         self,
         *,
@@ -119,10 +177,18 @@ class AnalyzeRequest(_message.Message):
         known_findings: _abc.Iterable[_evidence_pb2.Finding] | None = ...,
         max_findings: _builtins.int = ...,
         given_findings: _abc.Iterable[_evidence_pb2.Finding] | None = ...,
+        goal: Global___Goal.ValueType = ...,
+        wanted: _abc.Iterable[_answer_pb2.WantedValue] | None = ...,
+        results: _abc.Iterable[_search_pb2.QueryResult] | None = ...,
+        read_passage_ids: _abc.Iterable[_builtins.str] | None = ...,
+        max_sources: _builtins.int = ...,
+        depth: _common_pb2.Depth.ValueType = ...,
+        max_children: _builtins.int = ...,
+        target_words: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["options", b"options", "plan", b"plan", "statistics", b"statistics", "sub_question", b"sub_question"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["given_findings", b"given_findings", "known_findings", b"known_findings", "max_findings", b"max_findings", "options", b"options", "passages", b"passages", "plan", b"plan", "sources", b"sources", "statistics", b"statistics", "sub_question", b"sub_question"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["depth", b"depth", "given_findings", b"given_findings", "goal", b"goal", "known_findings", b"known_findings", "max_children", b"max_children", "max_findings", b"max_findings", "max_sources", b"max_sources", "options", b"options", "passages", b"passages", "plan", b"plan", "read_passage_ids", b"read_passage_ids", "results", b"results", "sources", b"sources", "statistics", b"statistics", "sub_question", b"sub_question", "target_words", b"target_words", "wanted", b"wanted"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -140,6 +206,14 @@ class AnalyzeResponse(_message.Message):
     USAGE_FIELD_NUMBER: _builtins.int
     WARNINGS_FIELD_NUMBER: _builtins.int
     UNREAD_PASSAGE_IDS_FIELD_NUMBER: _builtins.int
+    ANSWERS_FIELD_NUMBER: _builtins.int
+    LEADS_FIELD_NUMBER: _builtins.int
+    CHILDREN_FIELD_NUMBER: _builtins.int
+    WITHDRAWN_FINDING_IDS_FIELD_NUMBER: _builtins.int
+    SOURCE_IDS_FIELD_NUMBER: _builtins.int
+    METHOD_FIELD_NUMBER: _builtins.int
+    method: _common_pb2.Method.ValueType
+    """What read the passages."""
     @_builtins.property
     def findings(self) -> _containers.RepeatedCompositeFieldContainer[_evidence_pb2.Finding]:
         """New findings, the most relevant first."""
@@ -164,6 +238,26 @@ class AnalyzeResponse(_message.Message):
     def unread_passage_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Passages that did not fit in the model's prompt. Send one again if a later query finds it."""
 
+    @_builtins.property
+    def answers(self) -> _containers.RepeatedCompositeFieldContainer[_answer_pb2.ShortAnswer]:
+        """For GOAL_VALUES, the best guess at each wanted value, in order. `findings` are their chains."""
+
+    @_builtins.property
+    def leads(self) -> _containers.RepeatedCompositeFieldContainer[Global___Lead]:
+        """What to search for or read next, the most promising first."""
+
+    @_builtins.property
+    def children(self) -> _containers.RepeatedCompositeFieldContainer[_intent_pb2.SubQuestion]:
+        """Parts of the sub-question that need research of their own. The caller gives them their ids."""
+
+    @_builtins.property
+    def withdrawn_finding_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Known findings that no longer stand."""
+
+    @_builtins.property
+    def source_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Sources, the most relevant first, where the reader knows better than search. May be empty."""
+
     def __init__(
         self,
         *,
@@ -173,10 +267,16 @@ class AnalyzeResponse(_message.Message):
         usage: _common_pb2.Usage | None = ...,
         warnings: _abc.Iterable[_common_pb2.Warning] | None = ...,
         unread_passage_ids: _abc.Iterable[_builtins.str] | None = ...,
+        answers: _abc.Iterable[_answer_pb2.ShortAnswer] | None = ...,
+        leads: _abc.Iterable[Global___Lead] | None = ...,
+        children: _abc.Iterable[_intent_pb2.SubQuestion] | None = ...,
+        withdrawn_finding_ids: _abc.Iterable[_builtins.str] | None = ...,
+        source_ids: _abc.Iterable[_builtins.str] | None = ...,
+        method: _common_pb2.Method.ValueType = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["coverage", b"coverage", "usage", b"usage"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["coverage", b"coverage", "findings", b"findings", "follow_up_queries", b"follow_up_queries", "unread_passage_ids", b"unread_passage_ids", "usage", b"usage", "warnings", b"warnings"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answers", b"answers", "children", b"children", "coverage", b"coverage", "findings", b"findings", "follow_up_queries", b"follow_up_queries", "leads", b"leads", "method", b"method", "source_ids", b"source_ids", "unread_passage_ids", b"unread_passage_ids", "usage", b"usage", "warnings", b"warnings", "withdrawn_finding_ids", b"withdrawn_finding_ids"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -183,6 +183,8 @@ class WantedValue(_message.Message):
     SUBJECT_FIELD_NUMBER: _builtins.int
     TYPE_FIELD_NUMBER: _builtins.int
     UNIT_FIELD_NUMBER: _builtins.int
+    QUESTION_FIELD_NUMBER: _builtins.int
+    NAME_FIELD_NUMBER: _builtins.int
     subject: _builtins.str
     """The name of the thing that the value must belong to. What the sources say of things with like
     names is passed over. May be empty.
@@ -193,16 +195,22 @@ class WantedValue(_message.Message):
     """For a number, its unit, such as "days" or "EUR". The answer may be in another unit of that
     kind. Empty or unknown means any.
     """
+    question: _builtins.str
+    """The question that the value answers. Empty means the sub-question."""
+    name: _builtins.str
+    """Its name, such as a column's heading. May be empty."""
     def __init__(
         self,
         *,
         subject: _builtins.str = ...,
         type: Global___ValueType.ValueType = ...,
         unit: _builtins.str = ...,
+        question: _builtins.str = ...,
+        name: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["subject", b"subject", "type", b"type", "unit", b"unit"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "question", b"question", "subject", b"subject", "type", b"type", "unit", b"unit"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -46,6 +46,30 @@ DEPTH_DEEP: Depth.ValueType  # 3
 """At most 5 rounds of 7 queries and 40 sources; aims at a confidence of 0.8."""
 Global___Depth: _TypeAlias = Depth  # noqa: Y015
 
+class _Method:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _MethodEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Method.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    METHOD_UNSPECIFIED: _Method.ValueType  # 0
+    """Not stated."""
+    METHOD_LOCAL: _Method.ValueType  # 1
+    """Code, with the small local models if they are there."""
+    METHOD_LANGUAGE_MODEL: _Method.ValueType  # 2
+    """A language model."""
+
+class Method(_Method, metaclass=_MethodEnumTypeWrapper):
+    """What made a service's judgement."""
+
+METHOD_UNSPECIFIED: Method.ValueType  # 0
+"""Not stated."""
+METHOD_LOCAL: Method.ValueType  # 1
+"""Code, with the small local models if they are there."""
+METHOD_LANGUAGE_MODEL: Method.ValueType  # 2
+"""A language model."""
+Global___Method: _TypeAlias = Method  # noqa: Y015
+
 @_typing.final
 class CallOptions(_message.Message):
     """What a caller tells a service beside the work itself.

@@ -111,6 +111,9 @@ class AssessRequest(_message.Message):
     LIMITS_FIELD_NUMBER: _builtins.int
     ANSWER_FIELD_NUMBER: _builtins.int
     GENERATED_QUESTION_FIELD_NUMBER: _builtins.int
+    UNREAD_PASSAGES_FIELD_NUMBER: _builtins.int
+    METHOD_FIELD_NUMBER: _builtins.int
+    PRINTED_FIELD_NUMBER: _builtins.int
     round: _builtins.int
     """The round just ended, from 1."""
     new_findings: _builtins.int
@@ -123,6 +126,10 @@ class AssessRequest(_message.Message):
     """Whether code worded the question, as for a field of a schema. The weights were fitted on
     questions that people wrote, so the score is then not called calibrated.
     """
+    unread_passages: _builtins.int
+    """How many passages that may bear on the question have not been read."""
+    method: _common_pb2.Method.ValueType
+    """What read the passages."""
     @_builtins.property
     def options(self) -> _common_pb2.CallOptions:
         """Model profile and budget."""
@@ -155,6 +162,10 @@ class AssessRequest(_message.Message):
     def answer(self) -> _answer_pb2.ShortAnswer:
         """In answer mode, the best guess so far; `findings` is then its chain. Unset for a report."""
 
+    @_builtins.property
+    def printed(self) -> Global___Printed:
+        """Set once the report is written: the score then rests on these quotes alone."""
+
     def __init__(
         self,
         *,
@@ -171,10 +182,13 @@ class AssessRequest(_message.Message):
         limits: _common_pb2.Limits | None = ...,
         answer: _answer_pb2.ShortAnswer | None = ...,
         generated_question: _builtins.bool = ...,
+        unread_passages: _builtins.int = ...,
+        method: _common_pb2.Method.ValueType = ...,
+        printed: Global___Printed | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "gate", b"gate", "limits", b"limits", "options", b"options", "plan", b"plan"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "gate", b"gate", "limits", b"limits", "options", b"options", "plan", b"plan", "printed", b"printed"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "coverage", b"coverage", "depth", b"depth", "findings", b"findings", "gate", b"gate", "generated_question", b"generated_question", "limits", b"limits", "new_findings", b"new_findings", "options", b"options", "plan", b"plan", "round", b"round", "sources", b"sources", "untried_queries", b"untried_queries"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "coverage", b"coverage", "depth", b"depth", "findings", b"findings", "gate", b"gate", "generated_question", b"generated_question", "limits", b"limits", "method", b"method", "new_findings", b"new_findings", "options", b"options", "plan", b"plan", "printed", b"printed", "round", b"round", "sources", b"sources", "unread_passages", b"unread_passages", "untried_queries", b"untried_queries"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -395,3 +409,33 @@ class Decision(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Decision: _TypeAlias = Decision  # noqa: Y015
+
+@_typing.final
+class Printed(_message.Message):
+    """What a report prints."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PLACES_FIELD_NUMBER: _builtins.int
+    SECTION_IDS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def places(self) -> _containers.RepeatedCompositeFieldContainer[_evidence_pb2.Quote]:
+        """Where the quotes that its sentences rest on lie. Only the source and the offsets are set."""
+
+    @_builtins.property
+    def section_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The sections that have such a sentence."""
+
+    def __init__(
+        self,
+        *,
+        places: _abc.Iterable[_evidence_pb2.Quote] | None = ...,
+        section_ids: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["places", b"places", "section_ids", b"section_ids"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Printed: _TypeAlias = Printed  # noqa: Y015

@@ -160,6 +160,42 @@ BLOCK_KIND_TERM: BlockKind.ValueType  # 6
 """The term or signature that the text after it defines."""
 Global___BlockKind: _TypeAlias = BlockKind  # noqa: Y015
 
+class _DocumentStatus:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _DocumentStatusEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_DocumentStatus.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    DOCUMENT_STATUS_UNSPECIFIED: _DocumentStatus.ValueType  # 0
+    """It does not say."""
+    DOCUMENT_STATUS_CURRENT: _DocumentStatus.ValueType  # 1
+    """Final, accepted or active."""
+    DOCUMENT_STATUS_DRAFT: _DocumentStatus.ValueType  # 2
+    """A draft or a proposal that is not yet decided."""
+    DOCUMENT_STATUS_SUPERSEDED: _DocumentStatus.ValueType  # 3
+    """Replaced or obsolete."""
+    DOCUMENT_STATUS_REJECTED: _DocumentStatus.ValueType  # 4
+    """Rejected or withdrawn."""
+    DOCUMENT_STATUS_RETRACTED: _DocumentStatus.ValueType  # 5
+    """Retracted by its authors or publisher."""
+
+class DocumentStatus(_DocumentStatus, metaclass=_DocumentStatusEnumTypeWrapper):
+    """Whether a document is in force."""
+
+DOCUMENT_STATUS_UNSPECIFIED: DocumentStatus.ValueType  # 0
+"""It does not say."""
+DOCUMENT_STATUS_CURRENT: DocumentStatus.ValueType  # 1
+"""Final, accepted or active."""
+DOCUMENT_STATUS_DRAFT: DocumentStatus.ValueType  # 2
+"""A draft or a proposal that is not yet decided."""
+DOCUMENT_STATUS_SUPERSEDED: DocumentStatus.ValueType  # 3
+"""Replaced or obsolete."""
+DOCUMENT_STATUS_REJECTED: DocumentStatus.ValueType  # 4
+"""Rejected or withdrawn."""
+DOCUMENT_STATUS_RETRACTED: DocumentStatus.ValueType  # 5
+"""Retracted by its authors or publisher."""
+Global___DocumentStatus: _TypeAlias = DocumentStatus  # noqa: Y015
+
 @_typing.final
 class Source(_message.Message):
     """One version of one document. Its text, the snapshot, never changes.
@@ -188,6 +224,7 @@ class Source(_message.Message):
     REFERENCE_NUMBER_FIELD_NUMBER: _builtins.int
     PRIVATE_FIELD_NUMBER: _builtins.int
     DELETED_FIELD_NUMBER: _builtins.int
+    STATUS_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Names this URI with this snapshot. Pass it to GetSource."""
     uri: _builtins.str
@@ -218,6 +255,8 @@ class Source(_message.Message):
     """Whether the document has been deleted. GetSource then gives only the quotes that finished
     reports cite, at their offsets, with spaces for the rest.
     """
+    status: Global___DocumentStatus.ValueType
+    """Whether the document is in force, by its own word or its owner's."""
     @_builtins.property
     def tier_reasons(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Why it has that tier, in words for a person."""
@@ -263,10 +302,11 @@ class Source(_message.Message):
         reference_number: _builtins.int = ...,
         private: _builtins.bool | None = ...,
         deleted: _builtins.bool = ...,
+        status: Global___DocumentStatus.ValueType = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_private", b"_private", "private", b"private", "publish_time", b"publish_time", "signals", b"signals", "snapshot_time", b"snapshot_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_private", b"_private", "authors", b"authors", "copy_group", b"copy_group", "deleted", b"deleted", "extent", b"extent", "id", b"id", "knowledge_base", b"knowledge_base", "markup", b"markup", "private", b"private", "providers", b"providers", "publish_time", b"publish_time", "reference_number", b"reference_number", "signals", b"signals", "snapshot_id", b"snapshot_id", "snapshot_time", b"snapshot_time", "tier", b"tier", "tier_reasons", b"tier_reasons", "title", b"title", "uri", b"uri"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_private", b"_private", "authors", b"authors", "copy_group", b"copy_group", "deleted", b"deleted", "extent", b"extent", "id", b"id", "knowledge_base", b"knowledge_base", "markup", b"markup", "private", b"private", "providers", b"providers", "publish_time", b"publish_time", "reference_number", b"reference_number", "signals", b"signals", "snapshot_id", b"snapshot_id", "snapshot_time", b"snapshot_time", "status", b"status", "tier", b"tier", "tier_reasons", b"tier_reasons", "title", b"title", "uri", b"uri"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__private: _TypeAlias = _typing.Literal["private"]  # noqa: Y015
     _WhichOneofArgType__private: _TypeAlias = _typing.Literal["_private", b"_private"]  # noqa: Y015
@@ -535,6 +575,7 @@ class Finding(_message.Message):
     INDEPENDENT_SOURCES_FIELD_NUMBER: _builtins.int
     TOPIC_FIELD_NUMBER: _builtins.int
     REFUTES_PREMISE_FIELD_NUMBER: _builtins.int
+    SUBJECT_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Made from its quotes' places, so the same evidence has the same id in every round."""
     sub_question_id: _builtins.str
@@ -549,6 +590,8 @@ class Finding(_message.Message):
     """The heading or term that it stands under in its source. May be empty."""
     refutes_premise: _builtins.bool
     """Whether it shows that the question takes something false for granted."""
+    subject: _builtins.str
+    """What it is about, where like sentences are about different things: a firm, a module, a row's name."""
     @_builtins.property
     def quotes(self) -> _containers.RepeatedCompositeFieldContainer[Global___Quote]:
         """The words that it rests on, in reading order. Never empty."""
@@ -574,10 +617,11 @@ class Finding(_message.Message):
         independent_sources: _builtins.int = ...,
         topic: _builtins.str = ...,
         refutes_premise: _builtins.bool = ...,
+        subject: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["agreeing", b"agreeing", "claim", b"claim", "contradicting", b"contradicting", "id", b"id", "independent_sources", b"independent_sources", "quotes", b"quotes", "refutes_premise", b"refutes_premise", "relevance", b"relevance", "sub_question_id", b"sub_question_id", "topic", b"topic"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["agreeing", b"agreeing", "claim", b"claim", "contradicting", b"contradicting", "id", b"id", "independent_sources", b"independent_sources", "quotes", b"quotes", "refutes_premise", b"refutes_premise", "relevance", b"relevance", "sub_question_id", b"sub_question_id", "subject", b"subject", "topic", b"topic"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -23,9 +23,10 @@ _sym_db = _symbol_database.Default()
 
 
 from citewell.v1 import common_pb2 as citewell_dot_v1_dot_common__pb2
+from citewell.v1 import evidence_pb2 as citewell_dot_v1_dot_evidence__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18\x63itewell/v1/intent.proto\x12\x0b\x63itewell.v1\x1a\x18\x63itewell/v1/common.proto\"C\n\x12\x46indProfileRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x10\n\x08\x62\x61se_url\x18\x02 \x01(\t\x12\r\n\x05model\x18\x03 \x01(\t\"6\n\x13\x46indProfileResponse\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\thas_model\x18\x02 \x01(\x08\"\xb9\x02\n\x13PlanResearchRequest\x12)\n\x07options\x18\x01 \x01(\x0b\x32\x18.citewell.v1.CallOptions\x12\x10\n\x08question\x18\x02 \x01(\t\x12\x10\n\x08language\x18\x03 \x01(\t\x12\x13\n\x0bmax_queries\x18\x04 \x01(\x05\x12\x14\n\x0ctarget_words\x18\x05 \x01(\x05\x12,\n\x07outline\x18\x06 \x03(\x0b\x32\x1b.citewell.v1.OutlineSection\x12)\n\x0e\x63larifications\x18\x07 \x03(\x0b\x32\x11.citewell.v1.Turn\x12#\n\x08previous\x18\x08 \x01(\x0b\x32\x11.citewell.v1.Plan\x12\x0f\n\x07remarks\x18\t \x01(\t\x12\x19\n\x11with_dependencies\x18\n \x01(\x08\"F\n\x11StreamPlanRequest\x12\x31\n\x07request\x18\x01 \x01(\x0b\x32 .citewell.v1.PlanResearchRequest\"x\n\x12StreamPlanResponse\x12#\n\x06sketch\x18\x01 \x01(\x0b\x32\x11.citewell.v1.PlanH\x00\x12\x34\n\x07planned\x18\x02 \x01(\x0b\x32!.citewell.v1.PlanResearchResponseH\x00\x42\x07\n\x05stage\"(\n\x04Turn\x12\x10\n\x08question\x18\x01 \x01(\t\x12\x0e\n\x06\x61nswer\x18\x02 \x01(\t\"g\n\x16\x43larifyQuestionRequest\x12)\n\x07options\x18\x01 \x01(\x0b\x32\x18.citewell.v1.CallOptions\x12\x10\n\x08question\x18\x02 \x01(\t\x12\x10\n\x08language\x18\x03 \x01(\t\"w\n\x17\x43larifyQuestionResponse\x12\x11\n\tquestions\x18\x01 \x03(\t\x12!\n\x05usage\x18\x02 \x01(\x0b\x32\x12.citewell.v1.Usage\x12&\n\x08warnings\x18\x03 \x03(\x0b\x32\x14.citewell.v1.Warning\"w\n\x16RestateQuestionRequest\x12)\n\x07options\x18\x01 \x01(\x0b\x32\x18.citewell.v1.CallOptions\x12\x10\n\x08question\x18\x02 \x01(\t\x12 \n\x05turns\x18\x03 \x03(\x0b\x32\x11.citewell.v1.Turn\"v\n\x17RestateQuestionResponse\x12\x10\n\x08question\x18\x01 \x01(\t\x12!\n\x05usage\x18\x02 \x01(\x0b\x32\x12.citewell.v1.Usage\x12&\n\x08warnings\x18\x03 \x03(\x0b\x32\x14.citewell.v1.Warning\"\x82\x01\n\x14PlanResearchResponse\x12\x1f\n\x04plan\x18\x01 \x01(\x0b\x32\x11.citewell.v1.Plan\x12!\n\x05usage\x18\x02 \x01(\x0b\x32\x12.citewell.v1.Usage\x12&\n\x08warnings\x18\x03 \x03(\x0b\x32\x14.citewell.v1.Warning\"\xe1\x02\n\x04Plan\x12\x10\n\x08question\x18\x01 \x01(\t\x12\x10\n\x08language\x18\x02 \x01(\t\x12#\n\x06\x64omain\x18\x03 \x01(\x0e\x32\x13.citewell.v1.Domain\x12\'\n\x04kind\x18\x04 \x01(\x0e\x32\x19.citewell.v1.QuestionKind\x12\'\n\x08strategy\x18\x05 \x01(\x0e\x32\x15.citewell.v1.Strategy\x12\x0f\n\x07subject\x18\x06 \x01(\t\x12/\n\rsub_questions\x18\x07 \x03(\x0b\x32\x18.citewell.v1.SubQuestion\x12,\n\x07outline\x18\x08 \x03(\x0b\x32\x1b.citewell.v1.OutlineSection\x12#\n\x07queries\x18\t \x03(\x0b\x32\x12.citewell.v1.Query\x12\x12\n\nhistorical\x18\n \x01(\x08\x12\x15\n\rfixed_outline\x18\x0b \x01(\x08\"t\n\x0bSubQuestion\x12\n\n\x02id\x18\x01 \x01(\t\x12\x10\n\x08question\x18\x02 \x01(\t\x12!\n\x05\x61ngle\x18\x03 \x01(\x0e\x32\x12.citewell.v1.Angle\x12\x10\n\x08keywords\x18\x04 \x03(\t\x12\x12\n\nbackground\x18\x05 \x01(\x08\"\x8d\x01\n\x0eOutlineSection\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0f\n\x07heading\x18\x02 \x01(\t\x12\x18\n\x10sub_question_ids\x18\x03 \x03(\t\x12\x0f\n\x07purpose\x18\x04 \x01(\t\x12\x12\n\ndepends_on\x18\x05 \x03(\t\x12\x0c\n\x04\x63ore\x18\x06 \x01(\x08\x12\x11\n\tparent_id\x18\x07 \x01(\t\"\xcf\x01\n\x05Query\x12\r\n\x05query\x18\x01 \x01(\t\x12\x0f\n\x07purpose\x18\x02 \x01(\t\x12\x10\n\x08priority\x18\x03 \x01(\x05\x12\x17\n\x0fsub_question_id\x18\x04 \x01(\t\x12!\n\x05\x61ngle\x18\x05 \x01(\x0e\x32\x12.citewell.v1.Angle\x12\x10\n\x08language\x18\x06 \x01(\t\x12\x10\n\x08keywords\x18\x07 \x01(\t\x12\x0c\n\x04\x63ues\x18\x08 \x03(\t\x12\x17\n\x0fprefer_official\x18\t \x01(\x08\x12\r\n\x05names\x18\n \x03(\t*\xae\x01\n\x06\x44omain\x12\x16\n\x12\x44OMAIN_UNSPECIFIED\x10\x00\x12\x12\n\x0e\x44OMAIN_GENERAL\x10\x01\x12\x13\n\x0f\x44OMAIN_SOFTWARE\x10\x02\x12\x12\n\x0e\x44OMAIN_SCIENCE\x10\x03\x12\x13\n\x0f\x44OMAIN_MEDICINE\x10\x04\x12\x13\n\x0f\x44OMAIN_BUSINESS\x10\x05\x12\x0e\n\nDOMAIN_LAW\x10\x06\x12\x15\n\x11\x44OMAIN_HUMANITIES\x10\x07*\xa3\x01\n\x0cQuestionKind\x12\x1d\n\x19QUESTION_KIND_UNSPECIFIED\x10\x00\x12\x16\n\x12QUESTION_KIND_FACT\x10\x01\x12\x19\n\x15QUESTION_KIND_CONCEPT\x10\x02\x12 \n\x1cQUESTION_KIND_IMPLEMENTATION\x10\x03\x12\x1f\n\x1bQUESTION_KIND_BEST_PRACTICE\x10\x04*g\n\x08Strategy\x12\x18\n\x14STRATEGY_UNSPECIFIED\x10\x00\x12\x13\n\x0fSTRATEGY_LOOKUP\x10\x01\x12\x13\n\x0fSTRATEGY_SURVEY\x10\x02\x12\x17\n\x13STRATEGY_COMPARISON\x10\x03*\xb4\x01\n\x05\x41ngle\x12\x15\n\x11\x41NGLE_UNSPECIFIED\x10\x00\x12\x10\n\x0c\x41NGLE_DIRECT\x10\x01\x12\x14\n\x10\x41NGLE_DEFINITION\x10\x02\x12\x10\n\x0c\x41NGLE_HOW_TO\x10\x03\x12\x17\n\x13\x41NGLE_BEST_PRACTICE\x10\x04\x12\x19\n\x15\x41NGLE_TROUBLESHOOTING\x10\x05\x12\x10\n\x0c\x41NGLE_LATEST\x10\x06\x12\x14\n\x10\x41NGLE_COMPARISON\x10\x07\x32\xc3\x03\n\rIntentService\x12S\n\x0cPlanResearch\x12 .citewell.v1.PlanResearchRequest\x1a!.citewell.v1.PlanResearchResponse\x12O\n\nStreamPlan\x12\x1e.citewell.v1.StreamPlanRequest\x1a\x1f.citewell.v1.StreamPlanResponse0\x01\x12\\\n\x0f\x43larifyQuestion\x12#.citewell.v1.ClarifyQuestionRequest\x1a$.citewell.v1.ClarifyQuestionResponse\x12\\\n\x0fRestateQuestion\x12#.citewell.v1.RestateQuestionRequest\x1a$.citewell.v1.RestateQuestionResponse\x12P\n\x0b\x46indProfile\x12\x1f.citewell.v1.FindProfileRequest\x1a .citewell.v1.FindProfileResponseBE\n\x0f\x63om.citewell.v1B\x0bIntentProtoP\x01Z#citewell/gen/citewell/v1;citewellv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18\x63itewell/v1/intent.proto\x12\x0b\x63itewell.v1\x1a\x18\x63itewell/v1/common.proto\x1a\x1a\x63itewell/v1/evidence.proto\"C\n\x12\x46indProfileRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x10\n\x08\x62\x61se_url\x18\x02 \x01(\t\x12\r\n\x05model\x18\x03 \x01(\t\"6\n\x13\x46indProfileResponse\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\thas_model\x18\x02 \x01(\x08\"\xc0\x03\n\x13PlanResearchRequest\x12)\n\x07options\x18\x01 \x01(\x0b\x32\x18.citewell.v1.CallOptions\x12\x10\n\x08question\x18\x02 \x01(\t\x12\x10\n\x08language\x18\x03 \x01(\t\x12\x13\n\x0bmax_queries\x18\x04 \x01(\x05\x12\x14\n\x0ctarget_words\x18\x05 \x01(\x05\x12,\n\x07outline\x18\x06 \x03(\x0b\x32\x1b.citewell.v1.OutlineSection\x12)\n\x0e\x63larifications\x18\x07 \x03(\x0b\x32\x11.citewell.v1.Turn\x12#\n\x08previous\x18\x08 \x01(\x0b\x32\x11.citewell.v1.Plan\x12\x0f\n\x07remarks\x18\t \x01(\t\x12\x19\n\x11with_dependencies\x18\n \x01(\x08\x12\x14\n\x0cinstructions\x18\x0b \x01(\t\x12&\n\x08passages\x18\x0c \x03(\x0b\x32\x14.citewell.v1.Passage\x12$\n\x07sources\x18\r \x03(\x0b\x32\x13.citewell.v1.Source\x12!\n\x05\x64\x65pth\x18\x0e \x01(\x0e\x32\x12.citewell.v1.Depth\"F\n\x11StreamPlanRequest\x12\x31\n\x07request\x18\x01 \x01(\x0b\x32 .citewell.v1.PlanResearchRequest\"x\n\x12StreamPlanResponse\x12#\n\x06sketch\x18\x01 \x01(\x0b\x32\x11.citewell.v1.PlanH\x00\x12\x34\n\x07planned\x18\x02 \x01(\x0b\x32!.citewell.v1.PlanResearchResponseH\x00\x42\x07\n\x05stage\"(\n\x04Turn\x12\x10\n\x08question\x18\x01 \x01(\t\x12\x0e\n\x06\x61nswer\x18\x02 \x01(\t\"g\n\x16\x43larifyQuestionRequest\x12)\n\x07options\x18\x01 \x01(\x0b\x32\x18.citewell.v1.CallOptions\x12\x10\n\x08question\x18\x02 \x01(\t\x12\x10\n\x08language\x18\x03 \x01(\t\"w\n\x17\x43larifyQuestionResponse\x12\x11\n\tquestions\x18\x01 \x03(\t\x12!\n\x05usage\x18\x02 \x01(\x0b\x32\x12.citewell.v1.Usage\x12&\n\x08warnings\x18\x03 \x03(\x0b\x32\x14.citewell.v1.Warning\"w\n\x16RestateQuestionRequest\x12)\n\x07options\x18\x01 \x01(\x0b\x32\x18.citewell.v1.CallOptions\x12\x10\n\x08question\x18\x02 \x01(\t\x12 \n\x05turns\x18\x03 \x03(\x0b\x32\x11.citewell.v1.Turn\"v\n\x17RestateQuestionResponse\x12\x10\n\x08question\x18\x01 \x01(\t\x12!\n\x05usage\x18\x02 \x01(\x0b\x32\x12.citewell.v1.Usage\x12&\n\x08warnings\x18\x03 \x03(\x0b\x32\x14.citewell.v1.Warning\"\x82\x01\n\x14PlanResearchResponse\x12\x1f\n\x04plan\x18\x01 \x01(\x0b\x32\x11.citewell.v1.Plan\x12!\n\x05usage\x18\x02 \x01(\x0b\x32\x12.citewell.v1.Usage\x12&\n\x08warnings\x18\x03 \x03(\x0b\x32\x14.citewell.v1.Warning\"\xbf\x03\n\x04Plan\x12\x10\n\x08question\x18\x01 \x01(\t\x12\x10\n\x08language\x18\x02 \x01(\t\x12#\n\x06\x64omain\x18\x03 \x01(\x0e\x32\x13.citewell.v1.Domain\x12\'\n\x04kind\x18\x04 \x01(\x0e\x32\x19.citewell.v1.QuestionKind\x12\'\n\x08strategy\x18\x05 \x01(\x0e\x32\x15.citewell.v1.Strategy\x12\x0f\n\x07subject\x18\x06 \x01(\t\x12/\n\rsub_questions\x18\x07 \x03(\x0b\x32\x18.citewell.v1.SubQuestion\x12,\n\x07outline\x18\x08 \x03(\x0b\x32\x1b.citewell.v1.OutlineSection\x12#\n\x07queries\x18\t \x03(\x0b\x32\x12.citewell.v1.Query\x12\x12\n\nhistorical\x18\n \x01(\x08\x12\x15\n\rfixed_outline\x18\x0b \x01(\x08\x12\r\n\x05title\x18\x0c \x01(\t\x12\x1e\n\x04\x61sks\x18\r \x03(\x0b\x32\x10.citewell.v1.Ask\x12\x14\n\x0cinstructions\x18\x0e \x01(\t\x12\x17\n\x0freads_documents\x18\x0f \x01(\x08\"\x87\x01\n\x0bSubQuestion\x12\n\n\x02id\x18\x01 \x01(\t\x12\x10\n\x08question\x18\x02 \x01(\t\x12!\n\x05\x61ngle\x18\x03 \x01(\x0e\x32\x12.citewell.v1.Angle\x12\x10\n\x08keywords\x18\x04 \x03(\t\x12\x12\n\nbackground\x18\x05 \x01(\x08\x12\x11\n\tparent_id\x18\x06 \x01(\t\"\xdc\x01\n\x0eOutlineSection\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0f\n\x07heading\x18\x02 \x01(\t\x12\x18\n\x10sub_question_ids\x18\x03 \x03(\t\x12\x0f\n\x07purpose\x18\x04 \x01(\t\x12\x12\n\ndepends_on\x18\x05 \x03(\t\x12\x0c\n\x04\x63ore\x18\x06 \x01(\x08\x12\x11\n\tparent_id\x18\x07 \x01(\t\x12&\n\x04kind\x18\x08 \x01(\x0e\x32\x18.citewell.v1.SectionKind\x12\x14\n\x0ctarget_words\x18\t \x01(\x05\x12\x0f\n\x07\x63olumns\x18\n \x03(\t\"\x9a\x02\n\x05Query\x12\r\n\x05query\x18\x01 \x01(\t\x12\x0f\n\x07purpose\x18\x02 \x01(\t\x12\x10\n\x08priority\x18\x03 \x01(\x05\x12\x17\n\x0fsub_question_id\x18\x04 \x01(\t\x12!\n\x05\x61ngle\x18\x05 \x01(\x0e\x32\x12.citewell.v1.Angle\x12\x10\n\x08language\x18\x06 \x01(\t\x12\x10\n\x08keywords\x18\x07 \x01(\t\x12\x0c\n\x04\x63ues\x18\x08 \x03(\t\x12\x17\n\x0fprefer_official\x18\t \x01(\x08\x12\r\n\x05names\x18\n \x03(\t\x12\x12\n\nsource_ids\x18\x0b \x03(\t\x12\x1f\n\x04read\x18\x0c \x01(\x0b\x32\x11.citewell.v1.Span\x12\x14\n\x0cmax_passages\x18\r \x01(\x05\"\"\n\x04Span\x12\r\n\x05start\x18\x01 \x01(\x05\x12\x0b\n\x03\x65nd\x18\x02 \x01(\x05\"C\n\x03\x41sk\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04text\x18\x02 \x01(\t\x12\x13\n\x0bsection_ids\x18\x03 \x03(\t\x12\r\n\x05unmet\x18\x04 \x01(\x08\"\xd8\x02\n\x11ReviewPlanRequest\x12)\n\x07options\x18\x01 \x01(\x0b\x32\x18.citewell.v1.CallOptions\x12\x1f\n\x04plan\x18\x02 \x01(\x0b\x32\x11.citewell.v1.Plan\x12&\n\x08\x66indings\x18\x03 \x03(\x0b\x32\x14.citewell.v1.Finding\x12\'\n\x08\x63overage\x18\x04 \x03(\x0b\x32\x15.citewell.v1.Coverage\x12<\n\x07written\x18\x05 \x03(\x0b\x32+.citewell.v1.ReviewPlanRequest.WrittenEntry\x12\x15\n\rmax_new_parts\x18\x06 \x01(\x05\x12!\n\x05\x64\x65pth\x18\x07 \x01(\x0e\x32\x12.citewell.v1.Depth\x1a.\n\x0cWrittenEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\x80\x01\n\x12ReviewPlanResponse\x12\x1f\n\x04plan\x18\x01 \x01(\x0b\x32\x11.citewell.v1.Plan\x12!\n\x05usage\x18\x02 \x01(\x0b\x32\x12.citewell.v1.Usage\x12&\n\x08warnings\x18\x03 \x03(\x0b\x32\x14.citewell.v1.Warning*\xae\x01\n\x06\x44omain\x12\x16\n\x12\x44OMAIN_UNSPECIFIED\x10\x00\x12\x12\n\x0e\x44OMAIN_GENERAL\x10\x01\x12\x13\n\x0f\x44OMAIN_SOFTWARE\x10\x02\x12\x12\n\x0e\x44OMAIN_SCIENCE\x10\x03\x12\x13\n\x0f\x44OMAIN_MEDICINE\x10\x04\x12\x13\n\x0f\x44OMAIN_BUSINESS\x10\x05\x12\x0e\n\nDOMAIN_LAW\x10\x06\x12\x15\n\x11\x44OMAIN_HUMANITIES\x10\x07*\xa3\x01\n\x0cQuestionKind\x12\x1d\n\x19QUESTION_KIND_UNSPECIFIED\x10\x00\x12\x16\n\x12QUESTION_KIND_FACT\x10\x01\x12\x19\n\x15QUESTION_KIND_CONCEPT\x10\x02\x12 \n\x1cQUESTION_KIND_IMPLEMENTATION\x10\x03\x12\x1f\n\x1bQUESTION_KIND_BEST_PRACTICE\x10\x04*g\n\x08Strategy\x12\x18\n\x14STRATEGY_UNSPECIFIED\x10\x00\x12\x13\n\x0fSTRATEGY_LOOKUP\x10\x01\x12\x13\n\x0fSTRATEGY_SURVEY\x10\x02\x12\x17\n\x13STRATEGY_COMPARISON\x10\x03*\xb4\x01\n\x05\x41ngle\x12\x15\n\x11\x41NGLE_UNSPECIFIED\x10\x00\x12\x10\n\x0c\x41NGLE_DIRECT\x10\x01\x12\x14\n\x10\x41NGLE_DEFINITION\x10\x02\x12\x10\n\x0c\x41NGLE_HOW_TO\x10\x03\x12\x17\n\x13\x41NGLE_BEST_PRACTICE\x10\x04\x12\x19\n\x15\x41NGLE_TROUBLESHOOTING\x10\x05\x12\x10\n\x0c\x41NGLE_LATEST\x10\x06\x12\x14\n\x10\x41NGLE_COMPARISON\x10\x07*\xab\x01\n\x0bSectionKind\x12\x1c\n\x18SECTION_KIND_UNSPECIFIED\x10\x00\x12\x16\n\x12SECTION_KIND_TOPIC\x10\x01\x12\x16\n\x12SECTION_KIND_TABLE\x10\x02\x12\x1f\n\x1bSECTION_KIND_RECOMMENDATION\x10\x03\x12\x16\n\x12SECTION_KIND_STEPS\x10\x04\x12\x15\n\x11SECTION_KIND_LIST\x10\x05\x32\x92\x04\n\rIntentService\x12S\n\x0cPlanResearch\x12 .citewell.v1.PlanResearchRequest\x1a!.citewell.v1.PlanResearchResponse\x12O\n\nStreamPlan\x12\x1e.citewell.v1.StreamPlanRequest\x1a\x1f.citewell.v1.StreamPlanResponse0\x01\x12\\\n\x0f\x43larifyQuestion\x12#.citewell.v1.ClarifyQuestionRequest\x1a$.citewell.v1.ClarifyQuestionResponse\x12\\\n\x0fRestateQuestion\x12#.citewell.v1.RestateQuestionRequest\x1a$.citewell.v1.RestateQuestionResponse\x12P\n\x0b\x46indProfile\x12\x1f.citewell.v1.FindProfileRequest\x1a .citewell.v1.FindProfileResponse\x12M\n\nReviewPlan\x12\x1e.citewell.v1.ReviewPlanRequest\x1a\x1f.citewell.v1.ReviewPlanResponseBE\n\x0f\x63om.citewell.v1B\x0bIntentProtoP\x01Z#citewell/gen/citewell/v1;citewellv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -33,44 +34,58 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'citewell.v1.intent_pb2', _g
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'\n\017com.citewell.v1B\013IntentProtoP\001Z#citewell/gen/citewell/v1;citewellv1'
-  _globals['_DOMAIN']._serialized_start=2173
-  _globals['_DOMAIN']._serialized_end=2347
-  _globals['_QUESTIONKIND']._serialized_start=2350
-  _globals['_QUESTIONKIND']._serialized_end=2513
-  _globals['_STRATEGY']._serialized_start=2515
-  _globals['_STRATEGY']._serialized_end=2618
-  _globals['_ANGLE']._serialized_start=2621
-  _globals['_ANGLE']._serialized_end=2801
-  _globals['_FINDPROFILEREQUEST']._serialized_start=67
-  _globals['_FINDPROFILEREQUEST']._serialized_end=134
-  _globals['_FINDPROFILERESPONSE']._serialized_start=136
-  _globals['_FINDPROFILERESPONSE']._serialized_end=190
-  _globals['_PLANRESEARCHREQUEST']._serialized_start=193
-  _globals['_PLANRESEARCHREQUEST']._serialized_end=506
-  _globals['_STREAMPLANREQUEST']._serialized_start=508
-  _globals['_STREAMPLANREQUEST']._serialized_end=578
-  _globals['_STREAMPLANRESPONSE']._serialized_start=580
-  _globals['_STREAMPLANRESPONSE']._serialized_end=700
-  _globals['_TURN']._serialized_start=702
-  _globals['_TURN']._serialized_end=742
-  _globals['_CLARIFYQUESTIONREQUEST']._serialized_start=744
-  _globals['_CLARIFYQUESTIONREQUEST']._serialized_end=847
-  _globals['_CLARIFYQUESTIONRESPONSE']._serialized_start=849
-  _globals['_CLARIFYQUESTIONRESPONSE']._serialized_end=968
-  _globals['_RESTATEQUESTIONREQUEST']._serialized_start=970
-  _globals['_RESTATEQUESTIONREQUEST']._serialized_end=1089
-  _globals['_RESTATEQUESTIONRESPONSE']._serialized_start=1091
-  _globals['_RESTATEQUESTIONRESPONSE']._serialized_end=1209
-  _globals['_PLANRESEARCHRESPONSE']._serialized_start=1212
-  _globals['_PLANRESEARCHRESPONSE']._serialized_end=1342
-  _globals['_PLAN']._serialized_start=1345
-  _globals['_PLAN']._serialized_end=1698
-  _globals['_SUBQUESTION']._serialized_start=1700
-  _globals['_SUBQUESTION']._serialized_end=1816
-  _globals['_OUTLINESECTION']._serialized_start=1819
-  _globals['_OUTLINESECTION']._serialized_end=1960
-  _globals['_QUERY']._serialized_start=1963
-  _globals['_QUERY']._serialized_end=2170
-  _globals['_INTENTSERVICE']._serialized_start=2804
-  _globals['_INTENTSERVICE']._serialized_end=3255
+  _globals['_REVIEWPLANREQUEST_WRITTENENTRY']._loaded_options = None
+  _globals['_REVIEWPLANREQUEST_WRITTENENTRY']._serialized_options = b'8\001'
+  _globals['_DOMAIN']._serialized_start=3187
+  _globals['_DOMAIN']._serialized_end=3361
+  _globals['_QUESTIONKIND']._serialized_start=3364
+  _globals['_QUESTIONKIND']._serialized_end=3527
+  _globals['_STRATEGY']._serialized_start=3529
+  _globals['_STRATEGY']._serialized_end=3632
+  _globals['_ANGLE']._serialized_start=3635
+  _globals['_ANGLE']._serialized_end=3815
+  _globals['_SECTIONKIND']._serialized_start=3818
+  _globals['_SECTIONKIND']._serialized_end=3989
+  _globals['_FINDPROFILEREQUEST']._serialized_start=95
+  _globals['_FINDPROFILEREQUEST']._serialized_end=162
+  _globals['_FINDPROFILERESPONSE']._serialized_start=164
+  _globals['_FINDPROFILERESPONSE']._serialized_end=218
+  _globals['_PLANRESEARCHREQUEST']._serialized_start=221
+  _globals['_PLANRESEARCHREQUEST']._serialized_end=669
+  _globals['_STREAMPLANREQUEST']._serialized_start=671
+  _globals['_STREAMPLANREQUEST']._serialized_end=741
+  _globals['_STREAMPLANRESPONSE']._serialized_start=743
+  _globals['_STREAMPLANRESPONSE']._serialized_end=863
+  _globals['_TURN']._serialized_start=865
+  _globals['_TURN']._serialized_end=905
+  _globals['_CLARIFYQUESTIONREQUEST']._serialized_start=907
+  _globals['_CLARIFYQUESTIONREQUEST']._serialized_end=1010
+  _globals['_CLARIFYQUESTIONRESPONSE']._serialized_start=1012
+  _globals['_CLARIFYQUESTIONRESPONSE']._serialized_end=1131
+  _globals['_RESTATEQUESTIONREQUEST']._serialized_start=1133
+  _globals['_RESTATEQUESTIONREQUEST']._serialized_end=1252
+  _globals['_RESTATEQUESTIONRESPONSE']._serialized_start=1254
+  _globals['_RESTATEQUESTIONRESPONSE']._serialized_end=1372
+  _globals['_PLANRESEARCHRESPONSE']._serialized_start=1375
+  _globals['_PLANRESEARCHRESPONSE']._serialized_end=1505
+  _globals['_PLAN']._serialized_start=1508
+  _globals['_PLAN']._serialized_end=1955
+  _globals['_SUBQUESTION']._serialized_start=1958
+  _globals['_SUBQUESTION']._serialized_end=2093
+  _globals['_OUTLINESECTION']._serialized_start=2096
+  _globals['_OUTLINESECTION']._serialized_end=2316
+  _globals['_QUERY']._serialized_start=2319
+  _globals['_QUERY']._serialized_end=2601
+  _globals['_SPAN']._serialized_start=2603
+  _globals['_SPAN']._serialized_end=2637
+  _globals['_ASK']._serialized_start=2639
+  _globals['_ASK']._serialized_end=2706
+  _globals['_REVIEWPLANREQUEST']._serialized_start=2709
+  _globals['_REVIEWPLANREQUEST']._serialized_end=3053
+  _globals['_REVIEWPLANREQUEST_WRITTENENTRY']._serialized_start=3007
+  _globals['_REVIEWPLANREQUEST_WRITTENENTRY']._serialized_end=3053
+  _globals['_REVIEWPLANRESPONSE']._serialized_start=3056
+  _globals['_REVIEWPLANRESPONSE']._serialized_end=3184
+  _globals['_INTENTSERVICE']._serialized_start=3992
+  _globals['_INTENTSERVICE']._serialized_end=4522
 # @@protoc_insertion_point(module_scope)

@@ -4,6 +4,7 @@ isort:skip_file
 """
 
 from citewell.v1 import common_pb2 as _common_pb2
+from citewell.v1 import evidence_pb2 as _evidence_pb2
 from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
@@ -168,6 +169,42 @@ ANGLE_COMPARISON: Angle.ValueType  # 7
 """How it differs from something else."""
 Global___Angle: _TypeAlias = Angle  # noqa: Y015
 
+class _SectionKind:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _SectionKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_SectionKind.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    SECTION_KIND_UNSPECIFIED: _SectionKind.ValueType  # 0
+    """Treated as SECTION_KIND_TOPIC."""
+    SECTION_KIND_TOPIC: _SectionKind.ValueType  # 1
+    """Its own sub-questions. It is written as soon as they are researched."""
+    SECTION_KIND_TABLE: _SectionKind.ValueType  # 2
+    """A comparison in a table, written after the topics from all findings."""
+    SECTION_KIND_RECOMMENDATION: _SectionKind.ValueType  # 3
+    """A recommendation or conclusion, written after the topics from all findings."""
+    SECTION_KIND_STEPS: _SectionKind.ValueType  # 4
+    """Numbered steps, written after the topics from all findings."""
+    SECTION_KIND_LIST: _SectionKind.ValueType  # 5
+    """Every item that its sub-question asks for, each found and researched as a row of a table."""
+
+class SectionKind(_SectionKind, metaclass=_SectionKindEnumTypeWrapper):
+    """What a section is made from."""
+
+SECTION_KIND_UNSPECIFIED: SectionKind.ValueType  # 0
+"""Treated as SECTION_KIND_TOPIC."""
+SECTION_KIND_TOPIC: SectionKind.ValueType  # 1
+"""Its own sub-questions. It is written as soon as they are researched."""
+SECTION_KIND_TABLE: SectionKind.ValueType  # 2
+"""A comparison in a table, written after the topics from all findings."""
+SECTION_KIND_RECOMMENDATION: SectionKind.ValueType  # 3
+"""A recommendation or conclusion, written after the topics from all findings."""
+SECTION_KIND_STEPS: SectionKind.ValueType  # 4
+"""Numbered steps, written after the topics from all findings."""
+SECTION_KIND_LIST: SectionKind.ValueType  # 5
+"""Every item that its sub-question asks for, each found and researched as a row of a table."""
+Global___SectionKind: _TypeAlias = SectionKind  # noqa: Y015
+
 @_typing.final
 class FindProfileRequest(_message.Message):
     """A profile by its name, or by its endpoint and model. With nothing set, the default profile."""
@@ -242,6 +279,10 @@ class PlanResearchRequest(_message.Message):
     PREVIOUS_FIELD_NUMBER: _builtins.int
     REMARKS_FIELD_NUMBER: _builtins.int
     WITH_DEPENDENCIES_FIELD_NUMBER: _builtins.int
+    INSTRUCTIONS_FIELD_NUMBER: _builtins.int
+    PASSAGES_FIELD_NUMBER: _builtins.int
+    SOURCES_FIELD_NUMBER: _builtins.int
+    DEPTH_FIELD_NUMBER: _builtins.int
     question: _builtins.str
     """The question, in any language; at most 10,000 characters."""
     language: _builtins.str
@@ -254,6 +295,10 @@ class PlanResearchRequest(_message.Message):
     """What the asker wants changed in `previous`; at most 2,000 characters."""
     with_dependencies: _builtins.bool
     """Whether to say which sections build on which. A given outline keeps its own `depends_on`."""
+    instructions: _builtins.str
+    """The audience, tone and format that the asker wants. They never reach a query."""
+    depth: _common_pb2.Depth.ValueType
+    """The run's depth."""
     @_builtins.property
     def options(self) -> _common_pb2.CallOptions:
         """Model profile and budget."""
@@ -273,6 +318,16 @@ class PlanResearchRequest(_message.Message):
     def previous(self) -> Global___Plan:
         """The plan that `outline` or `remarks` revises. Sections that stay keep their sub-questions."""
 
+    @_builtins.property
+    def passages(self) -> _containers.RepeatedCompositeFieldContainer[_evidence_pb2.Passage]:
+        """A first look at the sources: the best passages for the question as it was asked. Their words
+        may reach the plan's queries, so leave out private ones if those go to the web.
+        """
+
+    @_builtins.property
+    def sources(self) -> _containers.RepeatedCompositeFieldContainer[_evidence_pb2.Source]:
+        """The sources of the passages."""
+
     def __init__(
         self,
         *,
@@ -286,10 +341,14 @@ class PlanResearchRequest(_message.Message):
         previous: Global___Plan | None = ...,
         remarks: _builtins.str = ...,
         with_dependencies: _builtins.bool = ...,
+        instructions: _builtins.str = ...,
+        passages: _abc.Iterable[_evidence_pb2.Passage] | None = ...,
+        sources: _abc.Iterable[_evidence_pb2.Source] | None = ...,
+        depth: _common_pb2.Depth.ValueType = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["options", b"options", "previous", b"previous"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["clarifications", b"clarifications", "language", b"language", "max_queries", b"max_queries", "options", b"options", "outline", b"outline", "previous", b"previous", "question", b"question", "remarks", b"remarks", "target_words", b"target_words", "with_dependencies", b"with_dependencies"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["clarifications", b"clarifications", "depth", b"depth", "instructions", b"instructions", "language", b"language", "max_queries", b"max_queries", "options", b"options", "outline", b"outline", "passages", b"passages", "previous", b"previous", "question", b"question", "remarks", b"remarks", "sources", b"sources", "target_words", b"target_words", "with_dependencies", b"with_dependencies"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -568,6 +627,10 @@ class Plan(_message.Message):
     QUERIES_FIELD_NUMBER: _builtins.int
     HISTORICAL_FIELD_NUMBER: _builtins.int
     FIXED_OUTLINE_FIELD_NUMBER: _builtins.int
+    TITLE_FIELD_NUMBER: _builtins.int
+    ASKS_FIELD_NUMBER: _builtins.int
+    INSTRUCTIONS_FIELD_NUMBER: _builtins.int
+    READS_DOCUMENTS_FIELD_NUMBER: _builtins.int
     question: _builtins.str
     """The question, narrowed by the answers to any clarifying questions."""
     language: _builtins.str
@@ -584,6 +647,14 @@ class Plan(_message.Message):
     """Whether the question is about the past, so that old sources are no worse than new ones."""
     fixed_outline: _builtins.bool
     """Whether the caller gave the outline, so that the report keeps every section of it, in order."""
+    title: _builtins.str
+    """The report's title. Empty means the question."""
+    instructions: _builtins.str
+    """The audience, tone and format that the asker wants."""
+    reads_documents: _builtins.bool
+    """Whether the question is about the documents as a whole, as "summarise this" is, so that each is
+    read and none is searched.
+    """
     @_builtins.property
     def sub_questions(self) -> _containers.RepeatedCompositeFieldContainer[Global___SubQuestion]:
         """The parts of the question. The first is the most important. Never empty."""
@@ -595,6 +666,10 @@ class Plan(_message.Message):
     @_builtins.property
     def queries(self) -> _containers.RepeatedCompositeFieldContainer[Global___Query]:
         """The first round's queries, by priority."""
+
+    @_builtins.property
+    def asks(self) -> _containers.RepeatedCompositeFieldContainer[Global___Ask]:
+        """What the question explicitly asks for."""
 
     def __init__(
         self,
@@ -610,10 +685,14 @@ class Plan(_message.Message):
         queries: _abc.Iterable[Global___Query] | None = ...,
         historical: _builtins.bool = ...,
         fixed_outline: _builtins.bool = ...,
+        title: _builtins.str = ...,
+        asks: _abc.Iterable[Global___Ask] | None = ...,
+        instructions: _builtins.str = ...,
+        reads_documents: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["domain", b"domain", "fixed_outline", b"fixed_outline", "historical", b"historical", "kind", b"kind", "language", b"language", "outline", b"outline", "queries", b"queries", "question", b"question", "strategy", b"strategy", "sub_questions", b"sub_questions", "subject", b"subject"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["asks", b"asks", "domain", b"domain", "fixed_outline", b"fixed_outline", "historical", b"historical", "instructions", b"instructions", "kind", b"kind", "language", b"language", "outline", b"outline", "queries", b"queries", "question", b"question", "reads_documents", b"reads_documents", "strategy", b"strategy", "sub_questions", b"sub_questions", "subject", b"subject", "title", b"title"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -630,6 +709,7 @@ class SubQuestion(_message.Message):
     ANGLE_FIELD_NUMBER: _builtins.int
     KEYWORDS_FIELD_NUMBER: _builtins.int
     BACKGROUND_FIELD_NUMBER: _builtins.int
+    PARENT_ID_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Unique in the plan."""
     question: _builtins.str
@@ -638,6 +718,8 @@ class SubQuestion(_message.Message):
     """The side from which it looks at the subject."""
     background: _builtins.bool
     """Whether it only adds background, so that finding nothing for it is no gap in the answer."""
+    parent_id: _builtins.str
+    """The sub-question that it was split from while the sources were read. Empty for a planned one."""
     @_builtins.property
     def keywords(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The words that a relevant passage holds, once for each language searched."""
@@ -650,10 +732,11 @@ class SubQuestion(_message.Message):
         angle: Global___Angle.ValueType = ...,
         keywords: _abc.Iterable[_builtins.str] | None = ...,
         background: _builtins.bool = ...,
+        parent_id: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["angle", b"angle", "background", b"background", "id", b"id", "keywords", b"keywords", "question", b"question"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["angle", b"angle", "background", b"background", "id", b"id", "keywords", b"keywords", "parent_id", b"parent_id", "question", b"question"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -672,6 +755,9 @@ class OutlineSection(_message.Message):
     DEPENDS_ON_FIELD_NUMBER: _builtins.int
     CORE_FIELD_NUMBER: _builtins.int
     PARENT_ID_FIELD_NUMBER: _builtins.int
+    KIND_FIELD_NUMBER: _builtins.int
+    TARGET_WORDS_FIELD_NUMBER: _builtins.int
+    COLUMNS_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Unique in the plan."""
     heading: _builtins.str
@@ -682,6 +768,10 @@ class OutlineSection(_message.Message):
     """Whether the report cannot do without it."""
     parent_id: _builtins.str
     """The section that it is part of. Empty at the top level."""
+    kind: Global___SectionKind.ValueType
+    """What it is made from."""
+    target_words: _builtins.int
+    """The length that its content needs. 0 leaves that to reporting."""
     @_builtins.property
     def sub_question_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The sub-questions whose findings it presents."""
@@ -689,6 +779,10 @@ class OutlineSection(_message.Message):
     @_builtins.property
     def depends_on(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The sections that it builds on."""
+
+    @_builtins.property
+    def columns(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """For SECTION_KIND_LIST, what to find for each item. For SECTION_KIND_TABLE, what to compare on."""
 
     def __init__(
         self,
@@ -700,10 +794,13 @@ class OutlineSection(_message.Message):
         depends_on: _abc.Iterable[_builtins.str] | None = ...,
         core: _builtins.bool = ...,
         parent_id: _builtins.str = ...,
+        kind: Global___SectionKind.ValueType = ...,
+        target_words: _builtins.int = ...,
+        columns: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["core", b"core", "depends_on", b"depends_on", "heading", b"heading", "id", b"id", "parent_id", b"parent_id", "purpose", b"purpose", "sub_question_ids", b"sub_question_ids"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["columns", b"columns", "core", b"core", "depends_on", b"depends_on", "heading", b"heading", "id", b"id", "kind", b"kind", "parent_id", b"parent_id", "purpose", b"purpose", "sub_question_ids", b"sub_question_ids", "target_words", b"target_words"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -725,6 +822,9 @@ class Query(_message.Message):
     CUES_FIELD_NUMBER: _builtins.int
     PREFER_OFFICIAL_FIELD_NUMBER: _builtins.int
     NAMES_FIELD_NUMBER: _builtins.int
+    SOURCE_IDS_FIELD_NUMBER: _builtins.int
+    READ_FIELD_NUMBER: _builtins.int
+    MAX_PASSAGES_FIELD_NUMBER: _builtins.int
     query: _builtins.str
     """What a person would type into a search engine."""
     purpose: _builtins.str
@@ -741,6 +841,8 @@ class Query(_message.Message):
     """What a full-text index should match: the query without its angle's words. Empty means `query`."""
     prefer_official: _builtins.bool
     """Whether first-party and official sources should come first."""
+    max_passages: _builtins.int
+    """The most passages for this query, up to 200. 0 means the request's."""
     @_builtins.property
     def cues(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Words that raise a passage which already matches the keywords, such as "recommended"."""
@@ -750,6 +852,14 @@ class Query(_message.Message):
         """Names to look up beside the query; the first 12 count. The best few passages for each follow
         the query's own hits, and do not count towards their limit. No provider is given them.
         """
+
+    @_builtins.property
+    def source_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Look only in these sources, which the run has found. No provider is given such a query."""
+
+    @_builtins.property
+    def read(self) -> Global___Span:
+        """Give the passages of `source_ids` in reading order, whatever the query's words."""
 
     def __init__(
         self,
@@ -764,11 +874,190 @@ class Query(_message.Message):
         cues: _abc.Iterable[_builtins.str] | None = ...,
         prefer_official: _builtins.bool = ...,
         names: _abc.Iterable[_builtins.str] | None = ...,
+        source_ids: _abc.Iterable[_builtins.str] | None = ...,
+        read: Global___Span | None = ...,
+        max_passages: _builtins.int = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["read", b"read"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["angle", b"angle", "cues", b"cues", "keywords", b"keywords", "language", b"language", "names", b"names", "prefer_official", b"prefer_official", "priority", b"priority", "purpose", b"purpose", "query", b"query", "sub_question_id", b"sub_question_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["angle", b"angle", "cues", b"cues", "keywords", b"keywords", "language", b"language", "max_passages", b"max_passages", "names", b"names", "prefer_official", b"prefer_official", "priority", b"priority", "purpose", b"purpose", "query", b"query", "read", b"read", "source_ids", b"source_ids", "sub_question_id", b"sub_question_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Query: _TypeAlias = Query  # noqa: Y015
+
+@_typing.final
+class Span(_message.Message):
+    """A part of a snapshot, in code points."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    START_FIELD_NUMBER: _builtins.int
+    END_FIELD_NUMBER: _builtins.int
+    start: _builtins.int
+    """Where it starts."""
+    end: _builtins.int
+    """Where it ends, exclusive. 0 means the snapshot's end."""
+    def __init__(
+        self,
+        *,
+        start: _builtins.int = ...,
+        end: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["end", b"end", "start", b"start"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Span: _TypeAlias = Span  # noqa: Y015
+
+@_typing.final
+class Ask(_message.Message):
+    """One thing that a question explicitly asks for: an item, a comparison, a table, a constraint."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ID_FIELD_NUMBER: _builtins.int
+    TEXT_FIELD_NUMBER: _builtins.int
+    SECTION_IDS_FIELD_NUMBER: _builtins.int
+    UNMET_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    """Unique in the plan."""
+    text: _builtins.str
+    """The ask, in the report's language."""
+    unmet: _builtins.bool
+    """Whether a review found that the sources, as far as they were read, do not meet it."""
+    @_builtins.property
+    def section_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The sections that are to meet it."""
+
+    def __init__(
+        self,
+        *,
+        id: _builtins.str = ...,
+        text: _builtins.str = ...,
+        section_ids: _abc.Iterable[_builtins.str] | None = ...,
+        unmet: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id", "section_ids", b"section_ids", "text", b"text", "unmet", b"unmet"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Ask: _TypeAlias = Ask  # noqa: Y015
+
+@_typing.final
+class ReviewPlanRequest(_message.Message):
+    """A plan, and what has come of it."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class WrittenEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    OPTIONS_FIELD_NUMBER: _builtins.int
+    PLAN_FIELD_NUMBER: _builtins.int
+    FINDINGS_FIELD_NUMBER: _builtins.int
+    COVERAGE_FIELD_NUMBER: _builtins.int
+    WRITTEN_FIELD_NUMBER: _builtins.int
+    MAX_NEW_PARTS_FIELD_NUMBER: _builtins.int
+    DEPTH_FIELD_NUMBER: _builtins.int
+    max_new_parts: _builtins.int
+    """The most parts to add. With 0, the asks are only marked."""
+    depth: _common_pb2.Depth.ValueType
+    """The run's depth."""
+    @_builtins.property
+    def options(self) -> _common_pb2.CallOptions:
+        """Model profile and budget."""
+
+    @_builtins.property
+    def plan(self) -> Global___Plan:
+        """The plan."""
+
+    @_builtins.property
+    def findings(self) -> _containers.RepeatedCompositeFieldContainer[_evidence_pb2.Finding]:
+        """All findings so far."""
+
+    @_builtins.property
+    def coverage(self) -> _containers.RepeatedCompositeFieldContainer[_evidence_pb2.Coverage]:
+        """The latest coverage of each sub-question."""
+
+    @_builtins.property
+    def written(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """The text of each section that is written, by its id."""
+
+    def __init__(
+        self,
+        *,
+        options: _common_pb2.CallOptions | None = ...,
+        plan: Global___Plan | None = ...,
+        findings: _abc.Iterable[_evidence_pb2.Finding] | None = ...,
+        coverage: _abc.Iterable[_evidence_pb2.Coverage] | None = ...,
+        written: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        max_new_parts: _builtins.int = ...,
+        depth: _common_pb2.Depth.ValueType = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["options", b"options", "plan", b"plan"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["coverage", b"coverage", "depth", b"depth", "findings", b"findings", "max_new_parts", b"max_new_parts", "options", b"options", "plan", b"plan", "written", b"written"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ReviewPlanRequest: _TypeAlias = ReviewPlanRequest  # noqa: Y015
+
+@_typing.final
+class ReviewPlanResponse(_message.Message):
+    """The plan, reviewed."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PLAN_FIELD_NUMBER: _builtins.int
+    USAGE_FIELD_NUMBER: _builtins.int
+    WARNINGS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def plan(self) -> Global___Plan:
+        """The plan with its unmet asks marked. Each new part has a sub-question, a query and a section of
+        its own. Its queries may hold words of the findings.
+        """
+
+    @_builtins.property
+    def usage(self) -> _common_pb2.Usage:
+        """What it cost."""
+
+    @_builtins.property
+    def warnings(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Warning]:
+        """What went wrong without stopping it."""
+
+    def __init__(
+        self,
+        *,
+        plan: Global___Plan | None = ...,
+        usage: _common_pb2.Usage | None = ...,
+        warnings: _abc.Iterable[_common_pb2.Warning] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["plan", b"plan", "usage", b"usage"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["plan", b"plan", "usage", b"usage", "warnings", b"warnings"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ReviewPlanResponse: _TypeAlias = ReviewPlanResponse  # noqa: Y015

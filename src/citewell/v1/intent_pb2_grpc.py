@@ -60,6 +60,11 @@ class IntentServiceStub:
                 request_serializer=citewell_dot_v1_dot_intent__pb2.FindProfileRequest.SerializeToString,
                 response_deserializer=citewell_dot_v1_dot_intent__pb2.FindProfileResponse.FromString,
                 _registered_method=True)
+        self.ReviewPlan = channel.unary_unary(
+                '/citewell.v1.IntentService/ReviewPlan',
+                request_serializer=citewell_dot_v1_dot_intent__pb2.ReviewPlanRequest.SerializeToString,
+                response_deserializer=citewell_dot_v1_dot_intent__pb2.ReviewPlanResponse.FromString,
+                _registered_method=True)
 
 
 class IntentServiceServicer:
@@ -109,6 +114,14 @@ class IntentServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ReviewPlan(self, request, context):
+        """Holds what was found and written against the plan's asks, with one model call or none, and adds
+        parts for what is missing. Safe to retry. It has PlanResearch's errors.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_IntentServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -136,6 +149,11 @@ def add_IntentServiceServicer_to_server(servicer, server):
                     servicer.FindProfile,
                     request_deserializer=citewell_dot_v1_dot_intent__pb2.FindProfileRequest.FromString,
                     response_serializer=citewell_dot_v1_dot_intent__pb2.FindProfileResponse.SerializeToString,
+            ),
+            'ReviewPlan': grpc.unary_unary_rpc_method_handler(
+                    servicer.ReviewPlan,
+                    request_deserializer=citewell_dot_v1_dot_intent__pb2.ReviewPlanRequest.FromString,
+                    response_serializer=citewell_dot_v1_dot_intent__pb2.ReviewPlanResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -274,6 +292,33 @@ class IntentService:
             '/citewell.v1.IntentService/FindProfile',
             citewell_dot_v1_dot_intent__pb2.FindProfileRequest.SerializeToString,
             citewell_dot_v1_dot_intent__pb2.FindProfileResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ReviewPlan(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/citewell.v1.IntentService/ReviewPlan',
+            citewell_dot_v1_dot_intent__pb2.ReviewPlanRequest.SerializeToString,
+            citewell_dot_v1_dot_intent__pb2.ReviewPlanResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -56,6 +56,10 @@ class IntentServiceStub:
 
     INVALID_ARGUMENT: there is none. A profile of other tenants looks like one that does not exist.
     """
+    ReviewPlan: _grpc.UnaryUnaryMultiCallable[_intent_pb2.ReviewPlanRequest, _intent_pb2.ReviewPlanResponse]
+    """Holds what was found and written against the plan's asks, with one model call or none, and adds
+    parts for what is missing. Safe to retry. It has PlanResearch's errors.
+    """
 
 @_typing.type_check_only
 class IntentServiceAsyncStub(IntentServiceStub):
@@ -84,6 +88,10 @@ class IntentServiceAsyncStub(IntentServiceStub):
     """Finds a model profile that the calling tenant may use. Calls no model. Safe to retry.
 
     INVALID_ARGUMENT: there is none. A profile of other tenants looks like one that does not exist.
+    """
+    ReviewPlan: _aio.UnaryUnaryMultiCallable[_intent_pb2.ReviewPlanRequest, _intent_pb2.ReviewPlanResponse]  # type: ignore[assignment]
+    """Holds what was found and written against the plan's asks, with one model call or none, and adds
+    parts for what is missing. Safe to retry. It has PlanResearch's errors.
     """
 
 class IntentServiceServicer(metaclass=_abc_1.ABCMeta):
@@ -140,6 +148,16 @@ class IntentServiceServicer(metaclass=_abc_1.ABCMeta):
         """Finds a model profile that the calling tenant may use. Calls no model. Safe to retry.
 
         INVALID_ARGUMENT: there is none. A profile of other tenants looks like one that does not exist.
+        """
+
+    @_abc_1.abstractmethod
+    def ReviewPlan(
+        self,
+        request: _intent_pb2.ReviewPlanRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_intent_pb2.ReviewPlanResponse, _abc.Awaitable[_intent_pb2.ReviewPlanResponse]]:
+        """Holds what was found and written against the plan's asks, with one model call or none, and adds
+        parts for what is missing. Safe to retry. It has PlanResearch's errors.
         """
 
 def add_IntentServiceServicer_to_server(servicer: IntentServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

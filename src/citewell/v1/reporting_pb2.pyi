@@ -10,6 +10,7 @@ from citewell.v1 import evidence_pb2 as _evidence_pb2
 from citewell.v1 import intent_pb2 as _intent_pb2
 from citewell.v1 import refinement_pb2 as _refinement_pb2
 from citewell.v1 import report_pb2 as _report_pb2
+from citewell.v1 import research_pb2 as _research_pb2
 from citewell.v1 import template_pb2 as _template_pb2
 from citewell.v1 import validation_pb2 as _validation_pb2
 from collections import abc as _abc
@@ -115,12 +116,18 @@ class ArrangeReportRequest(_message.Message):
     ROUNDS_FIELD_NUMBER: _builtins.int
     ANSWER_FIELD_NUMBER: _builtins.int
     SETTLED_FIELD_NUMBER: _builtins.int
+    SECTION_ID_FIELD_NUMBER: _builtins.int
+    WRITTEN_FIELD_NUMBER: _builtins.int
     report_format: _report_pb2.ReportFormat.ValueType
     """The manner of the report."""
     target_words: _builtins.int
     """The length to aim at. 0 means 1,200 words."""
     rounds: _builtins.int
     """How many rounds were run."""
+    section_id: _builtins.str
+    """Lay out only this section of the plan, whose research is over while that of others goes on. The
+    reply has no section if it is better written at the end. Empty lays out the whole report.
+    """
     @_builtins.property
     def options(self) -> _common_pb2.CallOptions:
         """Model profile and budget."""
@@ -167,6 +174,10 @@ class ArrangeReportRequest(_message.Message):
         other section but a model's summary repeats their findings.
         """
 
+    @_builtins.property
+    def written(self) -> _containers.RepeatedCompositeFieldContainer[Global___WrittenSection]:
+        """The sections that are written. The layout keeps them, without findings."""
+
     def __init__(
         self,
         *,
@@ -184,10 +195,12 @@ class ArrangeReportRequest(_message.Message):
         rounds: _builtins.int = ...,
         answer: _answer_pb2.ShortAnswer | None = ...,
         settled: _abc.Iterable[Global___SectionBrief] | None = ...,
+        section_id: _builtins.str = ...,
+        written: _abc.Iterable[Global___WrittenSection] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "assessment", b"assessment", "gate", b"gate", "options", b"options", "plan", b"plan"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "assessment", b"assessment", "coverage", b"coverage", "findings", b"findings", "gate", b"gate", "options", b"options", "plan", b"plan", "queries", b"queries", "report_format", b"report_format", "rounds", b"rounds", "run_warnings", b"run_warnings", "settled", b"settled", "sources", b"sources", "target_words", b"target_words"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "assessment", b"assessment", "coverage", b"coverage", "findings", b"findings", "gate", b"gate", "options", b"options", "plan", b"plan", "queries", b"queries", "report_format", b"report_format", "rounds", b"rounds", "run_warnings", b"run_warnings", "section_id", b"section_id", "settled", b"settled", "sources", b"sources", "target_words", b"target_words", "written", b"written"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -285,6 +298,8 @@ class SectionBrief(_message.Message):
     GIVEN_FINDINGS_FIELD_NUMBER: _builtins.int
     PARENT_ID_FIELD_NUMBER: _builtins.int
     NOTE_IF_EMPTY_FIELD_NUMBER: _builtins.int
+    KIND_FIELD_NUMBER: _builtins.int
+    TURN_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Unique in the layout."""
     heading: _builtins.str
@@ -300,6 +315,12 @@ class SectionBrief(_message.Message):
     note_if_empty: _builtins.str
     """What it says if nothing else of it passes the check. If empty, it is then left out, unless
     another section is part of it.
+    """
+    kind: _intent_pb2.SectionKind.ValueType
+    """What it is made from."""
+    turn: _builtins.int
+    """Sections are written turn by turn, from 0, and those of one turn side by side. A writer sees
+    the text of the earlier turns.
     """
     @_builtins.property
     def findings(self) -> _containers.RepeatedCompositeFieldContainer[_evidence_pb2.Finding]:
@@ -328,10 +349,12 @@ class SectionBrief(_message.Message):
         given_findings: _abc.Iterable[_evidence_pb2.Finding] | None = ...,
         parent_id: _builtins.str = ...,
         note_if_empty: _builtins.str = ...,
+        kind: _intent_pb2.SectionKind.ValueType = ...,
+        turn: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["findings", b"findings", "given_findings", b"given_findings", "heading", b"heading", "id", b"id", "note_if_empty", b"note_if_empty", "notes", b"notes", "parent_id", b"parent_id", "purpose", b"purpose", "role", b"role", "target_words", b"target_words"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["findings", b"findings", "given_findings", b"given_findings", "heading", b"heading", "id", b"id", "kind", b"kind", "note_if_empty", b"note_if_empty", "notes", b"notes", "parent_id", b"parent_id", "purpose", b"purpose", "role", b"role", "target_words", b"target_words", "turn", b"turn"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -722,3 +745,179 @@ class CheckedDrafts(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___CheckedDrafts: _TypeAlias = CheckedDrafts  # noqa: Y015
+
+@_typing.final
+class CheckedDraft(_message.Message):
+    """A draft that has been through the check."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DRAFT_FIELD_NUMBER: _builtins.int
+    CHECK_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def draft(self) -> Global___Draft:
+        """Empty if it was dropped: words that failed the check are kept nowhere."""
+
+    @_builtins.property
+    def check(self) -> _validation_pb2.Check:
+        """How it stands against its quotes."""
+
+    def __init__(
+        self,
+        *,
+        draft: Global___Draft | None = ...,
+        check: _validation_pb2.Check | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["check", b"check", "draft", b"draft"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["check", b"check", "draft", b"draft"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___CheckedDraft: _TypeAlias = CheckedDraft  # noqa: Y015
+
+@_typing.final
+class WrittenSection(_message.Message):
+    """A section whose sentences are final."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    BRIEF_FIELD_NUMBER: _builtins.int
+    SENTENCES_FIELD_NUMBER: _builtins.int
+    USAGE_FIELD_NUMBER: _builtins.int
+    WARNINGS_FIELD_NUMBER: _builtins.int
+    METHOD_FIELD_NUMBER: _builtins.int
+    method: _common_pb2.Method.ValueType
+    """What wrote it."""
+    @_builtins.property
+    def brief(self) -> Global___SectionBrief:
+        """What it was to hold, without the findings."""
+
+    @_builtins.property
+    def sentences(self) -> _containers.RepeatedCompositeFieldContainer[Global___CheckedDraft]:
+        """Its sentences, in reading order."""
+
+    @_builtins.property
+    def usage(self) -> _common_pb2.Usage:
+        """What writing it cost."""
+
+    @_builtins.property
+    def warnings(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Warning]:
+        """What went wrong without stopping it."""
+
+    def __init__(
+        self,
+        *,
+        brief: Global___SectionBrief | None = ...,
+        sentences: _abc.Iterable[Global___CheckedDraft] | None = ...,
+        usage: _common_pb2.Usage | None = ...,
+        warnings: _abc.Iterable[_common_pb2.Warning] | None = ...,
+        method: _common_pb2.Method.ValueType = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["brief", b"brief", "usage", b"usage"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["brief", b"brief", "method", b"method", "sentences", b"sentences", "usage", b"usage", "warnings", b"warnings"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___WrittenSection: _TypeAlias = WrittenSection  # noqa: Y015
+
+@_typing.final
+class ComposeReportRequest(_message.Message):
+    """A run whose writing is over."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RESEARCH_FIELD_NUMBER: _builtins.int
+    TITLE_FIELD_NUMBER: _builtins.int
+    title: _builtins.str
+    """The title. Empty means the plan's, or else its question."""
+    @_builtins.property
+    def research(self) -> Global___ArrangeReportRequest:
+        """All that the run found, with its last assessment and warnings. `written` has the sections in
+        reading order; a short answer has none.
+        """
+
+    def __init__(
+        self,
+        *,
+        research: Global___ArrangeReportRequest | None = ...,
+        title: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["research", b"research"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["research", b"research", "title", b"title"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ComposeReportRequest: _TypeAlias = ComposeReportRequest  # noqa: Y015
+
+@_typing.final
+class ComposeReportResponse(_message.Message):
+    """A finished report."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REPORT_FIELD_NUMBER: _builtins.int
+    PIECES_FIELD_NUMBER: _builtins.int
+    USAGE_FIELD_NUMBER: _builtins.int
+    WARNINGS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def report(self) -> _report_pb2.Report:
+        """The report, as version 1."""
+
+    @_builtins.property
+    def pieces(self) -> _containers.RepeatedCompositeFieldContainer[Global___ReportPiece]:
+        """Its Markdown, piece by piece."""
+
+    @_builtins.property
+    def usage(self) -> _common_pb2.Usage:
+        """What composing cost."""
+
+    @_builtins.property
+    def warnings(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Warning]:
+        """What went wrong without stopping it."""
+
+    def __init__(
+        self,
+        *,
+        report: _report_pb2.Report | None = ...,
+        pieces: _abc.Iterable[Global___ReportPiece] | None = ...,
+        usage: _common_pb2.Usage | None = ...,
+        warnings: _abc.Iterable[_common_pb2.Warning] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["report", b"report", "usage", b"usage"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["pieces", b"pieces", "report", b"report", "usage", b"usage", "warnings", b"warnings"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ComposeReportResponse: _TypeAlias = ComposeReportResponse  # noqa: Y015
+
+@_typing.final
+class ReportPiece(_message.Message):
+    """A piece of a report's Markdown."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TEXT_FIELD_NUMBER: _builtins.int
+    PART_FIELD_NUMBER: _builtins.int
+    text: _builtins.str
+    """The Markdown."""
+    @_builtins.property
+    def part(self) -> _research_pb2.AnswerPart:
+        """What it is made of."""
+
+    def __init__(
+        self,
+        *,
+        text: _builtins.str = ...,
+        part: _research_pb2.AnswerPart | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["part", b"part"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["part", b"part", "text", b"text"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ReportPiece: _TypeAlias = ReportPiece  # noqa: Y015

@@ -72,6 +72,11 @@ class ReportingServiceStub:
                 request_serializer=citewell_dot_v1_dot_reporting__pb2.ReviseDraftsRequest.SerializeToString,
                 response_deserializer=citewell_dot_v1_dot_reporting__pb2.ReviseDraftsResponse.FromString,
                 _registered_method=True)
+        self.ComposeReport = channel.unary_unary(
+                '/citewell.v1.ReportingService/ComposeReport',
+                request_serializer=citewell_dot_v1_dot_reporting__pb2.ComposeReportRequest.SerializeToString,
+                response_deserializer=citewell_dot_v1_dot_reporting__pb2.ComposeReportResponse.FromString,
+                _registered_method=True)
 
 
 class ReportingServiceServicer:
@@ -150,6 +155,16 @@ class ReportingServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ComposeReport(self, request, context):
+        """Makes the finished report of checked sections: adds the notes on the run, numbers the
+        citations and renders the Markdown. Calls no model. Safe to retry.
+
+        INVALID_ARGUMENT: the plan has no question, or a quote's source is missing.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_ReportingServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -187,6 +202,11 @@ def add_ReportingServiceServicer_to_server(servicer, server):
                     servicer.ReviseDrafts,
                     request_deserializer=citewell_dot_v1_dot_reporting__pb2.ReviseDraftsRequest.FromString,
                     response_serializer=citewell_dot_v1_dot_reporting__pb2.ReviseDraftsResponse.SerializeToString,
+            ),
+            'ComposeReport': grpc.unary_unary_rpc_method_handler(
+                    servicer.ComposeReport,
+                    request_deserializer=citewell_dot_v1_dot_reporting__pb2.ComposeReportRequest.FromString,
+                    response_serializer=citewell_dot_v1_dot_reporting__pb2.ComposeReportResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -380,6 +400,33 @@ class ReportingService:
             '/citewell.v1.ReportingService/ReviseDrafts',
             citewell_dot_v1_dot_reporting__pb2.ReviseDraftsRequest.SerializeToString,
             citewell_dot_v1_dot_reporting__pb2.ReviseDraftsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ComposeReport(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/citewell.v1.ReportingService/ComposeReport',
+            citewell_dot_v1_dot_reporting__pb2.ComposeReportRequest.SerializeToString,
+            citewell_dot_v1_dot_reporting__pb2.ComposeReportResponse.FromString,
             options,
             channel_credentials,
             insecure,

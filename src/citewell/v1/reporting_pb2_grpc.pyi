@@ -79,6 +79,12 @@ class ReportingServiceStub:
     FAILED_PRECONDITION: polishing without a language model; or the model's endpoint refuses the
     key or the model's name.
     """
+    ComposeReport: _grpc.UnaryUnaryMultiCallable[_reporting_pb2.ComposeReportRequest, _reporting_pb2.ComposeReportResponse]
+    """Makes the finished report of checked sections: adds the notes on the run, numbers the
+    citations and renders the Markdown. Calls no model. Safe to retry.
+
+    INVALID_ARGUMENT: the plan has no question, or a quote's source is missing.
+    """
 
 @_typing.type_check_only
 class ReportingServiceAsyncStub(ReportingServiceStub):
@@ -129,6 +135,12 @@ class ReportingServiceAsyncStub(ReportingServiceStub):
     INVALID_ARGUMENT: there is no selection, or the action is none of those four.
     FAILED_PRECONDITION: polishing without a language model; or the model's endpoint refuses the
     key or the model's name.
+    """
+    ComposeReport: _aio.UnaryUnaryMultiCallable[_reporting_pb2.ComposeReportRequest, _reporting_pb2.ComposeReportResponse]  # type: ignore[assignment]
+    """Makes the finished report of checked sections: adds the notes on the run, numbers the
+    citations and renders the Markdown. Calls no model. Safe to retry.
+
+    INVALID_ARGUMENT: the plan has no question, or a quote's source is missing.
     """
 
 class ReportingServiceServicer(metaclass=_abc_1.ABCMeta):
@@ -219,6 +231,18 @@ class ReportingServiceServicer(metaclass=_abc_1.ABCMeta):
         INVALID_ARGUMENT: there is no selection, or the action is none of those four.
         FAILED_PRECONDITION: polishing without a language model; or the model's endpoint refuses the
         key or the model's name.
+        """
+
+    @_abc_1.abstractmethod
+    def ComposeReport(
+        self,
+        request: _reporting_pb2.ComposeReportRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_reporting_pb2.ComposeReportResponse, _abc.Awaitable[_reporting_pb2.ComposeReportResponse]]:
+        """Makes the finished report of checked sections: adds the notes on the run, numbers the
+        citations and renders the Markdown. Calls no model. Safe to retry.
+
+        INVALID_ARGUMENT: the plan has no question, or a quote's source is missing.
         """
 
 def add_ReportingServiceServicer_to_server(servicer: ReportingServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -166,6 +166,10 @@ class _EventKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_EventKind.V
     """The run waits for its caller; see Respond."""
     EVENT_KIND_RESUMED: _EventKind.ValueType  # 11
     """The caller has replied, and the run goes on."""
+    EVENT_KIND_SECTION: _EventKind.ValueType  # 12
+    """A checked sentence of a section, as soon as it is written. Sections are written side by side and
+    the opening last, so these come well before the ANSWER events, which have the same sentences.
+    """
 
 class EventKind(_EventKind, metaclass=_EventKindEnumTypeWrapper):
     """What an event tells."""
@@ -194,6 +198,10 @@ EVENT_KIND_WAITING: EventKind.ValueType  # 10
 """The run waits for its caller; see Respond."""
 EVENT_KIND_RESUMED: EventKind.ValueType  # 11
 """The caller has replied, and the run goes on."""
+EVENT_KIND_SECTION: EventKind.ValueType  # 12
+"""A checked sentence of a section, as soon as it is written. Sections are written side by side and
+the opening last, so these come well before the ANSWER events, which have the same sentences.
+"""
 Global___EventKind: _TypeAlias = EventKind  # noqa: Y015
 
 @_typing.final
@@ -219,6 +227,7 @@ class RunRequest(_message.Message):
     FOLLOW_UP_FIELD_NUMBER: _builtins.int
     BUDGET_FIELD_NUMBER: _builtins.int
     REQUIRE_MODEL_FIELD_NUMBER: _builtins.int
+    INSTRUCTIONS_FIELD_NUMBER: _builtins.int
     question: _builtins.str
     """The question, in any language; at most 10,000 characters."""
     request_id: _builtins.str
@@ -249,6 +258,10 @@ class RunRequest(_message.Message):
     require_model: _builtins.bool
     """Fail with MODEL_UNAVAILABLE if the language model is down, and do not go on without it.
     FAILED_PRECONDITION if the profile has no model.
+    """
+    instructions: _builtins.str
+    """The audience, tone and format that the report should have; at most 10,000 characters. The
+    planner and the writers get them, and no search does.
     """
     @_builtins.property
     def limits(self) -> _common_pb2.Limits:
@@ -295,10 +308,11 @@ class RunRequest(_message.Message):
         follow_up: _builtins.bool = ...,
         budget: _common_pb2.RunBudget | None = ...,
         require_model: _builtins.bool = ...,
+        instructions: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["budget", b"budget", "limits", b"limits", "output_schema", b"output_schema", "scope", b"scope", "steering", b"steering"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["budget", b"budget", "conversation_id", b"conversation_id", "depth", b"depth", "execution_method", b"execution_method", "follow_up", b"follow_up", "language", b"language", "limits", b"limits", "mode", b"mode", "model_profile", b"model_profile", "output_schema", b"output_schema", "question", b"question", "report_format", b"report_format", "report_template", b"report_template", "request_id", b"request_id", "require_model", b"require_model", "scope", b"scope", "steering", b"steering"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["budget", b"budget", "conversation_id", b"conversation_id", "depth", b"depth", "execution_method", b"execution_method", "follow_up", b"follow_up", "instructions", b"instructions", "language", b"language", "limits", b"limits", "mode", b"mode", "model_profile", b"model_profile", "output_schema", b"output_schema", "question", b"question", "report_format", b"report_format", "report_template", b"report_template", "request_id", b"request_id", "require_model", b"require_model", "scope", b"scope", "steering", b"steering"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1243,6 +1257,7 @@ class Event(_message.Message):
     FINISHED_FIELD_NUMBER: _builtins.int
     PAUSE_FIELD_NUMBER: _builtins.int
     EXCHANGE_FIELD_NUMBER: _builtins.int
+    SECTION_FIELD_NUMBER: _builtins.int
     run_id: _builtins.str
     """The run."""
     sequence: _builtins.int
@@ -1297,6 +1312,10 @@ class Event(_message.Message):
     def exchange(self) -> _steering_pb2.Exchange:
         """For RESUMED."""
 
+    @_builtins.property
+    def section(self) -> Global___SectionPart:
+        """For SECTION."""
+
     def __init__(
         self,
         *,
@@ -1315,12 +1334,13 @@ class Event(_message.Message):
         finished: Global___Outcome | None = ...,
         pause: _steering_pb2.Pause | None = ...,
         exchange: _steering_pb2.Exchange | None = ...,
+        section: Global___SectionPart | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "exchange", b"exchange", "finished", b"finished", "pause", b"pause", "payload", b"payload", "plan", b"plan", "progress", b"progress", "round", b"round", "search", b"search", "thought", b"thought", "time", b"time", "warning", b"warning"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "exchange", b"exchange", "finished", b"finished", "pause", b"pause", "payload", b"payload", "plan", b"plan", "progress", b"progress", "round", b"round", "search", b"search", "section", b"section", "thought", b"thought", "time", b"time", "warning", b"warning"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "exchange", b"exchange", "finished", b"finished", "kind", b"kind", "pause", b"pause", "payload", b"payload", "plan", b"plan", "progress", b"progress", "round", b"round", "run_id", b"run_id", "search", b"search", "sequence", b"sequence", "text", b"text", "thought", b"thought", "time", b"time", "warning", b"warning"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "exchange", b"exchange", "finished", b"finished", "kind", b"kind", "pause", b"pause", "payload", b"payload", "plan", b"plan", "progress", b"progress", "round", b"round", "run_id", b"run_id", "search", b"search", "section", b"section", "sequence", b"sequence", "text", b"text", "thought", b"thought", "time", b"time", "warning", b"warning"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_payload: _TypeAlias = _typing.Literal["plan", "progress", "search", "thought", "round", "answer", "warning", "finished", "pause", "exchange"]  # noqa: Y015
+    _WhichOneofReturnType_payload: _TypeAlias = _typing.Literal["plan", "progress", "search", "thought", "round", "answer", "warning", "finished", "pause", "exchange", "section"]  # noqa: Y015
     _WhichOneofArgType_payload: _TypeAlias = _typing.Literal["payload", b"payload"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_payload) -> _WhichOneofReturnType_payload | None: ...
 
@@ -1569,3 +1589,45 @@ class Outcome(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Outcome: _TypeAlias = Outcome  # noqa: Y015
+
+@_typing.final
+class SectionPart(_message.Message):
+    """A sentence that is final, before the report is numbered and rendered."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SECTION_FIELD_NUMBER: _builtins.int
+    SENTENCE_FIELD_NUMBER: _builtins.int
+    CITATIONS_FIELD_NUMBER: _builtins.int
+    SOURCES_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def section(self) -> _report_pb2.Section:
+        """Its section's id, heading, role and parent."""
+
+    @_builtins.property
+    def sentence(self) -> _report_pb2.Sentence:
+        """The sentence. Its id, and those of its citations, hold only among SECTION events."""
+
+    @_builtins.property
+    def citations(self) -> _containers.RepeatedCompositeFieldContainer[_report_pb2.Citation]:
+        """The quotes that it rests on."""
+
+    @_builtins.property
+    def sources(self) -> _containers.RepeatedCompositeFieldContainer[_evidence_pb2.Source]:
+        """Their sources, without reference numbers."""
+
+    def __init__(
+        self,
+        *,
+        section: _report_pb2.Section | None = ...,
+        sentence: _report_pb2.Sentence | None = ...,
+        citations: _abc.Iterable[_report_pb2.Citation] | None = ...,
+        sources: _abc.Iterable[_evidence_pb2.Source] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["section", b"section", "sentence", b"sentence"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["citations", b"citations", "section", b"section", "sentence", b"sentence", "sources", b"sources"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SectionPart: _TypeAlias = SectionPart  # noqa: Y015
