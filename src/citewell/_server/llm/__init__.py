@@ -2,14 +2,12 @@
 
 async with open_models() as models:
     session = models.session(Role.INTENT, request.options)
-    try:
-        plan = await session.ask(system, user, into=Plan, max_tokens=800) if session else plan_locally()
-    except ModelUnavailable as error:
-        plan, warning = plan_locally(), error.warning("intent")
+    done = await with_fallback("planning", session, ModelPlanner, LocalPlanner(), lambda each: each.plan(task))
 """
 
 from .embeddings import Embedder
 from .errors import BudgetReached, ModelMisconfigured, ModelUnavailable, ReplyCutOff
+from .fallback import Outcome, with_fallback
 from .models import Models, open_models, unused_endpoints
 from .prompts import as_data, estimate_tokens, load_prompt, pack
 from .session import ModelSession
@@ -22,6 +20,7 @@ __all__ = [
     "ModelSession",
     "ModelUnavailable",
     "Models",
+    "Outcome",
     "ReplyCutOff",
     "Role",
     "as_data",
@@ -30,4 +29,5 @@ __all__ = [
     "open_models",
     "pack",
     "unused_endpoints",
+    "with_fallback",
 ]
