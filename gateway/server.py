@@ -11,6 +11,7 @@ from .api.knowledge import KnowledgeProxy
 from .api.replies import expire_pauses_forever
 from .api.servicer import ResearchServicer
 from .api.stored_templates import TemplateServicer
+from .runtime.context import RunContext
 from .runtime.scheduling.executor import Executor
 from .runtime.services import open_services
 from .runtime.store.census import count_runs
@@ -24,7 +25,7 @@ async def open_service(settings: Settings) -> AsyncIterator[Sequence[Binding]]:
     store = Store(settings)
     with closing(store.database), metrics.RUNS.read_by(lambda: count_runs(store.database)):
         async with open_services(settings) as services:
-            executor = Executor(settings, store, services)
+            executor = Executor(settings, store, services, _research)
             deleter = Deleter(store, services)
             servicer = ResearchServicer(store, services, executor, deleter)
             async with executor.running(), in_background(expire_pauses_forever(store), deleter.sweep_forever()):
@@ -33,3 +34,10 @@ async def open_service(settings: Settings) -> AsyncIterator[Sequence[Binding]]:
                     Binding("KnowledgeService", KnowledgeProxy(services.search_channel)),
                     Binding("TemplateService", TemplateServicer(store.database)),
                 ]
+
+
+async def _research(context: RunContext) -> None:
+    """Imported late, so that a command which executes no run does not pay for the engine."""
+    from .researching.workflow import run
+
+    await run(context)

@@ -6,7 +6,7 @@ from citewell import v1 as pb
 from citewell._server.rpc.calls import outgoing
 from citewell.errors import DeadlineExceeded, FailedPrecondition, Unavailable
 
-from ..runtime.services import Services, ask_now, patiently
+from ..runtime.services import Services, ask_now, retrying
 
 _TIMEOUT_S = 10
 
@@ -28,4 +28,4 @@ async def check_profile(services: Services, name: str, *, needs_model: bool = Fa
     wanted = pb.FindProfileRequest(name=name)
     # Every service checks again, so a run is still accepted while this one restarts.
     with suppress(Unavailable, DeadlineExceeded):
-        await patiently(lambda: services.intent.FindProfile(wanted, **outgoing(_TIMEOUT_S)), 0, "intent")
+        await retrying(lambda: services.intent.FindProfile(wanted, **outgoing(_TIMEOUT_S)), 0, "intent")

@@ -10,7 +10,7 @@ from citewell._server.usage import Meter
 from ..answering import Hops, Hunt
 from ..runtime import events
 from ..runtime.budget import out_of_time
-from ..runtime.context import Journal, R
+from ..runtime.context import R, RunContext
 from ..runtime.store.entries import Entry
 from .asks import Ask
 
@@ -26,7 +26,9 @@ class FieldHunt(Hunt):
         return request
 
 
-def field_step(journal: Journal, hunt: Hunt, number: int, slots: asyncio.Semaphore) -> asyncio.Task[pb.FieldResearch]:
+def field_step(
+    context: RunContext, hunt: Hunt, number: int, slots: asyncio.Semaphore
+) -> asyncio.Task[pb.FieldResearch]:
     """Branches of several steps each would swap their results on replay, so all the hops of a field are one step."""
     name = f"field-{number}"
 
@@ -34,20 +36,20 @@ def field_step(journal: Journal, hunt: Hunt, number: int, slots: asyncio.Semapho
         async with slots:
             if number > 1 and (warning := out_of_time()):
                 return pb.FieldResearch(round=pb.Round(number=number), warnings=[warning])
-            meter, inner = Meter(), _WithinAStep(journal)
+            meter, inner = Meter(), _WithinAStep(context)
             assessment = await Hops(inner, hunt, f"{name}/").answer()
             record = hunt.record(assessment)
             record.number = number
             usage = meter.usage(*inner.costs)
             return pb.FieldResearch(round=record, assessment=assessment, usage=usage, warnings=inner.heard)
 
-    return journal.step(name, pb.STAGE_ANALYSIS, research)
+    return context.step(name, pb.STAGE_ANALYSIS, research)
 
 
-class _WithinAStep(Journal):
+class _WithinAStep(RunContext):
     """Tells the run's watchers what happens, but leaves the record of steps to the one that it runs in."""
 
-    def __init__(self, outer: Journal) -> None:
+    def __init__(self, outer: RunContext) -> None:
         self.services, self._outer = outer.services, outer
         self.costs: list[pb.Usage] = []
         self.heard: list[pb.Warning] = []

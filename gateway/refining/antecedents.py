@@ -36,8 +36,8 @@ async def with_antecedents_checked(job: Job, edit: Edit) -> Edit:
                 preceding_text=before[-limits.LONGEST_STATEMENT :],
                 antecedent_changed=True,
             )
-        reply: pb.CheckClaimsResponse = await job.journal.ask(
-            f"check/antecedents/{first}", pb.STAGE_VALIDATION, job.journal.services.validation.CheckClaims, request
+        reply: pb.CheckClaimsResponse = await job.context.ask(
+            f"check/antecedents/{first}", pb.STAGE_VALIDATION, job.context.services.validation.CheckClaims, request
         )
         for (index, line, _, _), result in zip(batch, reply.results, strict=True):
             if result.check.verdict != pb.VERDICT_SUPPORTED:

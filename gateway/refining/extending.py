@@ -42,7 +42,7 @@ async def supplement(job: Job) -> Edit:
 
 
 async def add_section(job: Job) -> Edit:
-    journal, question = job.journal, job.wish.instruction
+    context, question = job.context, job.wish.instruction
     found = (await _research(job, question)).arrange_request(())
     findings = _new(job, found) if found.assessment.answered else []
     job.begin(pb.STAGE_REPORTING)
@@ -67,7 +67,7 @@ async def add_section(job: Job) -> Edit:
     )
 
     async def write() -> pb.CheckedDrafts:
-        writer = SectionWriter(journal.services.reporting, journal.services.validation, job.options, layout, brief.id)
+        writer = SectionWriter(context.services.reporting, context.services.validation, job.options, layout, brief.id)
         outcomes: list[Checked] = []
         async with aclosing(writer.batches()) as batches:
             async for batch in batches:
@@ -99,7 +99,7 @@ async def _research(job: Job, question: str) -> Research:
     )
     request.limits.target_words = job.run.request.limits.target_words
     state = Research(job.run.id, request)
-    await investigate(state, job.journal)
+    await investigate(state, job.context)
     return state
 
 

@@ -10,7 +10,7 @@ from citewell._text.markup import quote_text
 from citewell._text.sentences import sentence_spans
 from citewell._text.terms import terms
 
-from ..runtime.context import Journal
+from ..runtime.context import RunContext
 from ..runtime.redaction import Redactor
 from ..runtime.store.store import Store
 from ..statements import block_quotes
@@ -21,8 +21,8 @@ _WHOLE = (pb.BLOCK_KIND_CODE, pb.BLOCK_KIND_TABLE, pb.BLOCK_KIND_TERM)
 
 
 class Held:
-    def __init__(self, journal: Journal, report: pb.Report, rounds: Sequence[pb.Round]) -> None:
-        self._journal = journal
+    def __init__(self, context: RunContext, report: pb.Report, rounds: Sequence[pb.Round]) -> None:
+        self._context = context
         # Only a listed source is sure to have been kept.
         self.sources = {source.id: source for source in report.sources}
         findings = (finding for record in rounds for finding in record.findings)
@@ -34,15 +34,15 @@ class Held:
         self._confidences = {places[id_]: sentence.confidence for sentence in rated for id_ in sentence.citation_ids}
 
     @classmethod
-    async def load(cls, journal: Journal, store: Store, run_id: str, report: pb.Report) -> "Held":
+    async def load(cls, context: RunContext, store: Store, run_id: str, report: pb.Report) -> "Held":
         """Without what has been deleted since. The report's own quotes stay."""
-        redactor = Redactor(store, journal.services)
+        redactor = Redactor(store, context.services)
 
         async def read() -> list[pb.Round]:
             earlier = [each.run_id for each in await store.refined_versions(run_id) if each.version <= report.version]
             return [record for id_ in (run_id, *earlier) for record in await redactor.rounds(id_)]
 
-        return cls(journal, report, await journal.patiently(read))
+        return cls(context, report, await context.retrying(read))
 
     def draft(self, line: Line) -> pb.Draft:
         sentence = line.sentence
@@ -82,7 +82,7 @@ class Held:
         text = ""
         while (missing := end - start - len(text)) > 0:
             request = pb.GetSnapshotRequest(source_id=source_id, start=start + len(text), max_length=missing)
-            more = (await self._journal.call(pb.STAGE_SEARCH, self._journal.services.search.GetSnapshot, request)).text
+            more = (await self._context.call(pb.STAGE_SEARCH, self._context.services.search.GetSnapshot, request)).text
             if not more:
                 break
             text += more

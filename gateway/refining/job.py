@@ -8,7 +8,7 @@ from functools import cached_property
 from citewell import v1 as pb
 
 from ..runtime import events
-from ..runtime.context import Journal
+from ..runtime.context import RunContext
 from ..runtime.store.entries import Entry
 from ..runtime.store.store import Store
 from ..writing import Checked
@@ -19,7 +19,7 @@ from .parts import Part, parts_of
 @dataclass
 class Job:
     run: pb.ResearchRun
-    journal: Journal
+    context: RunContext
     store: Store
     # The version that the request refers to.
     base: pb.Report
@@ -41,16 +41,16 @@ class Job:
         return pb.CallOptions(run_id=self.run.id, model_profile=self.wish.model_profile)
 
     async def held(self) -> Held:
-        return await Held.load(self.journal, self.store, self.wish.run_id, self.base)
+        return await Held.load(self.context, self.store, self.wish.run_id, self.base)
 
     def begin(self, stage: pb.Stage.ValueType) -> None:
-        self.journal.note(Entry([events.progress(stage, 0, 0)]))
+        self.context.emit(Entry([events.progress(stage, 0, 0)]))
 
     def writing_step(
         self, name: str, work: Callable[[], Awaitable[pb.CheckedDrafts]]
     ) -> asyncio.Task[pb.CheckedDrafts]:
-        return self.journal.step(
-            name, pb.STAGE_REPORTING, lambda: self.journal.patiently(work, "reporting or validation")
+        return self.context.step(
+            name, pb.STAGE_REPORTING, lambda: self.context.retrying(work, "reporting or validation")
         )
 
 

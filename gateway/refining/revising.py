@@ -11,7 +11,7 @@ from citewell._server.usage import Meter
 from citewell._text.phrases import Phrases
 from citewell._text.terms import count_words
 
-from ..runtime.context import side_by_side
+from ..runtime.context import gather
 from ..writing import Checked
 from ..writing.ratings import Ratings
 from ..writing.review import CALL_TIMEOUT_S, Review
@@ -53,7 +53,7 @@ async def revise(job: Job) -> Edit:
 async def revise_stretches(job: Job, held: Held, found: Sequence[Stretch], ratings: Ratings) -> Edit:
     job.begin(pb.STAGE_REPORTING)
     steps = [_step(job, held, stretch) for stretch in found]
-    results: list[pb.CheckedDrafts] = await side_by_side(*steps)
+    results: list[pb.CheckedDrafts] = await gather(*steps)
     parts, dropped = list(job.parts), []
     # From the end, so that the places of the others stay as they are.
     for stretch, result in reversed(list(zip(found, results, strict=True))):
@@ -78,7 +78,7 @@ async def revise_stretches(job: Job, held: Held, found: Sequence[Stretch], ratin
 
 
 def _step(job: Job, held: Held, stretch: Stretch) -> asyncio.Task[pb.CheckedDrafts]:
-    span, services = stretch.span, job.journal.services
+    span, services = stretch.span, job.context.services
     lines = _lines(job, span)
     in_table = any(line.layout in ROWS for line in lines)
     request = pb.ReviseDraftsRequest(
@@ -103,10 +103,10 @@ def _step(job: Job, held: Held, stretch: Stretch) -> asyncio.Task[pb.CheckedDraf
         drafts = reply.drafts or reply.additions
         checks = {_identity(d): line.sentence.check for d, line in zip(request.selection, lines, strict=True)}
         kept = {i: Checked(d, checks[_identity(d)]) for i, d in enumerate(drafts) if _identity(d) in checks}
-        context = [Checked(pb.Draft(text=request.preceding_text, layout=pb.LAYOUT_PARAGRAPH), pb.Check())]
-        context += [Checked(draft, pb.Check()) for draft in request.selection] if reply.additions else []
+        around = [Checked(pb.Draft(text=request.preceding_text, layout=pb.LAYOUT_PARAGRAPH), pb.Check())]
+        around += [Checked(draft, pb.Check()) for draft in request.selection] if reply.additions else []
         new = [draft for index, draft in enumerate(drafts) if index not in kept]
-        reviewed = iter(await review.review(new, [*kept.values(), *context]))
+        reviewed = iter(await review.review(new, [*kept.values(), *around]))
         outcomes = Seams().close((draft.layout, kept.get(i) or next(reviewed)) for i, draft in enumerate(drafts))
         record = recorded(outcomes, meter.usage(reply.usage, *review.costs), [*reply.warnings, *review.warnings])
         record.added = not reply.drafts

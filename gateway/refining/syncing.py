@@ -66,7 +66,7 @@ class _Check:
 
     def __init__(self, job: Job, held: Held, parts: Sequence[Part], gone: Sequence[Line]) -> None:
         self._job, self._held, self._gone = job, held, [line for line in gone if line.citations]
-        self._journal, self._validation = job.journal, job.journal.services.validation
+        self._context, self._validation = job.context, job.context.services.validation
         self._before = {id(part): _text(above) for above, part in pairwise(parts)}
         self._checks: dict[int, Checked] = {}
 
@@ -109,7 +109,7 @@ class _Check:
                 request.evidence.extend(near[id(part)])
                 before = self._before[id(part)]
                 request.statements.add(text=part.draft.text, preceding_text=before, evidence_indexes=indexes)
-            reply = await self._journal.ask(
+            reply = await self._context.ask(
                 f"verify/{first}", pb.STAGE_VALIDATION, self._validation.VerifyStatements, request
             )
             for part, result in zip(batch, reply.verifications, strict=True):
@@ -135,7 +135,7 @@ class _Check:
             for part, quotes in batch:
                 request.claims.append(claim_of(part.draft, self._before[id(part)]))
                 request.claims[-1].quotes.extend(quotes)
-            reply = await self._journal.ask(
+            reply = await self._context.ask(
                 f"check/{name}/{first}", pb.STAGE_VALIDATION, self._validation.CheckClaims, request
             )
             for (part, quotes), result in zip(batch, reply.results, strict=True):

@@ -26,7 +26,7 @@ _NEITHER = "not settled by other sources"
 
 
 async def verify(job: Job) -> Edit:
-    journal, lines = job.journal, selected(job.base, job.wish)
+    context, lines = job.context, selected(job.base, job.wish)
     every = lines_in(job.parts)
     before = {line.key: above.sentence.text for above, line in pairwise(every)}
     statements = [pb.Statement(text=line.sentence.text, preceding_text=before.get(line.key, "")) for line in lines]
@@ -38,18 +38,18 @@ async def verify(job: Job) -> Edit:
         minimum_tier=job.run.request.limits.minimum_tier,
         own_sources_only=not job.wish.scope.web,
     )
-    grades: pb.GradeSourcesResponse = await journal.ask(
-        "grade", pb.STAGE_VALIDATION, journal.services.validation.GradeSources, grading
+    grades: pb.GradeSourcesResponse = await context.ask(
+        "grade", pb.STAGE_VALIDATION, context.services.validation.GradeSources, grading
     )
     request = _with_evidence(job, lines, statements, found, {source.id: source for source in grades.admitted})
-    reply: pb.VerifyStatementsResponse = await journal.ask(
-        "verify", pb.STAGE_VALIDATION, journal.services.validation.VerifyStatements, request
+    reply: pb.VerifyStatementsResponse = await context.ask(
+        "verify", pb.STAGE_VALIDATION, context.services.validation.VerifyStatements, request
     )
     verdicts = [
         (line, weighed(line.sentence.text, each)) for line, each in zip(lines, reply.verifications, strict=True)
     ]
     outcomes = [_OUTCOMES.get(verification.verdict, _NEITHER) for _, verification in verdicts]
-    journal.note(Entry(list(map(verified, (line.sentence for line in lines), outcomes))))
+    context.emit(Entry(list(map(verified, (line.sentence for line in lines), outcomes))))
     counts = Counter(outcomes)
     return Edit(
         _marked(job, verdicts),
@@ -81,7 +81,7 @@ async def _search(job: Job, lines: Sequence[Line], statements: Sequence[pb.State
             if private and not secret and statement.preceding_text not in public:
                 statement.ClearField("preceding_text")
             (request.private_queries if secret else request.queries).add(query=query_for(statement), priority=1)
-        found.add(await search_step(job.journal, f"search/{first}", 1, request, may_fail=False))
+        found.add(await search_step(job.context, f"search/{first}", 1, request, may_fail=False))
     return found
 
 

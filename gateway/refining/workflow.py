@@ -9,7 +9,7 @@ from citewell._server.rpc.interceptor import public_error
 from citewell._text.phrases import Phrases
 
 from ..runtime import events
-from ..runtime.context import Journal
+from ..runtime.context import RunContext
 from ..runtime.redaction.guard import newly_quoted
 from ..runtime.store.entries import Entry
 from ..runtime.store.store import Store
@@ -30,25 +30,25 @@ from .syncing import sync
 from .verifying import verify
 
 
-async def refine(run: pb.ResearchRun, journal: Journal, store: Store) -> None:
+async def refine(run: pb.ResearchRun, context: RunContext, store: Store) -> None:
     """Takes a refinement to its FINISHED event."""
     wish = run.refinement
     try:
-        job = Job(run, journal, store, await journal.patiently(lambda: store.report(wish.run_id, wish.version)))
+        job = Job(run, context, store, await context.retrying(lambda: store.report(wish.run_id, wish.version)))
         edit = await with_antecedents_checked(job, await _ACTIONS[wish.action](job))
         # Its steps' usage is stored by now.
-        await journal.commit(Entry([]))
-        by_model = (await journal.patiently(lambda: store.run(run.id))).usage.total.model_calls > 0
-        by_model &= not journal.model_unavailable
+        await context.commit(Entry([]))
+        by_model = (await context.retrying(lambda: store.run(run.id))).usage.total.model_calls > 0
+        by_model &= not context.model_unavailable
         while True:
             with suppress(VersionTaken):
-                latest = await journal.patiently(lambda: store.report(wish.run_id))
+                latest = await context.retrying(lambda: store.report(wish.run_id))
                 ending = await asyncio.to_thread(_ending, job, edit, latest, by_model=by_model)
-                return await journal.commit(ending, newly_quoted(ending, job.base, latest))
+                return await context.commit(ending, newly_quoted(ending, job.base, latest))
     except Superseded:
         raise
     except Exception as error:
-        journal.note(Entry([events.failed(public_error(error, f"run {run.id}"))]))
+        context.emit(Entry([events.failed(public_error(error, f"run {run.id}"))]))
 
 
 def _ending(job: Job, edit: Edit, latest: pb.Report, *, by_model: bool) -> Entry:
@@ -62,13 +62,13 @@ def _ending(job: Job, edit: Edit, latest: pb.Report, *, by_model: bool) -> Entry
         edit = without_repeats(job.parts, edit, now)
     parts = with_true_limits(job, edit, rebased(job.parts, edit, now, latest.version), latest, by_model=by_model)
     say = Phrases(latest.language)
-    if bound := job.journal.ledger.cut_short_by:
+    if bound := job.context.budget.cut_short_by:
         parts = with_limit(parts, cut_short_note(bound, say), say)
-    if job.journal.model_unavailable:
+    if job.context.model_unavailable:
         parts = with_limit(parts, outage_limit(say), say)
     report, pieces = next_version(latest, parts, edit)
     report.final, report.cut_short_by = finishing, bound or latest.cut_short_by
-    report.model_unavailable |= job.journal.model_unavailable
+    report.model_unavailable |= job.context.model_unavailable
     told = [events.answer(number, piece.text, piece.part) for number, piece in enumerate(pieces)]
     warnings = list(edit.warnings)
     if len(report.charts) < len(latest.charts):

@@ -13,7 +13,7 @@ from .events import restated
 
 if TYPE_CHECKING:
     # It loads DBOS, which a gateway that only accepts or reads runs does without.
-    from ..runtime.context import Journal
+    from ..runtime.context import RunContext
 
 _LONGEST_ANSWER = 2000
 _PLACES = ("knowledge_bases", "urls", "providers")
@@ -59,22 +59,22 @@ async def _refuse_a_run_of_another_conversation(store: Store, run_id: str) -> No
         raise InvalidArgument(f"Run {run.id} is part of the conversation '{own}'; give that.", field="conversation_id")
 
 
-async def restate(run: pb.ResearchRun, store: Store, journal: "Journal") -> str:
+async def restate(run: pb.ResearchRun, store: Store, context: "RunContext") -> str:
     """The question as it is to be researched."""
     if run.exchanges:
         return run.restated_question or run.request.question
 
     async def work() -> pb.RestateQuestionResponse:
-        earlier = await journal.patiently(lambda: _earlier_runs(store, run.request.conversation_id, run))
+        earlier = await context.retrying(lambda: _earlier_runs(store, run.request.conversation_id, run))
         usable = [turn for each in earlier if (turn := _usable_turn(each, run.request))]
         options = pb.CallOptions(run_id=run.id, model_profile=run.request.model_profile)
         request = pb.RestateQuestionRequest(options=options, question=run.request.question, turns=usable)
         reply: pb.RestateQuestionResponse
-        reply = await journal.call(pb.STAGE_INTENT, journal.services.intent.RestateQuestion, request)
+        reply = await context.call(pb.STAGE_INTENT, context.services.intent.RestateQuestion, request)
         reply.warnings.extend([_WITHHELD] if usable != list(map(_turn, earlier)) else [])
         return reply
 
-    reply = await journal.step(
+    reply = await context.step(
         "restate",
         pb.STAGE_INTENT,
         work,

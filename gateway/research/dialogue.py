@@ -6,7 +6,7 @@ from citewell import v1 as pb
 from citewell._reports.layers import leaves
 from citewell._reports.outline import LONGEST_PURPOSE, parse_outline, render_outline
 
-from ..runtime.context import Journal
+from ..runtime.context import RunContext
 
 MOST_REVISIONS = 3
 
@@ -16,8 +16,8 @@ def plan_step(replies: int) -> str:
 
 
 class Dialogue:
-    def __init__(self, run: pb.ResearchRun, journal: Journal) -> None:
-        self._steering, self._exchanges, self._journal = run.request.steering, run.exchanges, journal
+    def __init__(self, run: pb.ResearchRun, context: RunContext) -> None:
+        self._steering, self._exchanges, self._context = run.request.steering, run.exchanges, context
         self._reviews = [exchange for exchange in run.exchanges if exchange.pause.HasField("review")]
         self._steps = run.usage.steps
         self.replies = len(run.exchanges)
@@ -26,12 +26,12 @@ class Dialogue:
         """The questions to wait on, if there are any."""
         if not self._steering.clarify or self._exchanges:
             return None
-        journal = self._journal
+        context = self._context
         request = pb.ClarifyQuestionRequest(
             options=planning.options, question=planning.question, language=planning.language
         )
-        reply: pb.ClarifyQuestionResponse = await journal.ask(
-            "clarify", pb.STAGE_INTENT, journal.services.intent.ClarifyQuestion, request
+        reply: pb.ClarifyQuestionResponse = await context.ask(
+            "clarify", pb.STAGE_INTENT, context.services.intent.ClarifyQuestion, request
         )
         if not reply.questions:
             return None
@@ -79,7 +79,7 @@ class Dialogue:
         return self._timed(pb.Pause(review=review))
 
     def _timed(self, pause: pb.Pause) -> pb.Pause:
-        longest_s = self._journal.services.settings.reply_timeout_s
+        longest_s = self._context.services.settings.reply_timeout_s
         seconds = min(self._steering.reply_timeout.seconds or longest_s, longest_s)
         pause.number = self.replies + 1
         pause.expire_time.FromDatetime(datetime.now(UTC) + timedelta(seconds=seconds))

@@ -8,15 +8,15 @@ from citewell.errors import CitewellError
 
 from ..runtime import events
 from ..runtime.budget import out_of_time
-from ..runtime.context import Journal
+from ..runtime.context import RunContext
 
 
-async def send_search(journal: Journal, request: pb.SearchRequest) -> pb.SearchResponse:
-    return await journal.call(pb.STAGE_SEARCH, journal.services.search.Search, request)
+async def send_search(context: RunContext, request: pb.SearchRequest) -> pb.SearchResponse:
+    return await context.call(pb.STAGE_SEARCH, context.services.search.Search, request)
 
 
 def search_step(
-    journal: Journal,
+    context: RunContext,
     name: str,
     number: int,
     request: pb.SearchRequest,
@@ -33,10 +33,10 @@ def search_step(
         if may_fail and (warning := out_of_time()):
             return pb.SearchResponse(warnings=[warning])
         try:
-            return await (send(request) if send else send_search(journal, request))
+            return await (send(request) if send else send_search(context, request))
         except CitewellError as error:
             if error.reason != "SEARCH_FAILED" or not may_fail:
                 raise
             return pb.SearchResponse(warnings=[pb.Warning(reason=error.reason, message=error.message, subject=name)])
 
-    return journal.step(name, pb.STAGE_SEARCH, search, lambda found: events.searched(name, number, found))
+    return context.step(name, pb.STAGE_SEARCH, search, lambda found: events.searched(name, number, found))

@@ -15,23 +15,23 @@ from citewell.errors import CitewellError
 
 from ..research.search import send_search
 from ..runtime.budget import within_budget
-from ..runtime.context import Journal
+from ..runtime.context import RunContext
 
 
 class HeadStart:
-    def __init__(self, journal: Journal, first_search: Callable[[pb.Plan], pb.SearchRequest]) -> None:
-        self._journal, self._first_search = journal, first_search
+    def __init__(self, context: RunContext, first_search: Callable[[pb.Plan], pb.SearchRequest]) -> None:
+        self._context, self._first_search = context, first_search
         self._ahead: tuple[pb.SearchRequest, asyncio.Task[pb.SearchResponse]] | None = None
 
     async def plan(self, request: pb.PlanResearchRequest) -> pb.PlanResearchResponse:
         follow = partial(within_budget, self._follow_plan)
-        planned: pb.PlanResearchResponse = await self._journal.call(pb.STAGE_INTENT, follow, request)
+        planned: pb.PlanResearchResponse = await self._context.call(pb.STAGE_INTENT, follow, request)
         return planned
 
     async def search(self, request: pb.SearchRequest) -> pb.SearchResponse:
         ahead, self._ahead = self._ahead, None
         if ahead is None:
-            return await send_search(self._journal, request)
+            return await send_search(self._context, request)
         asked, searching = ahead
         if asked == _unlabelled(request):
             found = await searching
@@ -43,12 +43,12 @@ class HeadStart:
             wasted = (await searching).usage
         except CitewellError:
             wasted = pb.Usage()
-        found = await send_search(self._journal, request)
+        found = await send_search(self._context, request)
         found.usage.MergeFrom(sum_counts([found.usage, wasted]))
         return found
 
     async def _follow_plan(self, request: pb.PlanResearchRequest, **arguments: Any) -> pb.PlanResearchResponse:
-        call = self._journal.services.intent.StreamPlan(pb.StreamPlanRequest(request=request), **arguments)
+        call = self._context.services.intent.StreamPlan(pb.StreamPlanRequest(request=request), **arguments)
         planned = pb.PlanResearchResponse()
         try:
             async for reply in call:
@@ -62,8 +62,8 @@ class HeadStart:
 
     def _begin(self, search: pb.SearchRequest) -> None:
         # Where pages are short it waits for those that the question's search holds and may not use.
-        if not search.scope.web or search.max_pages <= self._journal.ledger.pages_left:
-            self._ahead = _unlabelled(search), self._journal.in_background(send_search(self._journal, search))
+        if not search.scope.web or search.max_pages <= self._context.budget.pages_left:
+            self._ahead = _unlabelled(search), self._context.in_background(send_search(self._context, search))
 
 
 def _unlabelled(request: pb.SearchRequest) -> pb.SearchRequest:

@@ -9,33 +9,33 @@ from ..answering import Hopped, Hops, Hunt, needs_hops, without_model
 from ..research.search import search_step
 from ..runtime import events
 from ..runtime.budget import reason_to_stop
-from ..runtime.context import Journal, side_by_side
+from ..runtime.context import RunContext, gather
 from ..runtime.store.entries import Entry
 from .head_start import HeadStart
 from .research import Research
 
 
 class Rounds:
-    def __init__(self, state: Research, journal: Journal) -> None:
-        self._state, self._journal, self._services = state, journal, journal.services
-        self._head_start = HeadStart(journal, state.first_search)
+    def __init__(self, state: Research, context: RunContext) -> None:
+        self._state, self._context, self._services = state, context, context.services
+        self._head_start = HeadStart(context, state.first_search)
 
     async def plan(self) -> None:
         """Plans, and meanwhile searches for the question."""
         self._begin(pb.STAGE_INTENT, 0)
         request, search = self._state.plan_request(), self._state.question_search()
-        planning = self._journal.step(
+        planning = self._context.step(
             "plan",
             pb.STAGE_INTENT,
             lambda: self._head_start.plan(request),
             lambda reply: [events.planned(reply.plan)],
         )
-        planned, found = await side_by_side(planning, self._question_step(search))
+        planned, found = await gather(planning, self._question_step(search))
         await self._take(planned, search, found)
 
     async def adopt(self, planned: pb.PlanResearchResponse) -> None:
         """In place of `plan`, for a plan that was made with the caller."""
-        self._journal.note(Entry([events.planned(planned.plan)]))
+        self._context.emit(Entry([events.planned(planned.plan)]))
         self._state.request.question = planned.plan.question
         search = self._state.question_search()
         await self._take(planned, search, await self._question_step(search))
@@ -62,7 +62,7 @@ class Rounds:
         hunt = Hunt(without_model(state.options), state.request, state.request.question)
         hunt.set_plan(state.plan)
         hunt.found.add(found)
-        hops = Hops(self._journal, hunt, "question/")
+        hops = Hops(self._context, hunt, "question/")
         await hops.follow()
         assessment = await hops.assess()
         state.add_hops(hunt.found, Hopped.of(hunt, assessment))
@@ -73,15 +73,15 @@ class Rounds:
         if request.queries or request.private_queries:
             name, number, may_fail = self._name("search"), self._state.round, self._state.has_sources
             send = self._head_start.search
-            found = await search_step(self._journal, name, number, request, may_fail=may_fail, send=send)
+            found = await search_step(self._context, name, number, request, may_fail=may_fail, send=send)
             self._state.add_search(request, found)
 
     def _question_step(self, request: pb.SearchRequest) -> asyncio.Task[pb.SearchResponse]:
-        return search_step(self._journal, "question/search", self._state.round, request, may_fail=True)
+        return search_step(self._context, "question/search", self._state.round, request, may_fail=True)
 
     async def _grade(self) -> None:
         self._begin(pb.STAGE_VALIDATION, self._state.round)
-        grades = await self._journal.step(
+        grades = await self._context.step(
             self._name("grade"),
             pb.STAGE_VALIDATION,
             self._grade_and_select,
@@ -92,11 +92,11 @@ class Rounds:
     async def _grade_and_select(self) -> pb.GradeSourcesResponse:
         """Grades all, so that a rejected source takes no place; then those kept, so that the gate counts only them."""
         meter, grade = Meter(), self._services.validation.GradeSources
-        of_all = await self._journal.call(pb.STAGE_VALIDATION, grade, self._state.grade_request())
+        of_all = await self._context.call(pb.STAGE_VALIDATION, grade, self._state.grade_request())
         kept = self._state.select(of_all.admitted)
         if len(kept) == len(of_all.admitted):
             return of_all
-        of_kept = await self._journal.call(pb.STAGE_VALIDATION, grade, self._state.grade_request(kept))
+        of_kept = await self._context.call(pb.STAGE_VALIDATION, grade, self._state.grade_request(kept))
         of_kept.rejected.extend(of_all.rejected)
         of_kept.warnings.extend(of_all.warnings)
         of_kept.usage.CopyFrom(meter.usage(of_all.usage, of_kept.usage))
@@ -105,28 +105,28 @@ class Rounds:
     async def _analyse(self) -> None:
         self._begin(pb.STAGE_ANALYSIS, self._state.round)
         requests = self._state.analysis_requests()
-        analyses = await side_by_side(*map(self._analysis_step, requests))
+        analyses = await gather(*map(self._analysis_step, requests))
         for request, analysis in zip(requests, analyses, strict=True):
             self._state.add_analysis(request, analysis)
 
     def _analysis_step(self, request: pb.AnalyzeRequest) -> asyncio.Task[pb.AnalyzeResponse]:
-        return self._journal.step(
+        return self._context.step(
             self._name(f"analyse/{request.sub_question.id}"),
             pb.STAGE_ANALYSIS,
-            lambda: self._journal.call(pb.STAGE_ANALYSIS, self._services.analysis.Analyze, request),
+            lambda: self._context.call(pb.STAGE_ANALYSIS, self._services.analysis.Analyze, request),
             lambda reply: [events.analysed(self._state.round, request.sub_question, reply)],
         )
 
     async def _assess(self) -> None:
         self._begin(pb.STAGE_CONFIDENCE, self._state.round)
-        assessment = await self._journal.step(self._name("assess"), pb.STAGE_CONFIDENCE, self._assess_within_budget)
+        assessment = await self._context.step(self._name("assess"), pb.STAGE_CONFIDENCE, self._assess_within_budget)
         record = self._state.end_round(assessment)
-        self._journal.note(Entry([events.round_ended(record)], rounds=[record]))
+        self._context.emit(Entry([events.round_ended(record)], rounds=[record]))
 
     async def _assess_within_budget(self) -> pb.AssessResponse:
         request = self._state.assess_request()
         reply: pb.AssessResponse
-        reply = await self._journal.call(pb.STAGE_CONFIDENCE, self._services.confidence.Assess, request)
+        reply = await self._context.call(pb.STAGE_CONFIDENCE, self._services.confidence.Assess, request)
         if self._state.would_go_on(reply) and (warning := reason_to_stop()):
             reply.decision.action, reply.decision.reason = pb.ACTION_FINISH, pb.DECISION_REASON_BUDGET_REACHED
             reply.decision.explanation = f"The budget for {warning.subject} was reached."
@@ -134,14 +134,14 @@ class Rounds:
         return reply
 
     def _begin(self, stage: pb.Stage.ValueType, number: int) -> None:
-        self._journal.note(Entry([events.progress(stage, number, self._state.most_rounds)]))
+        self._context.emit(Entry([events.progress(stage, number, self._state.most_rounds)]))
 
     def _name(self, step: str) -> str:
         return f"round-{self._state.round}/{step}"
 
 
-async def investigate(state: Research, journal: Journal) -> None:
+async def investigate(state: Research, context: RunContext) -> None:
     """Plans and researches, but writes nothing."""
-    rounds = Rounds(state, journal)
+    rounds = Rounds(state, context)
     await rounds.plan()
     await rounds.research()

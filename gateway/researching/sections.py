@@ -10,7 +10,7 @@ from citewell._text.phrases import Phrases
 
 from ..research.events import written
 from ..runtime import events
-from ..runtime.context import Journal, side_by_side
+from ..runtime.context import RunContext, gather
 from ..runtime.store.entries import Entry
 from ..writing import Checked, Composer, Piece, SectionWriter
 from ..writing.cut_short import cut_short_note
@@ -31,8 +31,8 @@ class _Section:
 class Sections:
     """Some may be begun while others are still being researched. Leaving the block ends their steps."""
 
-    def __init__(self, journal: Journal, options: pb.CallOptions) -> None:
-        self._journal = journal
+    def __init__(self, context: RunContext, options: pb.CallOptions) -> None:
+        self._context = context
         # For the sections that are begun from now on.
         self.options = options
         self.begun: list[pb.SectionBrief] = []
@@ -50,7 +50,7 @@ class Sections:
 
     async def begin(self, layout: pb.ReportLayout, briefs: Sequence[pb.SectionBrief], *, early: bool = True) -> None:
         """Makes their steps, in a fixed order, and does not wait for them."""
-        stored = await self._journal.sentences()
+        stored = await self._context.sentences()
         for brief in briefs:
             section = _Section(brief, [Checked(draft, check) for draft, check in stored.get(brief.id, ())])
             self._sections[brief.id] = section
@@ -61,8 +61,8 @@ class Sections:
         """Feeds the whole report to the composer, and stores each piece that it gives as an ANSWER event."""
         await self.begin(layout, [brief for brief in layout.sections if brief.id not in self._sections], early=False)
         in_order = [self._sections[brief.id] for brief in layout.sections]
-        streaming = _stream(self._journal, composer, in_order, self._changed, Phrases(layout.language))
-        await side_by_side(*self._steps, asyncio.create_task(streaming))
+        streaming = _stream(self._context, composer, in_order, self._changed, Phrases(layout.language))
+        await gather(*self._steps, asyncio.create_task(streaming))
 
     def _start(
         self, layout: pb.ReportLayout, section: _Section, news: Sequence[events.Keyed]
@@ -74,55 +74,55 @@ class Sections:
             self._changed.set()
             return news
 
-        return self._journal.step(
+        return self._context.step(
             f"write/{section.id}",
             pb.STAGE_REPORTING,
-            lambda: self._journal.patiently(lambda: self._draft(layout, section, options), "reporting or validation"),
+            lambda: self._context.retrying(lambda: self._draft(layout, section, options), "reporting or validation"),
             complete,
         )
 
     async def _draft(
         self, layout: pb.ReportLayout, section: _Section, options: pb.CallOptions
     ) -> pb.DraftSectionResponse:
-        journal, services = self._journal, self._journal.services
+        context, services = self._context, self._context.services
         writer = SectionWriter(
             services.reporting, services.validation, options, layout, section.id, list(section.stored)
         )
         async with aclosing(writer.batches()) as batches:
             async for batch in batches:
                 if batch:
-                    await journal.add_sentences(section.id, len(section.stored), [(s.draft, s.check) for s in batch])
+                    await context.add_sentences(section.id, len(section.stored), [(s.draft, s.check) for s in batch])
                     section.stored += batch
                     self._changed.set()
         return pb.DraftSectionResponse(usage=writer.usage, warnings=writer.warnings)
 
 
 async def write_sections(
-    journal: Journal, options: pb.CallOptions, layout: pb.ReportLayout, composer: Composer
+    context: RunContext, options: pb.CallOptions, layout: pb.ReportLayout, composer: Composer
 ) -> None:
     """All at once."""
-    async with Sections(journal, options) as sections:
+    async with Sections(context, options) as sections:
         await sections.finish(layout, composer)
 
 
 async def _stream(
-    journal: Journal, composer: Composer, sections: Sequence[_Section], changed: asyncio.Event, say: Phrases
+    context: RunContext, composer: Composer, sections: Sequence[_Section], changed: asyncio.Event, say: Phrases
 ) -> None:
     waiting, sent, pieces = list(sections), 0, list(composer.start())
     while True:
         changed.clear()
-        pieces += _compose_ready(composer, waiting, journal, say)
+        pieces += _compose_ready(composer, waiting, context, say)
         if not waiting:
             pieces += composer.finish()
         if pieces:
-            journal.note(Entry([events.answer(n, piece.text, piece.part) for n, piece in enumerate(pieces, sent)]))
+            context.emit(Entry([events.answer(n, piece.text, piece.part) for n, piece in enumerate(pieces, sent)]))
         if not waiting:
             return
         sent, pieces = sent + len(pieces), []
         await changed.wait()
 
 
-def _compose_ready(composer: Composer, waiting: list[_Section], journal: Journal, say: Phrases) -> Iterator[Piece]:
+def _compose_ready(composer: Composer, waiting: list[_Section], context: RunContext, say: Phrases) -> Iterator[Piece]:
     """Composes up to the first section that is still being written, and takes those before it off the list."""
     while waiting:
         section = waiting[0]
@@ -130,9 +130,9 @@ def _compose_ready(composer: Composer, waiting: list[_Section], journal: Journal
             # The budget can be reached, or the model fail, while any section is written, so this one waits for all.
             if not all(each.complete for each in waiting):
                 return
-            bound = journal.ledger.cut_short_by
+            bound = context.budget.cut_short_by
             late = [cut_short_note(bound, say)] if bound else []
-            late += [outage_limit(say)] * journal.model_unavailable
+            late += [outage_limit(say)] * context.model_unavailable
             if late:
                 replaced = {say("note.no_limits"), *(note.draft.text for note in late)}
                 section.stored = [*late, *(note for note in section.stored if note.draft.text not in replaced)]

@@ -7,22 +7,26 @@ already stored change nothing.
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterable, Sequence
 from contextlib import asynccontextmanager, suppress
-from typing import Any, Protocol, TypeVar
+from typing import Any, TypeVar, cast
+
+import grpc
+from google.protobuf.message import Message
 
 from citewell import v1 as pb
 from citewell._server.outage import REASON, outage_in
 from citewell._server.rpc.calls import outgoing
 from citewell._server.telemetry import operations
+from citewell._server.usage import sum_counts
 from citewell.errors import CitewellError, Unavailable
 
 from . import events
-from . import workflows as durable
 from .budget import Ledger
 from .redaction.guard import guarded
 from .scheduling.tenure import current_tenure
-from .services import Services, patiently
+from .services import Services, ask_now, retrying
 from .store.entries import Entry, merge
 from .store.store import Store, StoredSentence
+from .workflows import Workflow
 
 T = TypeVar("T")
 
@@ -30,25 +34,20 @@ T = TypeVar("T")
 _GATHER_S = 0.02
 
 
-class Reply(Protocol):
-    """What every service's reply has."""
-
-    @property
-    def usage(self) -> pb.Usage: ...
-
-    @property
-    def warnings(self) -> Iterable[pb.Warning]: ...
+Q = TypeVar("Q", bound=Message)
+R = TypeVar("R", bound=Message)
+Tell = Callable[[R], Sequence[events.Keyed]]
 
 
-R = TypeVar("R", bound=Reply)
-
-
-class Journal:
+class RunContext:
     def __init__(self, run: pb.ResearchRun, services: Services, store: Store, claim: str) -> None:
-        self.services, self.ledger = services, Ledger(run, services.settings)
+        self.run, self.services, self.store, self.budget = run, services, store, Ledger(run, services.settings)
+        profile = (run.refinement if run.HasField("refinement") else run.request).model_profile
+        self.options = pb.CallOptions(run_id=run.id, model_profile=profile)
+        self._shared: dict[type, Any] = {}
         # The same on a replay only once every step that could meet an outage has ended.
         self.model_unavailable = outage_in(run.warnings) is not None
-        self._run, self._store, self._claim = run, store, claim
+        self._claim = claim
         self._pending: list[Entry] = []
         self._background: list[asyncio.Task[Any]] = []
         self._noted, self._flushing = asyncio.Event(), asyncio.Lock()
@@ -70,88 +69,106 @@ class Journal:
         self._background.append(task := asyncio.create_task(work))
         return task
 
-    async def call(self, stage: pb.Stage.ValueType, method: Callable[..., Awaitable[T]], request: object) -> T:
+    async def call(self, stage: pb.Stage.ValueType, method: "grpc.aio.UnaryUnaryMultiCallable[Q, R]", request: Q) -> R:
         """Calls the service of a stage, and waits for it if it is away."""
         timeout_s = self.services.settings.step_timeout_s
         service = pb.Stage.Name(stage).removeprefix("STAGE_").lower()
-        return await self.patiently(lambda: method(request, **outgoing(timeout_s)), service)
+        return await self.retrying(lambda: method(request, **outgoing(timeout_s)), service)
 
-    async def patiently(self, attempt: Callable[[], Awaitable[T]], service: str = "gateway") -> T:
+    async def retrying(self, attempt: Callable[[], Awaitable[T]], service: str = "gateway") -> T:
         async def if_still_ours() -> T:
             await current_tenure.get().may_call()
             return await attempt()
 
-        return await patiently(if_still_ours, self.services.settings.patience_s, service, outwait_database=True)
+        return await retrying(if_still_ours, self.services.settings.patience_s, service, outwait_database=True)
 
     def step(
         self,
         name: str,
         stage: pb.Stage.ValueType,
         work: Callable[[], Awaitable[R]],
-        tell: Callable[[R], Sequence[events.Keyed]] = lambda _: (),
+        tell: Tell[R] = lambda _: (),
     ) -> "asyncio.Task[R]":
         """Starts a durable step. When it ends, its usage, its warnings and what `tell` makes of it are stored."""
 
         async def observed() -> R:
-            async with self.ledger.sharing(name):
+            async with self.budget.sharing(name):
                 with operations.step(name, stage):
                     return await work()
 
-        self.ledger.expect(name, stage)
-        result: Coroutine[Any, Any, R] = durable.step(name, observed)  # type: ignore[type-var]
+        from . import durable
+
+        self.budget.expect(name, stage)
+        result: Coroutine[Any, Any, R] = durable.step(name, observed)
 
         async def finish() -> R:
             async with current_tenure.get().step():
                 reply = await result
-            usage = pb.StepUsage(step=name, stage=stage, usage=reply.usage)
-            self.ledger.record(usage, reply.warnings)
-            outage = outage_in(reply.warnings)
+            usage = pb.StepUsage(step=name, stage=stage, usage=getattr(reply, "usage", None))
+            warnings = getattr(reply, "warnings", ())
+            self.budget.record(usage, warnings)
+            outage = outage_in(warnings)
             self.model_unavailable |= outage is not None
-            if outage and self._run.request.require_model:
-                self.note(Entry(events.warned([outage]), steps=[usage]))
+            if outage and self.run.request.require_model:
+                self.emit(Entry(events.warned([outage]), steps=[usage]))
                 raise Unavailable("The run requires its language model, which is unavailable.", reason=REASON)
-            self.note(Entry([*events.warned(reply.warnings), *tell(reply)], steps=[usage]))
+            self.emit(Entry([*events.warned(warnings), *tell(reply)], steps=[usage]))
             return reply
 
         task = asyncio.create_task(finish())
         # A task that is cancelled before it begins never awaits the step.
         task.add_done_callback(lambda _: result.close())
-        task.add_done_callback(lambda _: self.ledger.close(name))
+        task.add_done_callback(lambda _: self.budget.close(name))
         return task
 
     def ask(
-        self, name: str, stage: pb.Stage.ValueType, method: Callable[..., Awaitable[R]], request: object
+        self,
+        name: str,
+        stage: pb.Stage.ValueType,
+        method: "grpc.aio.UnaryUnaryMultiCallable[Q, R]",
+        request: Q,
+        tell: Tell[R] = lambda _: (),
     ) -> "asyncio.Task[R]":
         """A step that is one call."""
-        return self.step(name, stage, lambda: self.call(stage, method, request))
+        return self.step(name, stage, lambda: self.call(stage, method, request), tell)
 
-    def note(self, entry: Entry) -> None:
+    def child(self, workflow: Workflow[Q, R], name: str, argument: Q) -> "asyncio.Task[R]":
+        """Starts a child workflow. One that has finished before a replay gives its stored result."""
+        return self.in_background(workflow(self, argument))
+
+    def shared(self, kind: type[T]) -> T:
+        """The run's one instance of a class. It is kept in memory only, so a replay begins with a new one."""
+        if kind not in self._shared:
+            self._shared[kind] = kind()
+        return cast(T, self._shared[kind])
+
+    def emit(self, entry: Entry) -> None:
         self._pending.append(entry)
         self._noted.set()
 
     async def commit(self, entry: Entry, earlier: Iterable[str] = ()) -> None:
         """Stores an entry now, after all that was noted. If the store refuses it, it is not offered again."""
         await self._flush()
-        entry = await guarded(self.services, self._run, entry, earlier)
-        await self.patiently(lambda: self._store.add(self._run.id, entry, claim=self._claim))
+        entry = await guarded(self.services, self.run, entry, earlier)
+        await self.retrying(lambda: self.store.add(self.run.id, entry, claim=self._claim))
 
     async def warnings(self) -> Sequence[pb.Warning]:
         await self._flush()
-        return (await self.patiently(lambda: self._store.run(self._run.id))).warnings
+        return (await self.retrying(lambda: self.store.run(self.run.id))).warnings
 
     async def sentences(self) -> dict[str, list[StoredSentence]]:
-        return await self.patiently(lambda: self._store.sentences(self._run.id))
+        return await self.retrying(lambda: self.store.sentences(self.run.id))
 
     async def add_sentences(self, section_id: str, first_position: int, batch: Sequence[StoredSentence]) -> None:
-        await self.patiently(
-            lambda: self._store.add_sentences(self._run.id, section_id, first_position, batch, claim=self._claim)
+        await self.retrying(
+            lambda: self.store.add_sentences(self.run.id, section_id, first_position, batch, claim=self._claim)
         )
 
     async def _flush(self) -> None:
         async with self._flushing:
             if count := len(self._pending):
-                entry = await guarded(self.services, self._run, merge(self._pending))
-                await self.patiently(lambda: self._store.add(self._run.id, entry, claim=self._claim))
+                entry = await guarded(self.services, self.run, merge(self._pending))
+                await self.retrying(lambda: self.store.add(self.run.id, entry, claim=self._claim))
                 del self._pending[:count]
 
     async def _flush_forever(self) -> None:
@@ -164,7 +181,46 @@ class Journal:
                 await self._flush()
 
 
-async def side_by_side(*tasks: "asyncio.Task[Any]") -> list[Any]:
+class CallContext(RunContext):
+    """For a call that has no run: steps just run, events go nowhere, and usage and warnings are summed."""
+
+    def __init__(self, services: Services, model_profile: str) -> None:
+        self.run, self.services, self.model_unavailable = pb.ResearchRun(), services, False
+        self.budget, self.options = Ledger(self.run, services.settings), pb.CallOptions(model_profile=model_profile)
+        self._shared, self._background, self.usage = {}, [], pb.Usage()
+
+    async def call(self, stage: pb.Stage.ValueType, method: "grpc.aio.UnaryUnaryMultiCallable[Q, R]", request: Q) -> R:
+        service = pb.Stage.Name(stage).removeprefix("STAGE_").lower()
+        return await ask_now(method, request, service, self.services.settings.step_timeout_s)
+
+    def step(
+        self, name: str, stage: pb.Stage.ValueType, work: Callable[[], Awaitable[R]], tell: Tell[R] = lambda _: ()
+    ) -> "asyncio.Task[R]":
+        async def finish() -> R:
+            try:
+                async with self.budget.sharing(name):
+                    reply = await work()
+                usage = pb.StepUsage(step=name, stage=stage, usage=getattr(reply, "usage", None))
+                self.budget.record(usage, warnings := getattr(reply, "warnings", ()))
+            finally:
+                self.budget.close(name)
+            self.usage = sum_counts([self.usage, usage.usage])
+            self.emit(Entry(events.warned(warnings)))
+            return reply
+
+        self.budget.expect(name, stage)
+        return asyncio.create_task(finish())
+
+    def emit(self, entry: Entry) -> None:
+        for _, event in entry.events:
+            if event.HasField("warning") and event.warning not in self.run.warnings:
+                self.run.warnings.append(event.warning)
+
+    async def warnings(self) -> Sequence[pb.Warning]:
+        return self.run.warnings
+
+
+async def gather(*tasks: "asyncio.Task[Any]") -> list[Any]:
     """The tasks' results. The first failure, or a cancel, ends them all.
 
     A TaskGroup would wrap errors in a group, and DBOS must recognise its own.

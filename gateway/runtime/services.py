@@ -86,7 +86,7 @@ def _target(settings: Settings, name: str) -> str:
     )
 
 
-async def patiently(
+async def retrying(
     attempt: Callable[[], Awaitable[T]], patience_s: float, who: str, *, outwait_database: bool = False
 ) -> T:
     """Repeats an attempt while whoever serves it is unavailable. Any other status becomes its CitewellError."""
@@ -109,7 +109,7 @@ async def patiently(
 
 async def ask_now(method: Callable[..., Awaitable[T]], request: object, who: str, timeout_s: float = 60) -> T:
     """For a caller who is waiting: a service that is away gets only the time that a restart takes."""
-    return await patiently(lambda: method(request, **outgoing(timeout_s)), _TIME_OF_A_RESTART_S, who)
+    return await retrying(lambda: method(request, **outgoing(timeout_s)), _TIME_OF_A_RESTART_S, who)
 
 
 def _named(error: CitewellError, who: str) -> CitewellError:

@@ -8,7 +8,7 @@ from citewell._server.rpc.calls import outgoing
 from citewell.errors import FailedPrecondition, Unavailable
 
 from .. import events
-from ..services import Services, patiently
+from ..services import Services, retrying
 from ..store.entries import Entry
 from .redaction import DELETED
 
@@ -23,7 +23,7 @@ async def guarded(services: Services, run: pb.ResearchRun, entry: Entry, quoted:
     if not (has_documents and (entry.reports or any(event.kind in _DRAWN_FROM_SOURCES for _, event in entry.events))):
         return entry
     try:
-        found: pb.FindDeletedResponse = await patiently(
+        found: pb.FindDeletedResponse = await retrying(
             lambda: services.search.FindDeleted(request, **outgoing(services.settings.step_timeout_s)),
             services.settings.patience_s,
             "search",

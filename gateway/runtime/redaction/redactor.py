@@ -10,7 +10,7 @@ from citewell._reports.addresses import is_about_a_document
 from citewell._reports.notes import noted_name, planned_queries, uncited_gaps
 from citewell._server.rpc.calls import outgoing
 
-from ..services import Services, ask_now, patiently
+from ..services import Services, ask_now, retrying
 from ..store.store import Store
 from .redaction import CUT_OFF, DELETED, Redaction
 from .sources import quoted_source
@@ -119,9 +119,7 @@ class Redactor:
         find, settings = self._services.search.FindDeleted, self._services.settings
         if not is_live:
             return await ask_now(find, request, "search")
-        return await patiently(
-            lambda: find(request, **outgoing(settings.step_timeout_s)), settings.patience_s, "search"
-        )
+        return await retrying(lambda: find(request, **outgoing(settings.step_timeout_s)), settings.patience_s, "search")
 
 
 async def stored_rounds(store: Store, run: pb.ResearchRun) -> list[pb.Round]:

@@ -23,7 +23,10 @@ from .tidying import Tidier
 
 
 class Executions:
-    def __init__(self, store: Store, services: Services, lease: Lease, claims: Claims, tidier: Tidier) -> None:
+    def __init__(
+        self, store: Store, services: Services, lease: Lease, claims: Claims, tidier: Tidier, root: Any
+    ) -> None:
+        self._root = root
         self._store, self._services, self._lease, self._claims, self._tidier = store, services, lease, claims, tidier
         self._executor = store.database.name
         self.tasks: dict[str, asyncio.Task[Any]] = {}
@@ -55,7 +58,7 @@ class Executions:
             tenure.wind_down()
 
     async def _research_while_ours(self, run: pb.ResearchRun, news: Subscription) -> None:
-        from ..workflows import LOST_WORKFLOW, is_current
+        from ..durable import LOST_WORKFLOW, is_current
 
         head = news.head
         if self.is_draining or head.executor != self._executor or not is_current(run):
@@ -75,11 +78,18 @@ class Executions:
                 work.result()
 
     async def _research(self, run: pb.ResearchRun, claim: str) -> None:
-        from ...researching.workflow import research
+        from ..context import RunContext
 
         with run_executing(run):
             try:
-                await research(run, self._services, self._store, claim)
+                context = RunContext(run, self._services, self._store, claim)
+                async with context.open():
+                    try:
+                        await self._root(context)
+                    except Superseded:
+                        raise
+                    except Exception as error:
+                        context.emit(Entry([events.failed(public_error(error, f"run {run.id}"))]))
             except (Superseded, Unavailable):
                 raise
             except Exception as error:

@@ -27,7 +27,7 @@ from .heartbeat import Heartbeat
 from .tidying import Tidier
 
 if TYPE_CHECKING:
-    from ..workflows import Workflows
+    from ..durable import Workflows
 
 logger = logging.getLogger(__name__)
 
@@ -43,14 +43,14 @@ _CHORES_AT_STOP_S = 2
 
 
 class Executor:
-    def __init__(self, settings: Settings, store: Store, services: Services) -> None:
+    def __init__(self, settings: Settings, store: Store, services: Services, root: object) -> None:
         self.id = store.database.name
         self.claims, self.bursts = Claims(store), Bursts()
         self._settings, self._store, self._slots = settings, store, services.settings.max_runs
         self._is_server = settings.resume_runs == "all"
         self._heartbeat, self._relay = Heartbeat(settings, store, services.settings.lease_s), Relay(store)
         self._tidier = Tidier(store, services, lambda run: self._launch().forget(run))
-        self._executions = Executions(store, services, self._heartbeat.lease, self.claims, self._tidier)
+        self._executions = Executions(store, services, self._heartbeat.lease, self.claims, self._tidier, root)
         self._workflows: Workflows | None = None
         self._claimed_at: dict[str, float] = {}
         self._loops: list[asyncio.Task[None]] = []
@@ -111,7 +111,7 @@ class Executor:
 
     def _launch(self) -> "Workflows":
         if self._workflows is None:
-            from ..workflows import Workflows
+            from ..durable import Workflows
 
             self._workflows = Workflows(self._settings, self._store.database, self._execute)
             self._loops.append(spawn(self._heartbeat.beat_forever()))

@@ -9,7 +9,7 @@ from citewell._server.rpc.calls import acting_for, outgoing
 from citewell._server.rpc.interceptor import public_error
 from citewell.errors import NotFound
 
-from ..services import Services, patiently
+from ..services import Services, retrying
 from ..store.store import Store
 from ..tasks import cancel_all, spawn
 
@@ -52,6 +52,4 @@ class Tidier:
 
     async def _release_pins(self, run: pb.ResearchRun) -> None:
         request = pb.ReleasePinsRequest(run_id=run.id, keep_source_ids=[source.id for source in run.report.sources])
-        await patiently(
-            lambda: self._services.search.ReleasePins(request, **outgoing(_TIMEOUT_S)), _TIMEOUT_S, "search"
-        )
+        await retrying(lambda: self._services.search.ReleasePins(request, **outgoing(_TIMEOUT_S)), _TIMEOUT_S, "search")
