@@ -54,7 +54,7 @@ class Review:
         results = await self._check(claims)
         outcomes = {i: _passed(drafts[i], result) for i, result in enumerate(results) if _passes(result)}
         repairable = [i for i, d in enumerate(drafts) if i not in outcomes and d.quotes and d.layout in _PROSE]
-        rewritten = await self._repair([(drafts[i], results[i].objection) for i in repairable])
+        rewritten = await self._repair([(drafts[i], results[i].reason) for i in repairable])
         retried = [(i, draft) for i, draft in zip(repairable, rewritten, strict=True) if draft.text]
         rechecked = await self._check([claim_of(draft, before[i]) for i, draft in retried])
         for (i, draft), result in zip(retried, rechecked, strict=True):

@@ -58,7 +58,7 @@ async def test_a_quotes_own_words_need_no_model(judge):
 async def test_no_judge_can_pass_what_the_quotes_do_not_give(judge, invented):
     (result,) = (await check(invented)).results
     assert result.check.verdict == pb.VERDICT_UNSUPPORTED
-    assert result.objection and not result.quote_indexes
+    assert result.reason and not result.quote_indexes
 
 
 @pytest.mark.parametrize(

@@ -37,7 +37,7 @@ def result(
     supported = verdict == pb.VERDICT_SUPPORTED
     return pb.ClaimResult(
         check=pb.Check(verdict=verdict, method=method, support=support),
-        objection=objection,
+        reason=objection,
         quote_indexes=range(len(claim.quotes)) if supported else (),
         inferred=supported and method != pb.CHECK_METHOD_VERBATIM and (claim.inference or bool(claim.formulas)),
     )

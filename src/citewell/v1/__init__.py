@@ -182,6 +182,8 @@ from .analysis_pb2 import GOAL_ROWS as GOAL_ROWS
 from .validation_pb2 import GradeSourcesRequest as GradeSourcesRequest
 from .validation_pb2 import GradeSourcesResponse as GradeSourcesResponse
 from .validation_pb2 import QualityGate as QualityGate
+from .validation_pb2 import PrepareClaimsRequest as PrepareClaimsRequest
+from .validation_pb2 import PrepareClaimsResponse as PrepareClaimsResponse
 from .validation_pb2 import CheckClaimsRequest as CheckClaimsRequest
 from .validation_pb2 import Claim as Claim
 from .validation_pb2 import CheckClaimsResponse as CheckClaimsResponse
@@ -231,6 +233,7 @@ from .confidence_pb2 import DECISION_REASON_ROUND_LIMIT as DECISION_REASON_ROUND
 from .confidence_pb2 import DECISION_REASON_NOTHING_NEW as DECISION_REASON_NOTHING_NEW
 from .confidence_pb2 import DECISION_REASON_NO_QUERIES_LEFT as DECISION_REASON_NO_QUERIES_LEFT
 from .confidence_pb2 import DECISION_REASON_BUDGET_REACHED as DECISION_REASON_BUDGET_REACHED
+from .confidence_pb2 import DECISION_REASON_LEADS_LEFT as DECISION_REASON_LEADS_LEFT
 from .report_pb2 import Report as Report
 from .report_pb2 import Chart as Chart
 from .report_pb2 import ChartPoint as ChartPoint

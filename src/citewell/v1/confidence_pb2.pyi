@@ -70,6 +70,8 @@ class _DecisionReasonEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Decisi
     """Finish: no query is left to try."""
     DECISION_REASON_BUDGET_REACHED: _DecisionReason.ValueType  # 7
     """Finish: the run's budget was reached. The gateway decides this, not the service."""
+    DECISION_REASON_LEADS_LEFT: _DecisionReason.ValueType  # 8
+    """Continue: the target is reached, but proposed queries have not been run, or passages not read."""
 
 class DecisionReason(_DecisionReason, metaclass=_DecisionReasonEnumTypeWrapper):
     """Why research goes on or stops."""
@@ -90,6 +92,8 @@ DECISION_REASON_NO_QUERIES_LEFT: DecisionReason.ValueType  # 6
 """Finish: no query is left to try."""
 DECISION_REASON_BUDGET_REACHED: DecisionReason.ValueType  # 7
 """Finish: the run's budget was reached. The gateway decides this, not the service."""
+DECISION_REASON_LEADS_LEFT: DecisionReason.ValueType  # 8
+"""Continue: the target is reached, but proposed queries have not been run, or passages not read."""
 Global___DecisionReason: _TypeAlias = DecisionReason  # noqa: Y015
 
 @_typing.final

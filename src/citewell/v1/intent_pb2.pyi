@@ -479,6 +479,9 @@ class ClarifyQuestionResponse(_message.Message):
     QUESTIONS_FIELD_NUMBER: _builtins.int
     USAGE_FIELD_NUMBER: _builtins.int
     WARNINGS_FIELD_NUMBER: _builtins.int
+    METHOD_FIELD_NUMBER: _builtins.int
+    method: _common_pb2.Method.ValueType
+    """What judged it."""
     @_builtins.property
     def questions(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """At most three. Empty if the question is clear enough."""
@@ -497,10 +500,11 @@ class ClarifyQuestionResponse(_message.Message):
         questions: _abc.Iterable[_builtins.str] | None = ...,
         usage: _common_pb2.Usage | None = ...,
         warnings: _abc.Iterable[_common_pb2.Warning] | None = ...,
+        method: _common_pb2.Method.ValueType = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["usage", b"usage"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["questions", b"questions", "usage", b"usage", "warnings", b"warnings"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["method", b"method", "questions", b"questions", "usage", b"usage", "warnings", b"warnings"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -549,8 +553,11 @@ class RestateQuestionResponse(_message.Message):
     QUESTION_FIELD_NUMBER: _builtins.int
     USAGE_FIELD_NUMBER: _builtins.int
     WARNINGS_FIELD_NUMBER: _builtins.int
+    METHOD_FIELD_NUMBER: _builtins.int
     question: _builtins.str
     """It may hold words of any turn. Unchanged if it needs none of them."""
+    method: _common_pb2.Method.ValueType
+    """What judged it."""
     @_builtins.property
     def usage(self) -> _common_pb2.Usage:
         """What it cost."""
@@ -565,10 +572,11 @@ class RestateQuestionResponse(_message.Message):
         question: _builtins.str = ...,
         usage: _common_pb2.Usage | None = ...,
         warnings: _abc.Iterable[_common_pb2.Warning] | None = ...,
+        method: _common_pb2.Method.ValueType = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["usage", b"usage"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["question", b"question", "usage", b"usage", "warnings", b"warnings"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["method", b"method", "question", b"question", "usage", b"usage", "warnings", b"warnings"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -583,6 +591,9 @@ class PlanResearchResponse(_message.Message):
     PLAN_FIELD_NUMBER: _builtins.int
     USAGE_FIELD_NUMBER: _builtins.int
     WARNINGS_FIELD_NUMBER: _builtins.int
+    METHOD_FIELD_NUMBER: _builtins.int
+    method: _common_pb2.Method.ValueType
+    """What judged it."""
     @_builtins.property
     def plan(self) -> Global___Plan:
         """The plan."""
@@ -601,10 +612,11 @@ class PlanResearchResponse(_message.Message):
         plan: Global___Plan | None = ...,
         usage: _common_pb2.Usage | None = ...,
         warnings: _abc.Iterable[_common_pb2.Warning] | None = ...,
+        method: _common_pb2.Method.ValueType = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["plan", b"plan", "usage", b"usage"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["plan", b"plan", "usage", b"usage", "warnings", b"warnings"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["method", b"method", "plan", b"plan", "usage", b"usage", "warnings", b"warnings"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1033,6 +1045,9 @@ class ReviewPlanResponse(_message.Message):
     PLAN_FIELD_NUMBER: _builtins.int
     USAGE_FIELD_NUMBER: _builtins.int
     WARNINGS_FIELD_NUMBER: _builtins.int
+    METHOD_FIELD_NUMBER: _builtins.int
+    method: _common_pb2.Method.ValueType
+    """What judged it."""
     @_builtins.property
     def plan(self) -> Global___Plan:
         """The plan with its unmet asks marked. Each new part has a sub-question, a query and a section of
@@ -1053,10 +1068,11 @@ class ReviewPlanResponse(_message.Message):
         plan: Global___Plan | None = ...,
         usage: _common_pb2.Usage | None = ...,
         warnings: _abc.Iterable[_common_pb2.Warning] | None = ...,
+        method: _common_pb2.Method.ValueType = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["plan", b"plan", "usage", b"usage"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["plan", b"plan", "usage", b"usage", "warnings", b"warnings"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["method", b"method", "plan", b"plan", "usage", b"usage", "warnings", b"warnings"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -27,7 +27,7 @@ from citewell.v1 import evidence_pb2 as citewell_dot_v1_dot_evidence__pb2
 from citewell.v1 import intent_pb2 as citewell_dot_v1_dot_intent__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1c\x63itewell/v1/validation.proto\x12\x0b\x63itewell.v1\x1a\x18\x63itewell/v1/common.proto\x1a\x1a\x63itewell/v1/evidence.proto\x1a\x18\x63itewell/v1/intent.proto\"\xb7\x01\n\x13GradeSourcesRequest\x12)\n\x07options\x18\x01 \x01(\x0b\x32\x18.citewell.v1.CallOptions\x12$\n\x07sources\x18\x02 \x03(\x0b\x32\x13.citewell.v1.Source\x12\x1f\n\x04plan\x18\x03 \x01(\x0b\x32\x11.citewell.v1.Plan\x12\x14\n\x0cminimum_tier\x18\x04 \x01(\x05\x12\x18\n\x10own_sources_only\x18\x05 \x01(\x08\"\xd7\x01\n\x14GradeSourcesResponse\x12%\n\x08\x61\x64mitted\x18\x01 \x03(\x0b\x32\x13.citewell.v1.Source\x12%\n\x08rejected\x18\x02 \x03(\x0b\x32\x13.citewell.v1.Source\x12&\n\x04gate\x18\x03 \x01(\x0b\x32\x18.citewell.v1.QualityGate\x12!\n\x05usage\x18\x04 \x01(\x0b\x32\x12.citewell.v1.Usage\x12&\n\x08warnings\x18\x05 \x03(\x0b\x32\x14.citewell.v1.Warning\"\x92\x01\n\x0bQualityGate\x12\x0f\n\x07\x61pplies\x18\x01 \x01(\x08\x12\x0e\n\x06passed\x18\x02 \x01(\x08\x12\x0f\n\x07sources\x18\x03 \x01(\x05\x12\x18\n\x10sources_required\x18\x04 \x01(\x05\x12\x16\n\x0estrong_sources\x18\x05 \x01(\x05\x12\x1f\n\x17strong_sources_required\x18\x06 \x01(\x05\"u\n\x12\x43heckClaimsRequest\x12)\n\x07options\x18\x01 \x01(\x0b\x32\x18.citewell.v1.CallOptions\x12\"\n\x06\x63laims\x18\x02 \x03(\x0b\x32\x12.citewell.v1.Claim\x12\x10\n\x08question\x18\x03 \x01(\t\"\xc0\x01\n\x05\x43laim\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\"\n\x06quotes\x18\x02 \x03(\x0b\x32\x12.citewell.v1.Quote\x12\x11\n\tinference\x18\x03 \x01(\x08\x12\x10\n\x08\x66ormulas\x18\x04 \x03(\t\x12\r\n\x05label\x18\x05 \x01(\x08\x12\x0c\n\x04\x63ode\x18\x06 \x01(\x08\x12\x16\n\x0epreceding_text\x18\x07 \x01(\t\x12\x0f\n\x07\x63olumns\x18\x08 \x03(\t\x12\x1a\n\x12\x61ntecedent_changed\x18\t \x01(\x08\"\x8b\x01\n\x13\x43heckClaimsResponse\x12)\n\x07results\x18\x01 \x03(\x0b\x32\x18.citewell.v1.ClaimResult\x12!\n\x05usage\x18\x02 \x01(\x0b\x32\x12.citewell.v1.Usage\x12&\n\x08warnings\x18\x03 \x03(\x0b\x32\x14.citewell.v1.Warning\"l\n\x0b\x43laimResult\x12!\n\x05\x63heck\x18\x01 \x01(\x0b\x32\x12.citewell.v1.Check\x12\x11\n\tobjection\x18\x02 \x01(\t\x12\x15\n\rquote_indexes\x18\x03 \x03(\x05\x12\x10\n\x08inferred\x18\x04 \x01(\x08\"\x96\x01\n\x17VerifyStatementsRequest\x12)\n\x07options\x18\x01 \x01(\x0b\x32\x18.citewell.v1.CallOptions\x12*\n\nstatements\x18\x02 \x03(\x0b\x32\x16.citewell.v1.Statement\x12$\n\x08\x65vidence\x18\x03 \x03(\x0b\x32\x12.citewell.v1.Quote\"K\n\tStatement\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\x16\n\x0epreceding_text\x18\x02 \x01(\t\x12\x18\n\x10\x65vidence_indexes\x18\x03 \x03(\x05\"\x97\x01\n\x18VerifyStatementsResponse\x12\x30\n\rverifications\x18\x01 \x03(\x0b\x32\x19.citewell.v1.Verification\x12!\n\x05usage\x18\x02 \x01(\x0b\x32\x12.citewell.v1.Usage\x12&\n\x08warnings\x18\x03 \x03(\x0b\x32\x14.citewell.v1.Warning\"\xcd\x01\n\x0cVerification\x12%\n\x07verdict\x18\x01 \x01(\x0e\x32\x14.citewell.v1.Verdict\x12\x0f\n\x07support\x18\x02 \x01(\x01\x12(\n\x06method\x18\x03 \x01(\x0e\x32\x18.citewell.v1.CheckMethod\x12\x0e\n\x06reason\x18\x04 \x01(\t\x12!\n\x05quote\x18\x05 \x01(\x0b\x32\x12.citewell.v1.Quote\x12(\n\x0cother_quotes\x18\x06 \x03(\x0b\x32\x12.citewell.v1.Quote\"\x8e\x01\n\x05\x43heck\x12%\n\x07verdict\x18\x01 \x01(\x0e\x32\x14.citewell.v1.Verdict\x12(\n\x06method\x18\x02 \x01(\x0e\x32\x18.citewell.v1.CheckMethod\x12\x0f\n\x07support\x18\x03 \x01(\x01\x12#\n\x06remedy\x18\x04 \x01(\x0e\x32\x13.citewell.v1.Remedy*\xb1\x01\n\x07Verdict\x12\x17\n\x13VERDICT_UNSPECIFIED\x10\x00\x12\x15\n\x11VERDICT_SUPPORTED\x10\x01\x12\x13\n\x0fVERDICT_PARTIAL\x10\x02\x12\x17\n\x13VERDICT_UNSUPPORTED\x10\x03\x12\x18\n\x14VERDICT_CONTRADICTED\x10\x04\x12\x18\n\x14VERDICT_UNVERIFIABLE\x10\x05\x12\x14\n\x10VERDICT_NO_CLAIM\x10\x06*\xac\x01\n\x0b\x43heckMethod\x12\x1c\n\x18\x43HECK_METHOD_UNSPECIFIED\x10\x00\x12\x19\n\x15\x43HECK_METHOD_VERBATIM\x10\x01\x12\x16\n\x12\x43HECK_METHOD_RULES\x10\x02\x12\x16\n\x12\x43HECK_METHOD_MODEL\x10\x03\x12\x17\n\x13\x43HECK_METHOD_RECORD\x10\x04\x12\x1b\n\x17\x43HECK_METHOD_ENTAILMENT\x10\x05*g\n\x06Remedy\x12\x16\n\x12REMEDY_UNSPECIFIED\x10\x00\x12\x13\n\x0fREMEDY_REPAIRED\x10\x01\x12\x1c\n\x18REMEDY_REPLACED_BY_QUOTE\x10\x02\x12\x12\n\x0eREMEDY_DROPPED\x10\x03\x32\x9b\x02\n\x11ValidationService\x12S\n\x0cGradeSources\x12 .citewell.v1.GradeSourcesRequest\x1a!.citewell.v1.GradeSourcesResponse\x12P\n\x0b\x43heckClaims\x12\x1f.citewell.v1.CheckClaimsRequest\x1a .citewell.v1.CheckClaimsResponse\x12_\n\x10VerifyStatements\x12$.citewell.v1.VerifyStatementsRequest\x1a%.citewell.v1.VerifyStatementsResponseBI\n\x0f\x63om.citewell.v1B\x0fValidationProtoP\x01Z#citewell/gen/citewell/v1;citewellv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1c\x63itewell/v1/validation.proto\x12\x0b\x63itewell.v1\x1a\x18\x63itewell/v1/common.proto\x1a\x1a\x63itewell/v1/evidence.proto\x1a\x18\x63itewell/v1/intent.proto\"\xb7\x01\n\x13GradeSourcesRequest\x12)\n\x07options\x18\x01 \x01(\x0b\x32\x18.citewell.v1.CallOptions\x12$\n\x07sources\x18\x02 \x03(\x0b\x32\x13.citewell.v1.Source\x12\x1f\n\x04plan\x18\x03 \x01(\x0b\x32\x11.citewell.v1.Plan\x12\x14\n\x0cminimum_tier\x18\x04 \x01(\x05\x12\x18\n\x10own_sources_only\x18\x05 \x01(\x08\"\xd7\x01\n\x14GradeSourcesResponse\x12%\n\x08\x61\x64mitted\x18\x01 \x03(\x0b\x32\x13.citewell.v1.Source\x12%\n\x08rejected\x18\x02 \x03(\x0b\x32\x13.citewell.v1.Source\x12&\n\x04gate\x18\x03 \x01(\x0b\x32\x18.citewell.v1.QualityGate\x12!\n\x05usage\x18\x04 \x01(\x0b\x32\x12.citewell.v1.Usage\x12&\n\x08warnings\x18\x05 \x03(\x0b\x32\x14.citewell.v1.Warning\"\x92\x01\n\x0bQualityGate\x12\x0f\n\x07\x61pplies\x18\x01 \x01(\x08\x12\x0e\n\x06passed\x18\x02 \x01(\x08\x12\x0f\n\x07sources\x18\x03 \x01(\x05\x12\x18\n\x10sources_required\x18\x04 \x01(\x05\x12\x16\n\x0estrong_sources\x18\x05 \x01(\x05\x12\x1f\n\x17strong_sources_required\x18\x06 \x01(\x05\"H\n\x14PrepareClaimsRequest\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\"\n\x06\x63laims\x18\x02 \x03(\x0b\x32\x12.citewell.v1.Claim\";\n\x15PrepareClaimsResponse\x12\"\n\x06\x63laims\x18\x01 \x03(\x0b\x32\x12.citewell.v1.Claim\"\xe9\x01\n\x12\x43heckClaimsRequest\x12)\n\x07options\x18\x01 \x01(\x0b\x32\x18.citewell.v1.CallOptions\x12\"\n\x06\x63laims\x18\x02 \x03(\x0b\x32\x12.citewell.v1.Claim\x12\x10\n\x08question\x18\x03 \x01(\t\x12$\n\x08\x65vidence\x18\x04 \x03(\x0b\x32\x12.citewell.v1.Quote\x12&\n\x08passages\x18\x05 \x03(\x0b\x32\x14.citewell.v1.Passage\x12$\n\x07sources\x18\x06 \x03(\x0b\x32\x13.citewell.v1.Source\"\xd6\x03\n\x05\x43laim\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\"\n\x06quotes\x18\x02 \x03(\x0b\x32\x12.citewell.v1.Quote\x12\x11\n\tinference\x18\x03 \x01(\x08\x12\x10\n\x08\x66ormulas\x18\x04 \x03(\t\x12\r\n\x05label\x18\x05 \x01(\x08\x12\x0c\n\x04\x63ode\x18\x06 \x01(\x08\x12\x16\n\x0epreceding_text\x18\x07 \x01(\t\x12\x0f\n\x07\x63olumns\x18\x08 \x03(\t\x12\x1a\n\x12\x61ntecedent_changed\x18\t \x01(\x08\x12\x10\n\x08headings\x18\n \x03(\t\x12\x18\n\x10\x65vidence_indexes\x18\x0b \x03(\x05\x12\x13\n\x0bpassage_ids\x18\x0c \x03(\t\x12\x1b\n\x13\x65xcluded_source_ids\x18\r \x03(\t\x12\x15\n\rcounted_items\x18\x0e \x03(\t\x12\x18\n\x10suggested_values\x18\x0f \x03(\t\x12(\n\x0cpassed_after\x18\x10 \x01(\x0b\x32\x12.citewell.v1.Claim\x12,\n\x10preceding_quotes\x18\x11 \x03(\x0b\x32\x12.citewell.v1.Quote\x12\r\n\x05query\x18\x12 \x01(\t\x12\x0f\n\x07private\x18\x13 \x01(\x08\x12\r\n\x05start\x18\x14 \x01(\x05\"\xb0\x01\n\x13\x43heckClaimsResponse\x12)\n\x07results\x18\x01 \x03(\x0b\x32\x18.citewell.v1.ClaimResult\x12!\n\x05usage\x18\x02 \x01(\x0b\x32\x12.citewell.v1.Usage\x12&\n\x08warnings\x18\x03 \x03(\x0b\x32\x14.citewell.v1.Warning\x12#\n\x06method\x18\x04 \x01(\x0e\x32\x13.citewell.v1.Method\"\xeb\x01\n\x0b\x43laimResult\x12!\n\x05\x63heck\x18\x01 \x01(\x0b\x32\x12.citewell.v1.Check\x12\x0e\n\x06reason\x18\x02 \x01(\t\x12\x15\n\rquote_indexes\x18\x03 \x03(\x05\x12\x10\n\x08inferred\x18\x04 \x01(\x08\x12!\n\x05quote\x18\x05 \x01(\x0b\x32\x12.citewell.v1.Quote\x12(\n\x0cother_quotes\x18\x06 \x03(\x0b\x32\x12.citewell.v1.Quote\x12\x14\n\x0c\x66\x61iled_cells\x18\x07 \x03(\x05\x12\x1d\n\x15\x63ontradicting_indexes\x18\x08 \x03(\x05\"\x96\x01\n\x17VerifyStatementsRequest\x12)\n\x07options\x18\x01 \x01(\x0b\x32\x18.citewell.v1.CallOptions\x12*\n\nstatements\x18\x02 \x03(\x0b\x32\x16.citewell.v1.Statement\x12$\n\x08\x65vidence\x18\x03 \x03(\x0b\x32\x12.citewell.v1.Quote\"K\n\tStatement\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\x16\n\x0epreceding_text\x18\x02 \x01(\t\x12\x18\n\x10\x65vidence_indexes\x18\x03 \x03(\x05\"\x97\x01\n\x18VerifyStatementsResponse\x12\x30\n\rverifications\x18\x01 \x03(\x0b\x32\x19.citewell.v1.Verification\x12!\n\x05usage\x18\x02 \x01(\x0b\x32\x12.citewell.v1.Usage\x12&\n\x08warnings\x18\x03 \x03(\x0b\x32\x14.citewell.v1.Warning\"\xcd\x01\n\x0cVerification\x12%\n\x07verdict\x18\x01 \x01(\x0e\x32\x14.citewell.v1.Verdict\x12\x0f\n\x07support\x18\x02 \x01(\x01\x12(\n\x06method\x18\x03 \x01(\x0e\x32\x18.citewell.v1.CheckMethod\x12\x0e\n\x06reason\x18\x04 \x01(\t\x12!\n\x05quote\x18\x05 \x01(\x0b\x32\x12.citewell.v1.Quote\x12(\n\x0cother_quotes\x18\x06 \x03(\x0b\x32\x12.citewell.v1.Quote\"\x8e\x01\n\x05\x43heck\x12%\n\x07verdict\x18\x01 \x01(\x0e\x32\x14.citewell.v1.Verdict\x12(\n\x06method\x18\x02 \x01(\x0e\x32\x18.citewell.v1.CheckMethod\x12\x0f\n\x07support\x18\x03 \x01(\x01\x12#\n\x06remedy\x18\x04 \x01(\x0e\x32\x13.citewell.v1.Remedy*\xb1\x01\n\x07Verdict\x12\x17\n\x13VERDICT_UNSPECIFIED\x10\x00\x12\x15\n\x11VERDICT_SUPPORTED\x10\x01\x12\x13\n\x0fVERDICT_PARTIAL\x10\x02\x12\x17\n\x13VERDICT_UNSUPPORTED\x10\x03\x12\x18\n\x14VERDICT_CONTRADICTED\x10\x04\x12\x18\n\x14VERDICT_UNVERIFIABLE\x10\x05\x12\x14\n\x10VERDICT_NO_CLAIM\x10\x06*\xac\x01\n\x0b\x43heckMethod\x12\x1c\n\x18\x43HECK_METHOD_UNSPECIFIED\x10\x00\x12\x19\n\x15\x43HECK_METHOD_VERBATIM\x10\x01\x12\x16\n\x12\x43HECK_METHOD_RULES\x10\x02\x12\x16\n\x12\x43HECK_METHOD_MODEL\x10\x03\x12\x17\n\x13\x43HECK_METHOD_RECORD\x10\x04\x12\x1b\n\x17\x43HECK_METHOD_ENTAILMENT\x10\x05*g\n\x06Remedy\x12\x16\n\x12REMEDY_UNSPECIFIED\x10\x00\x12\x13\n\x0fREMEDY_REPAIRED\x10\x01\x12\x1c\n\x18REMEDY_REPLACED_BY_QUOTE\x10\x02\x12\x12\n\x0eREMEDY_DROPPED\x10\x03\x32\xf3\x02\n\x11ValidationService\x12S\n\x0cGradeSources\x12 .citewell.v1.GradeSourcesRequest\x1a!.citewell.v1.GradeSourcesResponse\x12V\n\rPrepareClaims\x12!.citewell.v1.PrepareClaimsRequest\x1a\".citewell.v1.PrepareClaimsResponse\x12P\n\x0b\x43heckClaims\x12\x1f.citewell.v1.CheckClaimsRequest\x1a .citewell.v1.CheckClaimsResponse\x12_\n\x10VerifyStatements\x12$.citewell.v1.VerifyStatementsRequest\x1a%.citewell.v1.VerifyStatementsResponseBI\n\x0f\x63om.citewell.v1B\x0fValidationProtoP\x01Z#citewell/gen/citewell/v1;citewellv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -35,36 +35,40 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'citewell.v1.validation_pb2'
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'\n\017com.citewell.v1B\017ValidationProtoP\001Z#citewell/gen/citewell/v1;citewellv1'
-  _globals['_VERDICT']._serialized_start=1982
-  _globals['_VERDICT']._serialized_end=2159
-  _globals['_CHECKMETHOD']._serialized_start=2162
-  _globals['_CHECKMETHOD']._serialized_end=2334
-  _globals['_REMEDY']._serialized_start=2336
-  _globals['_REMEDY']._serialized_end=2439
+  _globals['_VERDICT']._serialized_start=2677
+  _globals['_VERDICT']._serialized_end=2854
+  _globals['_CHECKMETHOD']._serialized_start=2857
+  _globals['_CHECKMETHOD']._serialized_end=3029
+  _globals['_REMEDY']._serialized_start=3031
+  _globals['_REMEDY']._serialized_end=3134
   _globals['_GRADESOURCESREQUEST']._serialized_start=126
   _globals['_GRADESOURCESREQUEST']._serialized_end=309
   _globals['_GRADESOURCESRESPONSE']._serialized_start=312
   _globals['_GRADESOURCESRESPONSE']._serialized_end=527
   _globals['_QUALITYGATE']._serialized_start=530
   _globals['_QUALITYGATE']._serialized_end=676
-  _globals['_CHECKCLAIMSREQUEST']._serialized_start=678
-  _globals['_CHECKCLAIMSREQUEST']._serialized_end=795
-  _globals['_CLAIM']._serialized_start=798
-  _globals['_CLAIM']._serialized_end=990
-  _globals['_CHECKCLAIMSRESPONSE']._serialized_start=993
-  _globals['_CHECKCLAIMSRESPONSE']._serialized_end=1132
-  _globals['_CLAIMRESULT']._serialized_start=1134
-  _globals['_CLAIMRESULT']._serialized_end=1242
-  _globals['_VERIFYSTATEMENTSREQUEST']._serialized_start=1245
-  _globals['_VERIFYSTATEMENTSREQUEST']._serialized_end=1395
-  _globals['_STATEMENT']._serialized_start=1397
-  _globals['_STATEMENT']._serialized_end=1472
-  _globals['_VERIFYSTATEMENTSRESPONSE']._serialized_start=1475
-  _globals['_VERIFYSTATEMENTSRESPONSE']._serialized_end=1626
-  _globals['_VERIFICATION']._serialized_start=1629
-  _globals['_VERIFICATION']._serialized_end=1834
-  _globals['_CHECK']._serialized_start=1837
-  _globals['_CHECK']._serialized_end=1979
-  _globals['_VALIDATIONSERVICE']._serialized_start=2442
-  _globals['_VALIDATIONSERVICE']._serialized_end=2725
+  _globals['_PREPARECLAIMSREQUEST']._serialized_start=678
+  _globals['_PREPARECLAIMSREQUEST']._serialized_end=750
+  _globals['_PREPARECLAIMSRESPONSE']._serialized_start=752
+  _globals['_PREPARECLAIMSRESPONSE']._serialized_end=811
+  _globals['_CHECKCLAIMSREQUEST']._serialized_start=814
+  _globals['_CHECKCLAIMSREQUEST']._serialized_end=1047
+  _globals['_CLAIM']._serialized_start=1050
+  _globals['_CLAIM']._serialized_end=1520
+  _globals['_CHECKCLAIMSRESPONSE']._serialized_start=1523
+  _globals['_CHECKCLAIMSRESPONSE']._serialized_end=1699
+  _globals['_CLAIMRESULT']._serialized_start=1702
+  _globals['_CLAIMRESULT']._serialized_end=1937
+  _globals['_VERIFYSTATEMENTSREQUEST']._serialized_start=1940
+  _globals['_VERIFYSTATEMENTSREQUEST']._serialized_end=2090
+  _globals['_STATEMENT']._serialized_start=2092
+  _globals['_STATEMENT']._serialized_end=2167
+  _globals['_VERIFYSTATEMENTSRESPONSE']._serialized_start=2170
+  _globals['_VERIFYSTATEMENTSRESPONSE']._serialized_end=2321
+  _globals['_VERIFICATION']._serialized_start=2324
+  _globals['_VERIFICATION']._serialized_end=2529
+  _globals['_CHECK']._serialized_start=2532
+  _globals['_CHECK']._serialized_end=2674
+  _globals['_VALIDATIONSERVICE']._serialized_start=3137
+  _globals['_VALIDATIONSERVICE']._serialized_end=3508
 # @@protoc_insertion_point(module_scope)

@@ -261,6 +261,58 @@ class QualityGate(_message.Message):
 Global___QualityGate: _TypeAlias = QualityGate  # noqa: Y015
 
 @_typing.final
+class PrepareClaimsRequest(_message.Message):
+    """A text to split, or claims that need only their queries."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TEXT_FIELD_NUMBER: _builtins.int
+    CLAIMS_FIELD_NUMBER: _builtins.int
+    text: _builtins.str
+    """Plain text or Markdown. Ignored if there are claims."""
+    @_builtins.property
+    def claims(self) -> _containers.RepeatedCompositeFieldContainer[Global___Claim]:
+        """Claims that are already apart."""
+
+    def __init__(
+        self,
+        *,
+        text: _builtins.str = ...,
+        claims: _abc.Iterable[Global___Claim] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["claims", b"claims", "text", b"text"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___PrepareClaimsRequest: _TypeAlias = PrepareClaimsRequest  # noqa: Y015
+
+@_typing.final
+class PrepareClaimsResponse(_message.Message):
+    """Claims that are ready to be searched for and checked."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CLAIMS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def claims(self) -> _containers.RepeatedCompositeFieldContainer[Global___Claim]:
+        """In order, each with its `query`. Those from a text also have `preceding_text` and `start`."""
+
+    def __init__(
+        self,
+        *,
+        claims: _abc.Iterable[Global___Claim] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["claims", b"claims"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___PrepareClaimsResponse: _TypeAlias = PrepareClaimsResponse  # noqa: Y015
+
+@_typing.final
 class CheckClaimsRequest(_message.Message):
     """Claims to check."""
 
@@ -269,8 +321,13 @@ class CheckClaimsRequest(_message.Message):
     OPTIONS_FIELD_NUMBER: _builtins.int
     CLAIMS_FIELD_NUMBER: _builtins.int
     QUESTION_FIELD_NUMBER: _builtins.int
+    EVIDENCE_FIELD_NUMBER: _builtins.int
+    PASSAGES_FIELD_NUMBER: _builtins.int
+    SOURCES_FIELD_NUMBER: _builtins.int
     question: _builtins.str
-    """The question being answered. A claim may repeat its names without a quote for them."""
+    """The question being answered. A claim may repeat its names without a quote for them, and its
+    figures too if a language model finds that they are given as the asker's own.
+    """
     @_builtins.property
     def options(self) -> _common_pb2.CallOptions:
         """Model profile and budget."""
@@ -279,16 +336,33 @@ class CheckClaimsRequest(_message.Message):
     def claims(self) -> _containers.RepeatedCompositeFieldContainer[Global___Claim]:
         """The claims; at most 200."""
 
+    @_builtins.property
+    def evidence(self) -> _containers.RepeatedCompositeFieldContainer[_evidence_pb2.Quote]:
+        """Running text of any length, which claims name by index."""
+
+    @_builtins.property
+    def passages(self) -> _containers.RepeatedCompositeFieldContainer[_evidence_pb2.Passage]:
+        """Passages, which claims name by id."""
+
+    @_builtins.property
+    def sources(self) -> _containers.RepeatedCompositeFieldContainer[_evidence_pb2.Source]:
+        """The sources of the quotes and passages, for their titles, dates and statuses. Superseded,
+        rejected or retracted material does not support a claim about what is current.
+        """
+
     def __init__(
         self,
         *,
         options: _common_pb2.CallOptions | None = ...,
         claims: _abc.Iterable[Global___Claim] | None = ...,
         question: _builtins.str = ...,
+        evidence: _abc.Iterable[_evidence_pb2.Quote] | None = ...,
+        passages: _abc.Iterable[_evidence_pb2.Passage] | None = ...,
+        sources: _abc.Iterable[_evidence_pb2.Source] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["options", b"options"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["claims", b"claims", "options", b"options", "question", b"question"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["claims", b"claims", "evidence", b"evidence", "options", b"options", "passages", b"passages", "question", b"question", "sources", b"sources"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -309,13 +383,24 @@ class Claim(_message.Message):
     PRECEDING_TEXT_FIELD_NUMBER: _builtins.int
     COLUMNS_FIELD_NUMBER: _builtins.int
     ANTECEDENT_CHANGED_FIELD_NUMBER: _builtins.int
+    HEADINGS_FIELD_NUMBER: _builtins.int
+    EVIDENCE_INDEXES_FIELD_NUMBER: _builtins.int
+    PASSAGE_IDS_FIELD_NUMBER: _builtins.int
+    EXCLUDED_SOURCE_IDS_FIELD_NUMBER: _builtins.int
+    COUNTED_ITEMS_FIELD_NUMBER: _builtins.int
+    SUGGESTED_VALUES_FIELD_NUMBER: _builtins.int
+    PASSED_AFTER_FIELD_NUMBER: _builtins.int
+    PRECEDING_QUOTES_FIELD_NUMBER: _builtins.int
+    QUERY_FIELD_NUMBER: _builtins.int
+    PRIVATE_FIELD_NUMBER: _builtins.int
+    START_FIELD_NUMBER: _builtins.int
     text: _builtins.str
     """The statement."""
     inference: _builtins.bool
     """Whether it is offered as a conclusion from the quotes, not as something that they say."""
     label: _builtins.bool
-    """Whether it is a heading or a table's header, which need only keep to the evidence's figures,
-    names and links.
+    """Whether it is a heading or a table's header, whose quotes are those of the text under it. It passes
+    as NO_CLAIM if it keeps to their figures, names and links, and no language model finds it false.
     """
     code: _builtins.bool
     """Whether it is a code block, which must be one of the quotes."""
@@ -325,9 +410,15 @@ class Claim(_message.Message):
     """Whether it leans on `preceding_text`, which no longer says what it did. Its own words then prove
     nothing: only a language model can pass it, and without one it is UNVERIFIABLE.
     """
+    query: _builtins.str
+    """What to search for to find its evidence."""
+    private: _builtins.bool
+    """Whether its words are private, so that its query is too."""
+    start: _builtins.int
+    """Where it starts in the text that it was split from, in code points."""
     @_builtins.property
     def quotes(self) -> _containers.RepeatedCompositeFieldContainer[_evidence_pb2.Quote]:
-        """Its evidence. With none, the statement passes only if it asserts nothing."""
+        """The quotes that it cites. With no evidence of any kind, it passes only if it asserts nothing."""
 
     @_builtins.property
     def formulas(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
@@ -338,6 +429,47 @@ class Claim(_message.Message):
         """For a table's row, whose text is its cells joined by " | ": the header's cells. A language model
         judges each cell under its own.
         """
+
+    @_builtins.property
+    def headings(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The headings above it in the report, outermost first. It is judged as a reader would take it
+        there, so a language model reads even a verbatim quote that has any.
+        """
+
+    @_builtins.property
+    def evidence_indexes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """Instead of `quotes`: which of the request's `evidence` to look in, as indexes from 0."""
+
+    @_builtins.property
+    def passage_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Instead of `quotes`: which of the request's `passages` to look in, the most promising first.
+        The first five that may count are read.
+        """
+
+    @_builtins.property
+    def excluded_source_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Sources whose passages do not count, nor do those of their copies among the request's `sources`."""
+
+    @_builtins.property
+    def counted_items(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The things that it counts, such as the names of a table's rows. It may give their number."""
+
+    @_builtins.property
+    def suggested_values(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Parts of its text that are the writer's own proposal, such as "60s". They need no quote, but only
+        a language model can pass the claim, and the report must mark it as a suggestion.
+        """
+
+    @_builtins.property
+    def passed_after(self) -> Global___Claim:
+        """Set only for a claim that has already passed: the text and quotes of what stood before it then.
+        It is checked again only if it leans on that, or on the claim before it in the request which
+        does, and `preceding_text` no longer means the same. Then only a language model can pass it.
+        """
+
+    @_builtins.property
+    def preceding_quotes(self) -> _containers.RepeatedCompositeFieldContainer[_evidence_pb2.Quote]:
+        """With `passed_after`, the quotes of `preceding_text`."""
 
     def __init__(
         self,
@@ -351,10 +483,21 @@ class Claim(_message.Message):
         preceding_text: _builtins.str = ...,
         columns: _abc.Iterable[_builtins.str] | None = ...,
         antecedent_changed: _builtins.bool = ...,
+        headings: _abc.Iterable[_builtins.str] | None = ...,
+        evidence_indexes: _abc.Iterable[_builtins.int] | None = ...,
+        passage_ids: _abc.Iterable[_builtins.str] | None = ...,
+        excluded_source_ids: _abc.Iterable[_builtins.str] | None = ...,
+        counted_items: _abc.Iterable[_builtins.str] | None = ...,
+        suggested_values: _abc.Iterable[_builtins.str] | None = ...,
+        passed_after: Global___Claim | None = ...,
+        preceding_quotes: _abc.Iterable[_evidence_pb2.Quote] | None = ...,
+        query: _builtins.str = ...,
+        private: _builtins.bool = ...,
+        start: _builtins.int = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["passed_after", b"passed_after"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["antecedent_changed", b"antecedent_changed", "code", b"code", "columns", b"columns", "formulas", b"formulas", "inference", b"inference", "label", b"label", "preceding_text", b"preceding_text", "quotes", b"quotes", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["antecedent_changed", b"antecedent_changed", "code", b"code", "columns", b"columns", "counted_items", b"counted_items", "evidence_indexes", b"evidence_indexes", "excluded_source_ids", b"excluded_source_ids", "formulas", b"formulas", "headings", b"headings", "inference", b"inference", "label", b"label", "passage_ids", b"passage_ids", "passed_after", b"passed_after", "preceding_quotes", b"preceding_quotes", "preceding_text", b"preceding_text", "private", b"private", "query", b"query", "quotes", b"quotes", "start", b"start", "suggested_values", b"suggested_values", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -369,6 +512,9 @@ class CheckClaimsResponse(_message.Message):
     RESULTS_FIELD_NUMBER: _builtins.int
     USAGE_FIELD_NUMBER: _builtins.int
     WARNINGS_FIELD_NUMBER: _builtins.int
+    METHOD_FIELD_NUMBER: _builtins.int
+    method: _common_pb2.Method.ValueType
+    """What judged the claims that code could not settle."""
     @_builtins.property
     def results(self) -> _containers.RepeatedCompositeFieldContainer[Global___ClaimResult]:
         """One for each claim, in the request's order."""
@@ -387,10 +533,11 @@ class CheckClaimsResponse(_message.Message):
         results: _abc.Iterable[Global___ClaimResult] | None = ...,
         usage: _common_pb2.Usage | None = ...,
         warnings: _abc.Iterable[_common_pb2.Warning] | None = ...,
+        method: _common_pb2.Method.ValueType = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["usage", b"usage"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["results", b"results", "usage", b"usage", "warnings", b"warnings"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["method", b"method", "results", b"results", "usage", b"usage", "warnings", b"warnings"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -403,34 +550,60 @@ class ClaimResult(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     CHECK_FIELD_NUMBER: _builtins.int
-    OBJECTION_FIELD_NUMBER: _builtins.int
+    REASON_FIELD_NUMBER: _builtins.int
     QUOTE_INDEXES_FIELD_NUMBER: _builtins.int
     INFERRED_FIELD_NUMBER: _builtins.int
-    objection: _builtins.str
-    """What is wrong, for whoever rewrites the claim. It may repeat the unsupported words, so it
-    never reaches a report.
+    QUOTE_FIELD_NUMBER: _builtins.int
+    OTHER_QUOTES_FIELD_NUMBER: _builtins.int
+    FAILED_CELLS_FIELD_NUMBER: _builtins.int
+    CONTRADICTING_INDEXES_FIELD_NUMBER: _builtins.int
+    reason: _builtins.str
+    """Why, in English, for a person or for whoever rewrites the claim. It may repeat the unsupported
+    words, so it never reaches a report's text.
     """
     inferred: _builtins.bool
     """Whether it is supported as a conclusion from the quotes, not as something that they say."""
     @_builtins.property
     def check(self) -> Global___Check:
-        """The verdict and how it was reached."""
+        """The verdict and how it was reached. Unset for a claim with `passed_after` that needs no new check."""
 
     @_builtins.property
     def quote_indexes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
-        """Which of the claim's quotes it rests on, as indexes from 0."""
+        """Which of the claim's quotes it rests on, as indexes from 0. Never one that contradicts it."""
+
+    @_builtins.property
+    def quote(self) -> _evidence_pb2.Quote:
+        """From running text or passages: the sentence that decides it, or else the nearest. Unset if none
+        bears on it.
+        """
+
+    @_builtins.property
+    def other_quotes(self) -> _containers.RepeatedCompositeFieldContainer[_evidence_pb2.Quote]:
+        """The other sentences that it rests on or that were weighed, in reading order."""
+
+    @_builtins.property
+    def failed_cells(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """For a table's row that fails, the cells at fault, as indexes from 0. Empty if that is not known."""
+
+    @_builtins.property
+    def contradicting_indexes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """Which of the claim's quotes say otherwise, as indexes from 0."""
 
     def __init__(
         self,
         *,
         check: Global___Check | None = ...,
-        objection: _builtins.str = ...,
+        reason: _builtins.str = ...,
         quote_indexes: _abc.Iterable[_builtins.int] | None = ...,
         inferred: _builtins.bool = ...,
+        quote: _evidence_pb2.Quote | None = ...,
+        other_quotes: _abc.Iterable[_evidence_pb2.Quote] | None = ...,
+        failed_cells: _abc.Iterable[_builtins.int] | None = ...,
+        contradicting_indexes: _abc.Iterable[_builtins.int] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["check", b"check"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["check", b"check", "quote", b"quote"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["check", b"check", "inferred", b"inferred", "objection", b"objection", "quote_indexes", b"quote_indexes"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["check", b"check", "contradicting_indexes", b"contradicting_indexes", "failed_cells", b"failed_cells", "inferred", b"inferred", "other_quotes", b"other_quotes", "quote", b"quote", "quote_indexes", b"quote_indexes", "reason", b"reason"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -40,6 +40,11 @@ class ValidationServiceStub:
                 request_serializer=citewell_dot_v1_dot_validation__pb2.GradeSourcesRequest.SerializeToString,
                 response_deserializer=citewell_dot_v1_dot_validation__pb2.GradeSourcesResponse.FromString,
                 _registered_method=True)
+        self.PrepareClaims = channel.unary_unary(
+                '/citewell.v1.ValidationService/PrepareClaims',
+                request_serializer=citewell_dot_v1_dot_validation__pb2.PrepareClaimsRequest.SerializeToString,
+                response_deserializer=citewell_dot_v1_dot_validation__pb2.PrepareClaimsResponse.FromString,
+                _registered_method=True)
         self.CheckClaims = channel.unary_unary(
                 '/citewell.v1.ValidationService/CheckClaims',
                 request_serializer=citewell_dot_v1_dot_validation__pb2.CheckClaimsRequest.SerializeToString,
@@ -66,11 +71,24 @@ class ValidationServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
-    def CheckClaims(self, request, context):
-        """Checks each claim against its own quotes. Code settles what it can; a model judges the rest in
-        one batch, and can never pass a figure, name or link that code found missing. Safe to retry.
+    def PrepareClaims(self, request, context):
+        """Splits a text into claims, and words the query that would find the evidence for each. Safe to
+        retry.
 
-        INVALID_ARGUMENT: there are more than 200 claims.
+        INVALID_ARGUMENT: the text has no words, more than 200 sentences, or one of more than 2,000
+        characters.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def CheckClaims(self, request, context):
+        """Checks each claim against its own quotes, or against the sentences that bear on it in running
+        text. Code settles what it can; a model judges the rest, and can never pass a figure or link that
+        code found missing. Safe to retry.
+
+        INVALID_ARGUMENT: there are more than 200 claims; one names evidence that the request lacks, or
+        names any and is longer than 2,000 characters; or the evidence has more than 2,000,000 characters.
         FAILED_PRECONDITION: the model's endpoint refuses the key or the model's name.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
@@ -96,6 +114,11 @@ def add_ValidationServiceServicer_to_server(servicer, server):
                     servicer.GradeSources,
                     request_deserializer=citewell_dot_v1_dot_validation__pb2.GradeSourcesRequest.FromString,
                     response_serializer=citewell_dot_v1_dot_validation__pb2.GradeSourcesResponse.SerializeToString,
+            ),
+            'PrepareClaims': grpc.unary_unary_rpc_method_handler(
+                    servicer.PrepareClaims,
+                    request_deserializer=citewell_dot_v1_dot_validation__pb2.PrepareClaimsRequest.FromString,
+                    response_serializer=citewell_dot_v1_dot_validation__pb2.PrepareClaimsResponse.SerializeToString,
             ),
             'CheckClaims': grpc.unary_unary_rpc_method_handler(
                     servicer.CheckClaims,
@@ -136,6 +159,33 @@ class ValidationService:
             '/citewell.v1.ValidationService/GradeSources',
             citewell_dot_v1_dot_validation__pb2.GradeSourcesRequest.SerializeToString,
             citewell_dot_v1_dot_validation__pb2.GradeSourcesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def PrepareClaims(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/citewell.v1.ValidationService/PrepareClaims',
+            citewell_dot_v1_dot_validation__pb2.PrepareClaimsRequest.SerializeToString,
+            citewell_dot_v1_dot_validation__pb2.PrepareClaimsResponse.FromString,
             options,
             channel_credentials,
             insecure,

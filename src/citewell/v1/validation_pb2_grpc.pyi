@@ -39,11 +39,20 @@ class ValidationServiceStub:
 
     INVALID_ARGUMENT: the minimum tier is not 0 to 4.
     """
-    CheckClaims: _grpc.UnaryUnaryMultiCallable[_validation_pb2.CheckClaimsRequest, _validation_pb2.CheckClaimsResponse]
-    """Checks each claim against its own quotes. Code settles what it can; a model judges the rest in
-    one batch, and can never pass a figure, name or link that code found missing. Safe to retry.
+    PrepareClaims: _grpc.UnaryUnaryMultiCallable[_validation_pb2.PrepareClaimsRequest, _validation_pb2.PrepareClaimsResponse]
+    """Splits a text into claims, and words the query that would find the evidence for each. Safe to
+    retry.
 
-    INVALID_ARGUMENT: there are more than 200 claims.
+    INVALID_ARGUMENT: the text has no words, more than 200 sentences, or one of more than 2,000
+    characters.
+    """
+    CheckClaims: _grpc.UnaryUnaryMultiCallable[_validation_pb2.CheckClaimsRequest, _validation_pb2.CheckClaimsResponse]
+    """Checks each claim against its own quotes, or against the sentences that bear on it in running
+    text. Code settles what it can; a model judges the rest, and can never pass a figure or link that
+    code found missing. Safe to retry.
+
+    INVALID_ARGUMENT: there are more than 200 claims; one names evidence that the request lacks, or
+    names any and is longer than 2,000 characters; or the evidence has more than 2,000,000 characters.
     FAILED_PRECONDITION: the model's endpoint refuses the key or the model's name.
     """
     VerifyStatements: _grpc.UnaryUnaryMultiCallable[_validation_pb2.VerifyStatementsRequest, _validation_pb2.VerifyStatementsResponse]
@@ -66,11 +75,20 @@ class ValidationServiceAsyncStub(ValidationServiceStub):
 
     INVALID_ARGUMENT: the minimum tier is not 0 to 4.
     """
-    CheckClaims: _aio.UnaryUnaryMultiCallable[_validation_pb2.CheckClaimsRequest, _validation_pb2.CheckClaimsResponse]  # type: ignore[assignment]
-    """Checks each claim against its own quotes. Code settles what it can; a model judges the rest in
-    one batch, and can never pass a figure, name or link that code found missing. Safe to retry.
+    PrepareClaims: _aio.UnaryUnaryMultiCallable[_validation_pb2.PrepareClaimsRequest, _validation_pb2.PrepareClaimsResponse]  # type: ignore[assignment]
+    """Splits a text into claims, and words the query that would find the evidence for each. Safe to
+    retry.
 
-    INVALID_ARGUMENT: there are more than 200 claims.
+    INVALID_ARGUMENT: the text has no words, more than 200 sentences, or one of more than 2,000
+    characters.
+    """
+    CheckClaims: _aio.UnaryUnaryMultiCallable[_validation_pb2.CheckClaimsRequest, _validation_pb2.CheckClaimsResponse]  # type: ignore[assignment]
+    """Checks each claim against its own quotes, or against the sentences that bear on it in running
+    text. Code settles what it can; a model judges the rest, and can never pass a figure or link that
+    code found missing. Safe to retry.
+
+    INVALID_ARGUMENT: there are more than 200 claims; one names evidence that the request lacks, or
+    names any and is longer than 2,000 characters; or the evidence has more than 2,000,000 characters.
     FAILED_PRECONDITION: the model's endpoint refuses the key or the model's name.
     """
     VerifyStatements: _aio.UnaryUnaryMultiCallable[_validation_pb2.VerifyStatementsRequest, _validation_pb2.VerifyStatementsResponse]  # type: ignore[assignment]
@@ -98,15 +116,30 @@ class ValidationServiceServicer(metaclass=_abc_1.ABCMeta):
         """
 
     @_abc_1.abstractmethod
+    def PrepareClaims(
+        self,
+        request: _validation_pb2.PrepareClaimsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_validation_pb2.PrepareClaimsResponse, _abc.Awaitable[_validation_pb2.PrepareClaimsResponse]]:
+        """Splits a text into claims, and words the query that would find the evidence for each. Safe to
+        retry.
+
+        INVALID_ARGUMENT: the text has no words, more than 200 sentences, or one of more than 2,000
+        characters.
+        """
+
+    @_abc_1.abstractmethod
     def CheckClaims(
         self,
         request: _validation_pb2.CheckClaimsRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_validation_pb2.CheckClaimsResponse, _abc.Awaitable[_validation_pb2.CheckClaimsResponse]]:
-        """Checks each claim against its own quotes. Code settles what it can; a model judges the rest in
-        one batch, and can never pass a figure, name or link that code found missing. Safe to retry.
+        """Checks each claim against its own quotes, or against the sentences that bear on it in running
+        text. Code settles what it can; a model judges the rest, and can never pass a figure or link that
+        code found missing. Safe to retry.
 
-        INVALID_ARGUMENT: there are more than 200 claims.
+        INVALID_ARGUMENT: there are more than 200 claims; one names evidence that the request lacks, or
+        names any and is longer than 2,000 characters; or the evidence has more than 2,000,000 characters.
         FAILED_PRECONDITION: the model's endpoint refuses the key or the model's name.
         """
 
