@@ -1,5 +1,6 @@
 """The confidence score and its parts."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from statistics import fmean
@@ -17,7 +18,8 @@ _RECENCY_WHEN_OLDER = 0.3
 
 def score(request: pb.AssessRequest, now: datetime) -> pb.Confidence:
     """Of a whole report. It ranks reports, and is no probability."""
-    return _scored(request.findings, plan_coverage(request.plan, request.coverage), request, now)
+    parts = _covered_parts(request)
+    return _scored(_counted(request), fmean([parts[0], *parts]), request, now)
 
 
 def rate_findings(request: pb.AssessRequest, now: datetime) -> Iterator[pb.RatedFinding]:
@@ -62,23 +64,41 @@ def _scored(findings: Sequence[pb.Finding], coverage: float, request: pb.AssessR
     return confidence
 
 
-def plan_coverage(plan: pb.Plan, coverage: Sequence[pb.Coverage]) -> float:
-    """The mean over the sub-questions that are not background. The first counts twice."""
-    scores = _scores(coverage)
-    first, *others = plan.sub_questions
-    return fmean(scores.get(part.id, 0) for part in (first, first, *(o for o in others if not o.background)))
-
-
 def is_answered(request: pb.AssessRequest) -> bool:
-    parts, scores = request.plan.sub_questions, _scores(request.coverage)
+    parts = _covered_parts(request)
     # In the caller's own outline, the first part is no more the question itself than the others are.
-    mains = [part for part in parts if not part.background] if request.plan.fixed_outline else []
-    main = max(scores.get(part.id, 0) for part in mains or parts[:1])
-    return bool(request.findings) and max(main, plan_coverage(request.plan, request.coverage)) >= ANSWERED_COVERAGE
+    main = max(parts) if request.plan.fixed_outline else parts[0]
+    return bool(_counted(request)) and max(main, fmean([parts[0], *parts])) >= ANSWERED_COVERAGE
 
 
-def _scores(coverage: Sequence[pb.Coverage]) -> dict[str, float]:
-    return {entry.sub_question_id: _clamped(entry.score) for entry in coverage}
+def _counted(request: pb.AssessRequest) -> list[pb.Finding]:
+    """Once the report is written, only the findings that it prints."""
+    if not request.HasField("printed"):
+        return list(request.findings)
+    places = defaultdict(list)
+    for place in request.printed.places:
+        places[place.source_id].append(place)
+    return [
+        finding
+        for finding in request.findings
+        if any(p.start <= q.end and q.start <= p.end for q in _supporting(finding) for p in places[q.source_id])
+    ]
+
+
+def _covered_parts(request: pb.AssessRequest) -> list[float]:
+    """The coverage of each part that is neither background nor split from another. The main one comes first."""
+    scores = {entry.sub_question_id: _clamped(entry.score) for entry in request.coverage}
+    parts = list(request.plan.sub_questions)
+    shown = {finding.sub_question_id for finding in _counted(request)}
+    for part in parts if request.HasField("printed") else ():
+        if part.id not in shown:
+            scores[part.id] = 0
+    # Children follow their parents, and only add to them.
+    for part in reversed(parts):
+        children = [scores.get(child.id, 0) for child in parts if child.parent_id and child.parent_id == part.id]
+        scores[part.id] = max(own := scores.get(part.id, 0), fmean([own, *children]))
+    ids = {part.id for part in parts if part.id}
+    return [scores[p.id] for p in parts if p is parts[0] or not (p.background or p.parent_id in ids)]
 
 
 def _clamped(share: float) -> float:

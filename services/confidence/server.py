@@ -5,7 +5,6 @@ from contextlib import asynccontextmanager
 from datetime import UTC, datetime
 
 from citewell import v1 as pb
-from citewell._server.limits import resolve_limits
 from citewell._server.rpc.serving import Binding, Context
 from citewell._server.settings import Settings
 from citewell._server.usage import Meter
@@ -29,10 +28,9 @@ class ConfidenceServicer:
         confidence, answered = score(request, now), is_answered(request)
         if request.HasField("answer"):
             confidence, answered = judge_answer(request, confidence, answered, self._fits)
-        decision = decide(request, confidence, resolve_limits(request.depth, request.limits))
         return pb.AssessResponse(
             confidence=confidence,
-            decision=decision,
+            decision=decide(request, confidence),
             answered=answered,
             findings=rate_findings(request, now),
             usage=meter.usage(),

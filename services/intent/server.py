@@ -78,6 +78,9 @@ class IntentServicer:
             warnings.append(failure.warning("restating"))
         return pb.RestateQuestionResponse(question=restated, usage=meter.usage(model.usage), warnings=warnings)
 
+    async def ReviewPlan(self, request: pb.ReviewPlanRequest, context: Context) -> pb.ReviewPlanResponse:
+        return pb.ReviewPlanResponse(plan=request.plan, method=pb.METHOD_LOCAL)
+
     async def FindProfile(self, request: pb.FindProfileRequest, context: Context) -> pb.FindProfileResponse:
         name = self._models.find_profile(request.name, request.base_url, request.model)
         return pb.FindProfileResponse(name=name, has_model=self._models.has_model(name))

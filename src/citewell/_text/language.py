@@ -3,6 +3,8 @@
 import re
 from collections import Counter
 
+from citewell._text import lexicons
+
 _SCRIPTS = {
     "ja": re.compile("[\u3040-\u30ff]"),
     "ko": re.compile("[\uac00-\ud7af]"),
@@ -14,19 +16,7 @@ _SCRIPTS = {
     "ar": re.compile("[\u0600-\u06ff]"),
     "hi": re.compile("[\u0900-\u097f]"),
 }
-_SMALL_WORDS = {
-    "en": "the of and is are was were what which how why when who does do did to in for with that a an it on i by",
-    "de": "der die das und ist sind wie was warum wann wer welche für mit von ein eine nicht ich man den dem im zu in",
-    "fr": "le la les des du est sont quelles quels quelle quel comment pourquoi pour avec une un et dans que qui de en",
-    "es": "el la los las es son qué cuál cuáles cómo por para con una un y del en que de se cuándo quién",
-    "pt": "o os as é são qual quais como por para com uma um e do da dos em que de não quando quem",
-    "it": "il lo gli le è sono quale quali come perché per con una un e del della di che cosa in",
-    "nl": "de het een en is zijn wat hoe waarom voor met van niet ik welke wie in",
-}
-_LANGUAGES_OF = {
-    word: [language for language, words in _SMALL_WORDS.items() if word in words.split()]
-    for word in " ".join(_SMALL_WORDS.values()).split()
-}
+_SMALL_WORDS = {tag: frozenset(lexicons.words("language.small", tag)) for tag in lexicons.lexicons()}
 NAMES = {
     "en": "English", "zh": "Chinese", "ja": "Japanese", "ko": "Korean", "th": "Thai", "ru": "Russian", "el": "Greek",
     "he": "Hebrew", "ar": "Arabic", "hi": "Hindi", "de": "German", "fr": "French", "es": "Spanish",
@@ -38,7 +28,7 @@ def detect_language(text: str) -> str:
     """A primary language tag; "en" where nothing tells otherwise."""
     text = re.sub(r"`[^`]*`", " ", text[:2000])
     words = re.findall(r"[a-zà-ÿ]+", text.lower())
-    votes = Counter(language for word in words for language in _LANGUAGES_OF.get(word, ()))
+    votes = Counter({language: sum(word in small for word in words) for language, small in _SMALL_WORDS.items()})
     letters = {language: len(script.findall(text)) for language, script in _SCRIPTS.items()}
     if letters["ja"] * 5 > letters["zh"]:
         letters["ja"] += letters.pop("zh")

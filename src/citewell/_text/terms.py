@@ -8,19 +8,13 @@ from itertools import chain, product
 
 import Stemmer
 
+from citewell._text.lexicons import words
 from citewell._text.remembering import remembered
 
 # Scripts written without spaces: Thai, kana, Han, and Hangul, whose words carry their particles.
 UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0002fa1f"
 
-STOP_WORDS = frozenset(
-    """a about above after again also am an and any are as at be because been before being below between both but by
-    can could did do does doing during each for from further had has have having he her here hers him his how i if in
-    into is it its itself just me might more most my no nor not of off on once only or other our out over own s
-    same shall she so some such t than that the their them then there these they this those through to too
-    under until up us very was we were what when where whether which while who whom whose why will with would you
-    your don doesn didn isn aren won""".split()  # noqa: SIM905
-)
+STOP_WORDS = frozenset(words("terms.stop", "en"))
 
 _LETTER = f"[^\\W_{UNSPACED}]"
 _TOKEN = re.compile(rf"[{UNSPACED}]+|`[a-z]{{2,7}}`|\d+(?:\.\d+)+|{_LETTER}+(?:_+{_LETTER}+)*(?:(?:\+\+|#)(?!\w))?")
@@ -37,14 +31,7 @@ _LONGEST_TERM = 64
 # Together these bound the memory of the runs that are known.
 _MOST_RUNS, _LONGEST_RUN = 100_000, 40
 
-# Forms that no stemmer can join to their verb. Those that are also other words ("found", "left") are not listed.
-_IRREGULAR = (
-    "pay paid, build built, write wrote written, buy bought, sell sold, send sent, spend spent, keep kept, "
-    "hold held, lose lost, teach taught, choose chose chosen, begin began begun, become became, grow grew grown, "
-    "draw drew drawn, throw threw thrown, break broke broken, freeze froze frozen, hide hidden, run ran, "
-    "fight fought, catch caught, speak spoke spoken, forget forgot forgotten, die died, child children"
-)
-_REGULAR = {form: forms.split()[0] for forms in _IRREGULAR.split(", ") for form in forms.split()[1:]}
+_REGULAR = {form: forms.split()[0] for forms in words("terms.irregular") for form in forms.split()[1:]}
 
 _stemmer = Stemmer.Stemmer("english", 0)
 _stemmer_lock = threading.Lock()
