@@ -4,6 +4,7 @@ from collections import Counter
 from functools import cached_property
 
 from citewell import v1 as pb
+from citewell._server.limits import MOST_PASSAGES
 from citewell._text.phrases import Phrases
 from citewell._text.terms import terms
 from citewell.errors import InvalidArgument
@@ -16,13 +17,17 @@ _DEFAULT_MAX_FINDINGS = 12
 
 class Brief:
     def __init__(self, request: pb.AnalyzeRequest) -> None:
-        self.plan, self.part = request.plan, request.sub_question
+        self.request, self.plan, self.part = request, request.plan, request.sub_question
         if not self.part.question.strip():
             raise InvalidArgument("The sub-question is empty.", field="sub_question.question")
+        if len(request.passages) > MOST_PASSAGES:
+            raise InvalidArgument(f"There are more than {MOST_PASSAGES:,} passages.", field="passages")
         self.sources = {source.id: source for source in request.sources}
         for passage in request.passages:
             check_passage(passage, self.sources)
         self.readings = [Reading(p, self.sources[p.source_id], rank) for rank, p in enumerate(request.passages)]
+        read = set(request.read_passage_ids)
+        self.unread = [reading for reading in self.readings if reading.passage.id not in read]
         self.known, self.given = list(request.known_findings), list(request.given_findings)
         self.max_findings = request.max_findings if request.max_findings > 0 else _DEFAULT_MAX_FINDINGS
         self.say = Phrases(self.plan.language)

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from citewell import v1 as pb
 
+from ..small_models import SmallModels
 from ..units import Unit
 from .case import Case, Clue
 from .forms import only_value
 from .guess import Guess
-from .small_models import SmallModels
 
 _PASSAGES = 10
 _MOST_SENTENCES = 60

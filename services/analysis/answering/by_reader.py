@@ -9,6 +9,7 @@ from citewell import v1 as pb
 from citewell._text.dates import YEAR
 from citewell._text.quantities import find_quantities
 
+from ..small_models import SmallModels
 from ..units import Unit
 from .by_words import sentence_fits
 from .case import Case
@@ -16,7 +17,6 @@ from .chains import Chain, softmax
 from .forms import has_form, with_unit
 from .guess import Guess, repeats_the_question
 from .question import Form
-from .small_models import SmallModels
 
 _CONTEXT_CHARACTERS = 1400
 _MOST_CHAINS = 2

@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from ..small_models import SmallModels
 from .case import Case, Clue
 from .links import Links, Weights
-from .small_models import SmallModels
 from .weights import BY_WORDS, WITH_RERANKER
 
 Chain = tuple[Clue, ...]

@@ -9,6 +9,7 @@ from citewell._text.figures import find_figures
 from citewell._text.negation import is_negated
 from citewell._text.terms import terms
 
+from ..small_models import SmallModels
 from ..units import Unit
 from .by_reader import read
 from .case import Case, Clue
@@ -16,7 +17,6 @@ from .chains import Chain
 from .guess import Guess
 from .names import Wording, find_names
 from .quantities import DIRECTION_TERMS, compared, year_of
-from .small_models import SmallModels
 
 _SAME = re.compile(r"\bsame (\w+(?: of \w+)?)|同一?[个种家]?(\w{1,2})", re.IGNORECASE)
 # They frame a comparison, and no source need use them.

@@ -2,6 +2,7 @@
 
 from citewell import v1 as pb
 
+from ..small_models import SmallModels
 from .by_meaning import differs_in_language, guess_by_meaning
 from .by_reader import context, guess_by_reader
 from .by_table import Tables
@@ -12,7 +13,6 @@ from .comparing import affirm, affirm_both, choose, passages_of_sides
 from .guess import Guess, gaps_in, sentences_to_quote, short_answer, source_order
 from .leads import find_leads
 from .links import Links
-from .small_models import SmallModels
 
 _COMPLETE_COVERAGE = 0.95
 _SURE_MARGIN = 3.0

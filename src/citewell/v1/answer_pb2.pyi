@@ -128,6 +128,8 @@ class ShortAnswer(_message.Message):
     WHOLE_FIELD_NUMBER: _builtins.int
     ENTITY_FIELD_NUMBER: _builtins.int
     AMBIGUOUS_FIELD_NUMBER: _builtins.int
+    NOT_APPLICABLE_FIELD_NUMBER: _builtins.int
+    DISPUTED_FIELD_NUMBER: _builtins.int
     text: _builtins.str
     """Words of the chain's quotes, one of the question's own options, or yes or no. A figure comes
     with its unit, even one that only its table's header gives. Empty if there is no guess.
@@ -142,6 +144,14 @@ class ShortAnswer(_message.Message):
     """
     ambiguous: _builtins.bool
     """Whether there is no guess because the question fits several rows or things. A gap names them."""
+    not_applicable: _builtins.bool
+    """Whether the sources show that the subject has no such value. The text is empty, and the chain
+    shows why. An empty text without this means that the value is not stated.
+    """
+    disputed: _builtins.bool
+    """Whether another source gives another value for the same subject and time. The text is that of
+    the better source, and `contradicting` in the chain has the other's words.
+    """
     @_builtins.property
     def chain(self) -> _containers.RepeatedCompositeFieldContainer[_evidence_pb2.Finding]:
         """The evidence, from the question's subject to the answer. Each finding is one link."""
@@ -165,10 +175,12 @@ class ShortAnswer(_message.Message):
         whole: _builtins.bool = ...,
         entity: _builtins.str = ...,
         ambiguous: _builtins.bool = ...,
+        not_applicable: _builtins.bool = ...,
+        disputed: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["signals", b"signals"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["ambiguous", b"ambiguous", "chain", b"chain", "entity", b"entity", "false_premise", b"false_premise", "gaps", b"gaps", "signals", b"signals", "text", b"text", "whole", b"whole"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["ambiguous", b"ambiguous", "chain", b"chain", "disputed", b"disputed", "entity", b"entity", "false_premise", b"false_premise", "gaps", b"gaps", "not_applicable", b"not_applicable", "signals", b"signals", "text", b"text", "whole", b"whole"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
