@@ -643,6 +643,7 @@ class Plan(_message.Message):
     ASKS_FIELD_NUMBER: _builtins.int
     INSTRUCTIONS_FIELD_NUMBER: _builtins.int
     READS_DOCUMENTS_FIELD_NUMBER: _builtins.int
+    DRAWS_ON_SOURCES_FIELD_NUMBER: _builtins.int
     question: _builtins.str
     """The question, narrowed by the answers to any clarifying questions."""
     language: _builtins.str
@@ -667,6 +668,8 @@ class Plan(_message.Message):
     """Whether the question is about the documents as a whole, as "summarise this" is, so that each is
     read and none is searched.
     """
+    draws_on_sources: _builtins.bool
+    """Whether it may hold words of the sources, because they were read before it was made or revised."""
     @_builtins.property
     def sub_questions(self) -> _containers.RepeatedCompositeFieldContainer[Global___SubQuestion]:
         """The parts of the question. The first is the most important. Never empty."""
@@ -701,10 +704,11 @@ class Plan(_message.Message):
         asks: _abc.Iterable[Global___Ask] | None = ...,
         instructions: _builtins.str = ...,
         reads_documents: _builtins.bool = ...,
+        draws_on_sources: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["asks", b"asks", "domain", b"domain", "fixed_outline", b"fixed_outline", "historical", b"historical", "instructions", b"instructions", "kind", b"kind", "language", b"language", "outline", b"outline", "queries", b"queries", "question", b"question", "reads_documents", b"reads_documents", "strategy", b"strategy", "sub_questions", b"sub_questions", "subject", b"subject", "title", b"title"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["asks", b"asks", "domain", b"domain", "draws_on_sources", b"draws_on_sources", "fixed_outline", b"fixed_outline", "historical", b"historical", "instructions", b"instructions", "kind", b"kind", "language", b"language", "outline", b"outline", "queries", b"queries", "question", b"question", "reads_documents", b"reads_documents", "strategy", b"strategy", "sub_questions", b"sub_questions", "subject", b"subject", "title", b"title"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -50,6 +50,8 @@ class Node(_message.Message):
     MAX_CHILDREN_FIELD_NUMBER: _builtins.int
     PRIVATE_FIELD_NUMBER: _builtins.int
     GENERATED_QUESTION_FIELD_NUMBER: _builtins.int
+    MAX_SHARED_SOURCES_FIELD_NUMBER: _builtins.int
+    IN_RUN_ROUNDS_FIELD_NUMBER: _builtins.int
     goal: _analysis_pb2.Goal.ValueType
     """What its passages are read for."""
     depth: _common_pb2.Depth.ValueType
@@ -62,6 +64,10 @@ class Node(_message.Message):
     """Whether its question holds private words, so that its own queries and its children's do too."""
     generated_question: _builtins.bool
     """Whether code worded its question, so that a score is not called calibrated."""
+    max_shared_sources: _builtins.int
+    """The most sources for it and the nodes beside it together. 0 if it shares no such limit."""
+    in_run_rounds: _builtins.bool
+    """Whether its rounds are part of the run's, as a report's topics' are."""
     @_builtins.property
     def question(self) -> _intent_pb2.SubQuestion:
         """The question. Its id is the node's path in the tree, such as "q2.1", and is unique in the run."""
@@ -121,10 +127,12 @@ class Node(_message.Message):
         max_children: _builtins.int = ...,
         private: _builtins.bool = ...,
         generated_question: _builtins.bool = ...,
+        max_shared_sources: _builtins.int = ...,
+        in_run_rounds: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["found", b"found", "limits", b"limits", "plan", b"plan", "question", b"question", "scope", b"scope"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["claims", b"claims", "depth", b"depth", "found", b"found", "generated_question", b"generated_question", "given_findings", b"given_findings", "given_sources", b"given_sources", "goal", b"goal", "leads", b"leads", "limits", b"limits", "max_children", b"max_children", "max_pages", b"max_pages", "plan", b"plan", "private", b"private", "question", b"question", "scope", b"scope", "wanted", b"wanted"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["claims", b"claims", "depth", b"depth", "found", b"found", "generated_question", b"generated_question", "given_findings", b"given_findings", "given_sources", b"given_sources", "goal", b"goal", "in_run_rounds", b"in_run_rounds", "leads", b"leads", "limits", b"limits", "max_children", b"max_children", "max_pages", b"max_pages", "max_shared_sources", b"max_shared_sources", "plan", b"plan", "private", b"private", "question", b"question", "scope", b"scope", "wanted", b"wanted"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
