@@ -48,6 +48,7 @@ from .evidence_pb2 import DOCUMENT_STATUS_RETRACTED as DOCUMENT_STATUS_RETRACTED
 from .answer_pb2 import ShortAnswer as ShortAnswer
 from .answer_pb2 import WantedValue as WantedValue
 from .answer_pb2 import AnswerSignals as AnswerSignals
+from .answer_pb2 import ValueForm as ValueForm
 from .answer_pb2 import ValueType as ValueType
 from .answer_pb2 import VALUE_TYPE_UNSPECIFIED as VALUE_TYPE_UNSPECIFIED
 from .answer_pb2 import VALUE_TYPE_NUMBER as VALUE_TYPE_NUMBER
@@ -80,6 +81,18 @@ from .common_pb2 import Method as Method
 from .common_pb2 import METHOD_UNSPECIFIED as METHOD_UNSPECIFIED
 from .common_pb2 import METHOD_LOCAL as METHOD_LOCAL
 from .common_pb2 import METHOD_LANGUAGE_MODEL as METHOD_LANGUAGE_MODEL
+from .fields_pb2 import TableRequest as TableRequest
+from .fields_pb2 import GivenRow as GivenRow
+from .fields_pb2 import Column as Column
+from .fields_pb2 import Field as Field
+from .fields_pb2 import ColumnType as ColumnType
+from .fields_pb2 import COLUMN_TYPE_UNSPECIFIED as COLUMN_TYPE_UNSPECIFIED
+from .fields_pb2 import COLUMN_TYPE_TEXT as COLUMN_TYPE_TEXT
+from .fields_pb2 import COLUMN_TYPE_NUMBER as COLUMN_TYPE_NUMBER
+from .fields_pb2 import COLUMN_TYPE_INTEGER as COLUMN_TYPE_INTEGER
+from .fields_pb2 import COLUMN_TYPE_BOOLEAN as COLUMN_TYPE_BOOLEAN
+from .fields_pb2 import COLUMN_TYPE_DATE as COLUMN_TYPE_DATE
+from .fields_pb2 import COLUMN_TYPE_YEAR as COLUMN_TYPE_YEAR
 from .intent_pb2 import FindProfileRequest as FindProfileRequest
 from .intent_pb2 import FindProfileResponse as FindProfileResponse
 from .intent_pb2 import PlanResearchRequest as PlanResearchRequest
@@ -99,6 +112,8 @@ from .intent_pb2 import Span as Span
 from .intent_pb2 import Ask as Ask
 from .intent_pb2 import ReviewPlanRequest as ReviewPlanRequest
 from .intent_pb2 import ReviewPlanResponse as ReviewPlanResponse
+from .intent_pb2 import PlanFieldsRequest as PlanFieldsRequest
+from .intent_pb2 import PlanFieldsResponse as PlanFieldsResponse
 from .intent_pb2 import Domain as Domain
 from .intent_pb2 import DOMAIN_UNSPECIFIED as DOMAIN_UNSPECIFIED
 from .intent_pb2 import DOMAIN_GENERAL as DOMAIN_GENERAL
@@ -135,6 +150,8 @@ from .intent_pb2 import SECTION_KIND_TABLE as SECTION_KIND_TABLE
 from .intent_pb2 import SECTION_KIND_RECOMMENDATION as SECTION_KIND_RECOMMENDATION
 from .intent_pb2 import SECTION_KIND_STEPS as SECTION_KIND_STEPS
 from .intent_pb2 import SECTION_KIND_LIST as SECTION_KIND_LIST
+from .intent_pb2 import SECTION_KIND_SUMMARY as SECTION_KIND_SUMMARY
+from .intent_pb2 import SECTION_KIND_REFERENCES as SECTION_KIND_REFERENCES
 from .deletion_pb2 import FindDeletedRequest as FindDeletedRequest
 from .deletion_pb2 import FindDeletedResponse as FindDeletedResponse
 from .template_pb2 import StoredTemplate as StoredTemplate
@@ -213,6 +230,7 @@ from .validation_pb2 import REMEDY_UNSPECIFIED as REMEDY_UNSPECIFIED
 from .validation_pb2 import REMEDY_REPAIRED as REMEDY_REPAIRED
 from .validation_pb2 import REMEDY_REPLACED_BY_QUOTE as REMEDY_REPLACED_BY_QUOTE
 from .validation_pb2 import REMEDY_DROPPED as REMEDY_DROPPED
+from .validation_pb2 import REMEDY_CELLS_EMPTIED as REMEDY_CELLS_EMPTIED
 from .confidence_pb2 import AssessRequest as AssessRequest
 from .confidence_pb2 import AssessResponse as AssessResponse
 from .confidence_pb2 import RatedFinding as RatedFinding
@@ -234,6 +252,28 @@ from .confidence_pb2 import DECISION_REASON_NOTHING_NEW as DECISION_REASON_NOTHI
 from .confidence_pb2 import DECISION_REASON_NO_QUERIES_LEFT as DECISION_REASON_NO_QUERIES_LEFT
 from .confidence_pb2 import DECISION_REASON_BUDGET_REACHED as DECISION_REASON_BUDGET_REACHED
 from .confidence_pb2 import DECISION_REASON_LEADS_LEFT as DECISION_REASON_LEADS_LEFT
+from .table_pb2 import Table as Table
+from .table_pb2 import Row as Row
+from .table_pb2 import Cell as Cell
+from .table_pb2 import Values as Values
+from .table_pb2 import FieldValue as FieldValue
+from .table_pb2 import Completeness as Completeness
+from .table_pb2 import COMPLETENESS_UNSPECIFIED as COMPLETENESS_UNSPECIFIED
+from .table_pb2 import COMPLETENESS_GIVEN as COMPLETENESS_GIVEN
+from .table_pb2 import COMPLETENESS_ALL_DOCUMENTS as COMPLETENESS_ALL_DOCUMENTS
+from .table_pb2 import COMPLETENESS_NO_MORE_FOUND as COMPLETENESS_NO_MORE_FOUND
+from .table_pb2 import COMPLETENESS_CUT_SHORT as COMPLETENESS_CUT_SHORT
+from .table_pb2 import COMPLETENESS_MATCHING_DOCUMENTS as COMPLETENESS_MATCHING_DOCUMENTS
+from .table_pb2 import CellState as CellState
+from .table_pb2 import CELL_STATE_UNSPECIFIED as CELL_STATE_UNSPECIFIED
+from .table_pb2 import CELL_STATE_FILLED as CELL_STATE_FILLED
+from .table_pb2 import CELL_STATE_DISPUTED as CELL_STATE_DISPUTED
+from .table_pb2 import CELL_STATE_NOT_STATED as CELL_STATE_NOT_STATED
+from .table_pb2 import CELL_STATE_NOT_APPLICABLE as CELL_STATE_NOT_APPLICABLE
+from .table_pb2 import CELL_STATE_NOT_CONVERTIBLE as CELL_STATE_NOT_CONVERTIBLE
+from .table_pb2 import CELL_STATE_NOT_RESEARCHED as CELL_STATE_NOT_RESEARCHED
+from .table_pb2 import CELL_STATE_FAILED as CELL_STATE_FAILED
+from .table_pb2 import CELL_STATE_GIVEN as CELL_STATE_GIVEN
 from .report_pb2 import Report as Report
 from .report_pb2 import Chart as Chart
 from .report_pb2 import ChartPoint as ChartPoint
@@ -292,12 +332,50 @@ from .export_pb2 import EXPORT_FORMAT_PDF as EXPORT_FORMAT_PDF
 from .export_pb2 import EXPORT_FORMAT_JSON as EXPORT_FORMAT_JSON
 from .export_pb2 import EXPORT_FORMAT_BIBTEX as EXPORT_FORMAT_BIBTEX
 from .export_pb2 import EXPORT_FORMAT_BUNDLE as EXPORT_FORMAT_BUNDLE
+from .export_pb2 import EXPORT_FORMAT_CSV as EXPORT_FORMAT_CSV
+from .export_pb2 import EXPORT_FORMAT_XLSX as EXPORT_FORMAT_XLSX
 from .export_pb2 import GraphNodeKind as GraphNodeKind
 from .export_pb2 import GRAPH_NODE_KIND_UNSPECIFIED as GRAPH_NODE_KIND_UNSPECIFIED
 from .export_pb2 import GRAPH_NODE_KIND_CONCLUSION as GRAPH_NODE_KIND_CONCLUSION
 from .export_pb2 import GRAPH_NODE_KIND_PREMISE as GRAPH_NODE_KIND_PREMISE
 from .export_pb2 import GRAPH_NODE_KIND_QUOTE as GRAPH_NODE_KIND_QUOTE
 from .export_pb2 import GRAPH_NODE_KIND_SOURCE as GRAPH_NODE_KIND_SOURCE
+from .knowledge_pb2 import KnowledgeBase as KnowledgeBase
+from .knowledge_pb2 import KnowledgeDocument as KnowledgeDocument
+from .knowledge_pb2 import FolderAlias as FolderAlias
+from .knowledge_pb2 import CreateKnowledgeBaseRequest as CreateKnowledgeBaseRequest
+from .knowledge_pb2 import CreateKnowledgeBaseResponse as CreateKnowledgeBaseResponse
+from .knowledge_pb2 import GetKnowledgeBaseRequest as GetKnowledgeBaseRequest
+from .knowledge_pb2 import GetKnowledgeBaseResponse as GetKnowledgeBaseResponse
+from .knowledge_pb2 import UpdateKnowledgeBaseRequest as UpdateKnowledgeBaseRequest
+from .knowledge_pb2 import UpdateKnowledgeBaseResponse as UpdateKnowledgeBaseResponse
+from .knowledge_pb2 import ListKnowledgeBasesRequest as ListKnowledgeBasesRequest
+from .knowledge_pb2 import ListKnowledgeBasesResponse as ListKnowledgeBasesResponse
+from .knowledge_pb2 import DeleteKnowledgeBaseRequest as DeleteKnowledgeBaseRequest
+from .knowledge_pb2 import DeleteKnowledgeBaseResponse as DeleteKnowledgeBaseResponse
+from .knowledge_pb2 import UploadDocumentsRequest as UploadDocumentsRequest
+from .knowledge_pb2 import UploadedFile as UploadedFile
+from .knowledge_pb2 import UploadDocumentsResponse as UploadDocumentsResponse
+from .knowledge_pb2 import ReadingProgress as ReadingProgress
+from .knowledge_pb2 import CrawlSiteRequest as CrawlSiteRequest
+from .knowledge_pb2 import CrawlSiteResponse as CrawlSiteResponse
+from .knowledge_pb2 import ListDocumentsRequest as ListDocumentsRequest
+from .knowledge_pb2 import ListDocumentsResponse as ListDocumentsResponse
+from .knowledge_pb2 import DeleteDocumentsRequest as DeleteDocumentsRequest
+from .knowledge_pb2 import DeleteDocumentsResponse as DeleteDocumentsResponse
+from .knowledge_pb2 import PruneDocumentsRequest as PruneDocumentsRequest
+from .knowledge_pb2 import PruneDocumentsResponse as PruneDocumentsResponse
+from .knowledge_pb2 import ComputeVectorsRequest as ComputeVectorsRequest
+from .knowledge_pb2 import ComputeVectorsResponse as ComputeVectorsResponse
+from .knowledge_pb2 import SearchKnowledgeBaseRequest as SearchKnowledgeBaseRequest
+from .knowledge_pb2 import SearchKnowledgeBaseResponse as SearchKnowledgeBaseResponse
+from .knowledge_pb2 import DocumentChange as DocumentChange
+from .knowledge_pb2 import DOCUMENT_CHANGE_UNSPECIFIED as DOCUMENT_CHANGE_UNSPECIFIED
+from .knowledge_pb2 import DOCUMENT_CHANGE_ADDED as DOCUMENT_CHANGE_ADDED
+from .knowledge_pb2 import DOCUMENT_CHANGE_UPDATED as DOCUMENT_CHANGE_UPDATED
+from .knowledge_pb2 import DOCUMENT_CHANGE_UNCHANGED as DOCUMENT_CHANGE_UNCHANGED
+from .knowledge_pb2 import DOCUMENT_CHANGE_REMOVED as DOCUMENT_CHANGE_REMOVED
+from .knowledge_pb2 import DOCUMENT_CHANGE_KEPT as DOCUMENT_CHANGE_KEPT
 from .refinement_pb2 import RefineRequest as RefineRequest
 from .refinement_pb2 import Selection as Selection
 from .refinement_pb2 import ReportVersion as ReportVersion
@@ -363,10 +441,12 @@ from .research_pb2 import RoundSummary as RoundSummary
 from .research_pb2 import AnswerPart as AnswerPart
 from .research_pb2 import Outcome as Outcome
 from .research_pb2 import SectionPart as SectionPart
+from .research_pb2 import RowPart as RowPart
 from .research_pb2 import Mode as Mode
 from .research_pb2 import MODE_UNSPECIFIED as MODE_UNSPECIFIED
 from .research_pb2 import MODE_REPORT as MODE_REPORT
 from .research_pb2 import MODE_ANSWER as MODE_ANSWER
+from .research_pb2 import MODE_TABLE as MODE_TABLE
 from .research_pb2 import RunState as RunState
 from .research_pb2 import RUN_STATE_UNSPECIFIED as RUN_STATE_UNSPECIFIED
 from .research_pb2 import RUN_STATE_QUEUED as RUN_STATE_QUEUED
@@ -397,43 +477,7 @@ from .research_pb2 import EVENT_KIND_FINISHED as EVENT_KIND_FINISHED
 from .research_pb2 import EVENT_KIND_WAITING as EVENT_KIND_WAITING
 from .research_pb2 import EVENT_KIND_RESUMED as EVENT_KIND_RESUMED
 from .research_pb2 import EVENT_KIND_SECTION as EVENT_KIND_SECTION
-from .fields_pb2 import FieldResearch as FieldResearch
-from .knowledge_pb2 import KnowledgeBase as KnowledgeBase
-from .knowledge_pb2 import KnowledgeDocument as KnowledgeDocument
-from .knowledge_pb2 import FolderAlias as FolderAlias
-from .knowledge_pb2 import CreateKnowledgeBaseRequest as CreateKnowledgeBaseRequest
-from .knowledge_pb2 import CreateKnowledgeBaseResponse as CreateKnowledgeBaseResponse
-from .knowledge_pb2 import GetKnowledgeBaseRequest as GetKnowledgeBaseRequest
-from .knowledge_pb2 import GetKnowledgeBaseResponse as GetKnowledgeBaseResponse
-from .knowledge_pb2 import UpdateKnowledgeBaseRequest as UpdateKnowledgeBaseRequest
-from .knowledge_pb2 import UpdateKnowledgeBaseResponse as UpdateKnowledgeBaseResponse
-from .knowledge_pb2 import ListKnowledgeBasesRequest as ListKnowledgeBasesRequest
-from .knowledge_pb2 import ListKnowledgeBasesResponse as ListKnowledgeBasesResponse
-from .knowledge_pb2 import DeleteKnowledgeBaseRequest as DeleteKnowledgeBaseRequest
-from .knowledge_pb2 import DeleteKnowledgeBaseResponse as DeleteKnowledgeBaseResponse
-from .knowledge_pb2 import UploadDocumentsRequest as UploadDocumentsRequest
-from .knowledge_pb2 import UploadedFile as UploadedFile
-from .knowledge_pb2 import UploadDocumentsResponse as UploadDocumentsResponse
-from .knowledge_pb2 import ReadingProgress as ReadingProgress
-from .knowledge_pb2 import CrawlSiteRequest as CrawlSiteRequest
-from .knowledge_pb2 import CrawlSiteResponse as CrawlSiteResponse
-from .knowledge_pb2 import ListDocumentsRequest as ListDocumentsRequest
-from .knowledge_pb2 import ListDocumentsResponse as ListDocumentsResponse
-from .knowledge_pb2 import DeleteDocumentsRequest as DeleteDocumentsRequest
-from .knowledge_pb2 import DeleteDocumentsResponse as DeleteDocumentsResponse
-from .knowledge_pb2 import PruneDocumentsRequest as PruneDocumentsRequest
-from .knowledge_pb2 import PruneDocumentsResponse as PruneDocumentsResponse
-from .knowledge_pb2 import ComputeVectorsRequest as ComputeVectorsRequest
-from .knowledge_pb2 import ComputeVectorsResponse as ComputeVectorsResponse
-from .knowledge_pb2 import SearchKnowledgeBaseRequest as SearchKnowledgeBaseRequest
-from .knowledge_pb2 import SearchKnowledgeBaseResponse as SearchKnowledgeBaseResponse
-from .knowledge_pb2 import DocumentChange as DocumentChange
-from .knowledge_pb2 import DOCUMENT_CHANGE_UNSPECIFIED as DOCUMENT_CHANGE_UNSPECIFIED
-from .knowledge_pb2 import DOCUMENT_CHANGE_ADDED as DOCUMENT_CHANGE_ADDED
-from .knowledge_pb2 import DOCUMENT_CHANGE_UPDATED as DOCUMENT_CHANGE_UPDATED
-from .knowledge_pb2 import DOCUMENT_CHANGE_UNCHANGED as DOCUMENT_CHANGE_UNCHANGED
-from .knowledge_pb2 import DOCUMENT_CHANGE_REMOVED as DOCUMENT_CHANGE_REMOVED
-from .knowledge_pb2 import DOCUMENT_CHANGE_KEPT as DOCUMENT_CHANGE_KEPT
+from .research_pb2 import EVENT_KIND_ROW as EVENT_KIND_ROW
 from .reporting_pb2 import MakeTemplateRequest as MakeTemplateRequest
 from .reporting_pb2 import MakeTemplateResponse as MakeTemplateResponse
 from .reporting_pb2 import ArrangeReportRequest as ArrangeReportRequest
@@ -443,9 +487,9 @@ from .reporting_pb2 import SectionBrief as SectionBrief
 from .reporting_pb2 import Draft as Draft
 from .reporting_pb2 import DraftSectionRequest as DraftSectionRequest
 from .reporting_pb2 import DraftSectionResponse as DraftSectionResponse
-from .reporting_pb2 import RepairDraftsRequest as RepairDraftsRequest
-from .reporting_pb2 import RejectedDraft as RejectedDraft
-from .reporting_pb2 import RepairDraftsResponse as RepairDraftsResponse
+from .reporting_pb2 import ReviewDraftsRequest as ReviewDraftsRequest
+from .reporting_pb2 import DraftReview as DraftReview
+from .reporting_pb2 import ReviewDraftsResponse as ReviewDraftsResponse
 from .reporting_pb2 import ReviseDraftsRequest as ReviseDraftsRequest
 from .reporting_pb2 import ReviseDraftsResponse as ReviseDraftsResponse
 from .reporting_pb2 import CheckedDrafts as CheckedDrafts
@@ -454,10 +498,14 @@ from .reporting_pb2 import WrittenSection as WrittenSection
 from .reporting_pb2 import ComposeReportRequest as ComposeReportRequest
 from .reporting_pb2 import ComposeReportResponse as ComposeReportResponse
 from .reporting_pb2 import ReportPiece as ReportPiece
+from .reporting_pb2 import WriteValuesRequest as WriteValuesRequest
+from .reporting_pb2 import WriteValuesResponse as WriteValuesResponse
 from .node_pb2 import Node as Node
 from .node_pb2 import NodeResult as NodeResult
 from .node_pb2 import Topic as Topic
 from .node_pb2 import TopicResult as TopicResult
+from .node_pb2 import FieldResearch as FieldResearch
+from .node_pb2 import Assessments as Assessments
 from .provider_pb2 import FindRequest as FindRequest
 from .provider_pb2 import FindResponse as FindResponse
 from .provider_pb2 import ProviderHit as ProviderHit
@@ -482,12 +530,12 @@ if _typing.TYPE_CHECKING:
     from .confidence_pb2_grpc import ConfidenceServiceStub as ConfidenceServiceStub
     from .confidence_pb2_grpc import ConfidenceServiceServicer as ConfidenceServiceServicer
     from .confidence_pb2_grpc import add_ConfidenceServiceServicer_to_server as add_ConfidenceServiceServicer_to_server
-    from .research_pb2_grpc import ResearchServiceStub as ResearchServiceStub
-    from .research_pb2_grpc import ResearchServiceServicer as ResearchServiceServicer
-    from .research_pb2_grpc import add_ResearchServiceServicer_to_server as add_ResearchServiceServicer_to_server
     from .knowledge_pb2_grpc import KnowledgeServiceStub as KnowledgeServiceStub
     from .knowledge_pb2_grpc import KnowledgeServiceServicer as KnowledgeServiceServicer
     from .knowledge_pb2_grpc import add_KnowledgeServiceServicer_to_server as add_KnowledgeServiceServicer_to_server
+    from .research_pb2_grpc import ResearchServiceStub as ResearchServiceStub
+    from .research_pb2_grpc import ResearchServiceServicer as ResearchServiceServicer
+    from .research_pb2_grpc import add_ResearchServiceServicer_to_server as add_ResearchServiceServicer_to_server
     from .reporting_pb2_grpc import ReportingServiceStub as ReportingServiceStub
     from .reporting_pb2_grpc import ReportingServiceServicer as ReportingServiceServicer
     from .reporting_pb2_grpc import add_ReportingServiceServicer_to_server as add_ReportingServiceServicer_to_server
@@ -514,12 +562,12 @@ else:
         "ConfidenceServiceStub": ".confidence_pb2_grpc",
         "ConfidenceServiceServicer": ".confidence_pb2_grpc",
         "add_ConfidenceServiceServicer_to_server": ".confidence_pb2_grpc",
-        "ResearchServiceStub": ".research_pb2_grpc",
-        "ResearchServiceServicer": ".research_pb2_grpc",
-        "add_ResearchServiceServicer_to_server": ".research_pb2_grpc",
         "KnowledgeServiceStub": ".knowledge_pb2_grpc",
         "KnowledgeServiceServicer": ".knowledge_pb2_grpc",
         "add_KnowledgeServiceServicer_to_server": ".knowledge_pb2_grpc",
+        "ResearchServiceStub": ".research_pb2_grpc",
+        "ResearchServiceServicer": ".research_pb2_grpc",
+        "add_ResearchServiceServicer_to_server": ".research_pb2_grpc",
         "ReportingServiceStub": ".reporting_pb2_grpc",
         "ReportingServiceServicer": ".reporting_pb2_grpc",
         "add_ReportingServiceServicer_to_server": ".reporting_pb2_grpc",

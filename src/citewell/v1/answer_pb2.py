@@ -23,9 +23,10 @@ _sym_db = _symbol_database.Default()
 
 
 from citewell.v1 import evidence_pb2 as citewell_dot_v1_dot_evidence__pb2
+from google.protobuf import struct_pb2 as google_dot_protobuf_dot_struct__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18\x63itewell/v1/answer.proto\x12\x0b\x63itewell.v1\x1a\x1a\x63itewell/v1/evidence.proto\"\xee\x01\n\x0bShortAnswer\x12\x0c\n\x04text\x18\x01 \x01(\t\x12#\n\x05\x63hain\x18\x02 \x03(\x0b\x32\x14.citewell.v1.Finding\x12+\n\x07signals\x18\x03 \x01(\x0b\x32\x1a.citewell.v1.AnswerSignals\x12\x0c\n\x04gaps\x18\x04 \x03(\t\x12\x15\n\rfalse_premise\x18\x05 \x01(\x08\x12\r\n\x05whole\x18\x06 \x01(\x08\x12\x0e\n\x06\x65ntity\x18\x07 \x01(\t\x12\x11\n\tambiguous\x18\x08 \x01(\x08\x12\x16\n\x0enot_applicable\x18\t \x01(\x08\x12\x10\n\x08\x64isputed\x18\n \x01(\x08\"r\n\x0bWantedValue\x12\x0f\n\x07subject\x18\x01 \x01(\t\x12$\n\x04type\x18\x02 \x01(\x0e\x32\x16.citewell.v1.ValueType\x12\x0c\n\x04unit\x18\x03 \x01(\t\x12\x10\n\x08question\x18\x04 \x01(\t\x12\x0c\n\x04name\x18\x05 \x01(\t\"\xed\x04\n\rAnswerSignals\x12)\n\x06method\x18\x01 \x01(\x0e\x32\x19.citewell.v1.AnswerMethod\x12%\n\x04type\x18\x02 \x01(\x0e\x32\x17.citewell.v1.AnswerType\x12\r\n\x05links\x18\x03 \x01(\x05\x12\x10\n\x08\x63overage\x18\x04 \x01(\x01\x12\x17\n\x0fquoted_coverage\x18\x05 \x01(\x01\x12\r\n\x05names\x18\x06 \x01(\x05\x12\x15\n\rnames_missing\x18\x07 \x01(\x05\x12\x14\n\x0cnames_titled\x18\x08 \x01(\x01\x12\x12\n\nconnection\x18\t \x01(\x01\x12\x1c\n\x0f\x63hain_relevance\x18\n \x01(\x01H\x00\x88\x01\x01\x12\x1b\n\x0e\x62\x65st_relevance\x18\x0b \x01(\x01H\x01\x88\x01\x01\x12\x1e\n\x11weakest_relevance\x18\x0c \x01(\x01H\x02\x88\x01\x01\x12\x1a\n\rreader_margin\x18\r \x01(\x01H\x03\x88\x01\x01\x12\x1f\n\x12reader_probability\x18\x0e \x01(\x01H\x04\x88\x01\x01\x12\x13\n\x0bsearch_lead\x18\x0f \x01(\x01\x12\x17\n\nsimilarity\x18\x10 \x01(\x01H\x05\x88\x01\x01\x12\x13\n\x0bwell_formed\x18\x11 \x01(\x08\x12\x1c\n\x0fmodel_certainty\x18\x12 \x01(\x01H\x06\x88\x01\x01\x42\x12\n\x10_chain_relevanceB\x11\n\x0f_best_relevanceB\x14\n\x12_weakest_relevanceB\x10\n\x0e_reader_marginB\x15\n\x13_reader_probabilityB\r\n\x0b_similarityB\x12\n\x10_model_certainty*h\n\tValueType\x12\x1a\n\x16VALUE_TYPE_UNSPECIFIED\x10\x00\x12\x15\n\x11VALUE_TYPE_NUMBER\x10\x01\x12\x13\n\x0fVALUE_TYPE_YEAR\x10\x02\x12\x13\n\x0fVALUE_TYPE_DATE\x10\x03*\xb6\x01\n\x0c\x41nswerMethod\x12\x1d\n\x19\x41NSWER_METHOD_UNSPECIFIED\x10\x00\x12\x17\n\x13\x41NSWER_METHOD_WORDS\x10\x01\x12\x18\n\x14\x41NSWER_METHOD_READER\x10\x02\x12\x19\n\x15\x41NSWER_METHOD_MEANING\x10\x03\x12 \n\x1c\x41NSWER_METHOD_LANGUAGE_MODEL\x10\x04\x12\x17\n\x13\x41NSWER_METHOD_TABLE\x10\x05*o\n\nAnswerType\x12\x1b\n\x17\x41NSWER_TYPE_UNSPECIFIED\x10\x00\x12\x14\n\x10\x41NSWER_TYPE_SPAN\x10\x01\x12\x16\n\x12\x41NSWER_TYPE_CHOICE\x10\x02\x12\x16\n\x12\x41NSWER_TYPE_YES_NO\x10\x03\x42\x45\n\x0f\x63om.citewell.v1B\x0b\x41nswerProtoP\x01Z#citewell/gen/citewell/v1;citewellv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18\x63itewell/v1/answer.proto\x12\x0b\x63itewell.v1\x1a\x1a\x63itewell/v1/evidence.proto\x1a\x1cgoogle/protobuf/struct.proto\"\x95\x02\n\x0bShortAnswer\x12\x0c\n\x04text\x18\x01 \x01(\t\x12#\n\x05\x63hain\x18\x02 \x03(\x0b\x32\x14.citewell.v1.Finding\x12+\n\x07signals\x18\x03 \x01(\x0b\x32\x1a.citewell.v1.AnswerSignals\x12\x0c\n\x04gaps\x18\x04 \x03(\t\x12\x15\n\rfalse_premise\x18\x05 \x01(\x08\x12\r\n\x05whole\x18\x06 \x01(\x08\x12\x0e\n\x06\x65ntity\x18\x07 \x01(\t\x12\x11\n\tambiguous\x18\x08 \x01(\x08\x12\x16\n\x0enot_applicable\x18\t \x01(\x08\x12\x10\n\x08\x64isputed\x18\n \x01(\x08\x12%\n\x05value\x18\x0b \x01(\x0b\x32\x16.google.protobuf.Value\"\x98\x01\n\x0bWantedValue\x12\x0f\n\x07subject\x18\x01 \x01(\t\x12$\n\x04type\x18\x02 \x01(\x0e\x32\x16.citewell.v1.ValueType\x12\x0c\n\x04unit\x18\x03 \x01(\t\x12\x10\n\x08question\x18\x04 \x01(\t\x12\x0c\n\x04name\x18\x05 \x01(\t\x12$\n\x04\x66orm\x18\x06 \x01(\x0b\x32\x16.citewell.v1.ValueForm\"\xed\x04\n\rAnswerSignals\x12)\n\x06method\x18\x01 \x01(\x0e\x32\x19.citewell.v1.AnswerMethod\x12%\n\x04type\x18\x02 \x01(\x0e\x32\x17.citewell.v1.AnswerType\x12\r\n\x05links\x18\x03 \x01(\x05\x12\x10\n\x08\x63overage\x18\x04 \x01(\x01\x12\x17\n\x0fquoted_coverage\x18\x05 \x01(\x01\x12\r\n\x05names\x18\x06 \x01(\x05\x12\x15\n\rnames_missing\x18\x07 \x01(\x05\x12\x14\n\x0cnames_titled\x18\x08 \x01(\x01\x12\x12\n\nconnection\x18\t \x01(\x01\x12\x1c\n\x0f\x63hain_relevance\x18\n \x01(\x01H\x00\x88\x01\x01\x12\x1b\n\x0e\x62\x65st_relevance\x18\x0b \x01(\x01H\x01\x88\x01\x01\x12\x1e\n\x11weakest_relevance\x18\x0c \x01(\x01H\x02\x88\x01\x01\x12\x1a\n\rreader_margin\x18\r \x01(\x01H\x03\x88\x01\x01\x12\x1f\n\x12reader_probability\x18\x0e \x01(\x01H\x04\x88\x01\x01\x12\x13\n\x0bsearch_lead\x18\x0f \x01(\x01\x12\x17\n\nsimilarity\x18\x10 \x01(\x01H\x05\x88\x01\x01\x12\x13\n\x0bwell_formed\x18\x11 \x01(\x08\x12\x1c\n\x0fmodel_certainty\x18\x12 \x01(\x01H\x06\x88\x01\x01\x42\x12\n\x10_chain_relevanceB\x11\n\x0f_best_relevanceB\x14\n\x12_weakest_relevanceB\x10\n\x0e_reader_marginB\x15\n\x13_reader_probabilityB\r\n\x0b_similarityB\x12\n\x10_model_certainty\"\xe8\x01\n\tValueForm\x12\x0c\n\x04type\x18\x01 \x01(\t\x12\x0e\n\x06\x66ormat\x18\x02 \x01(\t\x12+\n\x07options\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.ListValue\x12\x32\n\x06\x62ounds\x18\x04 \x03(\x0b\x32\".citewell.v1.ValueForm.BoundsEntry\x12\x0e\n\x06labels\x18\x05 \x03(\t\x12\x0c\n\x04list\x18\x06 \x01(\x08\x12\x0f\n\x07is_name\x18\x07 \x01(\x08\x1a-\n\x0b\x42oundsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01*h\n\tValueType\x12\x1a\n\x16VALUE_TYPE_UNSPECIFIED\x10\x00\x12\x15\n\x11VALUE_TYPE_NUMBER\x10\x01\x12\x13\n\x0fVALUE_TYPE_YEAR\x10\x02\x12\x13\n\x0fVALUE_TYPE_DATE\x10\x03*\xb6\x01\n\x0c\x41nswerMethod\x12\x1d\n\x19\x41NSWER_METHOD_UNSPECIFIED\x10\x00\x12\x17\n\x13\x41NSWER_METHOD_WORDS\x10\x01\x12\x18\n\x14\x41NSWER_METHOD_READER\x10\x02\x12\x19\n\x15\x41NSWER_METHOD_MEANING\x10\x03\x12 \n\x1c\x41NSWER_METHOD_LANGUAGE_MODEL\x10\x04\x12\x17\n\x13\x41NSWER_METHOD_TABLE\x10\x05*o\n\nAnswerType\x12\x1b\n\x17\x41NSWER_TYPE_UNSPECIFIED\x10\x00\x12\x14\n\x10\x41NSWER_TYPE_SPAN\x10\x01\x12\x16\n\x12\x41NSWER_TYPE_CHOICE\x10\x02\x12\x16\n\x12\x41NSWER_TYPE_YES_NO\x10\x03\x42\x45\n\x0f\x63om.citewell.v1B\x0b\x41nswerProtoP\x01Z#citewell/gen/citewell/v1;citewellv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -33,16 +34,22 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'citewell.v1.answer_pb2', _g
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'\n\017com.citewell.v1B\013AnswerProtoP\001Z#citewell/gen/citewell/v1;citewellv1'
-  _globals['_VALUETYPE']._serialized_start=1050
-  _globals['_VALUETYPE']._serialized_end=1154
-  _globals['_ANSWERMETHOD']._serialized_start=1157
-  _globals['_ANSWERMETHOD']._serialized_end=1339
-  _globals['_ANSWERTYPE']._serialized_start=1341
-  _globals['_ANSWERTYPE']._serialized_end=1452
-  _globals['_SHORTANSWER']._serialized_start=70
-  _globals['_SHORTANSWER']._serialized_end=308
-  _globals['_WANTEDVALUE']._serialized_start=310
-  _globals['_WANTEDVALUE']._serialized_end=424
-  _globals['_ANSWERSIGNALS']._serialized_start=427
-  _globals['_ANSWERSIGNALS']._serialized_end=1048
+  _globals['_VALUEFORM_BOUNDSENTRY']._loaded_options = None
+  _globals['_VALUEFORM_BOUNDSENTRY']._serialized_options = b'8\001'
+  _globals['_VALUETYPE']._serialized_start=1393
+  _globals['_VALUETYPE']._serialized_end=1497
+  _globals['_ANSWERMETHOD']._serialized_start=1500
+  _globals['_ANSWERMETHOD']._serialized_end=1682
+  _globals['_ANSWERTYPE']._serialized_start=1684
+  _globals['_ANSWERTYPE']._serialized_end=1795
+  _globals['_SHORTANSWER']._serialized_start=100
+  _globals['_SHORTANSWER']._serialized_end=377
+  _globals['_WANTEDVALUE']._serialized_start=380
+  _globals['_WANTEDVALUE']._serialized_end=532
+  _globals['_ANSWERSIGNALS']._serialized_start=535
+  _globals['_ANSWERSIGNALS']._serialized_end=1156
+  _globals['_VALUEFORM']._serialized_start=1159
+  _globals['_VALUEFORM']._serialized_end=1391
+  _globals['_VALUEFORM_BOUNDSENTRY']._serialized_start=1346
+  _globals['_VALUEFORM_BOUNDSENTRY']._serialized_end=1391
 # @@protoc_insertion_point(module_scope)

@@ -7,6 +7,7 @@ from citewell.v1 import evidence_pb2 as _evidence_pb2
 from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
+from google.protobuf import struct_pb2 as _struct_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 import builtins as _builtins
@@ -130,6 +131,7 @@ class ShortAnswer(_message.Message):
     AMBIGUOUS_FIELD_NUMBER: _builtins.int
     NOT_APPLICABLE_FIELD_NUMBER: _builtins.int
     DISPUTED_FIELD_NUMBER: _builtins.int
+    VALUE_FIELD_NUMBER: _builtins.int
     text: _builtins.str
     """Words of the chain's quotes, one of the question's own options, or yes or no. A figure comes
     with its unit, even one that only its table's header gives. Empty if there is no guess.
@@ -164,6 +166,12 @@ class ShortAnswer(_message.Message):
     def gaps(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """What the sources leave open, for a person to read, in the report's language."""
 
+    @_builtins.property
+    def value(self) -> _struct_pb2.Value:
+        """The text, converted exactly to the form that was wanted. Unset if none was, or if that would take
+        a guess: the first gap then says so.
+        """
+
     def __init__(
         self,
         *,
@@ -177,10 +185,11 @@ class ShortAnswer(_message.Message):
         ambiguous: _builtins.bool = ...,
         not_applicable: _builtins.bool = ...,
         disputed: _builtins.bool = ...,
+        value: _struct_pb2.Value | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["signals", b"signals"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["signals", b"signals", "value", b"value"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["ambiguous", b"ambiguous", "chain", b"chain", "disputed", b"disputed", "entity", b"entity", "false_premise", b"false_premise", "gaps", b"gaps", "not_applicable", b"not_applicable", "signals", b"signals", "text", b"text", "whole", b"whole"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["ambiguous", b"ambiguous", "chain", b"chain", "disputed", b"disputed", "entity", b"entity", "false_premise", b"false_premise", "gaps", b"gaps", "not_applicable", b"not_applicable", "signals", b"signals", "text", b"text", "value", b"value", "whole", b"whole"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -197,6 +206,7 @@ class WantedValue(_message.Message):
     UNIT_FIELD_NUMBER: _builtins.int
     QUESTION_FIELD_NUMBER: _builtins.int
     NAME_FIELD_NUMBER: _builtins.int
+    FORM_FIELD_NUMBER: _builtins.int
     subject: _builtins.str
     """The name of the thing that the value must belong to. What the sources say of things with like
     names is passed over. May be empty.
@@ -211,6 +221,10 @@ class WantedValue(_message.Message):
     """The question that the value answers. Empty means the sub-question."""
     name: _builtins.str
     """Its name, such as a column's heading. May be empty."""
+    @_builtins.property
+    def form(self) -> Global___ValueForm:
+        """The form that the answer is converted to. Unset converts nothing."""
+
     def __init__(
         self,
         *,
@@ -219,10 +233,11 @@ class WantedValue(_message.Message):
         unit: _builtins.str = ...,
         question: _builtins.str = ...,
         name: _builtins.str = ...,
+        form: Global___ValueForm | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["form", b"form"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "question", b"question", "subject", b"subject", "type", b"type", "unit", b"unit"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["form", b"form", "name", b"name", "question", b"question", "subject", b"subject", "type", b"type", "unit", b"unit"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -350,3 +365,75 @@ class AnswerSignals(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__weakest_relevance) -> _WhichOneofReturnType__weakest_relevance | None: ...
 
 Global___AnswerSignals: _TypeAlias = AnswerSignals  # noqa: Y015
+
+@_typing.final
+class ValueForm(_message.Message):
+    """The form of a value, in the terms of JSON Schema."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class BoundsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.float
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.float = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    TYPE_FIELD_NUMBER: _builtins.int
+    FORMAT_FIELD_NUMBER: _builtins.int
+    OPTIONS_FIELD_NUMBER: _builtins.int
+    BOUNDS_FIELD_NUMBER: _builtins.int
+    LABELS_FIELD_NUMBER: _builtins.int
+    LIST_FIELD_NUMBER: _builtins.int
+    IS_NAME_FIELD_NUMBER: _builtins.int
+    type: _builtins.str
+    """"string", "integer", "number" or "boolean". Empty takes a bare number for one, and else text."""
+    format: _builtins.str
+    """For a string, "date", "email" or "uri". May be empty."""
+    list: _builtins.bool
+    """Whether it is a list of such values."""
+    is_name: _builtins.bool
+    """Whether it is the subject's own name, as the sources spell it."""
+    @_builtins.property
+    def options(self) -> _struct_pb2.ListValue:
+        """The values that it may have. Empty means any."""
+
+    @_builtins.property
+    def bounds(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]:
+        """Its bounds by keyword, such as "maximum"."""
+
+    @_builtins.property
+    def labels(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Texts that may name a number's unit, scale and period. The first that does so counts."""
+
+    def __init__(
+        self,
+        *,
+        type: _builtins.str = ...,
+        format: _builtins.str = ...,
+        options: _struct_pb2.ListValue | None = ...,
+        bounds: _abc.Mapping[_builtins.str, _builtins.float] | None = ...,
+        labels: _abc.Iterable[_builtins.str] | None = ...,
+        list: _builtins.bool = ...,
+        is_name: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["options", b"options"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["bounds", b"bounds", "format", b"format", "is_name", b"is_name", "labels", b"labels", "list", b"list", "options", b"options", "type", b"type"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ValueForm: _TypeAlias = ValueForm  # noqa: Y015

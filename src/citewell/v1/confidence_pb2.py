@@ -29,7 +29,7 @@ from citewell.v1 import intent_pb2 as citewell_dot_v1_dot_intent__pb2
 from citewell.v1 import validation_pb2 as citewell_dot_v1_dot_validation__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1c\x63itewell/v1/confidence.proto\x12\x0b\x63itewell.v1\x1a\x18\x63itewell/v1/answer.proto\x1a\x18\x63itewell/v1/common.proto\x1a\x1a\x63itewell/v1/evidence.proto\x1a\x18\x63itewell/v1/intent.proto\x1a\x1c\x63itewell/v1/validation.proto\"\xab\x04\n\rAssessRequest\x12)\n\x07options\x18\x01 \x01(\x0b\x32\x18.citewell.v1.CallOptions\x12\x1f\n\x04plan\x18\x02 \x01(\x0b\x32\x11.citewell.v1.Plan\x12&\n\x08\x66indings\x18\x03 \x03(\x0b\x32\x14.citewell.v1.Finding\x12$\n\x07sources\x18\x04 \x03(\x0b\x32\x13.citewell.v1.Source\x12\'\n\x08\x63overage\x18\x05 \x03(\x0b\x32\x15.citewell.v1.Coverage\x12&\n\x04gate\x18\x06 \x01(\x0b\x32\x18.citewell.v1.QualityGate\x12\r\n\x05round\x18\x07 \x01(\x05\x12\x14\n\x0cnew_findings\x18\x08 \x01(\x05\x12\x17\n\x0funtried_queries\x18\t \x01(\x05\x12!\n\x05\x64\x65pth\x18\n \x01(\x0e\x32\x12.citewell.v1.Depth\x12#\n\x06limits\x18\x0b \x01(\x0b\x32\x13.citewell.v1.Limits\x12(\n\x06\x61nswer\x18\x0c \x01(\x0b\x32\x18.citewell.v1.ShortAnswer\x12\x1a\n\x12generated_question\x18\r \x01(\x08\x12\x17\n\x0funread_passages\x18\x0e \x01(\x05\x12#\n\x06method\x18\x0f \x01(\x0e\x32\x13.citewell.v1.Method\x12%\n\x07printed\x18\x10 \x01(\x0b\x32\x14.citewell.v1.Printed\"\xf0\x01\n\x0e\x41ssessResponse\x12+\n\nconfidence\x18\x01 \x01(\x0b\x32\x17.citewell.v1.Confidence\x12\'\n\x08\x64\x65\x63ision\x18\x02 \x01(\x0b\x32\x15.citewell.v1.Decision\x12\x10\n\x08\x61nswered\x18\x03 \x01(\x08\x12!\n\x05usage\x18\x04 \x01(\x0b\x32\x12.citewell.v1.Usage\x12&\n\x08warnings\x18\x05 \x03(\x0b\x32\x14.citewell.v1.Warning\x12+\n\x08\x66indings\x18\x06 \x03(\x0b\x32\x19.citewell.v1.RatedFinding\"s\n\x0cRatedFinding\x12\x12\n\nfinding_id\x18\x01 \x01(\t\x12\"\n\x06places\x18\x02 \x03(\x0b\x32\x12.citewell.v1.Quote\x12+\n\nconfidence\x18\x03 \x01(\x0b\x32\x17.citewell.v1.Confidence\"\xe2\x01\n\nConfidence\x12\r\n\x05score\x18\x01 \x01(\x01\x12\x12\n\ncalibrated\x18\x02 \x01(\x08\x12\x10\n\x08\x63overage\x18\x03 \x01(\x01\x12\x18\n\x10\x65vidence_quality\x18\x04 \x01(\x01\x12\x13\n\x0b\x63redibility\x18\x05 \x01(\x01\x12\x18\n\x10\x63ross_validation\x18\x06 \x01(\x01\x12\x14\n\x07recency\x18\x07 \x01(\x01H\x00\x88\x01\x01\x12\x0e\n\x06reason\x18\x08 \x01(\t\x12$\n\x07\x66\x61\x63tors\x18\t \x03(\x0b\x32\x13.citewell.v1.FactorB\n\n\x08_recency\"5\n\x06\x46\x61\x63tor\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01\x12\x0e\n\x06\x65\x66\x66\x65\x63t\x18\x03 \x01(\x01\"q\n\x08\x44\x65\x63ision\x12#\n\x06\x61\x63tion\x18\x01 \x01(\x0e\x32\x13.citewell.v1.Action\x12+\n\x06reason\x18\x02 \x01(\x0e\x32\x1b.citewell.v1.DecisionReason\x12\x13\n\x0b\x65xplanation\x18\x03 \x01(\t\"B\n\x07Printed\x12\"\n\x06places\x18\x01 \x03(\x0b\x32\x12.citewell.v1.Quote\x12\x13\n\x0bsection_ids\x18\x02 \x03(\t*H\n\x06\x41\x63tion\x12\x16\n\x12\x41\x43TION_UNSPECIFIED\x10\x00\x12\x13\n\x0f\x41\x43TION_CONTINUE\x10\x01\x12\x11\n\rACTION_FINISH\x10\x02*\xc7\x02\n\x0e\x44\x65\x63isionReason\x12\x1f\n\x1b\x44\x45\x43ISION_REASON_UNSPECIFIED\x10\x00\x12 \n\x1c\x44\x45\x43ISION_REASON_BELOW_TARGET\x10\x01\x12#\n\x1f\x44\x45\x43ISION_REASON_GATE_NOT_PASSED\x10\x02\x12\"\n\x1e\x44\x45\x43ISION_REASON_TARGET_REACHED\x10\x03\x12\x1f\n\x1b\x44\x45\x43ISION_REASON_ROUND_LIMIT\x10\x04\x12\x1f\n\x1b\x44\x45\x43ISION_REASON_NOTHING_NEW\x10\x05\x12#\n\x1f\x44\x45\x43ISION_REASON_NO_QUERIES_LEFT\x10\x06\x12\"\n\x1e\x44\x45\x43ISION_REASON_BUDGET_REACHED\x10\x07\x12\x1e\n\x1a\x44\x45\x43ISION_REASON_LEADS_LEFT\x10\x08\x32V\n\x11\x43onfidenceService\x12\x41\n\x06\x41ssess\x12\x1a.citewell.v1.AssessRequest\x1a\x1b.citewell.v1.AssessResponseBI\n\x0f\x63om.citewell.v1B\x0f\x43onfidenceProtoP\x01Z#citewell/gen/citewell/v1;citewellv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1c\x63itewell/v1/confidence.proto\x12\x0b\x63itewell.v1\x1a\x18\x63itewell/v1/answer.proto\x1a\x18\x63itewell/v1/common.proto\x1a\x1a\x63itewell/v1/evidence.proto\x1a\x18\x63itewell/v1/intent.proto\x1a\x1c\x63itewell/v1/validation.proto\"\xd4\x04\n\rAssessRequest\x12)\n\x07options\x18\x01 \x01(\x0b\x32\x18.citewell.v1.CallOptions\x12\x1f\n\x04plan\x18\x02 \x01(\x0b\x32\x11.citewell.v1.Plan\x12&\n\x08\x66indings\x18\x03 \x03(\x0b\x32\x14.citewell.v1.Finding\x12$\n\x07sources\x18\x04 \x03(\x0b\x32\x13.citewell.v1.Source\x12\'\n\x08\x63overage\x18\x05 \x03(\x0b\x32\x15.citewell.v1.Coverage\x12&\n\x04gate\x18\x06 \x01(\x0b\x32\x18.citewell.v1.QualityGate\x12\r\n\x05round\x18\x07 \x01(\x05\x12\x14\n\x0cnew_findings\x18\x08 \x01(\x05\x12\x17\n\x0funtried_queries\x18\t \x01(\x05\x12!\n\x05\x64\x65pth\x18\n \x01(\x0e\x32\x12.citewell.v1.Depth\x12#\n\x06limits\x18\x0b \x01(\x0b\x32\x13.citewell.v1.Limits\x12(\n\x06\x61nswer\x18\x0c \x01(\x0b\x32\x18.citewell.v1.ShortAnswer\x12\x1a\n\x12generated_question\x18\r \x01(\x08\x12\x17\n\x0funread_passages\x18\x0e \x01(\x05\x12#\n\x06method\x18\x0f \x01(\x0e\x32\x13.citewell.v1.Method\x12%\n\x07printed\x18\x10 \x01(\x0b\x32\x14.citewell.v1.Printed\x12\'\n\x06values\x18\x11 \x03(\x0b\x32\x17.citewell.v1.Confidence\"\xf0\x01\n\x0e\x41ssessResponse\x12+\n\nconfidence\x18\x01 \x01(\x0b\x32\x17.citewell.v1.Confidence\x12\'\n\x08\x64\x65\x63ision\x18\x02 \x01(\x0b\x32\x15.citewell.v1.Decision\x12\x10\n\x08\x61nswered\x18\x03 \x01(\x08\x12!\n\x05usage\x18\x04 \x01(\x0b\x32\x12.citewell.v1.Usage\x12&\n\x08warnings\x18\x05 \x03(\x0b\x32\x14.citewell.v1.Warning\x12+\n\x08\x66indings\x18\x06 \x03(\x0b\x32\x19.citewell.v1.RatedFinding\"s\n\x0cRatedFinding\x12\x12\n\nfinding_id\x18\x01 \x01(\t\x12\"\n\x06places\x18\x02 \x03(\x0b\x32\x12.citewell.v1.Quote\x12+\n\nconfidence\x18\x03 \x01(\x0b\x32\x17.citewell.v1.Confidence\"\xe2\x01\n\nConfidence\x12\r\n\x05score\x18\x01 \x01(\x01\x12\x12\n\ncalibrated\x18\x02 \x01(\x08\x12\x10\n\x08\x63overage\x18\x03 \x01(\x01\x12\x18\n\x10\x65vidence_quality\x18\x04 \x01(\x01\x12\x13\n\x0b\x63redibility\x18\x05 \x01(\x01\x12\x18\n\x10\x63ross_validation\x18\x06 \x01(\x01\x12\x14\n\x07recency\x18\x07 \x01(\x01H\x00\x88\x01\x01\x12\x0e\n\x06reason\x18\x08 \x01(\t\x12$\n\x07\x66\x61\x63tors\x18\t \x03(\x0b\x32\x13.citewell.v1.FactorB\n\n\x08_recency\"5\n\x06\x46\x61\x63tor\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01\x12\x0e\n\x06\x65\x66\x66\x65\x63t\x18\x03 \x01(\x01\"q\n\x08\x44\x65\x63ision\x12#\n\x06\x61\x63tion\x18\x01 \x01(\x0e\x32\x13.citewell.v1.Action\x12+\n\x06reason\x18\x02 \x01(\x0e\x32\x1b.citewell.v1.DecisionReason\x12\x13\n\x0b\x65xplanation\x18\x03 \x01(\t\"B\n\x07Printed\x12\"\n\x06places\x18\x01 \x03(\x0b\x32\x12.citewell.v1.Quote\x12\x13\n\x0bsection_ids\x18\x02 \x03(\t*H\n\x06\x41\x63tion\x12\x16\n\x12\x41\x43TION_UNSPECIFIED\x10\x00\x12\x13\n\x0f\x41\x43TION_CONTINUE\x10\x01\x12\x11\n\rACTION_FINISH\x10\x02*\xc7\x02\n\x0e\x44\x65\x63isionReason\x12\x1f\n\x1b\x44\x45\x43ISION_REASON_UNSPECIFIED\x10\x00\x12 \n\x1c\x44\x45\x43ISION_REASON_BELOW_TARGET\x10\x01\x12#\n\x1f\x44\x45\x43ISION_REASON_GATE_NOT_PASSED\x10\x02\x12\"\n\x1e\x44\x45\x43ISION_REASON_TARGET_REACHED\x10\x03\x12\x1f\n\x1b\x44\x45\x43ISION_REASON_ROUND_LIMIT\x10\x04\x12\x1f\n\x1b\x44\x45\x43ISION_REASON_NOTHING_NEW\x10\x05\x12#\n\x1f\x44\x45\x43ISION_REASON_NO_QUERIES_LEFT\x10\x06\x12\"\n\x1e\x44\x45\x43ISION_REASON_BUDGET_REACHED\x10\x07\x12\x1e\n\x1a\x44\x45\x43ISION_REASON_LEADS_LEFT\x10\x08\x32V\n\x11\x43onfidenceService\x12\x41\n\x06\x41ssess\x12\x1a.citewell.v1.AssessRequest\x1a\x1b.citewell.v1.AssessResponseBI\n\x0f\x63om.citewell.v1B\x0f\x43onfidenceProtoP\x01Z#citewell/gen/citewell/v1;citewellv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -37,24 +37,24 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'citewell.v1.confidence_pb2'
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'\n\017com.citewell.v1B\017ConfidenceProtoP\001Z#citewell/gen/citewell/v1;citewellv1'
-  _globals['_ACTION']._serialized_start=1566
-  _globals['_ACTION']._serialized_end=1638
-  _globals['_DECISIONREASON']._serialized_start=1641
-  _globals['_DECISIONREASON']._serialized_end=1968
+  _globals['_ACTION']._serialized_start=1607
+  _globals['_ACTION']._serialized_end=1679
+  _globals['_DECISIONREASON']._serialized_start=1682
+  _globals['_DECISIONREASON']._serialized_end=2009
   _globals['_ASSESSREQUEST']._serialized_start=182
-  _globals['_ASSESSREQUEST']._serialized_end=737
-  _globals['_ASSESSRESPONSE']._serialized_start=740
-  _globals['_ASSESSRESPONSE']._serialized_end=980
-  _globals['_RATEDFINDING']._serialized_start=982
-  _globals['_RATEDFINDING']._serialized_end=1097
-  _globals['_CONFIDENCE']._serialized_start=1100
-  _globals['_CONFIDENCE']._serialized_end=1326
-  _globals['_FACTOR']._serialized_start=1328
-  _globals['_FACTOR']._serialized_end=1381
-  _globals['_DECISION']._serialized_start=1383
-  _globals['_DECISION']._serialized_end=1496
-  _globals['_PRINTED']._serialized_start=1498
-  _globals['_PRINTED']._serialized_end=1564
-  _globals['_CONFIDENCESERVICE']._serialized_start=1970
-  _globals['_CONFIDENCESERVICE']._serialized_end=2056
+  _globals['_ASSESSREQUEST']._serialized_end=778
+  _globals['_ASSESSRESPONSE']._serialized_start=781
+  _globals['_ASSESSRESPONSE']._serialized_end=1021
+  _globals['_RATEDFINDING']._serialized_start=1023
+  _globals['_RATEDFINDING']._serialized_end=1138
+  _globals['_CONFIDENCE']._serialized_start=1141
+  _globals['_CONFIDENCE']._serialized_end=1367
+  _globals['_FACTOR']._serialized_start=1369
+  _globals['_FACTOR']._serialized_end=1422
+  _globals['_DECISION']._serialized_start=1424
+  _globals['_DECISION']._serialized_end=1537
+  _globals['_PRINTED']._serialized_start=1539
+  _globals['_PRINTED']._serialized_end=1605
+  _globals['_CONFIDENCESERVICE']._serialized_start=2011
+  _globals['_CONFIDENCESERVICE']._serialized_end=2097
 # @@protoc_insertion_point(module_scope)

@@ -118,6 +118,7 @@ class AssessRequest(_message.Message):
     UNREAD_PASSAGES_FIELD_NUMBER: _builtins.int
     METHOD_FIELD_NUMBER: _builtins.int
     PRINTED_FIELD_NUMBER: _builtins.int
+    VALUES_FIELD_NUMBER: _builtins.int
     round: _builtins.int
     """The round just ended, from 1."""
     new_findings: _builtins.int
@@ -170,6 +171,12 @@ class AssessRequest(_message.Message):
     def printed(self) -> Global___Printed:
         """Set once the report is written: the score then rests on these quotes alone."""
 
+    @_builtins.property
+    def values(self) -> _containers.RepeatedCompositeFieldContainer[Global___Confidence]:
+        """For a table or a schema, the confidence of each value; an empty one has the score 0. The reply is
+        then their mean.
+        """
+
     def __init__(
         self,
         *,
@@ -189,10 +196,11 @@ class AssessRequest(_message.Message):
         unread_passages: _builtins.int = ...,
         method: _common_pb2.Method.ValueType = ...,
         printed: Global___Printed | None = ...,
+        values: _abc.Iterable[Global___Confidence] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "gate", b"gate", "limits", b"limits", "options", b"options", "plan", b"plan", "printed", b"printed"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "coverage", b"coverage", "depth", b"depth", "findings", b"findings", "gate", b"gate", "generated_question", b"generated_question", "limits", b"limits", "method", b"method", "new_findings", b"new_findings", "options", b"options", "plan", b"plan", "printed", b"printed", "round", b"round", "sources", b"sources", "unread_passages", b"unread_passages", "untried_queries", b"untried_queries"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "coverage", b"coverage", "depth", b"depth", "findings", b"findings", "gate", b"gate", "generated_question", b"generated_question", "limits", b"limits", "method", b"method", "new_findings", b"new_findings", "options", b"options", "plan", b"plan", "printed", b"printed", "round", b"round", "sources", b"sources", "unread_passages", b"unread_passages", "untried_queries", b"untried_queries", "values", b"values"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

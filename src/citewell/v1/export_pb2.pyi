@@ -46,6 +46,12 @@ class _ExportFormatEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_ExportFo
     """The cited sources as BibTeX."""
     EXPORT_FORMAT_BUNDLE: _ExportFormat.ValueType  # 7
     """A ZIP file of the report with its evidence and their hashes, which `citewell audit` checks."""
+    EXPORT_FORMAT_CSV: _ExportFormat.ValueType  # 8
+    """The report's table: a header, then for each row its name, its cells and its sources.
+    FAILED_PRECONDITION (reason NO_TABLE) if the report has none.
+    """
+    EXPORT_FORMAT_XLSX: _ExportFormat.ValueType  # 9
+    """The same as a workbook, with the quotes as notes of the cells and on a sheet of their own."""
 
 class ExportFormat(_ExportFormat, metaclass=_ExportFormatEnumTypeWrapper):
     """A kind of file."""
@@ -68,6 +74,12 @@ EXPORT_FORMAT_BIBTEX: ExportFormat.ValueType  # 6
 """The cited sources as BibTeX."""
 EXPORT_FORMAT_BUNDLE: ExportFormat.ValueType  # 7
 """A ZIP file of the report with its evidence and their hashes, which `citewell audit` checks."""
+EXPORT_FORMAT_CSV: ExportFormat.ValueType  # 8
+"""The report's table: a header, then for each row its name, its cells and its sources.
+FAILED_PRECONDITION (reason NO_TABLE) if the report has none.
+"""
+EXPORT_FORMAT_XLSX: ExportFormat.ValueType  # 9
+"""The same as a workbook, with the quotes as notes of the cells and on a sheet of their own."""
 Global___ExportFormat: _TypeAlias = ExportFormat  # noqa: Y015
 
 class _GraphNodeKind:
@@ -344,7 +356,7 @@ class RenderReportRequest(_message.Message):
     FORMAT_FIELD_NUMBER: _builtins.int
     RESEARCH_TIME_FIELD_NUMBER: _builtins.int
     format: Global___ExportFormat.ValueType
-    """HTML, DOCX, PDF or BIBTEX."""
+    """HTML, DOCX, PDF, BIBTEX, CSV or XLSX."""
     @_builtins.property
     def report(self) -> _report_pb2.Report:
         """The report."""

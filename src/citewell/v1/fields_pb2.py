@@ -22,12 +22,10 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
-from citewell.v1 import common_pb2 as citewell_dot_v1_dot_common__pb2
-from citewell.v1 import confidence_pb2 as citewell_dot_v1_dot_confidence__pb2
-from citewell.v1 import research_pb2 as citewell_dot_v1_dot_research__pb2
+from citewell.v1 import answer_pb2 as citewell_dot_v1_dot_answer__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18\x63itewell/v1/fields.proto\x12\x0b\x63itewell.v1\x1a\x18\x63itewell/v1/common.proto\x1a\x1c\x63itewell/v1/confidence.proto\x1a\x1a\x63itewell/v1/research.proto\"\xae\x01\n\rFieldResearch\x12!\n\x05round\x18\x01 \x01(\x0b\x32\x12.citewell.v1.Round\x12/\n\nassessment\x18\x02 \x01(\x0b\x32\x1b.citewell.v1.AssessResponse\x12!\n\x05usage\x18\x03 \x01(\x0b\x32\x12.citewell.v1.Usage\x12&\n\x08warnings\x18\x04 \x03(\x0b\x32\x14.citewell.v1.WarningBE\n\x0f\x63om.citewell.v1B\x0b\x46ieldsProtoP\x01Z#citewell/gen/citewell/v1;citewellv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18\x63itewell/v1/fields.proto\x12\x0b\x63itewell.v1\x1a\x18\x63itewell/v1/answer.proto\"\x84\x01\n\x0cTableRequest\x12#\n\x04rows\x18\x01 \x03(\x0b\x32\x15.citewell.v1.GivenRow\x12\x14\n\x0cper_document\x18\x02 \x01(\x08\x12$\n\x07\x63olumns\x18\x03 \x03(\x0b\x32\x13.citewell.v1.Column\x12\x13\n\x0brow_heading\x18\x04 \x01(\t\"\'\n\x08GivenRow\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05\x63\x65lls\x18\x02 \x03(\t\"]\n\x06\x43olumn\x12\x0c\n\x04name\x18\x01 \x01(\t\x12%\n\x04type\x18\x02 \x01(\x0e\x32\x17.citewell.v1.ColumnType\x12\x0c\n\x04unit\x18\x03 \x01(\t\x12\x10\n\x08question\x18\x04 \x01(\t\"\xd6\x01\n\x05\x46ield\x12\x0c\n\x04path\x18\x01 \x03(\t\x12(\n\x06wanted\x18\x02 \x01(\x0b\x32\x18.citewell.v1.WantedValue\x12&\n\ndependents\x18\x03 \x03(\x0b\x32\x12.citewell.v1.Field\x12\x15\n\x08name_key\x18\x04 \x01(\tH\x00\x88\x01\x01\x12\x16\n\tmax_items\x18\x05 \x01(\x05H\x01\x88\x01\x01\x12\x11\n\tmin_items\x18\x06 \x01(\x05\x12\x10\n\x08question\x18\x07 \x01(\tB\x0b\n\t_name_keyB\x0c\n\n_max_items*\xb5\x01\n\nColumnType\x12\x1b\n\x17\x43OLUMN_TYPE_UNSPECIFIED\x10\x00\x12\x14\n\x10\x43OLUMN_TYPE_TEXT\x10\x01\x12\x16\n\x12\x43OLUMN_TYPE_NUMBER\x10\x02\x12\x17\n\x13\x43OLUMN_TYPE_INTEGER\x10\x03\x12\x17\n\x13\x43OLUMN_TYPE_BOOLEAN\x10\x04\x12\x14\n\x10\x43OLUMN_TYPE_DATE\x10\x05\x12\x14\n\x10\x43OLUMN_TYPE_YEAR\x10\x06\x42\x45\n\x0f\x63om.citewell.v1B\x0b\x46ieldsProtoP\x01Z#citewell/gen/citewell/v1;citewellv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -35,6 +33,14 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'citewell.v1.fields_pb2', _g
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'\n\017com.citewell.v1B\013FieldsProtoP\001Z#citewell/gen/citewell/v1;citewellv1'
-  _globals['_FIELDRESEARCH']._serialized_start=126
-  _globals['_FIELDRESEARCH']._serialized_end=300
+  _globals['_COLUMNTYPE']._serialized_start=556
+  _globals['_COLUMNTYPE']._serialized_end=737
+  _globals['_TABLEREQUEST']._serialized_start=68
+  _globals['_TABLEREQUEST']._serialized_end=200
+  _globals['_GIVENROW']._serialized_start=202
+  _globals['_GIVENROW']._serialized_end=241
+  _globals['_COLUMN']._serialized_start=243
+  _globals['_COLUMN']._serialized_end=336
+  _globals['_FIELD']._serialized_start=339
+  _globals['_FIELD']._serialized_end=553
 # @@protoc_insertion_point(module_scope)

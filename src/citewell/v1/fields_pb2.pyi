@@ -3,13 +3,12 @@
 isort:skip_file
 """
 
-from citewell.v1 import common_pb2 as _common_pb2
-from citewell.v1 import confidence_pb2 as _confidence_pb2
-from citewell.v1 import research_pb2 as _research_pb2
+from citewell.v1 import answer_pb2 as _answer_pb2
 from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -21,46 +20,201 @@ else:
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
+class _ColumnType:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _ColumnTypeEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_ColumnType.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    COLUMN_TYPE_UNSPECIFIED: _ColumnType.ValueType  # 0
+    """A number if the column has a unit or the cell is a bare number, and else text."""
+    COLUMN_TYPE_TEXT: _ColumnType.ValueType  # 1
+    """The source's own words."""
+    COLUMN_TYPE_NUMBER: _ColumnType.ValueType  # 2
+    """A number."""
+    COLUMN_TYPE_INTEGER: _ColumnType.ValueType  # 3
+    """A whole number."""
+    COLUMN_TYPE_BOOLEAN: _ColumnType.ValueType  # 4
+    """Yes or no."""
+    COLUMN_TYPE_DATE: _ColumnType.ValueType  # 5
+    """A day, as YYYY-MM-DD."""
+    COLUMN_TYPE_YEAR: _ColumnType.ValueType  # 6
+    """A year of the calendar."""
+
+class ColumnType(_ColumnType, metaclass=_ColumnTypeEnumTypeWrapper):
+    """The type of a column's values."""
+
+COLUMN_TYPE_UNSPECIFIED: ColumnType.ValueType  # 0
+"""A number if the column has a unit or the cell is a bare number, and else text."""
+COLUMN_TYPE_TEXT: ColumnType.ValueType  # 1
+"""The source's own words."""
+COLUMN_TYPE_NUMBER: ColumnType.ValueType  # 2
+"""A number."""
+COLUMN_TYPE_INTEGER: ColumnType.ValueType  # 3
+"""A whole number."""
+COLUMN_TYPE_BOOLEAN: ColumnType.ValueType  # 4
+"""Yes or no."""
+COLUMN_TYPE_DATE: ColumnType.ValueType  # 5
+"""A day, as YYYY-MM-DD."""
+COLUMN_TYPE_YEAR: ColumnType.ValueType  # 6
+"""A year of the calendar."""
+Global___ColumnType: _TypeAlias = ColumnType  # noqa: Y015
+
 @_typing.final
-class FieldResearch(_message.Message):
-    """What the research for one field of an output schema found. The gateway stores it as the result of
-    a durable step; no RPC returns it.
-    """
+class TableRequest(_message.Message):
+    """The rows and columns that a caller gives. What is left out comes from the question."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
-    ROUND_FIELD_NUMBER: _builtins.int
-    ASSESSMENT_FIELD_NUMBER: _builtins.int
-    USAGE_FIELD_NUMBER: _builtins.int
-    WARNINGS_FIELD_NUMBER: _builtins.int
+    ROWS_FIELD_NUMBER: _builtins.int
+    PER_DOCUMENT_FIELD_NUMBER: _builtins.int
+    COLUMNS_FIELD_NUMBER: _builtins.int
+    ROW_HEADING_FIELD_NUMBER: _builtins.int
+    per_document: _builtins.bool
+    """Make a row for each document of the scope's knowledge bases, and fill it from that alone."""
+    row_heading: _builtins.str
+    """The heading of the rows' names; at most 200 characters. May be empty."""
     @_builtins.property
-    def round(self) -> _research_pb2.Round:
-        """The record of the research, with its best guess."""
+    def rows(self) -> _containers.RepeatedCompositeFieldContainer[Global___GivenRow]:
+        """The rows; at most 1,000. With none, and without `per_document`, the rows are found."""
 
     @_builtins.property
-    def assessment(self) -> _confidence_pb2.AssessResponse:
-        """Whether the guess may be given, and how far it can be relied on."""
-
-    @_builtins.property
-    def usage(self) -> _common_pb2.Usage:
-        """What the research cost."""
-
-    @_builtins.property
-    def warnings(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Warning]:
-        """What went wrong without stopping it."""
+    def columns(self) -> _containers.RepeatedCompositeFieldContainer[Global___Column]:
+        """The columns, beside that of the rows' names; at most 20."""
 
     def __init__(
         self,
         *,
-        round: _research_pb2.Round | None = ...,
-        assessment: _confidence_pb2.AssessResponse | None = ...,
-        usage: _common_pb2.Usage | None = ...,
-        warnings: _abc.Iterable[_common_pb2.Warning] | None = ...,
+        rows: _abc.Iterable[Global___GivenRow] | None = ...,
+        per_document: _builtins.bool = ...,
+        columns: _abc.Iterable[Global___Column] | None = ...,
+        row_heading: _builtins.str = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["assessment", b"assessment", "round", b"round", "usage", b"usage"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["assessment", b"assessment", "round", b"round", "usage", b"usage", "warnings", b"warnings"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["columns", b"columns", "per_document", b"per_document", "row_heading", b"row_heading", "rows", b"rows"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-Global___FieldResearch: _TypeAlias = FieldResearch  # noqa: Y015
+Global___TableRequest: _TypeAlias = TableRequest  # noqa: Y015
+
+@_typing.final
+class GivenRow(_message.Message):
+    """A row that the caller gives."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    CELLS_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """The thing that it is about; at most 200 characters."""
+    @_builtins.property
+    def cells(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """What the caller has filled in already, column by column. Only the empty cells are researched."""
+
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        cells: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cells", b"cells", "name", b"name"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GivenRow: _TypeAlias = GivenRow  # noqa: Y015
+
+@_typing.final
+class Column(_message.Message):
+    """What is found for each row."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    TYPE_FIELD_NUMBER: _builtins.int
+    UNIT_FIELD_NUMBER: _builtins.int
+    QUESTION_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """Its heading; at most 200 characters. It may name a unit, as "Notice (days)" does."""
+    type: Global___ColumnType.ValueType
+    """The type of its values."""
+    unit: _builtins.str
+    """The unit that numbers are converted to, such as "days" or "USD million". May be empty."""
+    question: _builtins.str
+    """What to ask about each row, if the name does not say enough; at most 1,000 characters."""
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        type: Global___ColumnType.ValueType = ...,
+        unit: _builtins.str = ...,
+        question: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "question", b"question", "type", b"type", "unit", b"unit"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Column: _TypeAlias = Column  # noqa: Y015
+
+@_typing.final
+class Field(_message.Message):
+    """A value to find for a subject: a leaf or an array of a schema, or a column of a table."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PATH_FIELD_NUMBER: _builtins.int
+    WANTED_FIELD_NUMBER: _builtins.int
+    DEPENDENTS_FIELD_NUMBER: _builtins.int
+    NAME_KEY_FIELD_NUMBER: _builtins.int
+    MAX_ITEMS_FIELD_NUMBER: _builtins.int
+    MIN_ITEMS_FIELD_NUMBER: _builtins.int
+    QUESTION_FIELD_NUMBER: _builtins.int
+    name_key: _builtins.str
+    """If it names an object, the key of that object's name."""
+    max_items: _builtins.int
+    """For an array, the most items."""
+    min_items: _builtins.int
+    """For an array, the fewest items."""
+    question: _builtins.str
+    """What is searched for and shown, with "{subject}" likewise."""
+    @_builtins.property
+    def path(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The keys that lead to it from its subject's object."""
+
+    @_builtins.property
+    def wanted(self) -> _answer_pb2.WantedValue:
+        """What the reader is asked for. In its question, "{subject}" stands for the subject's name."""
+
+    @_builtins.property
+    def dependents(self) -> _containers.RepeatedCompositeFieldContainer[Global___Field]:
+        """What is asked about its value, or about each of its items, which names an object."""
+
+    def __init__(
+        self,
+        *,
+        path: _abc.Iterable[_builtins.str] | None = ...,
+        wanted: _answer_pb2.WantedValue | None = ...,
+        dependents: _abc.Iterable[Global___Field] | None = ...,
+        name_key: _builtins.str | None = ...,
+        max_items: _builtins.int | None = ...,
+        min_items: _builtins.int = ...,
+        question: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_max_items", b"_max_items", "_name_key", b"_name_key", "max_items", b"max_items", "name_key", b"name_key", "wanted", b"wanted"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_max_items", b"_max_items", "_name_key", b"_name_key", "dependents", b"dependents", "max_items", b"max_items", "min_items", b"min_items", "name_key", b"name_key", "path", b"path", "question", b"question", "wanted", b"wanted"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__max_items: _TypeAlias = _typing.Literal["max_items"]  # noqa: Y015
+    _WhichOneofArgType__max_items: _TypeAlias = _typing.Literal["_max_items", b"_max_items"]  # noqa: Y015
+    _WhichOneofReturnType__name_key: _TypeAlias = _typing.Literal["name_key"]  # noqa: Y015
+    _WhichOneofArgType__name_key: _TypeAlias = _typing.Literal["_name_key", b"_name_key"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__max_items) -> _WhichOneofReturnType__max_items | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__name_key) -> _WhichOneofReturnType__name_key | None: ...
+
+Global___Field: _TypeAlias = Field  # noqa: Y015

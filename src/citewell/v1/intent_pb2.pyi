@@ -5,9 +5,11 @@ isort:skip_file
 
 from citewell.v1 import common_pb2 as _common_pb2
 from citewell.v1 import evidence_pb2 as _evidence_pb2
+from citewell.v1 import fields_pb2 as _fields_pb2
 from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
+from google.protobuf import struct_pb2 as _struct_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 import builtins as _builtins
@@ -187,6 +189,10 @@ class _SectionKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_SectionKi
     """Numbered steps, written after the topics from all findings."""
     SECTION_KIND_LIST: _SectionKind.ValueType  # 5
     """Every item that its sub-question asks for, each found and researched as a row of a table."""
+    SECTION_KIND_SUMMARY: _SectionKind.ValueType  # 6
+    """A summary of the other sections. As the first section, it is the report's opening."""
+    SECTION_KIND_REFERENCES: _SectionKind.ValueType  # 7
+    """The reference list, which every report has last. Nothing is researched for it."""
 
 class SectionKind(_SectionKind, metaclass=_SectionKindEnumTypeWrapper):
     """What a section is made from."""
@@ -203,6 +209,10 @@ SECTION_KIND_STEPS: SectionKind.ValueType  # 4
 """Numbered steps, written after the topics from all findings."""
 SECTION_KIND_LIST: SectionKind.ValueType  # 5
 """Every item that its sub-question asks for, each found and researched as a row of a table."""
+SECTION_KIND_SUMMARY: SectionKind.ValueType  # 6
+"""A summary of the other sections. As the first section, it is the report's opening."""
+SECTION_KIND_REFERENCES: SectionKind.ValueType  # 7
+"""The reference list, which every report has last. Nothing is researched for it."""
 Global___SectionKind: _TypeAlias = SectionKind  # noqa: Y015
 
 @_typing.final
@@ -858,7 +868,7 @@ class Query(_message.Message):
     prefer_official: _builtins.bool
     """Whether first-party and official sources should come first."""
     max_passages: _builtins.int
-    """The most passages for this query, up to 200. 0 means the request's."""
+    """The most passages for this query, up to 200, or 1,000 for a read. 0 means the request's."""
     @_builtins.property
     def cues(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Words that raise a passage which already matches the keywords, such as "recommended"."""
@@ -871,11 +881,16 @@ class Query(_message.Message):
 
     @_builtins.property
     def source_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """Look only in these sources, which the run has found. No provider is given such a query."""
+        """Look only in these sources, which the run has found; at most 1,000. Where too few of their
+        passages match, the others follow. No provider is given such a query.
+        """
 
     @_builtins.property
     def read(self) -> Global___Span:
-        """Give the passages of `source_ids` in reading order, whatever the query's words."""
+        """Give the passages of `source_ids` in reading order, whatever the query's words. With no
+        `source_ids`, those of every document of the scope's knowledge bases and URLs, and a warning
+        (DOCUMENTS_LEFT_OUT) for what does not fit. The sources share `max_passages` evenly.
+        """
 
     def __init__(
         self,
@@ -1081,3 +1096,101 @@ class ReviewPlanResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ReviewPlanResponse: _TypeAlias = ReviewPlanResponse  # noqa: Y015
+
+@_typing.final
+class PlanFieldsRequest(_message.Message):
+    """A question, and the shape of its answer."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    OPTIONS_FIELD_NUMBER: _builtins.int
+    QUESTION_FIELD_NUMBER: _builtins.int
+    LANGUAGE_FIELD_NUMBER: _builtins.int
+    OUTPUT_SCHEMA_FIELD_NUMBER: _builtins.int
+    TABLE_FIELD_NUMBER: _builtins.int
+    question: _builtins.str
+    """The question."""
+    language: _builtins.str
+    """The report's language. Empty means the question's."""
+    @_builtins.property
+    def options(self) -> _common_pb2.CallOptions:
+        """Model profile and budget."""
+
+    @_builtins.property
+    def output_schema(self) -> _struct_pb2.Struct:
+        """The schema to fill. Unset means a table."""
+
+    @_builtins.property
+    def table(self) -> _fields_pb2.TableRequest:
+        """What the caller gave of the table. A few of its rows are enough."""
+
+    def __init__(
+        self,
+        *,
+        options: _common_pb2.CallOptions | None = ...,
+        question: _builtins.str = ...,
+        language: _builtins.str = ...,
+        output_schema: _struct_pb2.Struct | None = ...,
+        table: _fields_pb2.TableRequest | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["options", b"options", "output_schema", b"output_schema", "table", b"table"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["language", b"language", "options", b"options", "output_schema", b"output_schema", "question", b"question", "table", b"table"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___PlanFieldsRequest: _TypeAlias = PlanFieldsRequest  # noqa: Y015
+
+@_typing.final
+class PlanFieldsResponse(_message.Message):
+    """What to ask."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PLAN_FIELD_NUMBER: _builtins.int
+    FIELDS_FIELD_NUMBER: _builtins.int
+    TABLE_FIELD_NUMBER: _builtins.int
+    USAGE_FIELD_NUMBER: _builtins.int
+    WARNINGS_FIELD_NUMBER: _builtins.int
+    METHOD_FIELD_NUMBER: _builtins.int
+    method: _common_pb2.Method.ValueType
+    """What worded the questions."""
+    @_builtins.property
+    def plan(self) -> Global___Plan:
+        """The question's language and field, and the subject, which is empty if it names none. For a table
+        whose rows are to be found, its one sub-question asks for them, and each query takes another angle.
+        """
+
+    @_builtins.property
+    def fields(self) -> _containers.RepeatedCompositeFieldContainer[_fields_pb2.Field]:
+        """The fields, or one for each column."""
+
+    @_builtins.property
+    def table(self) -> _fields_pb2.TableRequest:
+        """For a table, its headings and columns."""
+
+    @_builtins.property
+    def usage(self) -> _common_pb2.Usage:
+        """What planning cost."""
+
+    @_builtins.property
+    def warnings(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Warning]:
+        """What went wrong without stopping it."""
+
+    def __init__(
+        self,
+        *,
+        plan: Global___Plan | None = ...,
+        fields: _abc.Iterable[_fields_pb2.Field] | None = ...,
+        table: _fields_pb2.TableRequest | None = ...,
+        usage: _common_pb2.Usage | None = ...,
+        warnings: _abc.Iterable[_common_pb2.Warning] | None = ...,
+        method: _common_pb2.Method.ValueType = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["plan", b"plan", "table", b"table", "usage", b"usage"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["fields", b"fields", "method", b"method", "plan", b"plan", "table", b"table", "usage", b"usage", "warnings", b"warnings"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___PlanFieldsResponse: _TypeAlias = PlanFieldsResponse  # noqa: Y015

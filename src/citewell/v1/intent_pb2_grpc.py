@@ -65,6 +65,11 @@ class IntentServiceStub:
                 request_serializer=citewell_dot_v1_dot_intent__pb2.ReviewPlanRequest.SerializeToString,
                 response_deserializer=citewell_dot_v1_dot_intent__pb2.ReviewPlanResponse.FromString,
                 _registered_method=True)
+        self.PlanFields = channel.unary_unary(
+                '/citewell.v1.IntentService/PlanFields',
+                request_serializer=citewell_dot_v1_dot_intent__pb2.PlanFieldsRequest.SerializeToString,
+                response_deserializer=citewell_dot_v1_dot_intent__pb2.PlanFieldsResponse.FromString,
+                _registered_method=True)
 
 
 class IntentServiceServicer:
@@ -122,6 +127,14 @@ class IntentServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def PlanFields(self, request, context):
+        """Says what to ask for each field of a schema or each column of a table, with one model call or
+        none. Safe to retry. It has PlanResearch's errors.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_IntentServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -154,6 +167,11 @@ def add_IntentServiceServicer_to_server(servicer, server):
                     servicer.ReviewPlan,
                     request_deserializer=citewell_dot_v1_dot_intent__pb2.ReviewPlanRequest.FromString,
                     response_serializer=citewell_dot_v1_dot_intent__pb2.ReviewPlanResponse.SerializeToString,
+            ),
+            'PlanFields': grpc.unary_unary_rpc_method_handler(
+                    servicer.PlanFields,
+                    request_deserializer=citewell_dot_v1_dot_intent__pb2.PlanFieldsRequest.FromString,
+                    response_serializer=citewell_dot_v1_dot_intent__pb2.PlanFieldsResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -319,6 +337,33 @@ class IntentService:
             '/citewell.v1.IntentService/ReviewPlan',
             citewell_dot_v1_dot_intent__pb2.ReviewPlanRequest.SerializeToString,
             citewell_dot_v1_dot_intent__pb2.ReviewPlanResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def PlanFields(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/citewell.v1.IntentService/PlanFields',
+            citewell_dot_v1_dot_intent__pb2.PlanFieldsRequest.SerializeToString,
+            citewell_dot_v1_dot_intent__pb2.PlanFieldsResponse.FromString,
             options,
             channel_credentials,
             insecure,

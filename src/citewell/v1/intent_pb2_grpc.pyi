@@ -60,6 +60,10 @@ class IntentServiceStub:
     """Holds what was found and written against the plan's asks, with one model call or none, and adds
     parts for what is missing. Safe to retry. It has PlanResearch's errors.
     """
+    PlanFields: _grpc.UnaryUnaryMultiCallable[_intent_pb2.PlanFieldsRequest, _intent_pb2.PlanFieldsResponse]
+    """Says what to ask for each field of a schema or each column of a table, with one model call or
+    none. Safe to retry. It has PlanResearch's errors.
+    """
 
 @_typing.type_check_only
 class IntentServiceAsyncStub(IntentServiceStub):
@@ -92,6 +96,10 @@ class IntentServiceAsyncStub(IntentServiceStub):
     ReviewPlan: _aio.UnaryUnaryMultiCallable[_intent_pb2.ReviewPlanRequest, _intent_pb2.ReviewPlanResponse]  # type: ignore[assignment]
     """Holds what was found and written against the plan's asks, with one model call or none, and adds
     parts for what is missing. Safe to retry. It has PlanResearch's errors.
+    """
+    PlanFields: _aio.UnaryUnaryMultiCallable[_intent_pb2.PlanFieldsRequest, _intent_pb2.PlanFieldsResponse]  # type: ignore[assignment]
+    """Says what to ask for each field of a schema or each column of a table, with one model call or
+    none. Safe to retry. It has PlanResearch's errors.
     """
 
 class IntentServiceServicer(metaclass=_abc_1.ABCMeta):
@@ -158,6 +166,16 @@ class IntentServiceServicer(metaclass=_abc_1.ABCMeta):
     ) -> _typing.Union[_intent_pb2.ReviewPlanResponse, _abc.Awaitable[_intent_pb2.ReviewPlanResponse]]:
         """Holds what was found and written against the plan's asks, with one model call or none, and adds
         parts for what is missing. Safe to retry. It has PlanResearch's errors.
+        """
+
+    @_abc_1.abstractmethod
+    def PlanFields(
+        self,
+        request: _intent_pb2.PlanFieldsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_intent_pb2.PlanFieldsResponse, _abc.Awaitable[_intent_pb2.PlanFieldsResponse]]:
+        """Says what to ask for each field of a schema or each column of a table, with one model call or
+        none. Safe to retry. It has PlanResearch's errors.
         """
 
 def add_IntentServiceServicer_to_server(servicer: IntentServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

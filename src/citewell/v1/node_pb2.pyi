@@ -155,6 +155,7 @@ class NodeResult(_message.Message):
     CHILDREN_FIELD_NUMBER: _builtins.int
     METHOD_FIELD_NUMBER: _builtins.int
     ROUND_COUNT_FIELD_NUMBER: _builtins.int
+    GATE_FIELD_NUMBER: _builtins.int
     method: _common_pb2.Method.ValueType
     """What read the passages."""
     round_count: _builtins.int
@@ -195,6 +196,10 @@ class NodeResult(_message.Message):
     def children(self) -> _containers.RepeatedCompositeFieldContainer[_intent_pb2.SubQuestion]:
         """The questions that were split from it, at any depth."""
 
+    @_builtins.property
+    def gate(self) -> _validation_pb2.QualityGate:
+        """The last quality gate."""
+
     def __init__(
         self,
         *,
@@ -209,10 +214,11 @@ class NodeResult(_message.Message):
         children: _abc.Iterable[_intent_pb2.SubQuestion] | None = ...,
         method: _common_pb2.Method.ValueType = ...,
         round_count: _builtins.int = ...,
+        gate: _validation_pb2.QualityGate | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["assessment", b"assessment", "coverage", b"coverage"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["assessment", b"assessment", "coverage", b"coverage", "gate", b"gate"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer_assessments", b"answer_assessments", "answers", b"answers", "assessment", b"assessment", "children", b"children", "coverage", b"coverage", "findings", b"findings", "method", b"method", "round_count", b"round_count", "rounds", b"rounds", "sources", b"sources", "verdicts", b"verdicts"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer_assessments", b"answer_assessments", "answers", b"answers", "assessment", b"assessment", "children", b"children", "coverage", b"coverage", "findings", b"findings", "gate", b"gate", "method", b"method", "round_count", b"round_count", "rounds", b"rounds", "sources", b"sources", "verdicts", b"verdicts"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -287,3 +293,75 @@ class TopicResult(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___TopicResult: _TypeAlias = TopicResult  # noqa: Y015
+
+@_typing.final
+class FieldResearch(_message.Message):
+    """The research for one field."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ROUND_FIELD_NUMBER: _builtins.int
+    ASSESSMENT_FIELD_NUMBER: _builtins.int
+    USAGE_FIELD_NUMBER: _builtins.int
+    WARNINGS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def round(self) -> _research_pb2.Round:
+        """The record of the research, with its best guess."""
+
+    @_builtins.property
+    def assessment(self) -> _confidence_pb2.AssessResponse:
+        """Whether the guess may be given, and how far it can be relied on."""
+
+    @_builtins.property
+    def usage(self) -> _common_pb2.Usage:
+        """What the research cost."""
+
+    @_builtins.property
+    def warnings(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Warning]:
+        """What went wrong without stopping it."""
+
+    def __init__(
+        self,
+        *,
+        round: _research_pb2.Round | None = ...,
+        assessment: _confidence_pb2.AssessResponse | None = ...,
+        usage: _common_pb2.Usage | None = ...,
+        warnings: _abc.Iterable[_common_pb2.Warning] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["assessment", b"assessment", "round", b"round", "usage", b"usage"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["assessment", b"assessment", "round", b"round", "usage", b"usage", "warnings", b"warnings"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___FieldResearch: _TypeAlias = FieldResearch  # noqa: Y015
+
+@_typing.final
+class Assessments(_message.Message):
+    """The assessments of one round."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REPLIES_FIELD_NUMBER: _builtins.int
+    WARNINGS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def replies(self) -> _containers.RepeatedCompositeFieldContainer[_confidence_pb2.AssessResponse]:
+        """One for each wanted value, or else one. The first has the decision."""
+
+    @_builtins.property
+    def warnings(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Warning]:
+        """What went wrong without stopping them."""
+
+    def __init__(
+        self,
+        *,
+        replies: _abc.Iterable[_confidence_pb2.AssessResponse] | None = ...,
+        warnings: _abc.Iterable[_common_pb2.Warning] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["replies", b"replies", "warnings", b"warnings"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Assessments: _TypeAlias = Assessments  # noqa: Y015

@@ -5,6 +5,7 @@ isort:skip_file
 
 from citewell.v1 import confidence_pb2 as _confidence_pb2
 from citewell.v1 import evidence_pb2 as _evidence_pb2
+from citewell.v1 import table_pb2 as _table_pb2
 from citewell.v1 import validation_pb2 as _validation_pb2
 from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
@@ -212,6 +213,7 @@ class Report(_message.Message):
     FINAL_FIELD_NUMBER: _builtins.int
     DISPUTED_FIELD_NUMBER: _builtins.int
     MODEL_UNAVAILABLE_FIELD_NUMBER: _builtins.int
+    TABLE_FIELD_NUMBER: _builtins.int
     version: _builtins.int
     """Counts from 1."""
     markdown: _builtins.str
@@ -280,6 +282,10 @@ class Report(_message.Message):
     def charts(self) -> _containers.RepeatedCompositeFieldContainer[Global___Chart]:
         """Pictures of its tables' figures, in reading order."""
 
+    @_builtins.property
+    def table(self) -> _table_pb2.Table:
+        """In MODE_TABLE, the table; in a report, that of its first section that lists things."""
+
     def __init__(
         self,
         *,
@@ -302,10 +308,11 @@ class Report(_message.Message):
         final: _builtins.bool = ...,
         disputed: _builtins.bool = ...,
         model_unavailable: _builtins.bool = ...,
+        table: _table_pb2.Table | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["confidence", b"confidence", "output", b"output"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["confidence", b"confidence", "output", b"output", "table", b"table"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "answered", b"answered", "charts", b"charts", "citations", b"citations", "confidence", b"confidence", "cut_short_by", b"cut_short_by", "disputed", b"disputed", "dropped", b"dropped", "fields", b"fields", "final", b"final", "language", b"language", "markdown", b"markdown", "model_unavailable", b"model_unavailable", "output", b"output", "sections", b"sections", "sentences", b"sentences", "sources", b"sources", "title", b"title", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "answered", b"answered", "charts", b"charts", "citations", b"citations", "confidence", b"confidence", "cut_short_by", b"cut_short_by", "disputed", b"disputed", "dropped", b"dropped", "fields", b"fields", "final", b"final", "language", b"language", "markdown", b"markdown", "model_unavailable", b"model_unavailable", "output", b"output", "sections", b"sections", "sentences", b"sentences", "sources", b"sources", "table", b"table", "title", b"title", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -11,6 +11,7 @@ from citewell.v1 import intent_pb2 as _intent_pb2
 from citewell.v1 import refinement_pb2 as _refinement_pb2
 from citewell.v1 import report_pb2 as _report_pb2
 from citewell.v1 import research_pb2 as _research_pb2
+from citewell.v1 import table_pb2 as _table_pb2
 from citewell.v1 import template_pb2 as _template_pb2
 from citewell.v1 import validation_pb2 as _validation_pb2
 from collections import abc as _abc
@@ -118,6 +119,7 @@ class ArrangeReportRequest(_message.Message):
     SETTLED_FIELD_NUMBER: _builtins.int
     SECTION_ID_FIELD_NUMBER: _builtins.int
     WRITTEN_FIELD_NUMBER: _builtins.int
+    DEPTH_FIELD_NUMBER: _builtins.int
     report_format: _report_pb2.ReportFormat.ValueType
     """The manner of the report."""
     target_words: _builtins.int
@@ -128,6 +130,8 @@ class ArrangeReportRequest(_message.Message):
     """Lay out only this section of the plan, whose research is over while that of others goes on. The
     reply has no section if it is better written at the end. Empty lays out the whole report.
     """
+    depth: _common_pb2.Depth.ValueType
+    """The run's depth. A quick report has fewer turns."""
     @_builtins.property
     def options(self) -> _common_pb2.CallOptions:
         """Model profile and budget."""
@@ -197,10 +201,11 @@ class ArrangeReportRequest(_message.Message):
         settled: _abc.Iterable[Global___SectionBrief] | None = ...,
         section_id: _builtins.str = ...,
         written: _abc.Iterable[Global___WrittenSection] | None = ...,
+        depth: _common_pb2.Depth.ValueType = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "assessment", b"assessment", "gate", b"gate", "options", b"options", "plan", b"plan"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "assessment", b"assessment", "coverage", b"coverage", "findings", b"findings", "gate", b"gate", "options", b"options", "plan", b"plan", "queries", b"queries", "report_format", b"report_format", "rounds", b"rounds", "run_warnings", b"run_warnings", "section_id", b"section_id", "settled", b"settled", "sources", b"sources", "target_words", b"target_words", "written", b"written"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "assessment", b"assessment", "coverage", b"coverage", "depth", b"depth", "findings", b"findings", "gate", b"gate", "options", b"options", "plan", b"plan", "queries", b"queries", "report_format", b"report_format", "rounds", b"rounds", "run_warnings", b"run_warnings", "section_id", b"section_id", "settled", b"settled", "sources", b"sources", "target_words", b"target_words", "written", b"written"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -295,15 +300,15 @@ class SectionBrief(_message.Message):
     FINDINGS_FIELD_NUMBER: _builtins.int
     NOTES_FIELD_NUMBER: _builtins.int
     TARGET_WORDS_FIELD_NUMBER: _builtins.int
-    GIVEN_FINDINGS_FIELD_NUMBER: _builtins.int
     PARENT_ID_FIELD_NUMBER: _builtins.int
     NOTE_IF_EMPTY_FIELD_NUMBER: _builtins.int
     KIND_FIELD_NUMBER: _builtins.int
     TURN_FIELD_NUMBER: _builtins.int
+    CHECK_HEADING_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Unique in the layout."""
     heading: _builtins.str
-    """Its heading, which keeps to the figures, names and links of the question and the evidence."""
+    """Its heading."""
     role: _report_pb2.SectionRole.ValueType
     """What it is for."""
     purpose: _builtins.str
@@ -322,19 +327,17 @@ class SectionBrief(_message.Message):
     """Sections are written turn by turn, from 0, and those of one turn side by side. A writer sees
     the text of the earlier turns.
     """
+    check_heading: _builtins.bool
+    """Whether a model worded its heading before the sources were read, so that it must be checked."""
     @_builtins.property
     def findings(self) -> _containers.RepeatedCompositeFieldContainer[_evidence_pb2.Finding]:
-        """The findings to write from, in the order to present them."""
+        """Its own findings, in the order to present them. A language model may draw on all others too."""
 
     @_builtins.property
     def notes(self) -> _containers.RepeatedCompositeFieldContainer[Global___Draft]:
         """Sentences that code wrote from the run's record. They open the section, and need no check
         unless they have quotes.
         """
-
-    @_builtins.property
-    def given_findings(self) -> _containers.RepeatedCompositeFieldContainer[_evidence_pb2.Finding]:
-        """Findings of the sections that it builds on. A language model may draw conclusions from them."""
 
     def __init__(
         self,
@@ -346,15 +349,15 @@ class SectionBrief(_message.Message):
         findings: _abc.Iterable[_evidence_pb2.Finding] | None = ...,
         notes: _abc.Iterable[Global___Draft] | None = ...,
         target_words: _builtins.int = ...,
-        given_findings: _abc.Iterable[_evidence_pb2.Finding] | None = ...,
         parent_id: _builtins.str = ...,
         note_if_empty: _builtins.str = ...,
         kind: _intent_pb2.SectionKind.ValueType = ...,
         turn: _builtins.int = ...,
+        check_heading: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["findings", b"findings", "given_findings", b"given_findings", "heading", b"heading", "id", b"id", "kind", b"kind", "note_if_empty", b"note_if_empty", "notes", b"notes", "parent_id", b"parent_id", "purpose", b"purpose", "role", b"role", "target_words", b"target_words", "turn", b"turn"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["check_heading", b"check_heading", "findings", b"findings", "heading", b"heading", "id", b"id", "kind", b"kind", "note_if_empty", b"note_if_empty", "notes", b"notes", "parent_id", b"parent_id", "purpose", b"purpose", "role", b"role", "target_words", b"target_words", "turn", b"turn"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -374,6 +377,8 @@ class Draft(_message.Message):
     CELLS_FIELD_NUMBER: _builtins.int
     CODE_LANGUAGE_FIELD_NUMBER: _builtins.int
     STEP_FIELD_NUMBER: _builtins.int
+    SUGGESTED_VALUES_FIELD_NUMBER: _builtins.int
+    COUNTED_ITEMS_FIELD_NUMBER: _builtins.int
     text: _builtins.str
     """Plain text without marks; `backticks` enclose code."""
     layout: _report_pb2.Layout.ValueType
@@ -396,6 +401,14 @@ class Draft(_message.Message):
     def cells(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The cells of a table row or header."""
 
+    @_builtins.property
+    def suggested_values(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The values that the writer proposes. The text marks each as a suggestion."""
+
+    @_builtins.property
+    def counted_items(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The things whose number it gives."""
+
     def __init__(
         self,
         *,
@@ -407,10 +420,12 @@ class Draft(_message.Message):
         cells: _abc.Iterable[_builtins.str] | None = ...,
         code_language: _builtins.str = ...,
         step: _builtins.int = ...,
+        suggested_values: _abc.Iterable[_builtins.str] | None = ...,
+        counted_items: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cells", b"cells", "code_language", b"code_language", "formulas", b"formulas", "inference", b"inference", "layout", b"layout", "quotes", b"quotes", "step", b"step", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cells", b"cells", "code_language", b"code_language", "counted_items", b"counted_items", "formulas", b"formulas", "inference", b"inference", "layout", b"layout", "quotes", b"quotes", "step", b"step", "suggested_values", b"suggested_values", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -426,6 +441,7 @@ class DraftSectionRequest(_message.Message):
     LAYOUT_FIELD_NUMBER: _builtins.int
     SECTION_ID_FIELD_NUMBER: _builtins.int
     WRITTEN_FIELD_NUMBER: _builtins.int
+    RESEARCH_FIELD_NUMBER: _builtins.int
     section_id: _builtins.str
     """Which of its sections to draft."""
     @_builtins.property
@@ -440,6 +456,10 @@ class DraftSectionRequest(_message.Message):
     def written(self) -> _containers.RepeatedCompositeFieldContainer[Global___Draft]:
         """Its sentences that are already final. The draft goes on after them."""
 
+    @_builtins.property
+    def research(self) -> Global___ArrangeReportRequest:
+        """The plan, all findings and sources, and the sections that are written."""
+
     def __init__(
         self,
         *,
@@ -447,10 +467,11 @@ class DraftSectionRequest(_message.Message):
         layout: Global___ReportLayout | None = ...,
         section_id: _builtins.str = ...,
         written: _abc.Iterable[Global___Draft] | None = ...,
+        research: Global___ArrangeReportRequest | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["layout", b"layout", "options", b"options"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["layout", b"layout", "options", b"options", "research", b"research"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["layout", b"layout", "options", b"options", "section_id", b"section_id", "written", b"written"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["layout", b"layout", "options", b"options", "research", b"research", "section_id", b"section_id", "written", b"written"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -464,7 +485,10 @@ class DraftSectionResponse(_message.Message):
 
     DRAFTS_FIELD_NUMBER: _builtins.int
     USAGE_FIELD_NUMBER: _builtins.int
+    METHOD_FIELD_NUMBER: _builtins.int
     WARNINGS_FIELD_NUMBER: _builtins.int
+    method: _common_pb2.Method.ValueType
+    """What drafted it. Set in the last message only."""
     @_builtins.property
     def drafts(self) -> _containers.RepeatedCompositeFieldContainer[Global___Draft]:
         """The sentences of a paragraph, list or table, in order. May be empty in the last message."""
@@ -482,25 +506,27 @@ class DraftSectionResponse(_message.Message):
         *,
         drafts: _abc.Iterable[Global___Draft] | None = ...,
         usage: _common_pb2.Usage | None = ...,
+        method: _common_pb2.Method.ValueType = ...,
         warnings: _abc.Iterable[_common_pb2.Warning] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["usage", b"usage"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["drafts", b"drafts", "usage", b"usage", "warnings", b"warnings"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["drafts", b"drafts", "method", b"method", "usage", b"usage", "warnings", b"warnings"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___DraftSectionResponse: _TypeAlias = DraftSectionResponse  # noqa: Y015
 
 @_typing.final
-class RepairDraftsRequest(_message.Message):
-    """Drafts that failed their check."""
+class ReviewDraftsRequest(_message.Message):
+    """A section, as far as it is drafted."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
     OPTIONS_FIELD_NUMBER: _builtins.int
     LANGUAGE_FIELD_NUMBER: _builtins.int
-    REJECTED_FIELD_NUMBER: _builtins.int
+    HEADING_FIELD_NUMBER: _builtins.int
+    REVIEWS_FIELD_NUMBER: _builtins.int
     language: _builtins.str
     """The report's language, as a BCP 47 tag."""
     @_builtins.property
@@ -508,66 +534,108 @@ class RepairDraftsRequest(_message.Message):
         """Model profile and budget."""
 
     @_builtins.property
-    def rejected(self) -> _containers.RepeatedCompositeFieldContainer[Global___RejectedDraft]:
-        """The drafts, with what is wrong; at most 200."""
+    def heading(self) -> Global___DraftReview:
+        """Its heading, with the quotes of its findings. Make it `final` unless it is to be checked."""
+
+    @_builtins.property
+    def reviews(self) -> _containers.RepeatedCompositeFieldContainer[Global___DraftReview]:
+        """Its drafts, in reading order, the final ones first. At most 200 may be new."""
 
     def __init__(
         self,
         *,
         options: _common_pb2.CallOptions | None = ...,
         language: _builtins.str = ...,
-        rejected: _abc.Iterable[Global___RejectedDraft] | None = ...,
+        heading: Global___DraftReview | None = ...,
+        reviews: _abc.Iterable[Global___DraftReview] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["options", b"options"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["heading", b"heading", "options", b"options"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["language", b"language", "options", b"options", "rejected", b"rejected"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["heading", b"heading", "language", b"language", "options", b"options", "reviews", b"reviews"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-Global___RepairDraftsRequest: _TypeAlias = RepairDraftsRequest  # noqa: Y015
+Global___ReviewDraftsRequest: _TypeAlias = ReviewDraftsRequest  # noqa: Y015
 
 @_typing.final
-class RejectedDraft(_message.Message):
-    """A draft that failed its check."""
+class DraftReview(_message.Message):
+    """A draft on its way through the check."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
     DRAFT_FIELD_NUMBER: _builtins.int
-    OBJECTION_FIELD_NUMBER: _builtins.int
-    objection: _builtins.str
-    """What the check found."""
+    CHECK_FIELD_NUMBER: _builtins.int
+    CLAIM_FIELD_NUMBER: _builtins.int
+    RESULT_FIELD_NUMBER: _builtins.int
+    FINAL_FIELD_NUMBER: _builtins.int
+    NOTE_FIELD_NUMBER: _builtins.int
+    FIRST_FIELD_NUMBER: _builtins.int
+    AFTER_FIELD_NUMBER: _builtins.int
+    final: _builtins.bool
+    """Whether it may be shown. A heading or a lead-in is not final until something under it has passed."""
+    note: _builtins.bool
+    """Whether code wrote it from the run's record, so that it needs no check unless it has quotes."""
     @_builtins.property
     def draft(self) -> Global___Draft:
-        """The draft."""
+        """As it now stands. Empty once it is dropped."""
+
+    @_builtins.property
+    def check(self) -> _validation_pb2.Check:
+        """It has a verdict once it has passed or is dropped, and the latest remedy."""
+
+    @_builtins.property
+    def claim(self) -> _validation_pb2.Claim:
+        """What is to be checked next. Unset if nothing is."""
+
+    @_builtins.property
+    def result(self) -> _validation_pb2.ClaimResult:
+        """What CheckClaims made of `claim`."""
+
+    @_builtins.property
+    def first(self) -> Global___Draft:
+        """As its writer worded it. Reporting sets it."""
+
+    @_builtins.property
+    def after(self) -> _validation_pb2.Claim:
+        """The text and quotes of the sentence that it is known to follow on from. Reporting sets it."""
 
     def __init__(
         self,
         *,
         draft: Global___Draft | None = ...,
-        objection: _builtins.str = ...,
+        check: _validation_pb2.Check | None = ...,
+        claim: _validation_pb2.Claim | None = ...,
+        result: _validation_pb2.ClaimResult | None = ...,
+        final: _builtins.bool = ...,
+        note: _builtins.bool = ...,
+        first: Global___Draft | None = ...,
+        after: _validation_pb2.Claim | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["draft", b"draft"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "check", b"check", "claim", b"claim", "draft", b"draft", "first", b"first", "result", b"result"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["draft", b"draft", "objection", b"objection"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "check", b"check", "claim", b"claim", "draft", b"draft", "final", b"final", "first", b"first", "note", b"note", "result", b"result"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-Global___RejectedDraft: _TypeAlias = RejectedDraft  # noqa: Y015
+Global___DraftReview: _TypeAlias = DraftReview  # noqa: Y015
 
 @_typing.final
-class RepairDraftsResponse(_message.Message):
-    """The drafts, rewritten."""
+class ReviewDraftsResponse(_message.Message):
+    """The section, one step further."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
-    DRAFTS_FIELD_NUMBER: _builtins.int
+    HEADING_FIELD_NUMBER: _builtins.int
+    REVIEWS_FIELD_NUMBER: _builtins.int
     USAGE_FIELD_NUMBER: _builtins.int
     WARNINGS_FIELD_NUMBER: _builtins.int
     @_builtins.property
-    def drafts(self) -> _containers.RepeatedCompositeFieldContainer[Global___Draft]:
-        """One for each rejected draft, in the request's order. Empty text means that it could not be
-        rewritten, which is always so with no language model.
-        """
+    def heading(self) -> Global___DraftReview:
+        """Its heading."""
+
+    @_builtins.property
+    def reviews(self) -> _containers.RepeatedCompositeFieldContainer[Global___DraftReview]:
+        """Its drafts, less the headings and lead-ins that have nothing left under them."""
 
     @_builtins.property
     def usage(self) -> _common_pb2.Usage:
@@ -580,17 +648,18 @@ class RepairDraftsResponse(_message.Message):
     def __init__(
         self,
         *,
-        drafts: _abc.Iterable[Global___Draft] | None = ...,
+        heading: Global___DraftReview | None = ...,
+        reviews: _abc.Iterable[Global___DraftReview] | None = ...,
         usage: _common_pb2.Usage | None = ...,
         warnings: _abc.Iterable[_common_pb2.Warning] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["usage", b"usage"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["heading", b"heading", "usage", b"usage"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["drafts", b"drafts", "usage", b"usage", "warnings", b"warnings"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["heading", b"heading", "reviews", b"reviews", "usage", b"usage", "warnings", b"warnings"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-Global___RepairDraftsResponse: _TypeAlias = RepairDraftsResponse  # noqa: Y015
+Global___ReviewDraftsResponse: _TypeAlias = ReviewDraftsResponse  # noqa: Y015
 
 @_typing.final
 class ReviseDraftsRequest(_message.Message):
@@ -787,6 +856,7 @@ class WrittenSection(_message.Message):
     USAGE_FIELD_NUMBER: _builtins.int
     WARNINGS_FIELD_NUMBER: _builtins.int
     METHOD_FIELD_NUMBER: _builtins.int
+    VALUES_FIELD_NUMBER: _builtins.int
     method: _common_pb2.Method.ValueType
     """What wrote it."""
     @_builtins.property
@@ -805,6 +875,10 @@ class WrittenSection(_message.Message):
     def warnings(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Warning]:
         """What went wrong without stopping it."""
 
+    @_builtins.property
+    def values(self) -> _table_pb2.Values:
+        """The table or the schema's value that it shows, if any."""
+
     def __init__(
         self,
         *,
@@ -813,10 +887,11 @@ class WrittenSection(_message.Message):
         usage: _common_pb2.Usage | None = ...,
         warnings: _abc.Iterable[_common_pb2.Warning] | None = ...,
         method: _common_pb2.Method.ValueType = ...,
+        values: _table_pb2.Values | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["brief", b"brief", "usage", b"usage"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["brief", b"brief", "usage", b"usage", "values", b"values"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["brief", b"brief", "method", b"method", "sentences", b"sentences", "usage", b"usage", "warnings", b"warnings"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["brief", b"brief", "method", b"method", "sentences", b"sentences", "usage", b"usage", "values", b"values", "warnings", b"warnings"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -921,3 +996,63 @@ class ReportPiece(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ReportPiece: _TypeAlias = ReportPiece  # noqa: Y015
+
+@_typing.final
+class WriteValuesRequest(_message.Message):
+    """Values to show."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PLAN_FIELD_NUMBER: _builtins.int
+    VALUES_FIELD_NUMBER: _builtins.int
+    SECTION_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def plan(self) -> _intent_pb2.Plan:
+        """The plan."""
+
+    @_builtins.property
+    def values(self) -> _table_pb2.Values:
+        """The values."""
+
+    @_builtins.property
+    def section(self) -> _intent_pb2.OutlineSection:
+        """The report's section that they are. Unset, they are the whole answer."""
+
+    def __init__(
+        self,
+        *,
+        plan: _intent_pb2.Plan | None = ...,
+        values: _table_pb2.Values | None = ...,
+        section: _intent_pb2.OutlineSection | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["plan", b"plan", "section", b"section", "values", b"values"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["plan", b"plan", "section", b"section", "values", b"values"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___WriteValuesRequest: _TypeAlias = WriteValuesRequest  # noqa: Y015
+
+@_typing.final
+class WriteValuesResponse(_message.Message):
+    """The values, shown."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SECTION_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def section(self) -> Global___WrittenSection:
+        """The section. Its `values` say why each empty cell is empty."""
+
+    def __init__(
+        self,
+        *,
+        section: Global___WrittenSection | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["section", b"section"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["section", b"section"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___WriteValuesResponse: _TypeAlias = WriteValuesResponse  # noqa: Y015

@@ -47,10 +47,10 @@ class ReportingServiceStub:
                 request_serializer=citewell_dot_v1_dot_reporting__pb2.DraftSectionRequest.SerializeToString,
                 response_deserializer=citewell_dot_v1_dot_reporting__pb2.DraftSectionResponse.FromString,
                 _registered_method=True)
-        self.RepairDrafts = channel.unary_unary(
-                '/citewell.v1.ReportingService/RepairDrafts',
-                request_serializer=citewell_dot_v1_dot_reporting__pb2.RepairDraftsRequest.SerializeToString,
-                response_deserializer=citewell_dot_v1_dot_reporting__pb2.RepairDraftsResponse.FromString,
+        self.ReviewDrafts = channel.unary_unary(
+                '/citewell.v1.ReportingService/ReviewDrafts',
+                request_serializer=citewell_dot_v1_dot_reporting__pb2.ReviewDraftsRequest.SerializeToString,
+                response_deserializer=citewell_dot_v1_dot_reporting__pb2.ReviewDraftsResponse.FromString,
                 _registered_method=True)
         self.RenderReport = channel.unary_stream(
                 '/citewell.v1.ReportingService/RenderReport',
@@ -77,6 +77,11 @@ class ReportingServiceStub:
                 request_serializer=citewell_dot_v1_dot_reporting__pb2.ComposeReportRequest.SerializeToString,
                 response_deserializer=citewell_dot_v1_dot_reporting__pb2.ComposeReportResponse.FromString,
                 _registered_method=True)
+        self.WriteValues = channel.unary_unary(
+                '/citewell.v1.ReportingService/WriteValues',
+                request_serializer=citewell_dot_v1_dot_reporting__pb2.WriteValuesRequest.SerializeToString,
+                response_deserializer=citewell_dot_v1_dot_reporting__pb2.WriteValuesResponse.FromString,
+                _registered_method=True)
 
 
 class ReportingServiceServicer:
@@ -85,8 +90,8 @@ class ReportingServiceServicer:
     """
 
     def ArrangeReport(self, request, context):
-        """Shares the findings out among sections, each finding once, and writes the sections that
-        describe the run itself. Calls no model. Safe to retry.
+        """Lays out the sections that rest on findings: the opening, the body and the disagreements. Calls no
+        model. Safe to retry.
 
         INVALID_ARGUMENT: the plan has no question.
         """
@@ -105,8 +110,11 @@ class ReportingServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
-    def RepairDrafts(self, request, context):
-        """Rewrites drafts that failed their check, with at most one model call. Safe to retry.
+    def ReviewDrafts(self, request, context):
+        """Takes a section's drafts one step towards being final, with at most one model call. Pass each
+        `claim` of the reply to CheckClaims, and call it again with the results, until there is none. A
+        draft that fails is rewritten once; then its quote takes its place, or its wrong cells are
+        emptied; then it is dropped. Safe to retry.
 
         FAILED_PRECONDITION: the model's endpoint refuses the key or the model's name.
         """
@@ -165,6 +173,13 @@ class ReportingServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def WriteValues(self, request, context):
+        """Writes the section that shows a table or a filled schema. Calls no model. Safe to retry.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_ReportingServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -178,10 +193,10 @@ def add_ReportingServiceServicer_to_server(servicer, server):
                     request_deserializer=citewell_dot_v1_dot_reporting__pb2.DraftSectionRequest.FromString,
                     response_serializer=citewell_dot_v1_dot_reporting__pb2.DraftSectionResponse.SerializeToString,
             ),
-            'RepairDrafts': grpc.unary_unary_rpc_method_handler(
-                    servicer.RepairDrafts,
-                    request_deserializer=citewell_dot_v1_dot_reporting__pb2.RepairDraftsRequest.FromString,
-                    response_serializer=citewell_dot_v1_dot_reporting__pb2.RepairDraftsResponse.SerializeToString,
+            'ReviewDrafts': grpc.unary_unary_rpc_method_handler(
+                    servicer.ReviewDrafts,
+                    request_deserializer=citewell_dot_v1_dot_reporting__pb2.ReviewDraftsRequest.FromString,
+                    response_serializer=citewell_dot_v1_dot_reporting__pb2.ReviewDraftsResponse.SerializeToString,
             ),
             'RenderReport': grpc.unary_stream_rpc_method_handler(
                     servicer.RenderReport,
@@ -207,6 +222,11 @@ def add_ReportingServiceServicer_to_server(servicer, server):
                     servicer.ComposeReport,
                     request_deserializer=citewell_dot_v1_dot_reporting__pb2.ComposeReportRequest.FromString,
                     response_serializer=citewell_dot_v1_dot_reporting__pb2.ComposeReportResponse.SerializeToString,
+            ),
+            'WriteValues': grpc.unary_unary_rpc_method_handler(
+                    servicer.WriteValues,
+                    request_deserializer=citewell_dot_v1_dot_reporting__pb2.WriteValuesRequest.FromString,
+                    response_serializer=citewell_dot_v1_dot_reporting__pb2.WriteValuesResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -276,7 +296,7 @@ class ReportingService:
             _registered_method=True)
 
     @staticmethod
-    def RepairDrafts(request,
+    def ReviewDrafts(request,
             target,
             options=(),
             channel_credentials=None,
@@ -289,9 +309,9 @@ class ReportingService:
         return grpc.experimental.unary_unary(
             request,
             target,
-            '/citewell.v1.ReportingService/RepairDrafts',
-            citewell_dot_v1_dot_reporting__pb2.RepairDraftsRequest.SerializeToString,
-            citewell_dot_v1_dot_reporting__pb2.RepairDraftsResponse.FromString,
+            '/citewell.v1.ReportingService/ReviewDrafts',
+            citewell_dot_v1_dot_reporting__pb2.ReviewDraftsRequest.SerializeToString,
+            citewell_dot_v1_dot_reporting__pb2.ReviewDraftsResponse.FromString,
             options,
             channel_credentials,
             insecure,
@@ -427,6 +447,33 @@ class ReportingService:
             '/citewell.v1.ReportingService/ComposeReport',
             citewell_dot_v1_dot_reporting__pb2.ComposeReportRequest.SerializeToString,
             citewell_dot_v1_dot_reporting__pb2.ComposeReportResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def WriteValues(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/citewell.v1.ReportingService/WriteValues',
+            citewell_dot_v1_dot_reporting__pb2.WriteValuesRequest.SerializeToString,
+            citewell_dot_v1_dot_reporting__pb2.WriteValuesResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -37,8 +37,8 @@ class ReportingServiceStub:
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> ReportingServiceAsyncStub: ...
     ArrangeReport: _grpc.UnaryUnaryMultiCallable[_reporting_pb2.ArrangeReportRequest, _reporting_pb2.ArrangeReportResponse]
-    """Shares the findings out among sections, each finding once, and writes the sections that
-    describe the run itself. Calls no model. Safe to retry.
+    """Lays out the sections that rest on findings: the opening, the body and the disagreements. Calls no
+    model. Safe to retry.
 
     INVALID_ARGUMENT: the plan has no question.
     """
@@ -49,8 +49,11 @@ class ReportingServiceStub:
     INVALID_ARGUMENT: the layout has no such section.
     FAILED_PRECONDITION: the model's endpoint refuses the key or the model's name.
     """
-    RepairDrafts: _grpc.UnaryUnaryMultiCallable[_reporting_pb2.RepairDraftsRequest, _reporting_pb2.RepairDraftsResponse]
-    """Rewrites drafts that failed their check, with at most one model call. Safe to retry.
+    ReviewDrafts: _grpc.UnaryUnaryMultiCallable[_reporting_pb2.ReviewDraftsRequest, _reporting_pb2.ReviewDraftsResponse]
+    """Takes a section's drafts one step towards being final, with at most one model call. Pass each
+    `claim` of the reply to CheckClaims, and call it again with the results, until there is none. A
+    draft that fails is rewritten once; then its quote takes its place, or its wrong cells are
+    emptied; then it is dropped. Safe to retry.
 
     FAILED_PRECONDITION: the model's endpoint refuses the key or the model's name.
     """
@@ -85,6 +88,8 @@ class ReportingServiceStub:
 
     INVALID_ARGUMENT: the plan has no question, or a quote's source is missing.
     """
+    WriteValues: _grpc.UnaryUnaryMultiCallable[_reporting_pb2.WriteValuesRequest, _reporting_pb2.WriteValuesResponse]
+    """Writes the section that shows a table or a filled schema. Calls no model. Safe to retry."""
 
 @_typing.type_check_only
 class ReportingServiceAsyncStub(ReportingServiceStub):
@@ -94,8 +99,8 @@ class ReportingServiceAsyncStub(ReportingServiceStub):
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     ArrangeReport: _aio.UnaryUnaryMultiCallable[_reporting_pb2.ArrangeReportRequest, _reporting_pb2.ArrangeReportResponse]  # type: ignore[assignment]
-    """Shares the findings out among sections, each finding once, and writes the sections that
-    describe the run itself. Calls no model. Safe to retry.
+    """Lays out the sections that rest on findings: the opening, the body and the disagreements. Calls no
+    model. Safe to retry.
 
     INVALID_ARGUMENT: the plan has no question.
     """
@@ -106,8 +111,11 @@ class ReportingServiceAsyncStub(ReportingServiceStub):
     INVALID_ARGUMENT: the layout has no such section.
     FAILED_PRECONDITION: the model's endpoint refuses the key or the model's name.
     """
-    RepairDrafts: _aio.UnaryUnaryMultiCallable[_reporting_pb2.RepairDraftsRequest, _reporting_pb2.RepairDraftsResponse]  # type: ignore[assignment]
-    """Rewrites drafts that failed their check, with at most one model call. Safe to retry.
+    ReviewDrafts: _aio.UnaryUnaryMultiCallable[_reporting_pb2.ReviewDraftsRequest, _reporting_pb2.ReviewDraftsResponse]  # type: ignore[assignment]
+    """Takes a section's drafts one step towards being final, with at most one model call. Pass each
+    `claim` of the reply to CheckClaims, and call it again with the results, until there is none. A
+    draft that fails is rewritten once; then its quote takes its place, or its wrong cells are
+    emptied; then it is dropped. Safe to retry.
 
     FAILED_PRECONDITION: the model's endpoint refuses the key or the model's name.
     """
@@ -142,6 +150,8 @@ class ReportingServiceAsyncStub(ReportingServiceStub):
 
     INVALID_ARGUMENT: the plan has no question, or a quote's source is missing.
     """
+    WriteValues: _aio.UnaryUnaryMultiCallable[_reporting_pb2.WriteValuesRequest, _reporting_pb2.WriteValuesResponse]  # type: ignore[assignment]
+    """Writes the section that shows a table or a filled schema. Calls no model. Safe to retry."""
 
 class ReportingServiceServicer(metaclass=_abc_1.ABCMeta):
     """Lays a report out and drafts its sentences. Keeps no state. Drafts are not yet checked: pass them
@@ -154,8 +164,8 @@ class ReportingServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _reporting_pb2.ArrangeReportRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_reporting_pb2.ArrangeReportResponse, _abc.Awaitable[_reporting_pb2.ArrangeReportResponse]]:
-        """Shares the findings out among sections, each finding once, and writes the sections that
-        describe the run itself. Calls no model. Safe to retry.
+        """Lays out the sections that rest on findings: the opening, the body and the disagreements. Calls no
+        model. Safe to retry.
 
         INVALID_ARGUMENT: the plan has no question.
         """
@@ -174,12 +184,15 @@ class ReportingServiceServicer(metaclass=_abc_1.ABCMeta):
         """
 
     @_abc_1.abstractmethod
-    def RepairDrafts(
+    def ReviewDrafts(
         self,
-        request: _reporting_pb2.RepairDraftsRequest,
+        request: _reporting_pb2.ReviewDraftsRequest,
         context: _ServicerContext,
-    ) -> _typing.Union[_reporting_pb2.RepairDraftsResponse, _abc.Awaitable[_reporting_pb2.RepairDraftsResponse]]:
-        """Rewrites drafts that failed their check, with at most one model call. Safe to retry.
+    ) -> _typing.Union[_reporting_pb2.ReviewDraftsResponse, _abc.Awaitable[_reporting_pb2.ReviewDraftsResponse]]:
+        """Takes a section's drafts one step towards being final, with at most one model call. Pass each
+        `claim` of the reply to CheckClaims, and call it again with the results, until there is none. A
+        draft that fails is rewritten once; then its quote takes its place, or its wrong cells are
+        emptied; then it is dropped. Safe to retry.
 
         FAILED_PRECONDITION: the model's endpoint refuses the key or the model's name.
         """
@@ -244,5 +257,13 @@ class ReportingServiceServicer(metaclass=_abc_1.ABCMeta):
 
         INVALID_ARGUMENT: the plan has no question, or a quote's source is missing.
         """
+
+    @_abc_1.abstractmethod
+    def WriteValues(
+        self,
+        request: _reporting_pb2.WriteValuesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_reporting_pb2.WriteValuesResponse, _abc.Awaitable[_reporting_pb2.WriteValuesResponse]]:
+        """Writes the section that shows a table or a filled schema. Calls no model. Safe to retry."""
 
 def add_ReportingServiceServicer_to_server(servicer: ReportingServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

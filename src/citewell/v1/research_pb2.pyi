@@ -7,11 +7,13 @@ from citewell.v1 import answer_pb2 as _answer_pb2
 from citewell.v1 import common_pb2 as _common_pb2
 from citewell.v1 import confidence_pb2 as _confidence_pb2
 from citewell.v1 import evidence_pb2 as _evidence_pb2
+from citewell.v1 import fields_pb2 as _fields_pb2
 from citewell.v1 import intent_pb2 as _intent_pb2
 from citewell.v1 import refinement_pb2 as _refinement_pb2
 from citewell.v1 import report_pb2 as _report_pb2
 from citewell.v1 import search_pb2 as _search_pb2
 from citewell.v1 import steering_pb2 as _steering_pb2
+from citewell.v1 import table_pb2 as _table_pb2
 from citewell.v1 import validation_pb2 as _validation_pb2
 from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
@@ -44,6 +46,8 @@ class _ModeEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Mode.ValueType],
     """A report with sections."""
     MODE_ANSWER: _Mode.ValueType  # 2
     """A short answer in `report.answer`, with its chain of quotes as the report's sentences."""
+    MODE_TABLE: _Mode.ValueType  # 3
+    """A table in `report.table`, in which every cell has its quotes."""
 
 class Mode(_Mode, metaclass=_ModeEnumTypeWrapper):
     """What a run produces."""
@@ -54,6 +58,8 @@ MODE_REPORT: Mode.ValueType  # 1
 """A report with sections."""
 MODE_ANSWER: Mode.ValueType  # 2
 """A short answer in `report.answer`, with its chain of quotes as the report's sentences."""
+MODE_TABLE: Mode.ValueType  # 3
+"""A table in `report.table`, in which every cell has its quotes."""
 Global___Mode: _TypeAlias = Mode  # noqa: Y015
 
 class _RunState:
@@ -170,6 +176,8 @@ class _EventKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_EventKind.V
     """A checked sentence of a section, as soon as it is written. Sections are written side by side and
     the opening last, so these come well before the ANSWER events, which have the same sentences.
     """
+    EVENT_KIND_ROW: _EventKind.ValueType  # 13
+    """A row of a table is finished. Rows are researched side by side, and may finish in any order."""
 
 class EventKind(_EventKind, metaclass=_EventKindEnumTypeWrapper):
     """What an event tells."""
@@ -202,6 +210,8 @@ EVENT_KIND_SECTION: EventKind.ValueType  # 12
 """A checked sentence of a section, as soon as it is written. Sections are written side by side and
 the opening last, so these come well before the ANSWER events, which have the same sentences.
 """
+EVENT_KIND_ROW: EventKind.ValueType  # 13
+"""A row of a table is finished. Rows are researched side by side, and may finish in any order."""
 Global___EventKind: _TypeAlias = EventKind  # noqa: Y015
 
 @_typing.final
@@ -228,6 +238,7 @@ class RunRequest(_message.Message):
     BUDGET_FIELD_NUMBER: _builtins.int
     REQUIRE_MODEL_FIELD_NUMBER: _builtins.int
     INSTRUCTIONS_FIELD_NUMBER: _builtins.int
+    TABLE_FIELD_NUMBER: _builtins.int
     question: _builtins.str
     """The question, in any language; at most 10,000 characters."""
     request_id: _builtins.str
@@ -288,6 +299,12 @@ class RunRequest(_message.Message):
     def budget(self) -> _common_pb2.RunBudget:
         """The most that the run may spend. Reaching a bound gives the best report so far."""
 
+    @_builtins.property
+    def table(self) -> _fields_pb2.TableRequest:
+        """For MODE_TABLE, the rows and columns that the caller gives. Setting it implies that mode.
+        INVALID_ARGUMENT (reason TABLE_TOO_LARGE) past 1,000 rows or 20 columns.
+        """
+
     def __init__(
         self,
         *,
@@ -309,10 +326,11 @@ class RunRequest(_message.Message):
         budget: _common_pb2.RunBudget | None = ...,
         require_model: _builtins.bool = ...,
         instructions: _builtins.str = ...,
+        table: _fields_pb2.TableRequest | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["budget", b"budget", "limits", b"limits", "output_schema", b"output_schema", "scope", b"scope", "steering", b"steering"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["budget", b"budget", "limits", b"limits", "output_schema", b"output_schema", "scope", b"scope", "steering", b"steering", "table", b"table"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["budget", b"budget", "conversation_id", b"conversation_id", "depth", b"depth", "execution_method", b"execution_method", "follow_up", b"follow_up", "instructions", b"instructions", "language", b"language", "limits", b"limits", "mode", b"mode", "model_profile", b"model_profile", "output_schema", b"output_schema", "question", b"question", "report_format", b"report_format", "report_template", b"report_template", "request_id", b"request_id", "require_model", b"require_model", "scope", b"scope", "steering", b"steering"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["budget", b"budget", "conversation_id", b"conversation_id", "depth", b"depth", "execution_method", b"execution_method", "follow_up", b"follow_up", "instructions", b"instructions", "language", b"language", "limits", b"limits", "mode", b"mode", "model_profile", b"model_profile", "output_schema", b"output_schema", "question", b"question", "report_format", b"report_format", "report_template", b"report_template", "request_id", b"request_id", "require_model", b"require_model", "scope", b"scope", "steering", b"steering", "table", b"table"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1258,6 +1276,7 @@ class Event(_message.Message):
     PAUSE_FIELD_NUMBER: _builtins.int
     EXCHANGE_FIELD_NUMBER: _builtins.int
     SECTION_FIELD_NUMBER: _builtins.int
+    ROW_FIELD_NUMBER: _builtins.int
     run_id: _builtins.str
     """The run."""
     sequence: _builtins.int
@@ -1316,6 +1335,10 @@ class Event(_message.Message):
     def section(self) -> Global___SectionPart:
         """For SECTION."""
 
+    @_builtins.property
+    def row(self) -> Global___RowPart:
+        """For ROW."""
+
     def __init__(
         self,
         *,
@@ -1335,12 +1358,13 @@ class Event(_message.Message):
         pause: _steering_pb2.Pause | None = ...,
         exchange: _steering_pb2.Exchange | None = ...,
         section: Global___SectionPart | None = ...,
+        row: Global___RowPart | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "exchange", b"exchange", "finished", b"finished", "pause", b"pause", "payload", b"payload", "plan", b"plan", "progress", b"progress", "round", b"round", "search", b"search", "section", b"section", "thought", b"thought", "time", b"time", "warning", b"warning"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "exchange", b"exchange", "finished", b"finished", "pause", b"pause", "payload", b"payload", "plan", b"plan", "progress", b"progress", "round", b"round", "row", b"row", "search", b"search", "section", b"section", "thought", b"thought", "time", b"time", "warning", b"warning"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "exchange", b"exchange", "finished", b"finished", "kind", b"kind", "pause", b"pause", "payload", b"payload", "plan", b"plan", "progress", b"progress", "round", b"round", "run_id", b"run_id", "search", b"search", "section", b"section", "sequence", b"sequence", "text", b"text", "thought", b"thought", "time", b"time", "warning", b"warning"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "exchange", b"exchange", "finished", b"finished", "kind", b"kind", "pause", b"pause", "payload", b"payload", "plan", b"plan", "progress", b"progress", "round", b"round", "row", b"row", "run_id", b"run_id", "search", b"search", "section", b"section", "sequence", b"sequence", "text", b"text", "thought", b"thought", "time", b"time", "warning", b"warning"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_payload: _TypeAlias = _typing.Literal["plan", "progress", "search", "thought", "round", "answer", "warning", "finished", "pause", "exchange", "section"]  # noqa: Y015
+    _WhichOneofReturnType_payload: _TypeAlias = _typing.Literal["plan", "progress", "search", "thought", "round", "answer", "warning", "finished", "pause", "exchange", "section", "row"]  # noqa: Y015
     _WhichOneofArgType_payload: _TypeAlias = _typing.Literal["payload", b"payload"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_payload) -> _WhichOneofReturnType_payload | None: ...
 
@@ -1631,3 +1655,57 @@ class SectionPart(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___SectionPart: _TypeAlias = SectionPart  # noqa: Y015
+
+@_typing.final
+class RowPart(_message.Message):
+    """A row that is finished, before the report is numbered and rendered."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ROW_FIELD_NUMBER: _builtins.int
+    INDEX_FIELD_NUMBER: _builtins.int
+    FINISHED_FIELD_NUMBER: _builtins.int
+    TOTAL_FIELD_NUMBER: _builtins.int
+    CITATIONS_FIELD_NUMBER: _builtins.int
+    SOURCES_FIELD_NUMBER: _builtins.int
+    COLUMNS_FIELD_NUMBER: _builtins.int
+    index: _builtins.int
+    """Its place in the table, from 0."""
+    finished: _builtins.int
+    """How many rows are finished, with this one."""
+    total: _builtins.int
+    """How many rows there are."""
+    @_builtins.property
+    def row(self) -> _table_pb2.Row:
+        """The row. The ids of its citations hold only among ROW events."""
+
+    @_builtins.property
+    def citations(self) -> _containers.RepeatedCompositeFieldContainer[_report_pb2.Citation]:
+        """The quotes that it rests on."""
+
+    @_builtins.property
+    def sources(self) -> _containers.RepeatedCompositeFieldContainer[_evidence_pb2.Source]:
+        """Their sources, without reference numbers."""
+
+    @_builtins.property
+    def columns(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The names of the columns."""
+
+    def __init__(
+        self,
+        *,
+        row: _table_pb2.Row | None = ...,
+        index: _builtins.int = ...,
+        finished: _builtins.int = ...,
+        total: _builtins.int = ...,
+        citations: _abc.Iterable[_report_pb2.Citation] | None = ...,
+        sources: _abc.Iterable[_evidence_pb2.Source] | None = ...,
+        columns: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["row", b"row"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["citations", b"citations", "columns", b"columns", "finished", b"finished", "index", b"index", "row", b"row", "sources", b"sources", "total", b"total"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RowPart: _TypeAlias = RowPart  # noqa: Y015

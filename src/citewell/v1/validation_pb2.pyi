@@ -112,6 +112,8 @@ class _RemedyEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Remedy.ValueTy
     """It failed, and its quote stands in its place."""
     REMEDY_DROPPED: _Remedy.ValueType  # 3
     """It failed and was left out."""
+    REMEDY_CELLS_EMPTIED: _Remedy.ValueType  # 4
+    """It is a table's row, and the cells that failed were emptied. Each says so."""
 
 class Remedy(_Remedy, metaclass=_RemedyEnumTypeWrapper):
     """What became of a drafted sentence."""
@@ -124,6 +126,8 @@ REMEDY_REPLACED_BY_QUOTE: Remedy.ValueType  # 2
 """It failed, and its quote stands in its place."""
 REMEDY_DROPPED: Remedy.ValueType  # 3
 """It failed and was left out."""
+REMEDY_CELLS_EMPTIED: Remedy.ValueType  # 4
+"""It is a table's row, and the cells that failed were emptied. Each says so."""
 Global___Remedy: _TypeAlias = Remedy  # noqa: Y015
 
 @_typing.final
