@@ -24,12 +24,13 @@ _sym_db = _symbol_database.Default()
 
 from citewell.v1 import confidence_pb2 as citewell_dot_v1_dot_confidence__pb2
 from citewell.v1 import evidence_pb2 as citewell_dot_v1_dot_evidence__pb2
+from citewell.v1 import intent_pb2 as citewell_dot_v1_dot_intent__pb2
 from citewell.v1 import table_pb2 as citewell_dot_v1_dot_table__pb2
 from citewell.v1 import validation_pb2 as citewell_dot_v1_dot_validation__pb2
 from google.protobuf import struct_pb2 as google_dot_protobuf_dot_struct__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18\x63itewell/v1/report.proto\x12\x0b\x63itewell.v1\x1a\x1c\x63itewell/v1/confidence.proto\x1a\x1a\x63itewell/v1/evidence.proto\x1a\x17\x63itewell/v1/table.proto\x1a\x1c\x63itewell/v1/validation.proto\x1a\x1cgoogle/protobuf/struct.proto\"\xcd\x04\n\x06Report\x12\x0f\n\x07version\x18\x01 \x01(\x05\x12\x10\n\x08markdown\x18\x02 \x01(\t\x12\x0e\n\x06\x61nswer\x18\x03 \x01(\t\x12\x10\n\x08\x61nswered\x18\x04 \x01(\x08\x12+\n\nconfidence\x18\x05 \x01(\x0b\x32\x17.citewell.v1.Confidence\x12(\n\tsentences\x18\x06 \x03(\x0b\x32\x15.citewell.v1.Sentence\x12$\n\x07sources\x18\x07 \x03(\x0b\x32\x13.citewell.v1.Source\x12(\n\tcitations\x18\x08 \x03(\x0b\x32\x15.citewell.v1.Citation\x12\r\n\x05title\x18\t \x01(\t\x12\x10\n\x08language\x18\n \x01(\t\x12&\n\x08sections\x18\x0b \x03(\x0b\x32\x14.citewell.v1.Section\x12#\n\x07\x64ropped\x18\x0c \x03(\x0b\x32\x12.citewell.v1.Check\x12&\n\x06output\x18\r \x01(\x0b\x32\x16.google.protobuf.Value\x12(\n\x06\x66ields\x18\x0e \x03(\x0b\x32\x18.citewell.v1.OutputField\x12\"\n\x06\x63harts\x18\x0f \x03(\x0b\x32\x12.citewell.v1.Chart\x12\x14\n\x0c\x63ut_short_by\x18\x10 \x01(\t\x12\r\n\x05\x66inal\x18\x11 \x01(\x08\x12\x10\n\x08\x64isputed\x18\x12 \x01(\x08\x12\x19\n\x11model_unavailable\x18\x13 \x01(\x08\x12!\n\x05table\x18\x14 \x01(\x0b\x32\x12.citewell.v1.Table\"\x9a\x01\n\x05\x43hart\x12\n\n\x02id\x18\x01 \x01(\t\x12\r\n\x05title\x18\x02 \x01(\t\x12$\n\x04kind\x18\x03 \x01(\x0e\x32\x16.citewell.v1.ChartKind\x12\x0c\n\x04unit\x18\x04 \x01(\t\x12\x19\n\x11\x61\x66ter_sentence_id\x18\x05 \x01(\t\x12\'\n\x06points\x18\x06 \x03(\x0b\x32\x17.citewell.v1.ChartPoint\"c\n\nChartPoint\x12\r\n\x05label\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01\x12\x0c\n\x04text\x18\x03 \x01(\t\x12\x13\n\x0bsentence_id\x18\x04 \x01(\t\x12\x14\n\x0c\x63itation_ids\x18\x05 \x03(\t\"\x85\x01\n\x0bOutputField\x12\x0f\n\x07pointer\x18\x01 \x01(\t\x12\x10\n\x08question\x18\x02 \x01(\t\x12\x10\n\x08\x61nswered\x18\x03 \x01(\x08\x12\x14\n\x0c\x63itation_ids\x18\x04 \x03(\t\x12+\n\nconfidence\x18\x05 \x01(\x0b\x32\x17.citewell.v1.Confidence\"\xa4\x01\n\x07Section\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0f\n\x07heading\x18\x02 \x01(\t\x12&\n\x04role\x18\x03 \x01(\x0e\x32\x18.citewell.v1.SectionRole\x12\x14\n\x0csentence_ids\x18\x04 \x03(\t\x12+\n\nconfidence\x18\x05 \x01(\x0b\x32\x17.citewell.v1.Confidence\x12\x11\n\tparent_id\x18\x06 \x01(\t\"\x92\x03\n\x08Sentence\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04text\x18\x02 \x01(\t\x12\'\n\x04kind\x18\x03 \x01(\x0e\x32\x19.citewell.v1.SentenceKind\x12\x14\n\x0c\x63itation_ids\x18\x04 \x03(\t\x12\x13\n\x0bpremise_ids\x18\x05 \x03(\t\x12!\n\x05\x63heck\x18\x06 \x01(\x0b\x32\x12.citewell.v1.Check\x12#\n\x06layout\x18\x07 \x01(\x0e\x32\x13.citewell.v1.Layout\x12\r\n\x05\x63\x65lls\x18\x08 \x03(\t\x12\x15\n\rcode_language\x18\t \x01(\t\x12\x10\n\x08\x66ormulas\x18\n \x03(\t\x12+\n\nconfidence\x18\x0b \x01(\x0b\x32\x17.citewell.v1.Confidence\x12\x0c\n\x04step\x18\x0c \x01(\x05\x12\x16\n\x0emarkdown_start\x18\r \x01(\x05\x12\x14\n\x0cmarkdown_end\x18\x0e \x01(\x05\x12/\n\x0cverification\x18\x0f \x01(\x0b\x32\x19.citewell.v1.Verification\"r\n\x08\x43itation\x12\n\n\x02id\x18\x01 \x01(\t\x12\x11\n\tsource_id\x18\x02 \x01(\t\x12\r\n\x05quote\x18\x03 \x01(\t\x12\r\n\x05start\x18\x04 \x01(\x05\x12\x0b\n\x03\x65nd\x18\x05 \x01(\x05\x12\x0c\n\x04page\x18\x06 \x01(\x05\x12\x0e\n\x06\x61nchor\x18\x07 \x01(\t*P\n\tChartKind\x12\x1a\n\x16\x43HART_KIND_UNSPECIFIED\x10\x00\x12\x12\n\x0e\x43HART_KIND_BAR\x10\x01\x12\x13\n\x0f\x43HART_KIND_LINE\x10\x02*f\n\x0cReportFormat\x12\x1d\n\x19REPORT_FORMAT_UNSPECIFIED\x10\x00\x12\x1b\n\x17REPORT_FORMAT_TECHNICAL\x10\x01\x12\x1a\n\x16REPORT_FORMAT_ACADEMIC\x10\x02*\xc9\x01\n\x0bSectionRole\x12\x1c\n\x18SECTION_ROLE_UNSPECIFIED\x10\x00\x12\x17\n\x13SECTION_ROLE_ANSWER\x10\x01\x12\x15\n\x11SECTION_ROLE_BODY\x10\x02\x12\x17\n\x13SECTION_ROLE_METHOD\x10\x03\x12\x17\n\x13SECTION_ROLE_LIMITS\x10\x04\x12\x1b\n\x17SECTION_ROLE_CONFIDENCE\x10\x05\x12\x1d\n\x19SECTION_ROLE_DISAGREEMENT\x10\x06*\x80\x01\n\x0cSentenceKind\x12\x1d\n\x19SENTENCE_KIND_UNSPECIFIED\x10\x00\x12\x16\n\x12SENTENCE_KIND_FACT\x10\x01\x12\x1b\n\x17SENTENCE_KIND_INFERENCE\x10\x02\x12\x1c\n\x18SENTENCE_KIND_CONNECTIVE\x10\x03*\xd1\x01\n\x06Layout\x12\x16\n\x12LAYOUT_UNSPECIFIED\x10\x00\x12\x14\n\x10LAYOUT_PARAGRAPH\x10\x01\x12\x11\n\rLAYOUT_INLINE\x10\x02\x12\x14\n\x10LAYOUT_LIST_ITEM\x10\x03\x12\x15\n\x11LAYOUT_SUBHEADING\x10\x04\x12\x0f\n\x0bLAYOUT_CODE\x10\x05\x12\x17\n\x13LAYOUT_TABLE_HEADER\x10\x06\x12\x14\n\x10LAYOUT_TABLE_ROW\x10\x07\x12\x19\n\x15LAYOUT_RUN_IN_HEADING\x10\x08\x42\x45\n\x0f\x63om.citewell.v1B\x0bReportProtoP\x01Z#citewell/gen/citewell/v1;citewellv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18\x63itewell/v1/report.proto\x12\x0b\x63itewell.v1\x1a\x1c\x63itewell/v1/confidence.proto\x1a\x1a\x63itewell/v1/evidence.proto\x1a\x18\x63itewell/v1/intent.proto\x1a\x17\x63itewell/v1/table.proto\x1a\x1c\x63itewell/v1/validation.proto\x1a\x1cgoogle/protobuf/struct.proto\"\xcd\x04\n\x06Report\x12\x0f\n\x07version\x18\x01 \x01(\x05\x12\x10\n\x08markdown\x18\x02 \x01(\t\x12\x0e\n\x06\x61nswer\x18\x03 \x01(\t\x12\x10\n\x08\x61nswered\x18\x04 \x01(\x08\x12+\n\nconfidence\x18\x05 \x01(\x0b\x32\x17.citewell.v1.Confidence\x12(\n\tsentences\x18\x06 \x03(\x0b\x32\x15.citewell.v1.Sentence\x12$\n\x07sources\x18\x07 \x03(\x0b\x32\x13.citewell.v1.Source\x12(\n\tcitations\x18\x08 \x03(\x0b\x32\x15.citewell.v1.Citation\x12\r\n\x05title\x18\t \x01(\t\x12\x10\n\x08language\x18\n \x01(\t\x12&\n\x08sections\x18\x0b \x03(\x0b\x32\x14.citewell.v1.Section\x12#\n\x07\x64ropped\x18\x0c \x03(\x0b\x32\x12.citewell.v1.Check\x12&\n\x06output\x18\r \x01(\x0b\x32\x16.google.protobuf.Value\x12(\n\x06\x66ields\x18\x0e \x03(\x0b\x32\x18.citewell.v1.OutputField\x12\"\n\x06\x63harts\x18\x0f \x03(\x0b\x32\x12.citewell.v1.Chart\x12\x14\n\x0c\x63ut_short_by\x18\x10 \x01(\t\x12\r\n\x05\x66inal\x18\x11 \x01(\x08\x12\x10\n\x08\x64isputed\x18\x12 \x01(\x08\x12\x19\n\x11model_unavailable\x18\x13 \x01(\x08\x12!\n\x05table\x18\x14 \x01(\x0b\x32\x12.citewell.v1.Table\"\x9a\x01\n\x05\x43hart\x12\n\n\x02id\x18\x01 \x01(\t\x12\r\n\x05title\x18\x02 \x01(\t\x12$\n\x04kind\x18\x03 \x01(\x0e\x32\x16.citewell.v1.ChartKind\x12\x0c\n\x04unit\x18\x04 \x01(\t\x12\x19\n\x11\x61\x66ter_sentence_id\x18\x05 \x01(\t\x12\'\n\x06points\x18\x06 \x03(\x0b\x32\x17.citewell.v1.ChartPoint\"c\n\nChartPoint\x12\r\n\x05label\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01\x12\x0c\n\x04text\x18\x03 \x01(\t\x12\x13\n\x0bsentence_id\x18\x04 \x01(\t\x12\x14\n\x0c\x63itation_ids\x18\x05 \x03(\t\"\x85\x01\n\x0bOutputField\x12\x0f\n\x07pointer\x18\x01 \x01(\t\x12\x10\n\x08question\x18\x02 \x01(\t\x12\x10\n\x08\x61nswered\x18\x03 \x01(\x08\x12\x14\n\x0c\x63itation_ids\x18\x04 \x03(\t\x12+\n\nconfidence\x18\x05 \x01(\x0b\x32\x17.citewell.v1.Confidence\"\xa4\x01\n\x07Section\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0f\n\x07heading\x18\x02 \x01(\t\x12&\n\x04role\x18\x03 \x01(\x0e\x32\x18.citewell.v1.SectionRole\x12\x14\n\x0csentence_ids\x18\x04 \x03(\t\x12+\n\nconfidence\x18\x05 \x01(\x0b\x32\x17.citewell.v1.Confidence\x12\x11\n\tparent_id\x18\x06 \x01(\t\"\xb3\x03\n\x08Sentence\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04text\x18\x02 \x01(\t\x12\'\n\x04kind\x18\x03 \x01(\x0e\x32\x19.citewell.v1.SentenceKind\x12\x14\n\x0c\x63itation_ids\x18\x04 \x03(\t\x12\x13\n\x0bpremise_ids\x18\x05 \x03(\t\x12!\n\x05\x63heck\x18\x06 \x01(\x0b\x32\x12.citewell.v1.Check\x12#\n\x06layout\x18\x07 \x01(\x0e\x32\x13.citewell.v1.Layout\x12\r\n\x05\x63\x65lls\x18\x08 \x03(\t\x12\x15\n\rcode_language\x18\t \x01(\t\x12\x10\n\x08\x66ormulas\x18\n \x03(\t\x12+\n\nconfidence\x18\x0b \x01(\x0b\x32\x17.citewell.v1.Confidence\x12\x0c\n\x04step\x18\x0c \x01(\x05\x12\x16\n\x0emarkdown_start\x18\r \x01(\x05\x12\x14\n\x0cmarkdown_end\x18\x0e \x01(\x05\x12/\n\x0cverification\x18\x0f \x01(\x0b\x32\x19.citewell.v1.Verification\x12\x1f\n\x04note\x18\x10 \x01(\x0b\x32\x11.citewell.v1.Note\"P\n\x04Note\x12#\n\x04kind\x18\x01 \x01(\x0e\x32\x15.citewell.v1.NoteKind\x12#\n\x08\x62orrowed\x18\x02 \x03(\x0b\x32\x11.citewell.v1.Span\"\xce\x01\n\x08\x43itation\x12\n\n\x02id\x18\x01 \x01(\t\x12\x11\n\tsource_id\x18\x02 \x01(\t\x12\r\n\x05quote\x18\x03 \x01(\t\x12\r\n\x05start\x18\x04 \x01(\x05\x12\x0b\n\x03\x65nd\x18\x05 \x01(\x05\x12\x0c\n\x04page\x18\x06 \x01(\x05\x12\x0e\n\x06\x61nchor\x18\x07 \x01(\t\x12$\n\x04kind\x18\x08 \x01(\x0e\x32\x16.citewell.v1.BlockKind\x12\x0f\n\x07\x63ontext\x18\t \x03(\t\x12#\n\x06markup\x18\n \x01(\x0e\x32\x13.citewell.v1.Markup*P\n\tChartKind\x12\x1a\n\x16\x43HART_KIND_UNSPECIFIED\x10\x00\x12\x12\n\x0e\x43HART_KIND_BAR\x10\x01\x12\x13\n\x0f\x43HART_KIND_LINE\x10\x02*f\n\x0cReportFormat\x12\x1d\n\x19REPORT_FORMAT_UNSPECIFIED\x10\x00\x12\x1b\n\x17REPORT_FORMAT_TECHNICAL\x10\x01\x12\x1a\n\x16REPORT_FORMAT_ACADEMIC\x10\x02*\xc9\x01\n\x0bSectionRole\x12\x1c\n\x18SECTION_ROLE_UNSPECIFIED\x10\x00\x12\x17\n\x13SECTION_ROLE_ANSWER\x10\x01\x12\x15\n\x11SECTION_ROLE_BODY\x10\x02\x12\x17\n\x13SECTION_ROLE_METHOD\x10\x03\x12\x17\n\x13SECTION_ROLE_LIMITS\x10\x04\x12\x1b\n\x17SECTION_ROLE_CONFIDENCE\x10\x05\x12\x1d\n\x19SECTION_ROLE_DISAGREEMENT\x10\x06*\xcc\x03\n\x08NoteKind\x12\x19\n\x15NOTE_KIND_UNSPECIFIED\x10\x00\x12\x13\n\x0fNOTE_KIND_OTHER\x10\x01\x12\x18\n\x14NOTE_KIND_UNANSWERED\x10\x02\x12\x1b\n\x17NOTE_KIND_FALSE_PREMISE\x10\x03\x12\x16\n\x12NOTE_KIND_DISPUTED\x10\x04\x12\x17\n\x13NOTE_KIND_UNMET_ASK\x10\x05\x12\x13\n\x0fNOTE_KIND_QUERY\x10\x06\x12\x11\n\rNOTE_KIND_GAP\x10\x07\x12\x17\n\x13NOTE_KIND_DOCUMENTS\x10\x08\x12\x18\n\x14NOTE_KIND_ONE_SOURCE\x10\t\x12\x19\n\x15NOTE_KIND_OWN_SOURCES\x10\n\x12\x19\n\x15NOTE_KIND_QUOTES_ONLY\x10\x0b\x12\x16\n\x12NOTE_KIND_NO_MODEL\x10\x0c\x12\x1a\n\x16NOTE_KIND_MODEL_FAILED\x10\r\x12\x14\n\x10NOTE_KIND_BUDGET\x10\x0e\x12\x17\n\x13NOTE_KIND_NO_LIMITS\x10\x0f\x12\x14\n\x10NOTE_KIND_EDITED\x10\x10\x12\x1e\n\x1aNOTE_KIND_RESEARCHED_SINCE\x10\x11*\x80\x01\n\x0cSentenceKind\x12\x1d\n\x19SENTENCE_KIND_UNSPECIFIED\x10\x00\x12\x16\n\x12SENTENCE_KIND_FACT\x10\x01\x12\x1b\n\x17SENTENCE_KIND_INFERENCE\x10\x02\x12\x1c\n\x18SENTENCE_KIND_CONNECTIVE\x10\x03*\xd1\x01\n\x06Layout\x12\x16\n\x12LAYOUT_UNSPECIFIED\x10\x00\x12\x14\n\x10LAYOUT_PARAGRAPH\x10\x01\x12\x11\n\rLAYOUT_INLINE\x10\x02\x12\x14\n\x10LAYOUT_LIST_ITEM\x10\x03\x12\x15\n\x11LAYOUT_SUBHEADING\x10\x04\x12\x0f\n\x0bLAYOUT_CODE\x10\x05\x12\x17\n\x13LAYOUT_TABLE_HEADER\x10\x06\x12\x14\n\x10LAYOUT_TABLE_ROW\x10\x07\x12\x19\n\x15LAYOUT_RUN_IN_HEADING\x10\x08\x42\x45\n\x0f\x63om.citewell.v1B\x0bReportProtoP\x01Z#citewell/gen/citewell/v1;citewellv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -37,28 +38,32 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'citewell.v1.report_pb2', _g
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'\n\017com.citewell.v1B\013ReportProtoP\001Z#citewell/gen/citewell/v1;citewellv1'
-  _globals['_CHARTKIND']._serialized_start=1858
-  _globals['_CHARTKIND']._serialized_end=1938
-  _globals['_REPORTFORMAT']._serialized_start=1940
-  _globals['_REPORTFORMAT']._serialized_end=2042
-  _globals['_SECTIONROLE']._serialized_start=2045
-  _globals['_SECTIONROLE']._serialized_end=2246
-  _globals['_SENTENCEKIND']._serialized_start=2249
-  _globals['_SENTENCEKIND']._serialized_end=2377
-  _globals['_LAYOUT']._serialized_start=2380
-  _globals['_LAYOUT']._serialized_end=2589
-  _globals['_REPORT']._serialized_start=185
-  _globals['_REPORT']._serialized_end=774
-  _globals['_CHART']._serialized_start=777
-  _globals['_CHART']._serialized_end=931
-  _globals['_CHARTPOINT']._serialized_start=933
-  _globals['_CHARTPOINT']._serialized_end=1032
-  _globals['_OUTPUTFIELD']._serialized_start=1035
-  _globals['_OUTPUTFIELD']._serialized_end=1168
-  _globals['_SECTION']._serialized_start=1171
-  _globals['_SECTION']._serialized_end=1335
-  _globals['_SENTENCE']._serialized_start=1338
-  _globals['_SENTENCE']._serialized_end=1740
-  _globals['_CITATION']._serialized_start=1742
-  _globals['_CITATION']._serialized_end=1856
+  _globals['_CHARTKIND']._serialized_start=2092
+  _globals['_CHARTKIND']._serialized_end=2172
+  _globals['_REPORTFORMAT']._serialized_start=2174
+  _globals['_REPORTFORMAT']._serialized_end=2276
+  _globals['_SECTIONROLE']._serialized_start=2279
+  _globals['_SECTIONROLE']._serialized_end=2480
+  _globals['_NOTEKIND']._serialized_start=2483
+  _globals['_NOTEKIND']._serialized_end=2943
+  _globals['_SENTENCEKIND']._serialized_start=2946
+  _globals['_SENTENCEKIND']._serialized_end=3074
+  _globals['_LAYOUT']._serialized_start=3077
+  _globals['_LAYOUT']._serialized_end=3286
+  _globals['_REPORT']._serialized_start=211
+  _globals['_REPORT']._serialized_end=800
+  _globals['_CHART']._serialized_start=803
+  _globals['_CHART']._serialized_end=957
+  _globals['_CHARTPOINT']._serialized_start=959
+  _globals['_CHARTPOINT']._serialized_end=1058
+  _globals['_OUTPUTFIELD']._serialized_start=1061
+  _globals['_OUTPUTFIELD']._serialized_end=1194
+  _globals['_SECTION']._serialized_start=1197
+  _globals['_SECTION']._serialized_end=1361
+  _globals['_SENTENCE']._serialized_start=1364
+  _globals['_SENTENCE']._serialized_end=1799
+  _globals['_NOTE']._serialized_start=1801
+  _globals['_NOTE']._serialized_end=1881
+  _globals['_CITATION']._serialized_start=1884
+  _globals['_CITATION']._serialized_end=2090
 # @@protoc_insertion_point(module_scope)

@@ -5,6 +5,7 @@ isort:skip_file
 
 from citewell.v1 import confidence_pb2 as _confidence_pb2
 from citewell.v1 import evidence_pb2 as _evidence_pb2
+from citewell.v1 import intent_pb2 as _intent_pb2
 from citewell.v1 import table_pb2 as _table_pb2
 from citewell.v1 import validation_pb2 as _validation_pb2
 from collections import abc as _abc
@@ -111,6 +112,90 @@ SECTION_ROLE_CONFIDENCE: SectionRole.ValueType  # 5
 SECTION_ROLE_DISAGREEMENT: SectionRole.ValueType  # 6
 """Points on which the sources disagree: each side's words, with its tier and date."""
 Global___SectionRole: _TypeAlias = SectionRole  # noqa: Y015
+
+class _NoteKind:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _NoteKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_NoteKind.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    NOTE_KIND_UNSPECIFIED: _NoteKind.ValueType  # 0
+    """Not a note."""
+    NOTE_KIND_OTHER: _NoteKind.ValueType  # 1
+    """None of the others."""
+    NOTE_KIND_UNANSWERED: _NoteKind.ValueType  # 2
+    """The sources do not answer the question."""
+    NOTE_KIND_FALSE_PREMISE: _NoteKind.ValueType  # 3
+    """The sources contradict what the question takes for granted."""
+    NOTE_KIND_DISPUTED: _NoteKind.ValueType  # 4
+    """Another source says otherwise than the answer, or than a value."""
+    NOTE_KIND_UNMET_ASK: _NoteKind.ValueType  # 5
+    """Something that the question asked for is missing."""
+    NOTE_KIND_QUERY: _NoteKind.ValueType  # 6
+    """A query that was run."""
+    NOTE_KIND_GAP: _NoteKind.ValueType  # 7
+    """Something that the research left open."""
+    NOTE_KIND_DOCUMENTS: _NoteKind.ValueType  # 8
+    """Documents or pages that were not read or not used, by name."""
+    NOTE_KIND_ONE_SOURCE: _NoteKind.ValueType  # 9
+    """All of the evidence comes from one source."""
+    NOTE_KIND_OWN_SOURCES: _NoteKind.ValueType  # 10
+    """Only the caller's sources were searched."""
+    NOTE_KIND_QUOTES_ONLY: _NoteKind.ValueType  # 11
+    """No language model wrote the report, which only quotes."""
+    NOTE_KIND_NO_MODEL: _NoteKind.ValueType  # 12
+    """No language model read the sources, so an answer may have been missed."""
+    NOTE_KIND_MODEL_FAILED: _NoteKind.ValueType  # 13
+    """The language model failed in some steps."""
+    NOTE_KIND_BUDGET: _NoteKind.ValueType  # 14
+    """A bound of the budget was reached."""
+    NOTE_KIND_NO_LIMITS: _NoteKind.ValueType  # 15
+    """The research met no gap or failure."""
+    NOTE_KIND_EDITED: _NoteKind.ValueType  # 16
+    """A report that only quoted has been edited."""
+    NOTE_KIND_RESEARCHED_SINCE: _NoteKind.ValueType  # 17
+    """More was researched after the confidence was computed."""
+
+class NoteKind(_NoteKind, metaclass=_NoteKindEnumTypeWrapper):
+    """What a note on the run is about."""
+
+NOTE_KIND_UNSPECIFIED: NoteKind.ValueType  # 0
+"""Not a note."""
+NOTE_KIND_OTHER: NoteKind.ValueType  # 1
+"""None of the others."""
+NOTE_KIND_UNANSWERED: NoteKind.ValueType  # 2
+"""The sources do not answer the question."""
+NOTE_KIND_FALSE_PREMISE: NoteKind.ValueType  # 3
+"""The sources contradict what the question takes for granted."""
+NOTE_KIND_DISPUTED: NoteKind.ValueType  # 4
+"""Another source says otherwise than the answer, or than a value."""
+NOTE_KIND_UNMET_ASK: NoteKind.ValueType  # 5
+"""Something that the question asked for is missing."""
+NOTE_KIND_QUERY: NoteKind.ValueType  # 6
+"""A query that was run."""
+NOTE_KIND_GAP: NoteKind.ValueType  # 7
+"""Something that the research left open."""
+NOTE_KIND_DOCUMENTS: NoteKind.ValueType  # 8
+"""Documents or pages that were not read or not used, by name."""
+NOTE_KIND_ONE_SOURCE: NoteKind.ValueType  # 9
+"""All of the evidence comes from one source."""
+NOTE_KIND_OWN_SOURCES: NoteKind.ValueType  # 10
+"""Only the caller's sources were searched."""
+NOTE_KIND_QUOTES_ONLY: NoteKind.ValueType  # 11
+"""No language model wrote the report, which only quotes."""
+NOTE_KIND_NO_MODEL: NoteKind.ValueType  # 12
+"""No language model read the sources, so an answer may have been missed."""
+NOTE_KIND_MODEL_FAILED: NoteKind.ValueType  # 13
+"""The language model failed in some steps."""
+NOTE_KIND_BUDGET: NoteKind.ValueType  # 14
+"""A bound of the budget was reached."""
+NOTE_KIND_NO_LIMITS: NoteKind.ValueType  # 15
+"""The research met no gap or failure."""
+NOTE_KIND_EDITED: NoteKind.ValueType  # 16
+"""A report that only quoted has been edited."""
+NOTE_KIND_RESEARCHED_SINCE: NoteKind.ValueType  # 17
+"""More was researched after the confidence was computed."""
+Global___NoteKind: _TypeAlias = NoteKind  # noqa: Y015
 
 class _SentenceKind:
     ValueType = _typing.NewType("ValueType", _builtins.int)
@@ -515,6 +600,7 @@ class Sentence(_message.Message):
     MARKDOWN_START_FIELD_NUMBER: _builtins.int
     MARKDOWN_END_FIELD_NUMBER: _builtins.int
     VERIFICATION_FIELD_NUMBER: _builtins.int
+    NOTE_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Unique in the report."""
     text: _builtins.str
@@ -563,6 +649,10 @@ class Sentence(_message.Message):
     def verification(self) -> _validation_pb2.Verification:
         """What other sources said when a VERIFY refinement last looked. Unset if none has."""
 
+    @_builtins.property
+    def note(self) -> Global___Note:
+        """Set if code wrote it from the run's record. Unset in reports of the first release."""
+
     def __init__(
         self,
         *,
@@ -581,14 +671,45 @@ class Sentence(_message.Message):
         markdown_start: _builtins.int = ...,
         markdown_end: _builtins.int = ...,
         verification: _validation_pb2.Verification | None = ...,
+        note: Global___Note | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["check", b"check", "confidence", b"confidence", "verification", b"verification"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["check", b"check", "confidence", b"confidence", "note", b"note", "verification", b"verification"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cells", b"cells", "check", b"check", "citation_ids", b"citation_ids", "code_language", b"code_language", "confidence", b"confidence", "formulas", b"formulas", "id", b"id", "kind", b"kind", "layout", b"layout", "markdown_end", b"markdown_end", "markdown_start", b"markdown_start", "premise_ids", b"premise_ids", "step", b"step", "text", b"text", "verification", b"verification"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cells", b"cells", "check", b"check", "citation_ids", b"citation_ids", "code_language", b"code_language", "confidence", b"confidence", "formulas", b"formulas", "id", b"id", "kind", b"kind", "layout", b"layout", "markdown_end", b"markdown_end", "markdown_start", b"markdown_start", "note", b"note", "premise_ids", b"premise_ids", "step", b"step", "text", b"text", "verification", b"verification"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Sentence: _TypeAlias = Sentence  # noqa: Y015
+
+@_typing.final
+class Note(_message.Message):
+    """What a sentence on the run itself tells."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    KIND_FIELD_NUMBER: _builtins.int
+    BORROWED_FIELD_NUMBER: _builtins.int
+    kind: Global___NoteKind.ValueType
+    """What it is about."""
+    @_builtins.property
+    def borrowed(self) -> _containers.RepeatedCompositeFieldContainer[_intent_pb2.Span]:
+        """The parts of its text that may come from a source without citing it, in order: a file's name, a
+        query, a gap. A bundle, and the deletion of a document, put "…" in their place.
+        """
+
+    def __init__(
+        self,
+        *,
+        kind: Global___NoteKind.ValueType = ...,
+        borrowed: _abc.Iterable[_intent_pb2.Span] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["borrowed", b"borrowed", "kind", b"kind"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Note: _TypeAlias = Note  # noqa: Y015
 
 @_typing.final
 class Citation(_message.Message):
@@ -603,6 +724,9 @@ class Citation(_message.Message):
     END_FIELD_NUMBER: _builtins.int
     PAGE_FIELD_NUMBER: _builtins.int
     ANCHOR_FIELD_NUMBER: _builtins.int
+    KIND_FIELD_NUMBER: _builtins.int
+    CONTEXT_FIELD_NUMBER: _builtins.int
+    MARKUP_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Unique in the report."""
     source_id: _builtins.str
@@ -617,6 +741,16 @@ class Citation(_message.Message):
     """The page it is on, from 1. 0 if the document has no pages."""
     anchor: _builtins.str
     """The fragment that leads to it in the original page, without "#". May be empty."""
+    kind: _evidence_pb2.BlockKind.ValueType
+    """What it is cut from. This and the next two are unset in reports of the first release."""
+    markup: _evidence_pb2.Markup.ValueType
+    """The inline markup that the quote uses."""
+    @_builtins.property
+    def context(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The source's title, then the headings above the quote. Empty in exports, and once the document
+        is deleted.
+        """
+
     def __init__(
         self,
         *,
@@ -627,10 +761,13 @@ class Citation(_message.Message):
         end: _builtins.int = ...,
         page: _builtins.int = ...,
         anchor: _builtins.str = ...,
+        kind: _evidence_pb2.BlockKind.ValueType = ...,
+        context: _abc.Iterable[_builtins.str] | None = ...,
+        markup: _evidence_pb2.Markup.ValueType = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["anchor", b"anchor", "end", b"end", "id", b"id", "page", b"page", "quote", b"quote", "source_id", b"source_id", "start", b"start"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["anchor", b"anchor", "context", b"context", "end", b"end", "id", b"id", "kind", b"kind", "markup", b"markup", "page", b"page", "quote", b"quote", "source_id", b"source_id", "start", b"start"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

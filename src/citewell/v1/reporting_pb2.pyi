@@ -379,6 +379,8 @@ class Draft(_message.Message):
     STEP_FIELD_NUMBER: _builtins.int
     SUGGESTED_VALUES_FIELD_NUMBER: _builtins.int
     COUNTED_ITEMS_FIELD_NUMBER: _builtins.int
+    NOTE_FIELD_NUMBER: _builtins.int
+    QUOTES_PER_CELL_FIELD_NUMBER: _builtins.int
     text: _builtins.str
     """Plain text without marks; `backticks` enclose code."""
     layout: _report_pb2.Layout.ValueType
@@ -409,6 +411,16 @@ class Draft(_message.Message):
     def counted_items(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The things whose number it gives."""
 
+    @_builtins.property
+    def note(self) -> _report_pb2.Note:
+        """Set if code wrote it from the run's record."""
+
+    @_builtins.property
+    def quotes_per_cell(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """For a row whose cells have quotes of their own: how many of `quotes` each has, in order. Each
+        cell then gets its marks. If empty, the marks stand at the row's end.
+        """
+
     def __init__(
         self,
         *,
@@ -422,10 +434,12 @@ class Draft(_message.Message):
         step: _builtins.int = ...,
         suggested_values: _abc.Iterable[_builtins.str] | None = ...,
         counted_items: _abc.Iterable[_builtins.str] | None = ...,
+        note: _report_pb2.Note | None = ...,
+        quotes_per_cell: _abc.Iterable[_builtins.int] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["note", b"note"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cells", b"cells", "code_language", b"code_language", "counted_items", b"counted_items", "formulas", b"formulas", "inference", b"inference", "layout", b"layout", "quotes", b"quotes", "step", b"step", "suggested_values", b"suggested_values", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cells", b"cells", "code_language", b"code_language", "counted_items", b"counted_items", "formulas", b"formulas", "inference", b"inference", "layout", b"layout", "note", b"note", "quotes", b"quotes", "quotes_per_cell", b"quotes_per_cell", "step", b"step", "suggested_values", b"suggested_values", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -735,6 +749,9 @@ class ReviseDraftsResponse(_message.Message):
     ADDITIONS_FIELD_NUMBER: _builtins.int
     USAGE_FIELD_NUMBER: _builtins.int
     WARNINGS_FIELD_NUMBER: _builtins.int
+    METHOD_FIELD_NUMBER: _builtins.int
+    method: _common_pb2.Method.ValueType
+    """What revised it."""
     @_builtins.property
     def drafts(self) -> _containers.RepeatedCompositeFieldContainer[Global___Draft]:
         """What takes the selection's place. Empty if it stays as it is."""
@@ -758,10 +775,11 @@ class ReviseDraftsResponse(_message.Message):
         additions: _abc.Iterable[Global___Draft] | None = ...,
         usage: _common_pb2.Usage | None = ...,
         warnings: _abc.Iterable[_common_pb2.Warning] | None = ...,
+        method: _common_pb2.Method.ValueType = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["usage", b"usage"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["additions", b"additions", "drafts", b"drafts", "usage", b"usage", "warnings", b"warnings"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["additions", b"additions", "drafts", b"drafts", "method", b"method", "usage", b"usage", "warnings", b"warnings"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1056,3 +1074,229 @@ class WriteValuesResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___WriteValuesResponse: _TypeAlias = WriteValuesResponse  # noqa: Y015
+
+@_typing.final
+class Edit(_message.Message):
+    """A refinement, and the work that has been done for it so far."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REFINEMENT_FIELD_NUMBER: _builtins.int
+    QUESTION_FIELD_NUMBER: _builtins.int
+    BASE_FIELD_NUMBER: _builtins.int
+    LATEST_FIELD_NUMBER: _builtins.int
+    RESEARCH_FIELD_NUMBER: _builtins.int
+    WRITTEN_FIELD_NUMBER: _builtins.int
+    ADDED_FIELD_NUMBER: _builtins.int
+    RESULTS_FIELD_NUMBER: _builtins.int
+    RECHECKED_FIELD_NUMBER: _builtins.int
+    RUN_WARNINGS_FIELD_NUMBER: _builtins.int
+    question: _builtins.str
+    """The report's question."""
+    @_builtins.property
+    def refinement(self) -> _refinement_pb2.RefineRequest:
+        """The refinement, with its scope filled in."""
+
+    @_builtins.property
+    def base(self) -> _report_pb2.Report:
+        """The version that the refinement refers to."""
+
+    @_builtins.property
+    def latest(self) -> _report_pb2.Report:
+        """The latest version, if that is another."""
+
+    @_builtins.property
+    def research(self) -> Global___ArrangeReportRequest:
+        """What was found for ReadEdit's `question`: the plan, findings, sources and assessment."""
+
+    @_builtins.property
+    def written(self) -> _containers.RepeatedCompositeFieldContainer[Global___WrittenSection]:
+        """For each of ReadEdit's `revisions`, or for its `layout`, the checked text."""
+
+    @_builtins.property
+    def added(self) -> _containers.RepeatedScalarFieldContainer[_builtins.bool]:
+        """For each of ReadEdit's `revisions`, whether that text follows the selection, rather than replaces it."""
+
+    @_builtins.property
+    def results(self) -> _containers.RepeatedCompositeFieldContainer[_validation_pb2.ClaimResult]:
+        """For each of ReadEdit's `claims`, its outcome."""
+
+    @_builtins.property
+    def rechecked(self) -> _containers.RepeatedCompositeFieldContainer[_validation_pb2.ClaimResult]:
+        """For each of ApplyEdit's `claims`, its outcome."""
+
+    @_builtins.property
+    def run_warnings(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Warning]:
+        """The refinement's warnings, so that the limits can tell of its budget and its model."""
+
+    def __init__(
+        self,
+        *,
+        refinement: _refinement_pb2.RefineRequest | None = ...,
+        question: _builtins.str = ...,
+        base: _report_pb2.Report | None = ...,
+        latest: _report_pb2.Report | None = ...,
+        research: Global___ArrangeReportRequest | None = ...,
+        written: _abc.Iterable[Global___WrittenSection] | None = ...,
+        added: _abc.Iterable[_builtins.bool] | None = ...,
+        results: _abc.Iterable[_validation_pb2.ClaimResult] | None = ...,
+        rechecked: _abc.Iterable[_validation_pb2.ClaimResult] | None = ...,
+        run_warnings: _abc.Iterable[_common_pb2.Warning] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["base", b"base", "latest", b"latest", "refinement", b"refinement", "research", b"research"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["added", b"added", "base", b"base", "latest", b"latest", "question", b"question", "rechecked", b"rechecked", "refinement", b"refinement", "research", b"research", "results", b"results", "run_warnings", b"run_warnings", "written", b"written"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Edit: _TypeAlias = Edit  # noqa: Y015
+
+@_typing.final
+class ReadEditRequest(_message.Message):
+    """A refinement to read."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    EDIT_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def edit(self) -> Global___Edit:
+        """Before its research, or with it."""
+
+    def __init__(
+        self,
+        *,
+        edit: Global___Edit | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["edit", b"edit"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["edit", b"edit"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ReadEditRequest: _TypeAlias = ReadEditRequest  # noqa: Y015
+
+@_typing.final
+class ReadEditResponse(_message.Message):
+    """The work that a refinement needs."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    QUESTION_FIELD_NUMBER: _builtins.int
+    QUERIES_FIELD_NUMBER: _builtins.int
+    REVISIONS_FIELD_NUMBER: _builtins.int
+    LAYOUT_FIELD_NUMBER: _builtins.int
+    CLAIMS_FIELD_NUMBER: _builtins.int
+    question: _builtins.str
+    """For EXPAND, SUPPLEMENTARY_SEARCH and NEW_TASK, what to research. It has words of private sources
+    only if the scope keeps them from the web, or shares them. Empty means the question as asked.
+    """
+    @_builtins.property
+    def queries(self) -> _containers.RepeatedCompositeFieldContainer[_intent_pb2.Query]:
+        """For EXPAND, where to read in the report's own sources."""
+
+    @_builtins.property
+    def revisions(self) -> _containers.RepeatedCompositeFieldContainer[Global___ReviseDraftsRequest]:
+        """What to have revised. An action that researches has these only after its research."""
+
+    @_builtins.property
+    def layout(self) -> Global___ReportLayout:
+        """For NEW_TASK, after research that found something new: the layout, whose last section is to be written."""
+
+    @_builtins.property
+    def claims(self) -> _containers.RepeatedCompositeFieldContainer[_validation_pb2.Claim]:
+        """For SYNC, the caller's sentences, with the quotes of those that they replace. For VERIFY, the selection."""
+
+    def __init__(
+        self,
+        *,
+        question: _builtins.str = ...,
+        queries: _abc.Iterable[_intent_pb2.Query] | None = ...,
+        revisions: _abc.Iterable[Global___ReviseDraftsRequest] | None = ...,
+        layout: Global___ReportLayout | None = ...,
+        claims: _abc.Iterable[_validation_pb2.Claim] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["layout", b"layout"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["claims", b"claims", "layout", b"layout", "queries", b"queries", "question", b"question", "revisions", b"revisions"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ReadEditResponse: _TypeAlias = ReadEditResponse  # noqa: Y015
+
+@_typing.final
+class ApplyEditRequest(_message.Message):
+    """A refinement whose work is done."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    EDIT_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def edit(self) -> Global___Edit:
+        """With all that ReadEdit asked for."""
+
+    def __init__(
+        self,
+        *,
+        edit: Global___Edit | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["edit", b"edit"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["edit", b"edit"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ApplyEditRequest: _TypeAlias = ApplyEditRequest  # noqa: Y015
+
+@_typing.final
+class ApplyEditResponse(_message.Message):
+    """The next version, or else what must be checked first."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CLAIMS_FIELD_NUMBER: _builtins.int
+    REPORT_FIELD_NUMBER: _builtins.int
+    PIECES_FIELD_NUMBER: _builtins.int
+    SUMMARY_FIELD_NUMBER: _builtins.int
+    OUTCOMES_FIELD_NUMBER: _builtins.int
+    WARNINGS_FIELD_NUMBER: _builtins.int
+    summary: _builtins.str
+    """What was done, in a sentence."""
+    @_builtins.property
+    def claims(self) -> _containers.RepeatedCompositeFieldContainer[_validation_pb2.Claim]:
+        """Sentences that now follow another one. If there are any, nothing else is set: call again with
+        their outcomes in `rechecked`.
+        """
+
+    @_builtins.property
+    def report(self) -> _report_pb2.Report:
+        """The version after the latest."""
+
+    @_builtins.property
+    def pieces(self) -> _containers.RepeatedCompositeFieldContainer[Global___ReportPiece]:
+        """A piece for each sentence, heading or chart that is new or changed."""
+
+    @_builtins.property
+    def outcomes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """For VERIFY, what became of each sentence, for a person."""
+
+    @_builtins.property
+    def warnings(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Warning]:
+        """What the caller should know of the edit."""
+
+    def __init__(
+        self,
+        *,
+        claims: _abc.Iterable[_validation_pb2.Claim] | None = ...,
+        report: _report_pb2.Report | None = ...,
+        pieces: _abc.Iterable[Global___ReportPiece] | None = ...,
+        summary: _builtins.str = ...,
+        outcomes: _abc.Iterable[_builtins.str] | None = ...,
+        warnings: _abc.Iterable[_common_pb2.Warning] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["report", b"report"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["claims", b"claims", "outcomes", b"outcomes", "pieces", b"pieces", "report", b"report", "summary", b"summary", "warnings", b"warnings"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ApplyEditResponse: _TypeAlias = ApplyEditResponse  # noqa: Y015

@@ -77,6 +77,16 @@ class ReportingServiceStub:
                 request_serializer=citewell_dot_v1_dot_reporting__pb2.ComposeReportRequest.SerializeToString,
                 response_deserializer=citewell_dot_v1_dot_reporting__pb2.ComposeReportResponse.FromString,
                 _registered_method=True)
+        self.ReadEdit = channel.unary_unary(
+                '/citewell.v1.ReportingService/ReadEdit',
+                request_serializer=citewell_dot_v1_dot_reporting__pb2.ReadEditRequest.SerializeToString,
+                response_deserializer=citewell_dot_v1_dot_reporting__pb2.ReadEditResponse.FromString,
+                _registered_method=True)
+        self.ApplyEdit = channel.unary_unary(
+                '/citewell.v1.ReportingService/ApplyEdit',
+                request_serializer=citewell_dot_v1_dot_reporting__pb2.ApplyEditRequest.SerializeToString,
+                response_deserializer=citewell_dot_v1_dot_reporting__pb2.ApplyEditResponse.FromString,
+                _registered_method=True)
         self.WriteValues = channel.unary_unary(
                 '/citewell.v1.ReportingService/WriteValues',
                 request_serializer=citewell_dot_v1_dot_reporting__pb2.WriteValuesRequest.SerializeToString,
@@ -173,6 +183,27 @@ class ReportingServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ReadEdit(self, request, context):
+        """Says what a refinement needs: what to research, to write and to check. Calls no model. Safe to
+        retry.
+
+        INVALID_ARGUMENT: the selection has nothing to work on, or the Markdown no sentence or too many.
+        FAILED_PRECONDITION: the latest version is final, or has changed a sentence that is selected.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ApplyEdit(self, request, context):
+        """Makes a report's next version, from a refinement and the work that ReadEdit asked for. Calls no
+        model. Safe to retry. It has ReadEdit's errors.
+
+        FAILED_PRECONDITION: the latest version has changed what the edit changes.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def WriteValues(self, request, context):
         """Writes the section that shows a table or a filled schema. Calls no model. Safe to retry.
         """
@@ -222,6 +253,16 @@ def add_ReportingServiceServicer_to_server(servicer, server):
                     servicer.ComposeReport,
                     request_deserializer=citewell_dot_v1_dot_reporting__pb2.ComposeReportRequest.FromString,
                     response_serializer=citewell_dot_v1_dot_reporting__pb2.ComposeReportResponse.SerializeToString,
+            ),
+            'ReadEdit': grpc.unary_unary_rpc_method_handler(
+                    servicer.ReadEdit,
+                    request_deserializer=citewell_dot_v1_dot_reporting__pb2.ReadEditRequest.FromString,
+                    response_serializer=citewell_dot_v1_dot_reporting__pb2.ReadEditResponse.SerializeToString,
+            ),
+            'ApplyEdit': grpc.unary_unary_rpc_method_handler(
+                    servicer.ApplyEdit,
+                    request_deserializer=citewell_dot_v1_dot_reporting__pb2.ApplyEditRequest.FromString,
+                    response_serializer=citewell_dot_v1_dot_reporting__pb2.ApplyEditResponse.SerializeToString,
             ),
             'WriteValues': grpc.unary_unary_rpc_method_handler(
                     servicer.WriteValues,
@@ -447,6 +488,60 @@ class ReportingService:
             '/citewell.v1.ReportingService/ComposeReport',
             citewell_dot_v1_dot_reporting__pb2.ComposeReportRequest.SerializeToString,
             citewell_dot_v1_dot_reporting__pb2.ComposeReportResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ReadEdit(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/citewell.v1.ReportingService/ReadEdit',
+            citewell_dot_v1_dot_reporting__pb2.ReadEditRequest.SerializeToString,
+            citewell_dot_v1_dot_reporting__pb2.ReadEditResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ApplyEdit(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/citewell.v1.ReportingService/ApplyEdit',
+            citewell_dot_v1_dot_reporting__pb2.ApplyEditRequest.SerializeToString,
+            citewell_dot_v1_dot_reporting__pb2.ApplyEditResponse.FromString,
             options,
             channel_credentials,
             insecure,

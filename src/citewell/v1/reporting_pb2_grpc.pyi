@@ -88,6 +88,19 @@ class ReportingServiceStub:
 
     INVALID_ARGUMENT: the plan has no question, or a quote's source is missing.
     """
+    ReadEdit: _grpc.UnaryUnaryMultiCallable[_reporting_pb2.ReadEditRequest, _reporting_pb2.ReadEditResponse]
+    """Says what a refinement needs: what to research, to write and to check. Calls no model. Safe to
+    retry.
+
+    INVALID_ARGUMENT: the selection has nothing to work on, or the Markdown no sentence or too many.
+    FAILED_PRECONDITION: the latest version is final, or has changed a sentence that is selected.
+    """
+    ApplyEdit: _grpc.UnaryUnaryMultiCallable[_reporting_pb2.ApplyEditRequest, _reporting_pb2.ApplyEditResponse]
+    """Makes a report's next version, from a refinement and the work that ReadEdit asked for. Calls no
+    model. Safe to retry. It has ReadEdit's errors.
+
+    FAILED_PRECONDITION: the latest version has changed what the edit changes.
+    """
     WriteValues: _grpc.UnaryUnaryMultiCallable[_reporting_pb2.WriteValuesRequest, _reporting_pb2.WriteValuesResponse]
     """Writes the section that shows a table or a filled schema. Calls no model. Safe to retry."""
 
@@ -149,6 +162,19 @@ class ReportingServiceAsyncStub(ReportingServiceStub):
     citations and renders the Markdown. Calls no model. Safe to retry.
 
     INVALID_ARGUMENT: the plan has no question, or a quote's source is missing.
+    """
+    ReadEdit: _aio.UnaryUnaryMultiCallable[_reporting_pb2.ReadEditRequest, _reporting_pb2.ReadEditResponse]  # type: ignore[assignment]
+    """Says what a refinement needs: what to research, to write and to check. Calls no model. Safe to
+    retry.
+
+    INVALID_ARGUMENT: the selection has nothing to work on, or the Markdown no sentence or too many.
+    FAILED_PRECONDITION: the latest version is final, or has changed a sentence that is selected.
+    """
+    ApplyEdit: _aio.UnaryUnaryMultiCallable[_reporting_pb2.ApplyEditRequest, _reporting_pb2.ApplyEditResponse]  # type: ignore[assignment]
+    """Makes a report's next version, from a refinement and the work that ReadEdit asked for. Calls no
+    model. Safe to retry. It has ReadEdit's errors.
+
+    FAILED_PRECONDITION: the latest version has changed what the edit changes.
     """
     WriteValues: _aio.UnaryUnaryMultiCallable[_reporting_pb2.WriteValuesRequest, _reporting_pb2.WriteValuesResponse]  # type: ignore[assignment]
     """Writes the section that shows a table or a filled schema. Calls no model. Safe to retry."""
@@ -256,6 +282,31 @@ class ReportingServiceServicer(metaclass=_abc_1.ABCMeta):
         citations and renders the Markdown. Calls no model. Safe to retry.
 
         INVALID_ARGUMENT: the plan has no question, or a quote's source is missing.
+        """
+
+    @_abc_1.abstractmethod
+    def ReadEdit(
+        self,
+        request: _reporting_pb2.ReadEditRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_reporting_pb2.ReadEditResponse, _abc.Awaitable[_reporting_pb2.ReadEditResponse]]:
+        """Says what a refinement needs: what to research, to write and to check. Calls no model. Safe to
+        retry.
+
+        INVALID_ARGUMENT: the selection has nothing to work on, or the Markdown no sentence or too many.
+        FAILED_PRECONDITION: the latest version is final, or has changed a sentence that is selected.
+        """
+
+    @_abc_1.abstractmethod
+    def ApplyEdit(
+        self,
+        request: _reporting_pb2.ApplyEditRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_reporting_pb2.ApplyEditResponse, _abc.Awaitable[_reporting_pb2.ApplyEditResponse]]:
+        """Makes a report's next version, from a refinement and the work that ReadEdit asked for. Calls no
+        model. Safe to retry. It has ReadEdit's errors.
+
+        FAILED_PRECONDITION: the latest version has changed what the edit changes.
         """
 
     @_abc_1.abstractmethod
