@@ -1,13 +1,13 @@
 """SearchService."""
 
 from collections.abc import Callable, Sequence
-from datetime import datetime
+from datetime import UTC, datetime
 
 import sqlalchemy as sql
 
 from citewell import v1 as pb
 from citewell._server.database import Database
-from citewell._server.limits import LONGEST_QUESTION, LONGEST_SLICE
+from citewell._server.limits import LONGEST_QUESTION, LONGEST_SLICE, check_size
 from citewell._server.rpc.serving import Context
 from citewell._server.usage import Meter
 from citewell.errors import FailedPrecondition, InvalidArgument
@@ -15,16 +15,19 @@ from citewell.errors import FailedPrecondition, InvalidArgument
 from .readers.errors import UnreadableFile
 from .readers.pool import ParserPool
 from .retrieval import reply, scope
+from .retrieval.pages import snapshot_of
+from .retrieval.reading import read_in_order
 from .retrieval.retriever import Retrieval, Retriever
-from .retrieval.stored import stored_pages
+from .retrieval.stored import pages_of_a_run, stored_pages
 from .store import contents, deleted, snapshots
 from .store.bases import Base, checked_name
-from .web import Web, WebResults
+from .store.snapshots import Snapshot
+from .web import Page, Web, WebResults
 from .web.scope import Domains, checked_scope
 from .web.urls import is_web_url
 
 _MOST_QUERIES = 50
-_DEFAULT_PASSAGES, _MOST_PASSAGES = 40, 200
+_DEFAULT_PASSAGES, _MOST_READ = 40, 1000
 _DEFAULT_PAGES = 10
 _LONGEST_RUN_ID = 200
 _WARNINGS_FOR_A_FILE = 3
@@ -43,6 +46,9 @@ class _PageFilter:
         return not is_refused
 
 
+_Filter = _PageFilter | None
+
+
 class SearchServicer(pb.SearchServiceServicer):
     def __init__(self, database: Database, retriever: Retriever, web: Web, parsers: ParserPool) -> None:
         self._database, self._retriever, self._web, self._parsers = database, retriever, web, parsers
@@ -51,33 +57,17 @@ class SearchServicer(pb.SearchServiceServicer):
         meter = Meter()
         _check(request)
         where, bases = await self._resolve(request.scope)
-        queries = [*request.queries, *request.private_queries]
-        public = queries if where.share_private_queries else queries[: len(request.queries)]
-        limit = min(request.max_passages or _DEFAULT_PASSAGES, _MOST_PASSAGES)
-
-        web = await self._gather(request, public, queries[len(public) :], where)
-        if public and where.source_ids:
-            stored = await self._database.read(lambda connection: snapshots.load_pages(connection, where.source_ids))
-            web.pages += stored_pages(stored, checked_scope(where, self._web.providers), web.pages)
-        if web.failed and not bases and not web.pages:
-            causes = " ".join(warning.message for warning in web.warnings)
-            raise FailedPrecondition(f"Every search failed. {causes}", reason="SEARCH_FAILED")
-        admits = self._admits(where)
-        found = await self._retriever.retrieve(
-            request.question,
-            queries,
-            bases,
-            web.pages,
-            public=max(len(public), web.queries),
-            limit=limit,
-            admits=admits,
-            admits_date=self._admits_date(where),
-            reranking=not request.skip_reranking,
-        )
-
-        response = reply.lay_out(queries, await self._keep(request.options.run_id, found))
-        response.statistics.CopyFrom(found.statistics)
-        response.warnings.extend([*web.warnings, *found.warnings])
+        queries, admits = [*request.queries, *request.private_queries], self._admits(where)
+        response, rankings, pages = pb.SearchResponse(), {}, {}
+        for kind, find in (("open", self._search), ("inside", self._search_inside), ("read", self._read)):
+            if chosen := {at: query for at, query in enumerate(queries) if _kind(query) == kind}:
+                found = await find(request, list(chosen.values()), where, bases, admits)
+                rankings |= dict(zip(chosen, found.rankings, strict=True))
+                pages |= found.pages
+                response.MergeFrom(pb.SearchResponse(statistics=found.statistics, warnings=found.warnings))
+                response.usage.MergeFrom(found.usage)
+        kept = await self._keep(request.options.run_id, [rankings[at] for at in range(len(queries))], pages)
+        response.MergeFrom(reply.lay_out(queries, kept))
         if admits and admits.has_refused and not response.sources:
             message = "The domain filter removed every result of a search."
             response.warnings.add(reason="RESULTS_FILTERED", message=message)
@@ -85,8 +75,90 @@ class SearchServicer(pb.SearchServiceServicer):
             response.warnings.extend(
                 await self._database.read(lambda connection: _partial(connection, bases, response.sources))
             )
-        response.usage.CopyFrom(meter.usage(web.usage, pb.Usage(searches=len(queries) if bases else 0)))
+        response.usage.CopyFrom(meter.usage(response.usage, pb.Usage(searches=len(queries) if bases else 0)))
         return response
+
+    async def _search(
+        self, request: pb.SearchRequest, queries: list[pb.Query], where: pb.Scope, bases: list[Base], admits: _Filter
+    ) -> Retrieval:
+        own = sum(_kind(query) == "open" for query in request.queries)
+        public = queries if where.share_private_queries else queries[:own]
+        web = await self._gather(request, public, queries[len(public) :], where)
+        if public and where.source_ids:
+            stored = await self._database.read(lambda connection: snapshots.load_pages(connection, where.source_ids))
+            web.pages += stored_pages(stored, checked_scope(where, self._web.providers), web.pages)
+        _require_a_place(web, bases)
+        found = await self._rank(request, queries, where, bases, admits, web.pages, max(len(public), web.queries))
+        found.warnings[:0], found.usage = web.warnings, web.usage
+        return found
+
+    async def _search_inside(
+        self, request: pb.SearchRequest, queries: list[pb.Query], where: pb.Scope, bases: list[Base], admits: _Filter
+    ) -> Retrieval:
+        pages = await self._named_pages(request, queries, where)
+        return await self._rank(request, queries, where, bases, admits, pages, len(queries))
+
+    async def _read(
+        self, request: pb.SearchRequest, queries: list[pb.Query], where: pb.Scope, bases: list[Base], admits: _Filter
+    ) -> Retrieval:
+        web, admits_date = WebResults(), self._admits_date(where)
+        if where.urls and not all(query.source_ids for query in queries):
+            given = pb.Scope()
+            given.CopyFrom(where)
+            given.web, run_id = False, request.options.run_id
+            web = await self._web.gather([], given, question="", domain=request.domain, max_pages=0, run_id=run_id)
+            _require_a_place(web, bases)
+        whole, named = (
+            [snapshot_of(page) for page in pages]
+            for pages in (web.pages, await self._named_pages(request, queries, where))
+        )
+        found = Retrieval([], {one.source.id: one for one in whole + named}, warnings=web.warnings, usage=web.usage)
+
+        def admitted(source: pb.Source) -> bool:
+            time = source.publish_time.ToDatetime(UTC) if source.HasField("publish_time") else None
+            in_time = admits_date is None or time is None or admits_date(time)
+            return in_time and (admits is None or admits(source.uri))
+
+        def read(connection: sql.Connection) -> None:
+            for query in queries:
+                limit = min(query.max_passages or request.max_passages or _DEFAULT_PASSAGES, _MOST_READ)
+                pages = named if query.source_ids else whole
+                candidates, warnings = read_in_order(connection, query, bases, pages, limit, admitted)
+                found.rankings.append(candidates)
+                found.warnings += warnings
+
+        await self._database.read(read)
+        return found
+
+    async def _named_pages(self, request: pb.SearchRequest, queries: list[pb.Query], where: pb.Scope) -> list[Page]:
+        ids, run_id = {each for query in queries for each in query.source_ids}, request.options.run_id
+        stored = await self._database.read(lambda connection: snapshots.load_pages(connection, ids))
+        if not stored:
+            return []
+        pinned = await self._database.read(lambda connection: snapshots.pinned_by(connection, run_id))
+        return pages_of_a_run(stored, checked_scope(where, self._web.providers), pinned)
+
+    async def _rank(
+        self,
+        request: pb.SearchRequest,
+        queries: list[pb.Query],
+        where: pb.Scope,
+        bases: list[Base],
+        admits: _Filter,
+        pages: list[Page],
+        public: int,
+    ) -> Retrieval:
+        return await self._retriever.retrieve(
+            request.question,
+            queries,
+            bases,
+            pages,
+            public=public,
+            limit=request.max_passages or _DEFAULT_PASSAGES,
+            admits=admits,
+            admits_date=self._admits_date(where),
+            reranking=not request.skip_reranking,
+        )
 
     async def CheckScope(self, request: pb.CheckScopeRequest, context: Context) -> pb.CheckScopeResponse:
         where, bases = await self._resolve(request.scope)
@@ -121,7 +193,7 @@ class SearchServicer(pb.SearchServiceServicer):
         self._web.check_scope(where)
         return where, await self._database.read(lambda connection: scope.bases_of(connection, where))
 
-    def _admits(self, where: pb.Scope) -> _PageFilter | None:
+    def _admits(self, where: pb.Scope) -> _Filter:
         if not (where.include_domains or where.exclude_domains):
             return None
         return _PageFilter(checked_scope(where, self._web.providers).domains)
@@ -149,12 +221,23 @@ class SearchServicer(pb.SearchServiceServicer):
             private_queries=private,
         )
 
-    async def _keep(self, run_id: str, found: Retrieval) -> reply.Rankings:
-        if not any(found.rankings) or not (run_id or found.pages):
-            return found.rankings
+    async def _keep(self, run_id: str, rankings: reply.Rankings, pages: dict[str, Snapshot]) -> reply.Rankings:
+        if not any(rankings) or not (run_id or pages):
+            return rankings
         return await self._database.write(
-            lambda connection: reply.keep_sources(self._database, connection, run_id, found.rankings, found.pages)
+            lambda connection: reply.keep_sources(self._database, connection, run_id, rankings, pages)
         )
+
+
+def _kind(query: pb.Query) -> str:
+    """Only an open query may reach a provider."""
+    return "read" if query.HasField("read") else "inside" if query.source_ids else "open"
+
+
+def _require_a_place(web: WebResults, bases: Sequence[Base]) -> None:
+    if web.failed and not bases and not web.pages:
+        causes = " ".join(warning.message for warning in web.warnings)
+        raise FailedPrecondition(f"Every search failed. {causes}", reason="SEARCH_FAILED")
 
 
 def _snapshot(connection: sql.Connection, request: pb.GetSnapshotRequest) -> pb.GetSnapshotResponse:
@@ -185,7 +268,9 @@ def _check(request: pb.SearchRequest) -> None:
         if len(queries) > _MOST_QUERIES:
             raise InvalidArgument(f"A search takes at most {_MOST_QUERIES} queries, not {len(queries)}.", field=field)
         for query in queries:
-            if not (query.query.strip() or query.keywords.strip()):
+            _not_negative(max_passages=query.max_passages, start=query.read.start, end=query.read.end)
+            check_size(len(query.source_ids), _MOST_READ, "A query has {} source ids", field)
+            if not (query.query.strip() or query.keywords.strip() or query.HasField("read")):
                 raise InvalidArgument("A query is empty.", field=field)
             if max(len(query.query), len(query.keywords)) > LONGEST_QUESTION:
                 raise InvalidArgument(f"A query takes at most {LONGEST_QUESTION:,} characters.", field=field)

@@ -39,7 +39,7 @@ async def test_a_passage_is_about_what_its_path_and_headings_name(embedded):
     assert await embedded.find("md test") == []
 
 
-async def test_keywords_replace_the_query_and_cues_only_raise_what_matches(embedded):
+async def test_keywords_replace_the_query(embedded):
     files = {
         "a.md": "Timeouts end a call. Timeouts are numbers.",
         "b.md": "Timeouts are recommended for any call.",
@@ -47,7 +47,6 @@ async def test_keywords_replace_the_query_and_cues_only_raise_what_matches(embed
     }
     await embedded.create(files=files | FILLER)
     assert await embedded.find(pb.Query(query="tea", keywords="timeouts")) == ["a.md", "b.md"]
-    assert await embedded.find(pb.Query(query="tea", keywords="timeouts", cues=["recommended"])) == ["b.md", "a.md"]
 
 
 async def test_one_huge_page_does_not_fill_the_results(embedded):

@@ -137,3 +137,20 @@ async def test_what_one_replica_crawls_or_pins_another_with_its_own_disk_has(sta
     await other.release("run")
     async with refused("NOT_FOUND"):
         await one.snapshot(page.id)
+
+
+async def test_a_query_that_names_its_sources_reaches_no_provider(embedded, site):
+    page = (await embedded.search("otters", bases=[], run_id="run")).sources[0]
+    asked = len(site.requests)
+    queries = pb.Query(query="secret hands", source_ids=[page.id]), pb.Query(source_ids=[page.id], read=pb.Span())
+    found = await embedded.search(*queries, bases=[], run_id="run")
+    assert names(found) == names(found, 1) == ["otters"] and len(site.requests) == asked
+
+
+async def test_a_named_page_is_read_whole_and_again_by_its_own_run_only(embedded, site):
+    scope = {"urls": [f"{site.url}/wild/seals"], "web": True}
+    found = await embedded.search(pb.Query(query="seals", read=pb.Span()), bases=[], scope=scope, run_id="run")
+    assert names(found) == ["seals"] and not site.asked("/search")
+    again = pb.Query(query="noses", source_ids=[found.sources[0].id])
+    assert (await embedded.search(again, bases=[], scope=scope, run_id="run")).sources[0].private
+    assert await embedded.find(again, bases=[], run_id="another") == []

@@ -17,13 +17,7 @@ from .schema import SCHEMA, has_term
 _PART_WEIGHT = 0.5
 # Holding a keyword at all earns this share of its rarity, so that more keywords beat more repeats of one.
 _PRESENCE = 0.5
-# What a cue earns, as a share of a typical keyword's rarity.
-_CUE = 0.4
-_REPEATS_BESIDE_CUES = 0.5
-# The worth left to a word that much of the corpus holds, such as a manual's own product.
-_AMBIENT, _AMBIENT_SHARE = 0.3, 0.08
 _MOST_TERMS = 64
-_MOST_CUES = 16
 
 
 class Shard(NamedTuple):
@@ -60,9 +54,15 @@ class Corpus:
         words = terms(keywords(query), parts=False)
         return sum(any(self._count(word)[:shards]) for word in words) / max(1, len(words))
 
-    def matches(self, query: pb.Query, shard: int, limit: int) -> list[Match]:
-        """The best `limit` passages of a shard; and where one source has most of them, as many of the others'."""
+    def matches(self, query: pb.Query, shard: int, limit: int, only: Sequence[int] | None = None) -> list[Match]:
+        """The best `limit` passages of a shard; and where one source has most of them, as many of the others'.
+
+        `only` has the keys of the sources to look in.
+        """
         built = self._build(query, shard)
+        if only is not None:
+            inside = Query.const_score_query(Query.term_set_query(SCHEMA, "source", list(only)), 0)
+            built = Query.boolean_query([(Occur.Must, built), (Occur.Must, inside)])
         if excluded := self._shards[shard].excluded:
             left_out = Query.term_set_query(SCHEMA, "source", list(excluded))
             built = Query.boolean_query([(Occur.Must, built), (Occur.MustNot, left_out)])
@@ -90,29 +90,14 @@ class Corpus:
 
     def _build(self, query: pb.Query, shard: int) -> Query:
         worth = self._worth(keywords(query))
-        if query.cues and len(worth) > 1:
-            # With cues, the point is what is said about the subject, not how often or how fully it is named.
-            worth = {term: value * (_AMBIENT if self._is_ambient(term) else 1) for term, value in worth.items()}
-        repeats = _REPEATS_BESIDE_CUES if query.cues else 1
         clauses = []
         for term, value in worth.items():
             if count := self._count(term)[shard]:
                 # tantivy multiplies by the rarity within its own shard; the boost swaps that for the shared one.
-                boost = repeats * value / _rarity(count, self._shards[shard].passage_count)
+                boost = value / _rarity(count, self._shards[shard].passage_count)
                 clauses += [Query.boost_query(has_term(term), boost)]
                 clauses += [Query.const_score_query(has_term(term), value * _PRESENCE)]
-        if not clauses:
-            return Query.empty_query()
-        matching = Query.boolean_query([(Occur.Should, clause) for clause in clauses])
-        cue_score = _CUE * sum(worth.values()) / math.sqrt(len(worth))
-        cues = [
-            Query.const_score_query(Query.boolean_query([(Occur.Must, has_term(term)) for term in words]), cue_score)
-            for cue in query.cues[:_MOST_CUES]
-            if (words := [term for term in terms(cue[:100], parts=False) if term not in worth])
-        ]
-        if not cues:
-            return matching
-        return Query.boolean_query([(Occur.Must, matching), (Occur.Should, Query.disjunction_max_query(cues, 0.25))])
+        return Query.boolean_query([(Occur.Should, clause) for clause in clauses])
 
     def _worth(self, text: str) -> dict[str, float]:
         """The weighted rarity of each of the text's terms that occurs somewhere."""
@@ -123,9 +108,6 @@ class Corpus:
             if (count := sum(self._count(term)))
         }
         return dict(sorted(worth.items(), key=lambda item: -item[1])[:_MOST_TERMS])
-
-    def _is_ambient(self, term: str) -> bool:
-        return sum(self._count(term)) > _AMBIENT_SHARE * self._passage_count
 
     def _count(self, term: str) -> list[int]:
         if term not in self._counts:

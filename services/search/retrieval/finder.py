@@ -8,7 +8,7 @@ from citewell._server.database import Database
 
 from ..fulltext.indexes import TextIndexes
 from ..fulltext.ranking import Corpus, Shard, keywords
-from ..store import contents, snapshots
+from ..store import contents
 from ..store.bases import Base
 from ..web import Page
 from .candidates import NONE_EXCLUDED, Candidate, Excluded, Place, Scores, best_first, distinct, spread
@@ -18,6 +18,7 @@ from .pages import WebShard
 # The fewest passages that each shard offers for a query, so that a small `limit` does not change which come first.
 _LEAST_DEPTH = 60
 _FOREIGN_SHARE = 0.35
+_UNMATCHED = 0.1
 _MOST_NAMES, _LONGEST_NAME = 12, 200
 _NAME_DEPTH, _HITS_OF_A_NAME = 6, 2
 
@@ -35,7 +36,7 @@ class Finder:
         pages: Sequence[Page],
         excluded: Excluded = NONE_EXCLUDED,
     ) -> None:
-        self._database, self._bases = database, bases
+        self._database, self._bases, self._excluded = database, bases, excluded
         shards = [Shard(indexes.searcher(base), base.passage_count, excluded.get(base.id, ())) for base in bases]
         self.web = WebShard(pages, len(bases)) if pages else None
         self.corpus = Corpus([*shards, self.web.index] if self.web else shards)
@@ -48,12 +49,17 @@ class Finder:
         return any(self._matches(query, range(len(self._bases)), 1) for query in queries)
 
     def find(
-        self, queries: Sequence[pb.Query], public: int, limit: int, neighbours: Mapping[int, Neighbours]
+        self, queries: Sequence[pb.Query], public: int, limits: Sequence[int], neighbours: Mapping[int, Neighbours]
     ) -> list[list[Candidate]]:
         """Each query's candidates, the best first. Only the first `public` queries are put to the web pages."""
         rankings = [
-            spread(self._score(query, at if at < public else None, depth_for(limit), neighbours.get(at)), limit)
-            for at, query in enumerate(queries)
+            spread(
+                self._score_inside(query, limit, neighbours.get(at))
+                if query.source_ids
+                else self._score(query, at if at < public else None, depth_for(limit), neighbours.get(at)),
+                limit,
+            )
+            for at, (query, limit) in enumerate(zip(queries, limits, strict=True))
         ]
         loaded = self._load(place for ranking in rankings for place, _ in ranking)
         return [
@@ -63,7 +69,7 @@ class Finder:
 
     def find_names(self, query: pb.Query, *, with_web: bool) -> list[Candidate]:
         """The passages most about each of the query's names, and those that join it to the query's other words."""
-        shards = range(len(self._bases) + bool(self.web and with_web))
+        shards = range(0 if query.source_ids else len(self._bases) + bool(self.web and with_web))
         names = [name[:_LONGEST_NAME] for name in query.names[:_MOST_NAMES]]
         others = keywords(query)
         for name in names:
@@ -87,6 +93,31 @@ class Finder:
         best = max((local | remote).values(), default=1.0)
         local, remote = ({place: score / best for place, score in part.items()} for part in (local, remote))
         return fuse(local, neighbours, self.corpus.known_share(query, len(self._bases))) | remote
+
+    def _score_inside(self, query: pb.Query, limit: int, neighbours: Neighbours | None) -> Scores:
+        """Where too few passages of the query's sources match, the others follow: they may say it in other words."""
+        with self._database.reading() as connection:
+            held = [contents.extents(connection, base, query.source_ids).values() for base in self._bases]
+        places = [
+            Place(shard, number, numbers.start)
+            for shard, extents in enumerate(held)
+            for numbers in extents
+            if numbers.start not in self._excluded.get(self._bases[shard].id, ())
+            for number in numbers
+        ]
+        pages = (one for one in (self.web.passages if self.web else ()) if one.passage.source_id in query.source_ids)
+        places += [Place(len(self._bases), one.number, one.source_key) for one in pages]
+        scores: Scores = {}
+        for shard in {place.shard for place in places}:
+            keys = sorted({place.source_key for place in places if place.shard == shard})
+            matches = self.corpus.matches(query, shard, depth_for(limit), keys)
+            scores |= {Place(shard, match.number, match.source_key): match.score for match in matches}
+        if neighbours:
+            near = {place: neighbours.similarities[place] for place in places if place in neighbours.similarities}
+            known_share = self.corpus.known_share(query, len(self._bases))
+            scores = fuse(scores, Neighbours(near, neighbours.completeness), known_share)
+        least = _UNMATCHED * min(scores.values(), default=1.0)
+        return dict.fromkeys(sorted(places, key=lambda place: place.number - place.source_key)[:limit], least) | scores
 
     def _matches(self, query: pb.Query, shards: Iterable[int], depth: int) -> Scores:
         return {
@@ -115,8 +146,4 @@ class Finder:
     def _load_stored(self, base: Base, numbers: set[int]) -> tuple[list[contents.StoredPassage], dict[str, pb.Source]]:
         with self._database.reading() as connection:
             found = contents.passages_numbered(connection, base, numbers)
-            sources = snapshots.load_sources(connection, {stored.passage.source_id for stored in found})
-        for source in sources.values():
-            source.knowledge_base, source.signals.assigned_tier = base.name, base.tier
-            del source.providers[:]
-        return found, sources
+            return found, contents.sources_in(connection, base, {stored.passage.source_id for stored in found})

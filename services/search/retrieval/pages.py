@@ -16,6 +16,13 @@ _UNRANKED = 0.6
 _OPENING = 0.1
 
 
+def snapshot_of(page: Page) -> Snapshot:
+    snapshot = take_snapshot(page.uri, page.document, page.read_time, page.signals)
+    snapshot.source.extent, snapshot.source.private = page.extent, page.private
+    snapshot.source.providers[:] = page.providers
+    return snapshot
+
+
 class WebShard:
     def __init__(self, pages: Sequence[Page], shard: int) -> None:
         self._shard = shard
@@ -27,10 +34,7 @@ class WebShard:
         self.index = Shard(index_in_memory(self.passages), len(self.passages))
 
     def _add(self, page: Page) -> None:
-        snapshot = take_snapshot(page.uri, page.document, page.read_time, page.signals)
-        snapshot.source.extent = page.extent
-        snapshot.source.providers[:] = page.providers
-        snapshot.source.private = page.private
+        snapshot = snapshot_of(page)
         if not snapshot.passages or snapshot.source.id in self.snapshots:
             return
         key, path = len(self.passages), unquote(urlsplit(page.uri).path)[:200]

@@ -4,7 +4,7 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import aclosing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 
 from pydantic import Field
@@ -25,6 +25,7 @@ from .dates import Dates
 from .finder import Finder, depth_for
 from .rerank import SHORTLIST, rerank
 
+MOST_PASSAGES = 200
 # A domain filter is applied after ranking, so more are ranked.
 _FILTERED_DEPTH = 300
 _ALL_FILTERED = pb.Warning(reason="RESULTS_FILTERED", message="The date filter removed every result of a search.")
@@ -47,8 +48,9 @@ class Retrieval:
     rankings: list[list[Candidate]]
     # The web pages that were searched, by source id. They are not stored yet.
     pages: dict[str, Snapshot]
-    statistics: pb.TermStatistics
-    warnings: list[pb.Warning]
+    statistics: pb.TermStatistics = field(default_factory=pb.TermStatistics)
+    warnings: list[pb.Warning] = field(default_factory=list)
+    usage: pb.Usage = field(default_factory=pb.Usage)
 
 
 class Retriever:
@@ -73,12 +75,13 @@ class Retriever:
         reranking: bool = True,
     ) -> Retrieval:
         """Only the first `public` queries are put to the pages. `admits` is asked about each source's URI."""
-        wanted = _FILTERED_DEPTH if admits else max(limit, SHORTLIST if reranking else 0)
+        limits = [min(query.max_passages or limit, MOST_PASSAGES) for query in queries]
+        wanted = [_FILTERED_DEPTH if admits else max(each, SHORTLIST if reranking else 0) for each in limits]
         bases, warnings = await self._with_vectors_if_foreign(question, bases)
         excluded = NONE_EXCLUDED
         if admits_date:
             excluded = await asyncio.to_thread(lambda: {b.id: self._dates.excluded(b, admits_date) for b in bases})
-        neighbours, lacking = await self._semantic.neighbours(bases, queries, depth_for(wanted), excluded)
+        neighbours, lacking = await self._semantic.neighbours(bases, queries, depth_for(max(wanted)), excluded)
         warnings += lacking
 
         def rank() -> Retrieval:
@@ -90,7 +93,7 @@ class Retriever:
             texts = [question, *(text for query in queries for text in (query.query, query.keywords))]
             snapshots = finder.web.snapshots if finder.web else {}
             rankings = [
-                _followed_by(found[:limit], finder.find_names(query, with_web=at < public), admits)
+                _followed_by(found[: limits[at]], finder.find_names(query, with_web=at < public), admits)
                 for at, (query, found) in enumerate(zip(queries, rankings, strict=True))
             ]
             warnings.extend(self._date_warnings(queries, bases, rankings) if admits_date else ())

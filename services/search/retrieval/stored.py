@@ -1,6 +1,6 @@
 """Web pages that were read before, as pages of a new search."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from datetime import UTC
 
 from citewell._server.privacy import is_private
@@ -25,6 +25,13 @@ def stored_pages(stored: Sequence[Snapshot], scope: WebScope, fresh: Sequence[Pa
     ]
 
 
+def pages_of_a_run(stored: Sequence[Snapshot], scope: WebScope, pinned: Set[str]) -> list[Page]:
+    """For a query that names its sources. What the run itself has found counts even if it is private."""
+    own = [_page(one) for one in stored if one.source.id in pinned and not scope.domains.refusal(one.source.uri)]
+    others = stored_pages([one for one in stored if one.source.id not in pinned], scope, ())
+    return [page for page in own if scope.admits_date(page.document.published)] + others
+
+
 def _page(snapshot: Snapshot) -> Page:
     source = snapshot.source
     document = Document(
@@ -37,4 +44,5 @@ def _page(snapshot: Snapshot) -> Page:
         fingerprint=list(source.signals.fingerprint),
     )
     read_time = source.snapshot_time.ToDatetime(UTC)
-    return Page(source.uri, document, list(source.providers), source.extent, source.signals, {_NO_QUERY: 1}, read_time)
+    providers, ranks = list(source.providers), {_NO_QUERY: 1}
+    return Page(source.uri, document, providers, source.extent, source.signals, ranks, read_time, is_private(source))

@@ -233,6 +233,30 @@ def passages_numbered(connection: sql.Connection, base: Base, numbers: Collectio
     ]
 
 
+def extents(connection: sql.Connection, base: Base, source_ids: Sequence[str] | None = None) -> dict[str, range]:
+    """The numbers of the passages of each source that the base holds, of those named or of all."""
+    c = passages.c
+    query = sql.select(c.base_id, c.source_id, c.source_key, sql.func.count())
+    query = query.group_by(c.source_id, c.base_id, c.source_key)
+    # With the base in the WHERE clause, SQLite would walk all its passages instead of using the sources' index.
+    parts = [c.source_id.in_(batch) for batch in batches([each for each in source_ids or () if each.isalnum()])]
+    return {
+        source_id: range(key, key + count)
+        for part in ([c.base_id == base.id] if source_ids is None else parts)
+        for base_id, source_id, key, count in connection.execute(query.where(part))
+        if base_id == base.id
+    }
+
+
+def sources_in(connection: sql.Connection, base: Base, source_ids: Collection[str]) -> dict[str, pb.Source]:
+    """As this base has them, whichever base or web search stored them first."""
+    sources = snapshots.load_sources(connection, source_ids)
+    for source in sources.values():
+        source.knowledge_base, source.signals.assigned_tier = base.name, base.tier
+        del source.providers[:]
+    return sources
+
+
 def numbers_between(connection: sql.Connection, base: Base, first: int, last: int) -> set[int]:
     query = sql.select(passages.c.number).filter_by(base_id=base.id)
     return set(connection.scalars(query.where(passages.c.number.between(first, last))))

@@ -11,7 +11,7 @@ import sqlalchemy as sql
 from citewell import v1 as pb
 from citewell._server.rpc.calls import current_tenant
 
-from .snapshots import batches
+from .snapshots import batches, pinned_by
 from .tables import bases, documents, passages, pins, sources
 
 # A web page has cuts, and is nobody's to delete.
@@ -57,8 +57,7 @@ def pinning_runs(connection: sql.Connection, source_id: str) -> list[str]:
 def find(connection: sql.Connection, request: pb.FindDeletedRequest) -> pb.FindDeletedResponse:
     asked, names = set(request.source_ids), sorted(set(request.knowledge_bases))
     if request.run_id:
-        of_run = sql.select(pins.c.source_id).filter_by(tenant=current_tenant(), run_id=request.run_id)
-        asked.update(connection.scalars(of_run))
+        asked.update(pinned_by(connection, request.run_id))
     uris = sorted({uri for uri in request.uris if "\0" not in uri})
     present = {uri for batch in batches(uris) for uri in connection.scalars(_documents(names, batch))}
     unchanged = sql.select(sql.func.count()).where(

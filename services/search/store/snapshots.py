@@ -159,13 +159,17 @@ def pin(database: Database, connection: sql.Connection, run_id: str, source_ids:
         connection.execute(insert, [row | {"source_id": source_id} for source_id in sorted(source_ids)])
 
 
+def pinned_by(connection: sql.Connection, run_id: str) -> set[str]:
+    return set(connection.scalars(sql.select(pins.c.source_id).filter_by(tenant=current_tenant(), run_id=run_id)))
+
+
 def release(connection: sql.Connection, run_id: str, keep: Iterable[str]) -> None:
     if connection.dialect.name == "postgresql":
         # All the tenant's searches queue behind this, so it must not wait for a frozen replica. It is tried again.
         connection.exec_driver_sql("SET LOCAL lock_timeout = '2s'")
     guard(connection, collecting=True)
     of_run = (pins.c.tenant == current_tenant()) & (pins.c.run_id == run_id)
-    released = sorted(set(connection.scalars(sql.select(pins.c.source_id).where(of_run))).difference(keep))
+    released = sorted(pinned_by(connection, run_id).difference(keep))
     for batch in batches(released):
         connection.execute(pins.delete().where(of_run, pins.c.source_id.in_(batch)))
     collect(connection, released)

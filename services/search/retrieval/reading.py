@@ -1,0 +1,86 @@
+"""Gives documents' passages in reading order, whatever a query's words. Everything here blocks."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+
+import sqlalchemy as sql
+
+from citewell import v1 as pb
+
+from ..store import contents
+from ..store.bases import Base
+from ..store.snapshots import Snapshot
+from .candidates import Candidate
+
+_MOST_NAMED = 5
+
+
+@dataclass
+class _Document:
+    source: pb.Source
+    length: int
+    # Loads as many passages as it is told, from the start.
+    first: Callable[[int], Sequence[pb.Passage]]
+
+
+def read_in_order(
+    connection: sql.Connection,
+    query: pb.Query,
+    bases: Sequence[Base],
+    pages: Sequence[Snapshot],
+    limit: int,
+    admits: Callable[[pb.Source], bool],
+) -> tuple[list[Candidate], list[pb.Warning]]:
+    """The query's sources, or else all. They share `limit` evenly, and a short one leaves its rest to the others."""
+    ids = list(query.source_ids) or None
+    found = {page.source.id: _loaded(page.source, page.passages) for page in pages}
+    for base in bases:
+        extents = contents.extents(connection, base, ids)
+        for source_id, source in contents.sources_in(connection, base, extents).items():
+            numbers = extents[source_id]
+            found[source_id] = _Document(source, len(numbers), partial(_stored, connection, base, numbers))
+    order = dict.fromkeys(ids or sorted(found, key=lambda source_id: found[source_id].source.uri))
+    documents = [found[each] for each in order if each in found and admits(found[each].source)]
+    if query.read.start or query.read.end:
+        documents = [_part(document, query.read) for document in documents]
+    shares = list(zip(documents, _shares([document.length for document in documents], limit), strict=True))
+    read = [Candidate(1.0, passage, one.source) for one, share in shares if share for passage in one.first(share)]
+    return read, [] if ids else _left_out(shares)
+
+
+def _loaded(source: pb.Source, passages: Sequence[pb.Passage]) -> _Document:
+    return _Document(source, len(passages), lambda count: passages[:count])
+
+
+def _stored(connection: sql.Connection, base: Base, numbers: range, count: int) -> list[pb.Passage]:
+    return [stored.passage for stored in contents.passages_numbered(connection, base, numbers[:count])]
+
+
+def _part(document: _Document, span: pb.Span) -> _Document:
+    passages = document.first(document.length)
+    return _loaded(document.source, [p for p in passages if p.end > span.start and p.start < (span.end or p.end)])
+
+
+def _shares(lengths: Sequence[int], limit: int) -> list[int]:
+    shares = [0] * len(lengths)
+    while wanting := list(islice((at for at, length in enumerate(lengths) if shares[at] < length), limit)):
+        for at in wanting:
+            shares[at] += 1
+        limit -= len(wanting)
+    return shares
+
+
+def _left_out(shares: Sequence[tuple[_Document, int]]) -> list[pb.Warning]:
+    unread = [one.source.title for one, share in shares if not share]
+    cut = [f"{one.source.title} ({share} of {one.length} passages)" for one, share in shares if 0 < share < one.length]
+    return [
+        pb.Warning(
+            reason="DOCUMENTS_LEFT_OUT",
+            message=f"Of {len(shares):,} documents, {len(names):,} {fate}: {'; '.join(names[:_MOST_NAMED])}"
+            + (f"; and {len(names) - _MOST_NAMED:,} more." if len(names) > _MOST_NAMED else "."),
+        )
+        for names, fate in ((unread, "could not be read in one run"), (cut, "could be read only in part"))
+        if names
+    ]
