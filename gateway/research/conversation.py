@@ -59,17 +59,16 @@ async def _refuse_a_run_of_another_conversation(store: Store, run_id: str) -> No
         raise InvalidArgument(f"Run {run.id} is part of the conversation '{own}'; give that.", field="conversation_id")
 
 
-async def restate(run: pb.ResearchRun, store: Store, context: "RunContext") -> str:
+async def restate(context: "RunContext") -> str:
     """The question as it is to be researched."""
+    run, store = context.run, context.store
     if run.exchanges:
         return run.restated_question or run.request.question
 
     async def work() -> pb.RestateQuestionResponse:
         earlier = await context.retrying(lambda: _earlier_runs(store, run.request.conversation_id, run))
         usable = [turn for each in earlier if (turn := _usable_turn(each, run.request))]
-        options = pb.CallOptions(run_id=run.id, model_profile=run.request.model_profile)
-        request = pb.RestateQuestionRequest(options=options, question=run.request.question, turns=usable)
-        reply: pb.RestateQuestionResponse
+        request = pb.RestateQuestionRequest(options=context.options, question=run.request.question, turns=usable)
         reply = await context.call(pb.STAGE_INTENT, context.services.intent.RestateQuestion, request)
         reply.warnings.extend([_WITHHELD] if usable != list(map(_turn, earlier)) else [])
         return reply

@@ -11,42 +11,32 @@ from ..runtime.context import RunContext
 MOST_REVISIONS = 3
 
 
-def plan_step(replies: int) -> str:
-    return f"plan/{replies}" if replies else "plan"
-
-
 class Dialogue:
-    def __init__(self, run: pb.ResearchRun, context: RunContext) -> None:
+    def __init__(self, context: RunContext) -> None:
+        run = context.run
         self._steering, self._exchanges, self._context = run.request.steering, run.exchanges, context
         self._reviews = [exchange for exchange in run.exchanges if exchange.pause.HasField("review")]
-        self._steps = run.usage.steps
         self.replies = len(run.exchanges)
 
-    async def clarify(self, planning: pb.PlanResearchRequest) -> pb.Pause | None:
+    async def clarify(self) -> pb.Pause | None:
         """The questions to wait on, if there are any."""
         if not self._steering.clarify or self._exchanges:
             return None
-        context = self._context
-        request = pb.ClarifyQuestionRequest(
-            options=planning.options, question=planning.question, language=planning.language
-        )
-        reply: pb.ClarifyQuestionResponse = await context.ask(
-            "clarify", pb.STAGE_INTENT, context.services.intent.ClarifyQuestion, request
-        )
+        context, asked = self._context, self._context.run.request
+        request = pb.ClarifyQuestionRequest(options=context.options, question=asked.question, language=asked.language)
+        reply = await context.ask("clarify", pb.STAGE_INTENT, context.services.intent.ClarifyQuestion, request)
         if not reply.questions:
             return None
         return self._timed(pb.Pause(clarification=pb.Clarification(questions=reply.questions)))
 
     @property
-    def accepted(self) -> pb.PlanResearchResponse | None:
-        """The plan that the caller accepted, with what it cost."""
+    def accepted(self) -> pb.Plan | None:
         if not (self._reviews and self._reviews[-1].feedback.accepted):
             return None
-        usage = next(step.usage for step in self._steps if step.step == plan_step(self.replies - 1))
-        planned = pb.PlanResearchResponse(plan=self._reviews[-1].pause.review.plan, usage=usage)
+        plan = pb.Plan.FromString(self._reviews[-1].pause.review.plan.SerializeToString())
         # The report keeps every heading that was accepted. One fact is an answer, and needs no section.
-        planned.plan.fixed_outline |= len(planned.plan.outline) > 1
-        return planned
+        plan.fixed_outline |= len(plan.outline) > 1
+        return plan
 
     @property
     def will_review(self) -> bool:

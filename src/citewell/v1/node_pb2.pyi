@@ -52,6 +52,7 @@ class Node(_message.Message):
     GENERATED_QUESTION_FIELD_NUMBER: _builtins.int
     MAX_SHARED_SOURCES_FIELD_NUMBER: _builtins.int
     IN_RUN_ROUNDS_FIELD_NUMBER: _builtins.int
+    READ_PASSAGE_IDS_FIELD_NUMBER: _builtins.int
     goal: _analysis_pb2.Goal.ValueType
     """What its passages are read for."""
     depth: _common_pb2.Depth.ValueType
@@ -108,6 +109,10 @@ class Node(_message.Message):
     def limits(self) -> _common_pb2.Limits:
         """Its own bounds, every field set. `max_sources` counts the sources of its findings."""
 
+    @_builtins.property
+    def read_passage_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Passages that an earlier node has read for the same question."""
+
     def __init__(
         self,
         *,
@@ -129,10 +134,11 @@ class Node(_message.Message):
         generated_question: _builtins.bool = ...,
         max_shared_sources: _builtins.int = ...,
         in_run_rounds: _builtins.bool = ...,
+        read_passage_ids: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["found", b"found", "limits", b"limits", "plan", b"plan", "question", b"question", "scope", b"scope"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["claims", b"claims", "depth", b"depth", "found", b"found", "generated_question", b"generated_question", "given_findings", b"given_findings", "given_sources", b"given_sources", "goal", b"goal", "in_run_rounds", b"in_run_rounds", "leads", b"leads", "limits", b"limits", "max_children", b"max_children", "max_pages", b"max_pages", "max_shared_sources", b"max_shared_sources", "plan", b"plan", "private", b"private", "question", b"question", "scope", b"scope", "wanted", b"wanted"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["claims", b"claims", "depth", b"depth", "found", b"found", "generated_question", b"generated_question", "given_findings", b"given_findings", "given_sources", b"given_sources", "goal", b"goal", "in_run_rounds", b"in_run_rounds", "leads", b"leads", "limits", b"limits", "max_children", b"max_children", "max_pages", b"max_pages", "max_shared_sources", b"max_shared_sources", "plan", b"plan", "private", b"private", "question", b"question", "read_passage_ids", b"read_passage_ids", "scope", b"scope", "wanted", b"wanted"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -156,10 +162,14 @@ class NodeResult(_message.Message):
     METHOD_FIELD_NUMBER: _builtins.int
     ROUND_COUNT_FIELD_NUMBER: _builtins.int
     GATE_FIELD_NUMBER: _builtins.int
+    READ_PASSAGE_IDS_FIELD_NUMBER: _builtins.int
+    UNREAD_PASSAGES_FIELD_NUMBER: _builtins.int
     method: _common_pb2.Method.ValueType
     """What read the passages."""
     round_count: _builtins.int
     """How many rounds or hops it took."""
+    unread_passages: _builtins.int
+    """For GOAL_ROWS, how many that may hold a row have not."""
     @_builtins.property
     def rounds(self) -> _containers.RepeatedCompositeFieldContainer[_research_pb2.Round]:
         """The record of each round. For GOAL_VALUES, the hops are all one round."""
@@ -200,6 +210,10 @@ class NodeResult(_message.Message):
     def gate(self) -> _validation_pb2.QualityGate:
         """The last quality gate."""
 
+    @_builtins.property
+    def read_passage_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """For GOAL_ROWS, the passages that have been read."""
+
     def __init__(
         self,
         *,
@@ -215,10 +229,12 @@ class NodeResult(_message.Message):
         method: _common_pb2.Method.ValueType = ...,
         round_count: _builtins.int = ...,
         gate: _validation_pb2.QualityGate | None = ...,
+        read_passage_ids: _abc.Iterable[_builtins.str] | None = ...,
+        unread_passages: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["assessment", b"assessment", "coverage", b"coverage", "gate", b"gate"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer_assessments", b"answer_assessments", "answers", b"answers", "assessment", b"assessment", "children", b"children", "coverage", b"coverage", "findings", b"findings", "gate", b"gate", "method", b"method", "round_count", b"round_count", "rounds", b"rounds", "sources", b"sources", "verdicts", b"verdicts"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer_assessments", b"answer_assessments", "answers", b"answers", "assessment", b"assessment", "children", b"children", "coverage", b"coverage", "findings", b"findings", "gate", b"gate", "method", b"method", "read_passage_ids", b"read_passage_ids", "round_count", b"round_count", "rounds", b"rounds", "sources", b"sources", "unread_passages", b"unread_passages", "verdicts", b"verdicts"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
