@@ -38,6 +38,6 @@ async def open_service(settings: Settings) -> AsyncIterator[Sequence[Binding]]:
 
 async def _research(context: RunContext) -> None:
     """Imported late, so that a command which executes no run does not pay for the engine."""
-    from .researching.workflow import run
+    from .research.run import run
 
     await run(context)
