@@ -54,6 +54,8 @@ from .answer_pb2 import VALUE_TYPE_UNSPECIFIED as VALUE_TYPE_UNSPECIFIED
 from .answer_pb2 import VALUE_TYPE_NUMBER as VALUE_TYPE_NUMBER
 from .answer_pb2 import VALUE_TYPE_YEAR as VALUE_TYPE_YEAR
 from .answer_pb2 import VALUE_TYPE_DATE as VALUE_TYPE_DATE
+from .answer_pb2 import VALUE_TYPE_BOOLEAN as VALUE_TYPE_BOOLEAN
+from .answer_pb2 import VALUE_TYPE_LIST as VALUE_TYPE_LIST
 from .answer_pb2 import AnswerMethod as AnswerMethod
 from .answer_pb2 import ANSWER_METHOD_UNSPECIFIED as ANSWER_METHOD_UNSPECIFIED
 from .answer_pb2 import ANSWER_METHOD_WORDS as ANSWER_METHOD_WORDS
@@ -518,8 +520,8 @@ from .reporting_pb2 import WrittenSection as WrittenSection
 from .reporting_pb2 import ComposeReportRequest as ComposeReportRequest
 from .reporting_pb2 import ComposeReportResponse as ComposeReportResponse
 from .reporting_pb2 import ReportPiece as ReportPiece
-from .reporting_pb2 import WriteValuesRequest as WriteValuesRequest
-from .reporting_pb2 import WriteValuesResponse as WriteValuesResponse
+from .reporting_pb2 import WriteTableRequest as WriteTableRequest
+from .reporting_pb2 import WriteTableResponse as WriteTableResponse
 from .reporting_pb2 import Edit as Edit
 from .reporting_pb2 import ReadEditRequest as ReadEditRequest
 from .reporting_pb2 import ReadEditResponse as ReadEditResponse

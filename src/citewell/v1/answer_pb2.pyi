@@ -35,6 +35,10 @@ class _ValueTypeEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_ValueType.V
     """A year of the calendar."""
     VALUE_TYPE_DATE: _ValueType.ValueType  # 3
     """A date."""
+    VALUE_TYPE_BOOLEAN: _ValueType.ValueType  # 4
+    """Yes or no."""
+    VALUE_TYPE_LIST: _ValueType.ValueType  # 5
+    """An enumeration, in the quotes' words."""
 
 class ValueType(_ValueType, metaclass=_ValueTypeEnumTypeWrapper):
     """The type of a wanted value."""
@@ -47,6 +51,10 @@ VALUE_TYPE_YEAR: ValueType.ValueType  # 2
 """A year of the calendar."""
 VALUE_TYPE_DATE: ValueType.ValueType  # 3
 """A date."""
+VALUE_TYPE_BOOLEAN: ValueType.ValueType  # 4
+"""Yes or no."""
+VALUE_TYPE_LIST: ValueType.ValueType  # 5
+"""An enumeration, in the quotes' words."""
 Global___ValueType: _TypeAlias = ValueType  # noqa: Y015
 
 class _AnswerMethod:

@@ -895,7 +895,7 @@ class WrittenSection(_message.Message):
 
     @_builtins.property
     def values(self) -> _table_pb2.Values:
-        """The table or the schema's value that it shows, if any."""
+        """The table that it shows, if it lists things."""
 
     def __init__(
         self,
@@ -923,6 +923,7 @@ class ComposeReportRequest(_message.Message):
 
     RESEARCH_FIELD_NUMBER: _builtins.int
     TITLE_FIELD_NUMBER: _builtins.int
+    VALUES_FIELD_NUMBER: _builtins.int
     title: _builtins.str
     """The title. Empty means the plan's, or else its question."""
     @_builtins.property
@@ -931,15 +932,20 @@ class ComposeReportRequest(_message.Message):
         reading order; a short answer has none.
         """
 
+    @_builtins.property
+    def values(self) -> _table_pb2.Values:
+        """A table or a schema's value that is the whole answer. `research` then has no sections."""
+
     def __init__(
         self,
         *,
         research: Global___ArrangeReportRequest | None = ...,
         title: _builtins.str = ...,
+        values: _table_pb2.Values | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["research", b"research"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["research", b"research", "values", b"values"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["research", b"research", "title", b"title"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["research", b"research", "title", b"title", "values", b"values"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1016,8 +1022,8 @@ class ReportPiece(_message.Message):
 Global___ReportPiece: _TypeAlias = ReportPiece  # noqa: Y015
 
 @_typing.final
-class WriteValuesRequest(_message.Message):
-    """Values to show."""
+class WriteTableRequest(_message.Message):
+    """A table to show."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -1030,11 +1036,11 @@ class WriteValuesRequest(_message.Message):
 
     @_builtins.property
     def values(self) -> _table_pb2.Values:
-        """The values."""
+        """The table with its quotes."""
 
     @_builtins.property
     def section(self) -> _intent_pb2.OutlineSection:
-        """The report's section that they are. Unset, they are the whole answer."""
+        """The section."""
 
     def __init__(
         self,
@@ -1049,11 +1055,11 @@ class WriteValuesRequest(_message.Message):
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-Global___WriteValuesRequest: _TypeAlias = WriteValuesRequest  # noqa: Y015
+Global___WriteTableRequest: _TypeAlias = WriteTableRequest  # noqa: Y015
 
 @_typing.final
-class WriteValuesResponse(_message.Message):
-    """The values, shown."""
+class WriteTableResponse(_message.Message):
+    """The table, shown."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -1073,7 +1079,7 @@ class WriteValuesResponse(_message.Message):
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-Global___WriteValuesResponse: _TypeAlias = WriteValuesResponse  # noqa: Y015
+Global___WriteTableResponse: _TypeAlias = WriteTableResponse  # noqa: Y015
 
 @_typing.final
 class Edit(_message.Message):

@@ -87,10 +87,10 @@ class ReportingServiceStub:
                 request_serializer=citewell_dot_v1_dot_reporting__pb2.ApplyEditRequest.SerializeToString,
                 response_deserializer=citewell_dot_v1_dot_reporting__pb2.ApplyEditResponse.FromString,
                 _registered_method=True)
-        self.WriteValues = channel.unary_unary(
-                '/citewell.v1.ReportingService/WriteValues',
-                request_serializer=citewell_dot_v1_dot_reporting__pb2.WriteValuesRequest.SerializeToString,
-                response_deserializer=citewell_dot_v1_dot_reporting__pb2.WriteValuesResponse.FromString,
+        self.WriteTable = channel.unary_unary(
+                '/citewell.v1.ReportingService/WriteTable',
+                request_serializer=citewell_dot_v1_dot_reporting__pb2.WriteTableRequest.SerializeToString,
+                response_deserializer=citewell_dot_v1_dot_reporting__pb2.WriteTableResponse.FromString,
                 _registered_method=True)
 
 
@@ -204,8 +204,8 @@ class ReportingServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
-    def WriteValues(self, request, context):
-        """Writes the section that shows a table or a filled schema. Calls no model. Safe to retry.
+    def WriteTable(self, request, context):
+        """Writes a report's section that is a table of the things that were found. Calls no model. Safe to retry.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -264,10 +264,10 @@ def add_ReportingServiceServicer_to_server(servicer, server):
                     request_deserializer=citewell_dot_v1_dot_reporting__pb2.ApplyEditRequest.FromString,
                     response_serializer=citewell_dot_v1_dot_reporting__pb2.ApplyEditResponse.SerializeToString,
             ),
-            'WriteValues': grpc.unary_unary_rpc_method_handler(
-                    servicer.WriteValues,
-                    request_deserializer=citewell_dot_v1_dot_reporting__pb2.WriteValuesRequest.FromString,
-                    response_serializer=citewell_dot_v1_dot_reporting__pb2.WriteValuesResponse.SerializeToString,
+            'WriteTable': grpc.unary_unary_rpc_method_handler(
+                    servicer.WriteTable,
+                    request_deserializer=citewell_dot_v1_dot_reporting__pb2.WriteTableRequest.FromString,
+                    response_serializer=citewell_dot_v1_dot_reporting__pb2.WriteTableResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -553,7 +553,7 @@ class ReportingService:
             _registered_method=True)
 
     @staticmethod
-    def WriteValues(request,
+    def WriteTable(request,
             target,
             options=(),
             channel_credentials=None,
@@ -566,9 +566,9 @@ class ReportingService:
         return grpc.experimental.unary_unary(
             request,
             target,
-            '/citewell.v1.ReportingService/WriteValues',
-            citewell_dot_v1_dot_reporting__pb2.WriteValuesRequest.SerializeToString,
-            citewell_dot_v1_dot_reporting__pb2.WriteValuesResponse.FromString,
+            '/citewell.v1.ReportingService/WriteTable',
+            citewell_dot_v1_dot_reporting__pb2.WriteTableRequest.SerializeToString,
+            citewell_dot_v1_dot_reporting__pb2.WriteTableResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -101,8 +101,8 @@ class ReportingServiceStub:
 
     FAILED_PRECONDITION: the latest version has changed what the edit changes.
     """
-    WriteValues: _grpc.UnaryUnaryMultiCallable[_reporting_pb2.WriteValuesRequest, _reporting_pb2.WriteValuesResponse]
-    """Writes the section that shows a table or a filled schema. Calls no model. Safe to retry."""
+    WriteTable: _grpc.UnaryUnaryMultiCallable[_reporting_pb2.WriteTableRequest, _reporting_pb2.WriteTableResponse]
+    """Writes a report's section that is a table of the things that were found. Calls no model. Safe to retry."""
 
 @_typing.type_check_only
 class ReportingServiceAsyncStub(ReportingServiceStub):
@@ -176,8 +176,8 @@ class ReportingServiceAsyncStub(ReportingServiceStub):
 
     FAILED_PRECONDITION: the latest version has changed what the edit changes.
     """
-    WriteValues: _aio.UnaryUnaryMultiCallable[_reporting_pb2.WriteValuesRequest, _reporting_pb2.WriteValuesResponse]  # type: ignore[assignment]
-    """Writes the section that shows a table or a filled schema. Calls no model. Safe to retry."""
+    WriteTable: _aio.UnaryUnaryMultiCallable[_reporting_pb2.WriteTableRequest, _reporting_pb2.WriteTableResponse]  # type: ignore[assignment]
+    """Writes a report's section that is a table of the things that were found. Calls no model. Safe to retry."""
 
 class ReportingServiceServicer(metaclass=_abc_1.ABCMeta):
     """Lays a report out and drafts its sentences. Keeps no state. Drafts are not yet checked: pass them
@@ -310,11 +310,11 @@ class ReportingServiceServicer(metaclass=_abc_1.ABCMeta):
         """
 
     @_abc_1.abstractmethod
-    def WriteValues(
+    def WriteTable(
         self,
-        request: _reporting_pb2.WriteValuesRequest,
+        request: _reporting_pb2.WriteTableRequest,
         context: _ServicerContext,
-    ) -> _typing.Union[_reporting_pb2.WriteValuesResponse, _abc.Awaitable[_reporting_pb2.WriteValuesResponse]]:
-        """Writes the section that shows a table or a filled schema. Calls no model. Safe to retry."""
+    ) -> _typing.Union[_reporting_pb2.WriteTableResponse, _abc.Awaitable[_reporting_pb2.WriteTableResponse]]:
+        """Writes a report's section that is a table of the things that were found. Calls no model. Safe to retry."""
 
 def add_ReportingServiceServicer_to_server(servicer: ReportingServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...
