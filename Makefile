@@ -33,10 +33,12 @@ test-oldest-postgres: .venv/.dev ## Run the tests that use PostgreSQL on version
 test-slow: .venv/.dev ## Run the slow tests: PostgreSQL, real processes, installs, the compose file and the Helm chart
 	$(BIN)/python -m pytest -n 2 --dist worksteal -m "slow or postgres" -rs
 
-lint: .venv/.dev $(BUF) breaking ## Check style, types, the protos, and that generated code is current
+lint: .venv/.dev $(BUF) breaking ## Check style, types, imports, the protos, and that generated code is current
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	@rm -rf build/lint && mkdir -p build/lint/citewell && ln -s "$(CURDIR)"/src/citewell/* "$(CURDIR)"/gateway "$(CURDIR)"/services build/lint/citewell
 	$(BIN)/mypy
+	PYTHONPATH=build/lint $(BIN)/lint-imports --no-cache
 	$(BUF) lint
 	$(BIN)/python scripts/generate_protos.py --check
 

@@ -15,8 +15,8 @@ from collections import Counter
 from pathlib import Path
 from statistics import mean
 
+from citewell._text.file_errors import UnreadableFile
 from citewell.services.search.readers.dispatch import read_file
-from citewell.services.search.readers.errors import UnreadableFile
 
 TARGET = 0.93
 _WORD = re.compile(r"[\u3400-\u9fff]|[^\W\u3400-\u9fff]+")

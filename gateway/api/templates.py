@@ -8,7 +8,6 @@ from citewell._reports.layers import layers
 from citewell._reports.outline import MAX_TEMPLATE_BYTES, parse_outline, render_outline
 from citewell._server.file_formats import MAX_FILE_BYTES
 from citewell._server.usage import Meter
-from citewell._text.language import detect_language
 from citewell.errors import InvalidArgument
 
 from ..runtime.services import Services, ask_now
@@ -50,7 +49,7 @@ def checked_template(sent: str) -> str:
     text = sent if len(sent) > 1.5 * MAX_TEMPLATE_BYTES else _decoded(sent.strip()) or sent
     outline = parse_outline(text)
     layers(outline, field="report_template")
-    return render_outline(outline, detect_language(" ".join(section.heading for section in outline)))
+    return render_outline(outline)
 
 
 def _decoded(sent: str) -> str:

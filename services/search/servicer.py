@@ -10,9 +10,9 @@ from citewell._server.database import Database
 from citewell._server.limits import LONGEST_QUESTION, LONGEST_SLICE, check_size
 from citewell._server.rpc.serving import Context
 from citewell._server.usage import Meter
+from citewell._text.file_errors import UnreadableFile
 from citewell.errors import FailedPrecondition, InvalidArgument
 
-from .readers.errors import UnreadableFile
 from .readers.pool import ParserPool
 from .retrieval import reply, scope
 from .retrieval.pages import snapshot_of

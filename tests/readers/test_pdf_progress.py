@@ -3,7 +3,7 @@ import signal
 
 import pytest
 
-from citewell.services.search.readers.errors import UnreadableFile
+from citewell._text.file_errors import UnreadableFile
 from citewell.services.search.readers.pool import ParserPool
 from tests.support.pdfs import pdf, text
 

@@ -9,7 +9,7 @@ import pytest
 
 from citewell._cli import main
 from citewell._server.file_formats import MAX_FILE_BYTES
-from citewell.services.search.readers.errors import UnreadableFile
+from citewell._text.file_errors import UnreadableFile
 from citewell.services.search.readers.pool import ParserPool
 
 # No __main__ guard, as in a notebook. A stopped worker stands for one that is stuck in a parser.

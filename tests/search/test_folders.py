@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 from citewell._client.uploads import folders, upload
+from citewell._text.file_errors import UnreadableFile
 from citewell.errors import InvalidArgument
-from citewell.services.search.readers.errors import UnreadableFile
 from tests.search.helpers import on_one_loop
 
 

@@ -2,8 +2,8 @@
 
 import pytest
 
+from citewell._text.file_errors import UnreadableFile
 from citewell.services.search.readers.dispatch import read_file
-from citewell.services.search.readers.errors import UnreadableFile
 
 
 def read(name, content, **options):

@@ -11,11 +11,11 @@ from urllib.parse import unquote, urlsplit
 from citewell import v1 as pb
 from citewell._reports.addresses import file_name
 from citewell._server.database import Database
+from citewell._text.file_errors import UnreadableFile
 from citewell.errors import NotFound, one_line
 
 from ..documents import Document
 from ..fulltext.indexes import TextIndexes
-from ..readers.errors import UnreadableFile
 from ..readers.pool import ParserPool
 from ..store import bases, contents
 from ..store.bases import Base

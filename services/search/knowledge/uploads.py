@@ -8,9 +8,8 @@ from urllib.parse import unquote
 
 from citewell import v1 as pb
 from citewell._server.file_formats import MAX_FILE_BYTES
+from citewell._text.file_errors import too_large
 from citewell.errors import InvalidArgument, one_line
-
-from ..readers.errors import too_large
 
 _LONGEST_URI = 2000
 _LONGEST_PATH = 500

@@ -8,12 +8,12 @@ from urllib.parse import unquote, urlsplit
 from citewell import v1 as pb
 from citewell._reports.addresses import file_name
 from citewell._server.file_formats import LANGUAGE_OF_SUFFIX, format_of
+from citewell._text.decoding import decode, normalize
+from citewell._text.file_errors import UnreadableFile, empty, too_deep
 from citewell.errors import one_line
 
 from ..documents import Document, Reading
 from .dates import stated_date
-from .decoding import decode, normalize
-from .errors import UnreadableFile, empty, too_deep
 from .jsonl import holds_documents, read_jsonl
 from .plain import document_from_text
 from .rst import read_rst

@@ -3,9 +3,10 @@
 import posixpath
 from urllib.parse import unquote
 
+from citewell._text.file_errors import encrypted
+
 from ..documents import Document
 from .dates import parse_date
-from .errors import encrypted
 from .html.page import write_whole_page
 from .html.tree import source_of
 from .office.package import open_package

@@ -4,11 +4,11 @@ import contextlib
 import json
 
 from citewell import v1 as pb
+from citewell._text.decoding import normalize
+from citewell._text.file_errors import UnreadableFile, damaged
 
 from ..documents import Document, Reading
 from .dates import parse_date
-from .decoding import normalize
-from .errors import UnreadableFile, damaged
 from .plain import document_from_text
 
 _WHOLE_UP_TO = 2000

@@ -8,11 +8,11 @@ from datetime import UTC, datetime
 from email.message import EmailMessage
 
 from citewell import v1 as pb
+from citewell._text.decoding import decode, normalize
+from citewell._text.file_errors import UnreadableFile, damaged
 from citewell.errors import one_line
 
 from ..documents import Document, Reading
-from .decoding import decode, normalize
-from .errors import UnreadableFile, damaged
 from .html.page import write_whole_page
 from .html.tree import source_of
 from .plain import document_from_text

@@ -3,9 +3,9 @@
 import re
 
 from citewell import v1 as pb
+from citewell._text.decoding import normalize
 
 from ..documents import Document
-from .decoding import normalize
 from .outline import LineScanner, Outline
 from .passages import cut_passages
 

@@ -10,10 +10,10 @@ from typing import Any, Self
 
 from citewell import v1 as pb
 from citewell._server.file_formats import MAX_FILE_BYTES
+from citewell._text.file_errors import UnreadableFile, too_large
 from citewell.errors import one_line
 
 from ..documents import Reading
-from .errors import UnreadableFile, too_large
 from .framing import LENGTH, PAGES
 from .progress import OnPages
 

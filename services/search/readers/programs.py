@@ -2,9 +2,10 @@
 
 import json
 
+from citewell._text.decoding import normalize
+from citewell._text.file_errors import damaged
+
 from ..documents import Document
-from .decoding import normalize
-from .errors import damaged
 from .markdown import read_markdown
 from .writer import Writer
 

@@ -7,8 +7,9 @@ from typing import Any
 import yaml
 from lxml import etree
 
+from citewell._text.file_errors import damaged, too_deep, too_large
+
 from ..documents import Document
-from .errors import damaged, too_deep, too_large
 from .writer import Writer
 
 _DEEPEST = 100

@@ -3,10 +3,10 @@
 import re
 
 from citewell import v1 as pb
+from citewell._text.file_errors import too_deep
 
 from ..documents import Document
 from .dates import parse_date, stated_date
-from .errors import too_deep
 from .outline import Kind, LineScanner, Outline, Span, trimmed
 from .passages import cut_passages
 

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from itertools import islice, pairwise
 
 from citewell._server.file_formats import MAX_FILE_BYTES
+from citewell._text.file_errors import damaged
 
 from ..documents import Document
-from .errors import damaged
 from .writer import Writer
 
 _SEPARATORS = "\t;,|"

@@ -5,10 +5,10 @@ from pathlib import PurePosixPath
 from citewell import v1 as pb
 from citewell._reports.outline import MAX_TEMPLATE_BYTES, MOST_HEADINGS
 from citewell._server.file_formats import SAVE_AS, format_of
+from citewell._text.file_errors import UnreadableFile, too_large
 
 from ..documents import Reading
 from .dispatch import read_file
-from .errors import UnreadableFile, too_large
 
 MOST_PAGES = 512
 MOST_UNZIPPED_MB = 50

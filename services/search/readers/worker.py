@@ -9,11 +9,12 @@ import sys
 from functools import partial
 from typing import BinaryIO
 
+from citewell._text.file_errors import UnreadableFile, too_large
+
 from ..documents import Reading
 from ..fingerprint import fingerprint
 from . import progress
 from .dispatch import read_file
-from .errors import UnreadableFile, too_large
 from .framing import LENGTH, PAGES
 
 _MEMORY_GB = 2

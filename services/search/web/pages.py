@@ -7,9 +7,9 @@ from dataclasses import replace
 from importlib.metadata import version
 
 from citewell import v1 as pb
+from citewell._text.file_errors import UnreadableFile
 from citewell.errors import one_line
 
-from ..readers.errors import UnreadableFile
 from ..readers.pool import ParserPool
 from .fetcher import Bounds, Download, Effort, Fetcher, PageSkipped, check_bounds
 from .jobs import Job, Jobs, Progress

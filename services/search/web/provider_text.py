@@ -3,9 +3,9 @@
 import re
 
 from citewell import v1 as pb
+from citewell._text.file_errors import UnreadableFile
 
 from ..documents import Document
-from ..readers.errors import UnreadableFile
 from ..readers.plain import document_from_text
 from ..readers.pool import ParserPool
 from .hits import stands_alone

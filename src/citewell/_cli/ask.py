@@ -7,10 +7,10 @@ from datetime import date
 from typing import cast
 
 from citewell import v1 as pb
+from citewell._admin.contact import ask_for_contact
 from citewell._cli import output, schema, terminal, values
 from citewell._cli.budget import add_budget_arguments
 from citewell._cli.connection import add_server_argument, connect
-from citewell._cli.contact import ask_for_contact
 from citewell._cli.dialogue import follower_with_dialogue, leave_waiting
 from citewell._cli.display import Display
 from citewell._cli.documents import check_documents, upload_documents

@@ -9,9 +9,9 @@ from functools import partial
 from pathlib import Path
 
 from citewell import v1 as pb
+from citewell._admin.contact import ask_for_contact
 from citewell._cli import FAILURE, ask, terminal, values
 from citewell._cli.connection import connect
-from citewell._cli.contact import ask_for_contact
 from citewell._cli.display import CONNECTION_BACK, CONNECTION_LOST, Display
 from citewell._cli.documents import upload_documents
 from citewell._cli.failures import Interrupted

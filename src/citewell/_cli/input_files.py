@@ -38,7 +38,7 @@ def read_lines(name: str, *, if_missing: str) -> list[Line]:
 
 def read_text(name: str, *, if_missing: str = "") -> str:
     """`if_missing` is advice for someone who gave the text itself in place of a file's name."""
-    from citewell.services.search.readers.decoding import decode
+    from citewell._text.decoding import decode
 
     # Path.expanduser raises for a sentence such as "~5% of them float".
     path = Path(os.path.expanduser(name))  # noqa: PTH111

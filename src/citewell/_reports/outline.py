@@ -12,6 +12,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from citewell import v1 as pb
+from citewell._text.language import detect_language
 from citewell._text.phrases import Phrases
 from citewell.errors import InvalidArgument, one_line
 
@@ -79,8 +80,9 @@ def parse_outline(text: str, *, field: str = "report_template") -> list[pb.Outli
     return list(sections)
 
 
-def render_outline(sections: Sequence[pb.OutlineSection], language: str = "en") -> str:
-    """The text that `parse_outline` reads back. Its marks are in the given language."""
+def render_outline(sections: Sequence[pb.OutlineSection], language: str = "") -> str:
+    """The text that `parse_outline` reads back. Its marks are in the given language, or else the headings'."""
+    language = language or detect_language(" ".join(section.heading for section in sections))
     phrases, names = Phrases(language), _names(sections)
     blocks = []
     for section in sections:

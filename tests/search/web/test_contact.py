@@ -8,8 +8,8 @@ import sys
 import pytest
 
 from citewell import v1 as pb
+from citewell._admin.contact import ask_for_contact
 from citewell._cli import ask, main
-from citewell._cli.contact import ask_for_contact
 from citewell._server.contact import keep_contact, kept_contact
 from citewell.errors import InvalidArgument
 from citewell.services.search.web.settings import KEYLESS, WebSettings

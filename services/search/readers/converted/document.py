@@ -8,9 +8,9 @@ import anydoc
 import olefile
 
 from citewell import v1 as pb
+from citewell._text.file_errors import damaged, encrypted, too_large
 
 from ...documents import Reading
-from ..errors import damaged, encrypted, too_large
 from ..numerals import numeral
 from ..office.fonts import with_fonts_unknown
 from ..sheets import is_figure, write_sheet

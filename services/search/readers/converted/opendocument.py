@@ -5,7 +5,8 @@ import zipfile
 
 from lxml import etree
 
-from ..errors import encrypted
+from citewell._text.file_errors import encrypted
+
 from ..inline import lowered, raised
 from ..office.fonts import as_shown
 from ..office.markup import Element, name_of

@@ -4,8 +4,9 @@ import re
 from dataclasses import dataclass, field
 from typing import Literal
 
+from citewell._text.file_errors import too_deep
+
 from ..equations import mathml_equation
-from ..errors import too_deep
 from ..inline import END_LOWERED, END_RAISED, LOWERED, RAISED
 from ..tables import Slot, with_signs_joined
 from ..writer import CJK, tidy

@@ -6,9 +6,9 @@ from itertools import islice
 from urllib.parse import urldefrag, urljoin
 
 from citewell import v1 as pb
+from citewell._text.file_errors import empty
 
 from ...documents import Document
-from ..errors import empty
 from ..writer import Writer, tidy
 from .flow import Flow, Item
 from .main_text import guessed_items, is_documentation, marked_items, without_empty_sections

@@ -5,8 +5,8 @@ from functools import cache
 
 from lxml import etree
 
-from ..decoding import decode
-from ..errors import empty, too_deep
+from citewell._text.decoding import decode
+from citewell._text.file_errors import empty, too_deep
 
 Element = etree._Element
 

@@ -2,7 +2,8 @@
 
 import re
 
-from ..errors import UnreadableFile
+from citewell._text.file_errors import UnreadableFile
+
 from .tree import Element, select, text_of
 
 # Above these lengths of main text, a page has something to say whatever else it asks for.

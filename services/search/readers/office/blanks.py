@@ -10,7 +10,7 @@ import zipfile
 from collections.abc import Iterator
 from typing import IO
 
-from ..errors import too_large
+from citewell._text.file_errors import too_large
 
 _CHUNK_BYTES = 2**20
 _ROOT = re.compile(rb"<(\w+:|)worksheet[\s>]")

@@ -9,9 +9,10 @@ from contextlib import contextmanager
 
 from lxml import etree
 
+from citewell._text.file_errors import UnreadableFile, damaged, encrypted, too_deep, too_large
+
 from ...documents import Document
 from ..dates import parse_date
-from ..errors import UnreadableFile, damaged, encrypted, too_deep, too_large
 from ..writer import Writer, tidy
 from .blanks import without_blanks
 from .markup import Element

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from functools import partial
 
 from citewell import v1 as pb
+from citewell._text.file_errors import damaged
 
 from ...documents import Document
-from ..errors import damaged
 from ..tables import with_signs_joined
 from ..writer import Writer, tidy
 from .markup import Element, attribute, children, is_on, name_of, relation_id, value

@@ -10,9 +10,9 @@ from openpyxl.cell.rich_text import CellRichText
 from openpyxl.utils.cell import coordinate_to_tuple
 
 from citewell import v1 as pb
+from citewell._text.file_errors import too_large
 
 from ...documents import Reading
-from ..errors import too_large
 from ..inline import lowered, raised
 from ..sheets import is_figure, write_sheet
 from ..writer import Writer

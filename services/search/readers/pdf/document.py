@@ -9,10 +9,10 @@ import pypdfium2
 import pypdfium2.raw as pdfium
 
 from citewell import v1 as pb
+from citewell._text.file_errors import UnreadableFile, damaged, encrypted, too_large
 
 from ...documents import Document, Reading
 from ..dates import parse_date
-from ..errors import UnreadableFile, damaged, encrypted, too_large
 from ..progress import advance
 from ..unsure import unsure_warning
 from ..writer import tidy

@@ -5,7 +5,7 @@ import re
 
 import chardet
 
-from .errors import UnreadableFile
+from citewell._text.file_errors import UnreadableFile
 
 # As in browsers, a label means the larger encoding that is really written under it.
 _SUPERSETS = {
