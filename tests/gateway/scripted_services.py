@@ -4,13 +4,18 @@ import asyncio
 import itertools
 from collections import Counter, defaultdict
 from contextlib import asynccontextmanager
+from types import SimpleNamespace
 
 from citewell import v1 as pb
 from citewell._server.rpc.serving import Binding, serve
 from citewell._server.settings import SERVICES, Settings
 from citewell.errors import NotFound
+from citewell.services.reporting.server import ReportingServicer
+from citewell.services.validation.server import ValidationServicer
 
 SENTENCES_PER_SECTION = 3
+# The steps that only work on what the script says are the real ones.
+NO_MODELS = SimpleNamespace(session=lambda *_: None)
 
 
 class Hold:
@@ -36,7 +41,8 @@ class ScriptedServices:
         self.requests = defaultdict(list)
         self.errors = defaultdict(list)
         self.warnings = []
-        self.sketch = None
+        self.children = []
+        self._reporting = ReportingServicer(NO_MODELS)
         self._holds = {}
         self._attempts = itertools.count(1)
 
@@ -63,18 +69,15 @@ class ScriptedServices:
 
     async def PlanResearch(self, request, context):
         await self._pass("plan", request)
-        plan = pb.Plan(question=request.question, language="en")
+        plan = pb.Plan(question=request.question, title="Otters 水獭", language="en")
         for id_ in ("q1", "q2"):
             plan.sub_questions.add(id=id_, question=f"What about {id_}?")
             plan.queries.add(query=f"planned {id_}", sub_question_id=id_, priority=1)
         plan.outline.add(id="s1", heading="Part 1", sub_question_ids=["q1"])
         plan.outline.add(id="s2", heading="Part 2", sub_question_ids=["q2"], depends_on=["s1"])
-        return pb.PlanResearchResponse(plan=plan, usage=pb.Usage(model_calls=1, prompt_tokens=100))
-
-    async def StreamPlan(self, request, context):
-        if self.sketch:
-            yield pb.StreamPlanResponse(sketch=self.sketch)
-        yield pb.StreamPlanResponse(planned=await self.PlanResearch(request.request, context))
+        return pb.PlanResearchResponse(
+            plan=plan, method=pb.METHOD_LANGUAGE_MODEL, usage=pb.Usage(model_calls=1, prompt_tokens=100)
+        )
 
     async def ClarifyQuestion(self, request, context):
         await self._pass("clarify", request)
@@ -129,36 +132,49 @@ class ScriptedServices:
         check = pb.Check(verdict=pb.VERDICT_SUPPORTED, method=pb.CHECK_METHOD_RULES, support=1)
         return pb.CheckClaimsResponse(results=[{"check": check, "quote_indexes": [0]} for _ in request.claims])
 
-    async def VerifyStatements(self, request, context):
-        supported = pb.Verification(verdict=pb.VERDICT_SUPPORTED, support=1)
-        return pb.VerifyStatementsResponse(verifications=[supported] * len(request.statements))
+    async def PrepareClaims(self, request, context):
+        return await ValidationServicer(NO_MODELS).PrepareClaims(request, context)
 
     async def Analyze(self, request, context):
-        id_, passage = request.sub_question.id, request.passages[0]
+        id_ = request.sub_question.id
         await self._pass(f"analyse/{id_}/{len(request.known_findings) + 1}", request)
-        quote = pb.Quote(source_id=passage.source_id, text=passage.text, end=passage.end)
+        unread = [passage for passage in request.passages if passage.id not in request.read_passage_ids]
+        findings = [
+            pb.Finding(id=f"f:{p.id}", quotes=[{"source_id": p.source_id, "text": p.text, "end": p.end}], relevance=0.9)
+            for p in unread[:1]
+        ]
         return pb.AnalyzeResponse(
-            findings=[pb.Finding(id=f"f:{passage.id}", sub_question_id=id_, quotes=[quote], relevance=0.9)],
+            findings=findings,
             coverage=pb.Coverage(sub_question_id=id_, score=0.6),
-            follow_up_queries=[pb.Query(query=f"further {id_}", priority=2)],
+            leads=[pb.Lead(query=pb.Query(query=f"further {id_}", priority=2))],
+            children=[{"question": f"{text} of {id_}"} for text in self.children if not request.known_findings],
             usage=pb.Usage(model_calls=1, prompt_tokens=10),
+            method=pb.METHOD_LANGUAGE_MODEL,
         )
 
-    async def FindAnswer(self, request, context):
-        return pb.FindAnswerResponse()
-
     async def Assess(self, request, context):
-        await self._pass(f"assess/{request.round}", request)
+        parts = request.plan.sub_questions
+        await self._pass(f"assess/{parts[0].id if len(parts) == 1 else 'run'}/{request.round}", request)
         action = pb.ACTION_CONTINUE if request.untried_queries else pb.ACTION_FINISH
         return pb.AssessResponse(confidence={"score": 0.4 * request.round}, decision={"action": action}, answered=True)
 
     async def ArrangeReport(self, request, context):
-        await self._pass("arrange", request)
+        await self._pass(f"arrange/{request.section_id}".removesuffix("/"), request)
         layout = pb.ReportLayout(question=request.plan.question, title="Otters 水獭", language="en")
-        for number in (1, 2):
-            findings = [finding for finding in request.findings if finding.sub_question_id == f"q{number}"]
-            layout.sections.add(id=f"s{number}", heading=f"Part {number}", role=pb.SECTION_ROLE_BODY, findings=findings)
+        for section in request.plan.outline:
+            findings = [each for each in request.findings if each.sub_question_id in section.sub_question_ids]
+            if request.section_id in ("", section.id):
+                layout.sections.add(
+                    id=section.id, heading=section.heading, role=pb.SECTION_ROLE_BODY, findings=findings
+                )
         return pb.ArrangeReportResponse(layout=layout)
+
+    async def ReviewDrafts(self, request, context):
+        return await self._reporting.ReviewDrafts(request, context)
+
+    async def ComposeReport(self, request, context):
+        await self._pass("compose", request)
+        return await self._reporting.ComposeReport(request, context)
 
     async def DraftSection(self, request, context):
         """Words each attempt differently, as a model would."""
@@ -169,12 +185,6 @@ class ScriptedServices:
             text = f"Sentence {id_}.{number} is of attempt {attempt}."
             yield pb.DraftSectionResponse(drafts=[pb.Draft(text=text, quotes=section.findings[0].quotes)])
         yield pb.DraftSectionResponse(usage=pb.Usage(model_calls=1))
-
-    async def RepairDrafts(self, request, context):
-        raise AssertionError("Every claim passes, so none needs repair.")
-
-    async def ReviseDrafts(self, request, context):
-        raise AssertionError("No report is refined here.")
 
 
 @asynccontextmanager

@@ -12,7 +12,13 @@ from ..services import Services, retrying
 from ..store.entries import Entry
 from .redaction import DELETED
 
-_DRAWN_FROM_SOURCES = (pb.EVENT_KIND_SEARCH, pb.EVENT_KIND_THINK, pb.EVENT_KIND_ANSWER, pb.EVENT_KIND_WARNING)
+_DRAWN_FROM_SOURCES = (
+    pb.EVENT_KIND_SEARCH,
+    pb.EVENT_KIND_THINK,
+    pb.EVENT_KIND_SECTION,
+    pb.EVENT_KIND_ANSWER,
+    pb.EVENT_KIND_WARNING,
+)
 _WARNING = pb.Warning(reason=DELETED, message="A document that the run had found was deleted meanwhile.")
 
 
@@ -33,7 +39,11 @@ async def guarded(services: Services, run: pb.ResearchRun, entry: Entry, quoted:
         return Entry([events.failed(outage)], steps=entry.steps)
     if not found.source_ids:
         return entry
-    streamed = (citation.source_id for _, event in entry.events for citation in event.answer.citations)
+    streamed = (
+        citation.source_id
+        for _, event in entry.events
+        for citation in (*event.answer.citations, *event.section.citations)
+    )
     if set(found.source_ids).intersection(request.source_ids if run.HasField("refinement") else streamed):
         message = "The report would quote a document that was deleted while it was being made. Ask again."
         return Entry([events.failed(FailedPrecondition(message, reason=DELETED))], steps=entry.steps)

@@ -89,9 +89,27 @@ class Redaction:
             case pb.EVENT_KIND_THINK if event.thought.HasField("coverage"):
                 event.thought.coverage.ClearField("gaps")
                 event.text = _WITHHELD
+            case pb.EVENT_KIND_SECTION:
+                self._section(event)
+            case pb.EVENT_KIND_PROGRESS if event.progress.section_ids and self.run.plan.draws_on_sources:
+                event.text = _WITHHELD
             case pb.EVENT_KIND_ANSWER if self.run.state in CUT_OFF and self.source_ids:
                 event.text = ""
                 event.answer.Clear()
+
+    def _section(self, event: pb.Event) -> None:
+        """It stays only as far as a finished report has it."""
+        report, part = self.run.report, event.section
+        if self.source_ids and part.sentence.text not in {sentence.text for sentence in report.sentences}:
+            event.text = ""
+            part.Clear()
+        elif part.section.heading not in {section.heading for section in report.sections}:
+            part.section.ClearField("heading")
+        for citation in part.citations:
+            if citation.source_id in self.source_ids:
+                citation.ClearField("context")
+        for source in part.sources:
+            source.deleted = source.id in self.source_ids
 
     def _rests_on_deleted(self, finding: pb.Finding) -> bool:
         return any(quote.source_id in self.source_ids for quote in quotes_in(finding))
@@ -108,7 +126,7 @@ class Redaction:
         return is_withheld
 
     def _plan(self, plan: pb.Plan) -> bool:
-        if is_withheld := self.touched and plan.question not in self.planned:
+        if is_withheld := self.touched and (plan.draws_on_sources or plan.question not in self.planned):
             plan.CopyFrom(pb.Plan(language=plan.language))
         return is_withheld
 

@@ -16,7 +16,7 @@ from .redaction import CUT_OFF, DELETED, Redaction
 from .sources import quoted_source
 
 # Stored before anything is searched, from the caller's words alone.
-_BEFORE_SEARCHING = (pb.EVENT_KIND_STARTED, pb.EVENT_KIND_PROGRESS, pb.EVENT_KIND_WAITING, pb.EVENT_KIND_RESUMED)
+_BEFORE_SEARCHING = (pb.EVENT_KIND_STARTED, pb.EVENT_KIND_WAITING, pb.EVENT_KIND_RESUMED)
 
 
 class Redactor:
