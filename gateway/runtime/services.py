@@ -51,7 +51,7 @@ class Services:
         self.analysis = metered(pb.AnalysisServiceStub(channels["analysis"]), "Analyze", "FindAnswer")
         self.confidence = pb.ConfidenceServiceStub(channels["confidence"])
         self.reporting = metered(
-            pb.ReportingServiceStub(channels["reporting"]), "ArrangeReport", "RepairDrafts", "ReviseDrafts"
+            pb.ReportingServiceStub(channels["reporting"]), "ArrangeReport", "ReviewDrafts", "ReviseDrafts"
         )
 
 

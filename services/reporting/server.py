@@ -2,26 +2,27 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Sequence
-from contextlib import aclosing, asynccontextmanager
+from contextlib import asynccontextmanager
 
 from citewell import v1 as pb
 from citewell._reports.export_formats import CHUNK_BYTES
 from citewell._server.budgets import ending_model_calls
 from citewell._server.limits import MOST_CLAIMS, checked_question
-from citewell._server.llm import Models, ModelUnavailable, Role, open_models
+from citewell._server.llm import Models, Role, open_models, with_fallback
 from citewell._server.rpc.serving import Binding, Context
 from citewell._server.settings import Settings
 from citewell._server.usage import Meter
 from citewell.errors import InvalidArgument
 
-from .arranging.arrangement import arrange
-from .arranging.short_answer import arrange_short_answer
-from .drafting.extractive import draft_extractively
-from .drafting.repair import repair
-from .drafting.with_model import draft_with_model
+from .arranging.arrangement import Arrangement
+from .drafting.local import LocalWriter
+from .drafting.model import ModelWriter
+from .drafting.review import Review
+from .drafting.writer import Section, Writer
 from .exports import render, trace
 
 _EXPORTS_AT_ONCE = 2
+_LOCAL: Writer = LocalWriter()
 
 
 class ReportingServicer:
@@ -33,36 +34,33 @@ class ReportingServicer:
     async def ArrangeReport(self, request: pb.ArrangeReportRequest, context: Context) -> pb.ArrangeReportResponse:
         meter = Meter()
         checked_question(request.plan.question)
-        if request.HasField("answer"):
-            return pb.ArrangeReportResponse(layout=arrange_short_answer(request), usage=meter.usage())
-        has_model = self._models.session(Role.WRITING, request.options) is not None
-        spent = ending_model_calls(request.run_warnings, request.options.budget) if has_model else []
-        request.run_warnings.extend(spent)
-        layout = await asyncio.to_thread(arrange, request, extractive=bool(spent) or not has_model)
-        return pb.ArrangeReportResponse(layout=layout, usage=meter.usage(), warnings=spent)
+        model = self._models.session(Role.WRITING, request.options)
+        spent = ending_model_calls(request.run_warnings, request.options.budget) if model else []
+        writer: Writer = ModelWriter(model) if model and not spent else _LOCAL
+        report = await asyncio.to_thread(Arrangement, request)
+        await asyncio.to_thread(writer.arrange, report)
+        return pb.ArrangeReportResponse(layout=report.layout(), usage=meter.usage(), warnings=spent)
 
     async def DraftSection(
         self, request: pb.DraftSectionRequest, context: Context
     ) -> AsyncIterator[pb.DraftSectionResponse]:
-        meter = Meter()
         brief = next((brief for brief in request.layout.sections if brief.id == request.section_id), None)
         if brief is None:
             raise InvalidArgument(f"The layout has no section '{request.section_id}'.", field="section_id")
         if not all(finding.quotes for finding in brief.findings):
             raise InvalidArgument("A finding has no quote.", field="layout.sections.findings")
-        model = self._models.session(Role.WRITING, request.options)
-        if model is None or not brief.findings:
-            for reply in _checkable(draft_extractively(request.layout, brief, request.written)):
-                yield reply
-            yield pb.DraftSectionResponse(usage=meter.usage())
-            return
-        warnings: list[pb.Warning] = []
-        async with aclosing(draft_with_model(model, request.layout, brief, request.written)) as parts:
-            async for part in parts:
-                warnings += part.warnings
-                for reply in _checkable(part.drafts):
-                    yield reply
-        yield pb.DraftSectionResponse(usage=meter.usage(model.usage), warnings=warnings)
+        model = self._models.session(Role.WRITING, request.options) if brief.findings else None
+        batches: asyncio.Queue[Sequence[pb.Draft] | None] = asyncio.Queue()
+        section = Section(request, brief, batches.put_nowait)
+        drafting = asyncio.create_task(with_fallback("writing", model, ModelWriter, _LOCAL, lambda w: w.draft(section)))
+        drafting.add_done_callback(lambda _: batches.put_nowait(None))
+        try:
+            while (drafts := await batches.get()) is not None:
+                for start in range(0, len(drafts), MOST_CLAIMS):
+                    yield pb.DraftSectionResponse(drafts=drafts[start : start + MOST_CLAIMS])
+            yield drafting.result().stamp(pb.DraftSectionResponse(warnings=section.warnings))
+        finally:
+            drafting.cancel()
 
     async def MakeTemplate(self, request: pb.MakeTemplateRequest, context: Context) -> pb.MakeTemplateResponse:
         from .templates import draft_template, improve
@@ -75,19 +73,12 @@ class ReportingServicer:
         usage = meter.usage(model.usage) if model else meter.usage()
         return pb.MakeTemplateResponse(template_content=draft.text(), usage=usage, warnings=draft.warnings)
 
-    async def RepairDrafts(self, request: pb.RepairDraftsRequest, context: Context) -> pb.RepairDraftsResponse:
-        meter = Meter()
-        if len(request.rejected) > MOST_CLAIMS:
-            raise InvalidArgument(f"There are more than {MOST_CLAIMS} drafts.", field="rejected")
-        model = self._models.session(Role.WRITING, request.options)
-        drafts, warnings = [pb.Draft() for _ in request.rejected], []
-        if model is None:
-            return pb.RepairDraftsResponse(drafts=drafts, usage=meter.usage())
-        try:
-            drafts = await repair(model, request)
-        except ModelUnavailable as failure:
-            warnings.append(failure.warning("repairing"))
-        return pb.RepairDraftsResponse(drafts=drafts, usage=meter.usage(model.usage), warnings=warnings)
+    async def ReviewDrafts(self, request: pb.ReviewDraftsRequest, context: Context) -> pb.ReviewDraftsResponse:
+        review = Review(request)
+        model = self._models.session(Role.WRITING, request.options) if review.failures else None
+        failures, language = review.failures, request.language
+        done = await with_fallback("repairing", model, ModelWriter, _LOCAL, lambda w: w.rewrite(failures, language))
+        return done.stamp(await asyncio.to_thread(review.reply, done.value))
 
     async def ReviseDrafts(self, request: pb.ReviseDraftsRequest, context: Context) -> pb.ReviseDraftsResponse:
         from .drafting.revision import revise
@@ -105,11 +96,6 @@ class ReportingServicer:
 
     async def TraceReport(self, request: pb.TraceReportRequest, context: Context) -> pb.TraceReportResponse:
         return await asyncio.to_thread(trace, request)
-
-
-def _checkable(drafts: Sequence[pb.Draft]) -> list[pb.DraftSectionResponse]:
-    """Messages that each fit in one call to CheckClaims."""
-    return [pb.DraftSectionResponse(drafts=drafts[i : i + MOST_CLAIMS]) for i in range(0, len(drafts), MOST_CLAIMS)]
 
 
 @asynccontextmanager

@@ -1,46 +1,82 @@
 """Numbers findings for a writer, and turns the numbers that it cites back into quotes."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
 
 from citewell import v1 as pb
-from citewell._reports.evidence import distinct_quotes
+from citewell._reports.evidence import distinct_quotes, place
 from citewell._server.llm import as_data, estimate_tokens
 from citewell._text.grounding import Grounds, evidence_text
 from citewell._text.markup import quote_text, table_cells
+from citewell._text.phrases import Phrases
 from citewell._text.terms import count_words, terms
 
 _FORMULA = re.compile(r"[^\n=]{1,60} = [^\n]{1,80} [-+*/×] [^\n]{1,80}")
+_OUTDATED = {
+    pb.DOCUMENT_STATUS_DRAFT: "draft",
+    pb.DOCUMENT_STATUS_SUPERSEDED: "superseded",
+    pb.DOCUMENT_STATUS_REJECTED: "rejected",
+    pb.DOCUMENT_STATUS_RETRACTED: "retracted",
+}
+_OTHERS = "Found for other sections. Use it where this one needs it:"
+
+
+def caveats(sources: Iterable[pb.Source], say: Phrases) -> dict[str, str]:
+    """The status of each source that is not in force, by its id."""
+    return {each.id: say(f"draft.status_{_OUTDATED[each.status]}") for each in sources if each.status in _OUTDATED}
 
 
 class Evidence:
-    """As many of the leading findings as fit in `room` tokens."""
+    """As many of the leading findings as fit in `room` tokens. The first `own` are set apart from the others."""
 
-    def __init__(self, findings: Sequence[pb.Finding], room: int, *, with_code: bool = True) -> None:
+    def __init__(
+        self,
+        findings: Sequence[pb.Finding],
+        room: int,
+        *,
+        with_code: bool = True,
+        sources: Iterable[pb.Source] = (),
+        question: str = "",
+        own: int = 0,
+    ) -> None:
         self._items: list[list[pb.Quote]] = []
         self._entries: list[str] = []
-        for finding in findings:
+        self._names: list[str] = []
+        self._question, self.left_out = question, 0
+        standings = {source.id: _standing(source) for source in sources}
+        for index, finding in enumerate(findings):
             quotes = list(finding.quotes) if with_code else _without_code(finding.quotes)
             if not any(quote.kind != pb.BLOCK_KIND_TERM for quote in quotes):
                 continue
             number = len(self._items) + 1
-            entries = [_entry(number, quotes, "shows that the question's premise is false; " * finding.refutes_premise)]
+            remarks = "shows that the question's premise is false; " * finding.refutes_premise
+            remarks += f"{finding.independent_sources} sources agree; " * (finding.independent_sources > 1)
+            entries = [_OTHERS] * (index == own > 0) + [f"[{number}] {remarks}{shown(quotes, standings)}"]
             entries += [
-                _entry(number + n, [quote], f"disagrees with {number}; ")
+                f"[{number + n}] disagrees with {number}; {shown([quote], standings)}"
                 for n, quote in enumerate(finding.contradicting, 1)
             ]
-            if (cost := estimate_tokens("\n".join(entries)) + 2) <= room:
-                room -= cost
-                self._entries += entries
-                self._items += [quotes, *([quote] for quote in finding.contradicting)]
+            if (cost := estimate_tokens("\n".join(entries)) + 2) > room:
+                # A topic can do without what was found for others.
+                self.left_out += index < own or not own
+                continue
+            room -= cost
+            self._entries += entries
+            self._items += [quotes, *([quote] for quote in finding.contradicting)]
+            self._names += [finding.subject or str(number)] * (1 + len(finding.contradicting))
         self._grounds = [Grounds(evidence_text(quotes)) for quotes in self._items]
-
-    def __bool__(self) -> bool:
-        return bool(self._items)
+        self._numbers = {place(q): n for n, item in reversed(list(enumerate(self._items, 1))) for q in item}
 
     def prompt(self) -> str:
         return "\n".join(["<evidence>", *self._entries, "</evidence>"])
+
+    def numbers(self, quotes: Iterable[pb.Quote]) -> list[int]:
+        return sorted({self._numbers[at] for at in map(place, quotes) if at in self._numbers})
+
+    def names(self, numbers: Iterable[int]) -> list[str]:
+        """What the cited findings are about, for counting them."""
+        return [self._names[number - 1] for number in numbers if 1 <= number <= len(self._names)]
 
     def quotes(self, numbers: Iterable[int]) -> list[pb.Quote]:
         """A number that names no evidence gives no quote."""
@@ -58,7 +94,7 @@ class Evidence:
             return []
         borrowed = [
             next((n for n, grounds in enumerate(self._grounds, 1) if not grounds.missing_names(f"`{name}`")), 0)
-            for name in Grounds(evidence_text(cited)).missing_names(text)
+            for name in Grounds(f"{self._question}\n{evidence_text(cited)}").missing_names(text)
         ]
         return self.quotes([*numbers, *borrowed])
 
@@ -76,20 +112,18 @@ class Evidence:
         rest = said.difference(terms(evidence_text(kept)))
         return [quote for quote in cited if quote in kept or rest.intersection(terms(quote.text))]
 
-    def all_quotes(self) -> list[pb.Quote]:
-        return self.quotes(range(1, len(self._items) + 1))
 
-
-def shown(quotes: Sequence[pb.Quote]) -> str:
-    """Quotes as a prompt gives them, each run under its source's title and nearest heading."""
+def shown(quotes: Sequence[pb.Quote], standings: Mapping[str, str] = {}) -> str:
+    """Quotes as a prompt gives them, each run under its source's title, date and status, and its headings."""
     parts: list[str] = []
     above, in_table = "", False
     for quote in quotes:
-        place = " > ".join(dict.fromkeys([*quote.context[:1], *quote.context[-1:]]))
-        if place != above:
-            parts.append(f"({place})")
+        where = " > ".join(dict.fromkeys([*quote.context[:1], *quote.context[-2:]]))
+        where += standings.get(quote.source_id, "")
+        if where != above:
+            parts.append(f"({where})")
         is_row, text = quote.kind == pb.BLOCK_KIND_TABLE, quote_text(quote)
-        goes_on, above, in_table = is_row and in_table and place == above, place, is_row
+        goes_on, above, in_table = is_row and in_table and where == above, where, is_row
         if goes_on:
             parts[-1] += f"{text}\n"
             continue
@@ -114,5 +148,7 @@ def _is_formula(quote: pb.Quote) -> bool:
     return quote.kind == pb.BLOCK_KIND_CODE and _FORMULA.fullmatch(quote.text.strip()) is not None
 
 
-def _entry(number: int, quotes: Sequence[pb.Quote], remark: str) -> str:
-    return f"[{number}] {remark}{shown(quotes)}"
+def _standing(source: pb.Source) -> str:
+    date = source.publish_time.ToDatetime().date().isoformat() if source.HasField("publish_time") else ""
+    status = "in force" if source.status == pb.DOCUMENT_STATUS_CURRENT else _OUTDATED.get(source.status, "")
+    return "".join(f"; {fact}" for fact in (date, status) if fact)

@@ -10,13 +10,14 @@ from citewell._text.sentences import sentence_spans
 
 # Models vary the form: [2], [2, 5], [2-4], [^2], [E2], 【2】, [infer 2, 5; = 120 - 80].
 _MARK = re.compile(
-    r" ?[\[【](?P<infer>infer\w{0,5}:? ?)?"
-    r"(?P<numbers>(?:(?:\^|[A-Za-z]{1,8}[ -]?)?\d{1,6}(?: ?[,，、;–-] ?| and )?){1,20}?)"
+    r" ?[\[【](?:(?P<infer>infer\w{0,5}:? ?)|(?P<count>count:? ?))?"
+    r"(?P<numbers>(?:(?:\^|[A-Za-z]{1,8}[ -]?)?\d{1,6}(?!\d)(?: ?[,，、;–-] ?| and )?){1,100}?)"
     r"(?: ?[;；]? ?=(?P<formulas>[^\[\]【】]{1,250}))?[\]】](?!\()",
     re.IGNORECASE,
 )
 _LINK_TARGET = re.compile(r"\[([^\[\]]{0,300})\]\(([^()\s]{1,600})\)")
-_LONGEST_RANGE = 10
+_SUGGESTION = re.compile(r"\{suggest(?:ed)?: ?([^{}\n]{1,200})\}", re.IGNORECASE)
+_LONGEST_RANGE, _LONGEST_COUNTED_RANGE = 10, 1000
 
 
 @dataclass
@@ -25,11 +26,15 @@ class Marked:
     numbers: list[int] = field(default_factory=list)
     inference: bool = False
     formulas: list[str] = field(default_factory=list)
+    counted: list[int] = field(default_factory=list)
 
     def take(self, mark: re.Match[str]) -> None:
+        longest = _LONGEST_COUNTED_RANGE if mark["count"] else _LONGEST_RANGE
         for first, last in re.findall(r"(\d+)(?: ?[–-] ?(\d+))?", mark["numbers"]):
-            self.numbers += range(int(first), min(max(int(first), int(last or 0)), int(first) + _LONGEST_RANGE) + 1)
-        self.inference = self.inference or bool(mark["infer"])
+            numbers = range(int(first), min(max(int(first), int(last or 0)), int(first) + longest) + 1)
+            self.numbers += numbers
+            self.counted += numbers if mark["count"] else ()
+        self.inference = self.inference or bool(mark["infer"] or mark["count"])
         self.formulas += filter(None, (part.strip(" =") for part in (mark["formulas"] or "").split(";")))
 
 
@@ -55,10 +60,21 @@ def marked_line(line: str) -> Marked:
     return whole
 
 
+def with_suggestions(text: str, mark: str) -> tuple[str, list[str]]:
+    """The text with `mark` after each value that is suggested, or after the code that holds it; and the values."""
+
+    def shown(found: re.Match[str]) -> str:
+        bare = _SUGGESTION.sub(r"\1", found[0])
+        return bare + mark * (bare != found[0])
+
+    values = [value.strip("` ") for value in _SUGGESTION.findall(text)]
+    return re.sub(rf"`[^`]{{1,300}}`|{_SUGGESTION.pattern}", shown, text, flags=re.IGNORECASE), values
+
+
 def _without_marks(prose: str) -> tuple[str, list[tuple[int, re.Match[str]]]]:
     """The prose, and each mark with the place in it where the mark stood."""
     # `items[0]` is code, but `[2]` alone in backticks is a mark written as the prompt shows it.
-    prose = re.sub(r"`(\[(?:infer )?\d[^`\[\]]{0,100}\])`(?=[.。]?(?:\s|$)(?![a-z]))", r"\1", prose)
+    prose = re.sub(r"`(\[(?:infer |count )?\d[^`\[\]]{0,100}\])`(?=[.。]?(?:\s|$)(?![a-z]))", r"\1", prose)
     masked = CODE_SPAN.sub(lambda span: "x" * len(span[0]), prose)
     pieces, marks, position, length = [], [], 0, 0
     for mark in _MARK.finditer(masked):

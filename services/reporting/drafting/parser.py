@@ -1,18 +1,21 @@
 """Turns a writer's streamed Markdown into drafts, as each block ends."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from itertools import takewhile
 
 from citewell import v1 as pb
+from citewell._reports.evidence import distinct_quotes
 from citewell._text.markup import quote_text, table_cells
+from citewell._text.phrases import Phrases
 from citewell._text.sentences import leads_in
 
 from .evidence import Evidence
-from .marks import marked_line, marked_sentences
+from .marks import Marked, marked_line, marked_sentences, with_suggestions
 
 _FENCE = re.compile(r"\s*(`{3,}|~{3,})[^`]*$")
 _HEADING = re.compile(r"\s*#{1,6}\s+(.*)|\s*\*\*([^*]{1,100})\*\*\s*$")
-_BULLET = re.compile(r"\s*(?:[-*+•]|\d{1,3}[.)、])\s+(.*)")
+_BULLET = re.compile(r"\s*(?:[-*+•]|(?P<step>\d{1,3})[.)、])\s+(?P<text>.*)")
 _CODE_MARK = re.compile(r"`?[\[【]code:? ?(\d{1,6})[\]】]`?[.。]?", re.IGNORECASE)
 # Up to the last sentence that has both its stop and its mark.
 _WHOLE_SENTENCES = re.compile(r"(?!\s*\|).*(?:[\]】][.。]|[.。] ?[\[【][^\[\]【】]{1,250}[\]】])")
@@ -24,23 +27,37 @@ _FIRST_SENTENCE = re.compile(
 )
 _LISTED = (pb.LAYOUT_LIST_ITEM, pb.LAYOUT_TABLE_HEADER, pb.LAYOUT_TABLE_ROW)
 _RULE = re.compile(r"[\s|:*_=-]*$")
+_BLANK = re.compile(r"[?？–—-]?")
+
+_Cite = Callable[[str, Sequence[int]], list[pb.Quote]]
 
 
 class DraftParser:
+    """A batch ends at a blank line, once it has `batch` drafts. `lists` are other sections, which it may count."""
+
     def __init__(
-        self, evidence: Evidence, heading: str, written: Sequence[pb.Draft] = (), *, batch: int = 1, hurry: bool = False
+        self,
+        evidence: Evidence,
+        heading: str,
+        written: Sequence[pb.Draft] = (),
+        *,
+        batch: int = 1,
+        hurry: bool = False,
+        language: str = "",
+        lists: Sequence[Sequence[pb.Draft]] = (),
     ) -> None:
-        """A batch ends at a blank line, once it has `batch` drafts. With `hurry`, the first sentence goes alone."""
-        self._batch, self._hurry = batch, hurry
+        """With `hurry`, the first sentence goes alone."""
+        self._batch, self._hurry, self._say = batch, hurry, Phrases(language)
         self._in_first_line = True
         self._last_cited: list[int] = []
-        self._evidence, self._heading = evidence, heading
+        self._evidence, self._heading, self._lists = evidence, heading, list(map(_items, lists))
         self._unfinished_line = ""
         self._paragraph: list[str] = []
-        self._layout = pb.LAYOUT_PARAGRAPH
+        self._layout, self._step = pb.LAYOUT_PARAGRAPH, 0
         self._fence = ""
         self._code: list[str] = []
-        self._rows = 0
+        # A reply that was cut off in a table goes on in it.
+        self._columns = len(written[-1].cells) if written else 0
         self._said = {draft.text for draft in written}
         self._drafts: list[pb.Draft] = []
 
@@ -71,19 +88,20 @@ class DraftParser:
         return _with_lead_ins_cited(batch)
 
     def _awaits_list(self) -> bool:
-        return bool(self._drafts) and _leads_in(self._drafts[-1])
+        last = self._drafts[-1] if self._drafts else pb.Draft()
+        return last.layout == pb.LAYOUT_SUBHEADING or _leads_in(last)
 
     def _read(self, line: str) -> None:
         if self._fence:
             self._read_code(line)
         elif fence := _FENCE.match(line):
             self._end_paragraph()
-            self._fence, self._rows = fence[1], 0
+            self._fence, self._columns = fence[1], 0
         elif line.lstrip().startswith("|"):
             self._end_paragraph()
             self._read_row(line)
         else:
-            self._rows = 0
+            self._columns = 0
             self._read_prose(line)
 
     def _read_prose(self, line: str) -> None:
@@ -93,26 +111,24 @@ class DraftParser:
             self._end_paragraph()
             text = marked_line(heading[1] or heading[2] or "").text
             if text and text.casefold() != self._heading.casefold():
-                self._add(pb.Draft(text=text, layout=pb.LAYOUT_SUBHEADING, quotes=self._evidence.all_quotes()))
+                self._add(pb.Draft(text=text, layout=pb.LAYOUT_SUBHEADING))
         else:
             if bullet := _BULLET.match(line):
                 self._end_paragraph()
-                self._layout, line = pb.LAYOUT_LIST_ITEM, bullet[1]
+                self._layout, self._step, line = pb.LAYOUT_LIST_ITEM, int(bullet["step"] or 0), bullet["text"]
             self._paragraph.append(line)
 
     def _end_paragraph(self, *, goes_on: bool = False) -> None:
         text, numbers = "\n".join(self._paragraph), self._last_cited
         for sentence in marked_sentences(_CODE_MARK.sub("", text)):
             numbers = sentence.numbers or numbers
-            quotes = self._evidence.quotes_for(sentence.text, numbers)
-            draft = pb.Draft(text=sentence.text, layout=self._layout, quotes=quotes)
-            draft.inference = sentence.inference
-            draft.formulas.extend(sentence.formulas)
+            draft = self._draft(sentence, self._layout, self._evidence.quotes_for, numbers)
+            draft.step = self._step
             if self._add(draft):
-                self._layout = pb.LAYOUT_INLINE
+                self._layout, self._step = pb.LAYOUT_INLINE, 0
         for quote in self._evidence.code(map(int, _CODE_MARK.findall(text))):
             self._add_code(quote_text(quote), [quote])
-        self._paragraph = []
+        self._paragraph, self._step = [], 0
         self._layout, self._last_cited = (self._layout, numbers) if goes_on else (pb.LAYOUT_PARAGRAPH, [])
 
     def _read_code(self, line: str) -> None:
@@ -129,24 +145,41 @@ class DraftParser:
     def _read_row(self, line: str) -> None:
         row = marked_line(line)
         if not (cells := table_cells(row.text)):
-            if self._rows == 1:
-                self._make_header(self._drafts[-1])
+            # A header's meaning is checked less, so a first row with a mark is one only if a rule follows.
+            if [bool(draft.cells) for draft in (pb.Draft(), *self._drafts[-2:])][-2:] == [False, True]:
+                self._drafts[-1].layout = pb.LAYOUT_TABLE_HEADER
+                self._drafts[-1].ClearField("quotes_per_cell")
             return
-        draft = pb.Draft(text=" | ".join(cells), cells=cells, inference=row.inference, formulas=row.formulas)
-        draft.layout = pb.LAYOUT_TABLE_ROW
+        cells = ["" if _BLANK.fullmatch(cell) else cell for cell in cells]
+        row.text = " | ".join(cells + [""] * (self._columns - len(cells)))
         # A comparison rests on rows that it does not name.
         cite = self._evidence.quotes_for if row.inference else self._evidence.quotes_for_row
-        draft.quotes.extend(cite(draft.text, row.numbers))
-        # A header's meaning is not checked, so a first row with a mark is one only if a rule follows.
-        if not self._rows and not row.numbers:
-            self._make_header(draft)
-        self._drafts.append(draft)
-        self._rows += 1
+        is_header = not (self._columns or row.numbers)
+        draft = self._draft(row, pb.LAYOUT_TABLE_HEADER if is_header else pb.LAYOUT_TABLE_ROW, cite, row.numbers)
+        draft.cells.extend(with_suggestions(cell, self._say("draft.suggested"))[0] for cell in cells)
+        draft.cells.extend([""] * (self._columns - len(cells)))
+        self._cite_by_cell(draft, [marked_line(cell) for cell in table_cells(line)])
+        if not self._columns or draft.text not in self._said:
+            self._drafts.append(draft)
+        self._columns = self._columns or len(cells)
 
-    def _make_header(self, draft: pb.Draft) -> None:
-        draft.layout = pb.LAYOUT_TABLE_HEADER
-        del draft.quotes[:]
-        draft.quotes.extend(self._evidence.all_quotes())
+    def _cite_by_cell(self, row: pb.Draft, cells: Sequence[Marked]) -> None:
+        """Only if the writer has marked cells, and not just the row's end."""
+        if len(cells) == len(row.cells) and any(cell.numbers for cell in cells[:-1]):
+            own = [[q for q in self._evidence.quotes_for(c.text, c.numbers) if q in row.quotes] for c in cells]
+            del row.quotes[:]
+            row.quotes.extend(quote for quotes in own for quote in quotes)
+            row.quotes_per_cell.extend(map(len, own))
+
+    def _draft(self, marked: Marked, layout: pb.Layout.ValueType, cite: _Cite, numbers: Sequence[int]) -> pb.Draft:
+        text, values = with_suggestions(marked.text, self._say("draft.suggested"))
+        draft = pb.Draft(text=text, layout=layout, formulas=marked.formulas, suggested_values=values)
+        draft.quotes.extend(cite(text, numbers))
+        draft.inference = marked.inference or bool(values)
+        if marked.counted:
+            listed = (items for items in self._lists if str(len(items)) in re.findall(r"\d+", text))
+            draft.counted_items.extend(next(listed, None) or self._evidence.names(marked.counted))
+        return draft
 
     def _add(self, draft: pb.Draft) -> bool:
         if not draft.text.strip() or draft.text in self._said:
@@ -160,13 +193,21 @@ def _leads_in(draft: pb.Draft) -> bool:
     return draft.layout != pb.LAYOUT_CODE and leads_in(draft.text)
 
 
+def _items(drafts: Sequence[pb.Draft]) -> list[str]:
+    """The names of a table's rows, or else the items of a list."""
+    rows = [draft.cells[0] for draft in drafts if draft.layout == pb.LAYOUT_TABLE_ROW and draft.cells]
+    return rows or [draft.text for draft in drafts if draft.layout == pb.LAYOUT_LIST_ITEM]
+
+
 def _with_lead_ins_cited(drafts: list[pb.Draft]) -> list[pb.Draft]:
-    """Writers seldom cite "Dumps have three limits:". What bears it out is the list under it."""
-    lead_in, in_list = None, False
-    for draft in drafts:
-        in_list = draft.layout in _LISTED or (in_list and draft.layout == pb.LAYOUT_INLINE)
-        if in_list and lead_in and draft.layout != pb.LAYOUT_TABLE_HEADER:
-            lead_in.quotes.extend([quote for quote in draft.quotes if quote not in lead_in.quotes])
-        elif not in_list:
-            lead_in = draft if _leads_in(draft) else None
+    """Writers seldom cite "Dumps have three limits:". What bears it out is the list under it, which it may count."""
+    for index, draft in enumerate(drafts):
+        if draft.layout in _LISTED or not (_leads_in(draft) or draft.counted_items):
+            continue
+        listed = list(takewhile(lambda each: each.layout in (*_LISTED, pb.LAYOUT_INLINE), drafts[index + 1 :]))
+        if listed and listed[0].layout in _LISTED:
+            quotes = distinct_quotes(quote for each in (draft, *listed) for quote in each.quotes)
+            del draft.quotes[:]
+            draft.quotes.extend(quotes)
+            draft.counted_items[:] = _items(listed)
     return drafts

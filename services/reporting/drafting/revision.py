@@ -22,8 +22,8 @@ from citewell.errors import FailedPrecondition, InvalidArgument
 
 from ..selection import in_reading_order, within_words
 from .evidence import Evidence
-from .extractive import draft_extractively, label_of
 from .parser import DraftParser
+from .quoting import label_of, quoted
 from .shortening import shortened, topic_of, words_in
 
 _FEWEST_ADDED_WORDS, _MOST_ADDED_WORDS = 120, 400
@@ -89,7 +89,7 @@ def _extractively(request: pb.ReviseDraftsRequest) -> pb.ReviseDraftsResponse:
     expanding = request.action == pb.REFINE_ACTION_EXPAND
     sure = [finding for finding in request.findings if not expanding or finding.relevance >= _SURELY_RELEVANT]
     chosen = in_reading_order(within_words(sure, _added_words(request)))
-    drafts = draft_extractively(pb.ReportLayout(question=request.question), pb.SectionBrief(findings=chosen), ())
+    drafts = quoted(chosen, request.question)
     if not drafts:
         return pb.ReviseDraftsResponse()
     body = drafts[1:] if drafts[0].layout == pb.LAYOUT_RUN_IN_HEADING else drafts

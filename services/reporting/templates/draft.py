@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from itertools import chain
 
 from citewell import v1 as pb
+from citewell._reports.headings import FRAMING, kind_of, unnumbered
 from citewell._reports.outline import (
     LONGEST_HEADING,
     MOST_SECTIONS,
@@ -21,7 +22,6 @@ from citewell._text.phrases import Phrases
 from citewell._text.terms import STOP_WORDS, UNSPACED
 from citewell.errors import InvalidArgument, one_line
 
-from ..section_kinds import FRAMING, kind_of, unnumbered
 from .facts import Facts
 from .own_sections import without_own_sections
 from .skeleton import Node, skeleton

@@ -3,12 +3,11 @@
 import re
 from collections import Counter
 
+from citewell._reports.headings import kind_of
 from citewell._text.grounding import find_links
 from citewell._text.markup import CODE_SPAN
 from citewell._text.sentences import split_sentences
 from citewell._text.terms import STOP_WORDS, stem
-
-from ..section_kinds import kind_of
 
 _MONTH = r"(?:Jan(?:uary)?|Feb(?:ruary)?|Mar(?:ch)?|Apr(?:il)?|May|June?|July?|Aug(?:ust)?|Sep(?:t|tember)?|Oct(?:ober)?|Nov(?:ember)?|Dec(?:ember)?)"  # noqa: E501
 _NUMBER = r"\d(?:[\d.,/–~-]{0,20}\d)?"

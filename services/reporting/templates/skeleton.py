@@ -6,8 +6,7 @@ from dataclasses import dataclass, field
 from itertools import takewhile
 
 from citewell import v1 as pb
-
-from ..section_kinds import LABEL, kind_of, unnumbered
+from citewell._reports.headings import LABEL, kind_of, unnumbered
 
 _SENTENCE = re.compile(r"\w[^\n]{20}[.!?。！？](?:\s|$)|。")
 _DEEPEST = 12

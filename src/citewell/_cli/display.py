@@ -9,11 +9,13 @@ from citewell import v1 as pb
 from citewell._cli import terminal
 from citewell._cli.wrapping import ReportWriter
 from citewell._server.controls import printable
+from citewell.errors import one_line
 
 CONNECTION_LOST = "Lost the connection to the gateway; reconnecting."
 CONNECTION_BACK = "The gateway is back."
 _STYLES = {pb.EVENT_KIND_WARNING: "yellow", pb.EVENT_KIND_ROUND: "cyan", pb.EVENT_KIND_FINISHED: "green"}
 _UPLOAD_LINES, _FILES_PER_LINE = 10, 100
+_LONGEST_STATUS = 120
 _SEARCH_FAILED = "SEARCH_FAILED"
 
 
@@ -75,6 +77,8 @@ class Display:
         self._report = ReportWriter()
         # These warnings wait until the run has got past them: if it fails, its error says the same.
         self._failed_searches: list[str] = []
+        # The heading of each section that has been begun, by its id.
+        self._headings: dict[str, str] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -109,6 +113,12 @@ class Display:
                 self._write_report(event.text)
             case pb.EVENT_KIND_PROGRESS:
                 self._status(event.text)
+            case pb.EVENT_KIND_SECTION:
+                self._show_sentence(event)
+            case pb.EVENT_KIND_THINK if not self._quiet and (
+                heading := self._headings.get(event.thought.written_section_id)
+            ):
+                self._line(f'Wrote "{heading}"', "dim")
             case pb.EVENT_KIND_WARNING if event.warning.reason == _SEARCH_FAILED:
                 self._failed_searches.append(event.text)
             case pb.EVENT_KIND_WARNING:
@@ -126,6 +136,13 @@ class Display:
 
     def show_return(self) -> None:
         self._line_now(CONNECTION_BACK, "green")
+
+    def _show_sentence(self, event: pb.Event) -> None:
+        """A terminal shows each sentence as it comes. A log gets a line for each section."""
+        section = event.section.section
+        if section.heading and (self._live or section.id not in self._headings):
+            self._headings[section.id] = section.heading
+            self._status(one_line(f'Writing "{section.heading}": {event.text}', _LONGEST_STATUS))
 
     def _line_now(self, text: str, style: str) -> None:
         """Even in mid-report, because it explains why the report has stopped."""

@@ -116,7 +116,6 @@ class ArrangeReportRequest(_message.Message):
     TARGET_WORDS_FIELD_NUMBER: _builtins.int
     ROUNDS_FIELD_NUMBER: _builtins.int
     ANSWER_FIELD_NUMBER: _builtins.int
-    SETTLED_FIELD_NUMBER: _builtins.int
     SECTION_ID_FIELD_NUMBER: _builtins.int
     WRITTEN_FIELD_NUMBER: _builtins.int
     DEPTH_FIELD_NUMBER: _builtins.int
@@ -173,12 +172,6 @@ class ArrangeReportRequest(_message.Message):
         """In answer mode, the best guess. The layout is then that of a short answer."""
 
     @_builtins.property
-    def settled(self) -> _containers.RepeatedCompositeFieldContainer[Global___SectionBrief]:
-        """Sections of an earlier layout that are already being written. They stay as they are, and no
-        other section but a model's summary repeats their findings.
-        """
-
-    @_builtins.property
     def written(self) -> _containers.RepeatedCompositeFieldContainer[Global___WrittenSection]:
         """The sections that are written. The layout keeps them, without findings."""
 
@@ -198,14 +191,13 @@ class ArrangeReportRequest(_message.Message):
         target_words: _builtins.int = ...,
         rounds: _builtins.int = ...,
         answer: _answer_pb2.ShortAnswer | None = ...,
-        settled: _abc.Iterable[Global___SectionBrief] | None = ...,
         section_id: _builtins.str = ...,
         written: _abc.Iterable[Global___WrittenSection] | None = ...,
         depth: _common_pb2.Depth.ValueType = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "assessment", b"assessment", "gate", b"gate", "options", b"options", "plan", b"plan"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "assessment", b"assessment", "coverage", b"coverage", "depth", b"depth", "findings", b"findings", "gate", b"gate", "options", b"options", "plan", b"plan", "queries", b"queries", "report_format", b"report_format", "rounds", b"rounds", "run_warnings", b"run_warnings", "section_id", b"section_id", "settled", b"settled", "sources", b"sources", "target_words", b"target_words", "written", b"written"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "assessment", b"assessment", "coverage", b"coverage", "depth", b"depth", "findings", b"findings", "gate", b"gate", "options", b"options", "plan", b"plan", "queries", b"queries", "report_format", b"report_format", "rounds", b"rounds", "run_warnings", b"run_warnings", "section_id", b"section_id", "sources", b"sources", "target_words", b"target_words", "written", b"written"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -553,7 +545,7 @@ class ReviewDraftsRequest(_message.Message):
 
     @_builtins.property
     def reviews(self) -> _containers.RepeatedCompositeFieldContainer[Global___DraftReview]:
-        """Its drafts, in reading order, the final ones first. At most 200 may be new."""
+        """Its drafts, in reading order, the final ones first."""
 
     def __init__(
         self,

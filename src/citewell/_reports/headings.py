@@ -2,6 +2,8 @@
 
 import re
 
+from citewell import v1 as pb
+
 _NUMERAL = "[一二三四五六七八九十百零〇\\d]{1,4}"
 _PART = r"(?i:chapter|section|part|appendix|annex)"
 # "Chapter 2", "第二节".
@@ -31,6 +33,12 @@ _HEADINGS = {
     "credits": r"authors?|about the authors?|acknowledge?ments?|致谢|作者(?:简介)?",
 }
 _KINDS = {kind: re.compile(words, re.IGNORECASE) for kind, words in _HEADINGS.items()}
+_SECTION_KINDS = {
+    "summary": pb.SECTION_KIND_SUMMARY,
+    "conclusion": pb.SECTION_KIND_SUMMARY,
+    "advice": pb.SECTION_KIND_RECOMMENDATION,
+    "references": pb.SECTION_KIND_REFERENCES,
+}
 # They frame a report, and are not what it is written for.
 FRAMING = frozenset(_HEADINGS) - {"findings", "discussion", "risks", "advice", "conclusion"}
 
@@ -44,3 +52,8 @@ def kind_of(heading: str) -> str:
     """Empty for a heading that names a topic."""
     bare = unnumbered(heading).strip(" :：.")
     return next((kind for kind, words in _KINDS.items() if words.fullmatch(bare)), "")
+
+
+def section_kind(heading: str) -> pb.SectionKind.ValueType:
+    """What a section of the caller's own outline is made from, if its heading tells."""
+    return _SECTION_KINDS.get(kind_of(heading), pb.SECTION_KIND_UNSPECIFIED)

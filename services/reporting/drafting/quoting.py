@@ -1,47 +1,67 @@
-"""Drafts a section with no language model: the findings' own words, under their sources' own headings."""
+"""Turns findings into drafts in their sources' own words."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from citewell import v1 as pb
-from citewell._text.common_words import COMMON_TERMS
 from citewell._text.markup import quote_text, table_cells
 from citewell._text.sentences import leads_in
 from citewell._text.terms import count_words, terms
 
 _LONGEST_SIGNATURE = 48
 _LONGEST_LABEL_WORDS = 12
+_SHARED = (pb.BLOCK_KIND_TERM, pb.BLOCK_KIND_TABLE)
 
 
-def draft_extractively(layout: pb.ReportLayout, brief: pb.SectionBrief, written: Sequence[pb.Draft]) -> list[pb.Draft]:
+def quoted(
+    findings: Iterable[pb.Finding],
+    question: str = "",
+    *,
+    heading: str = "",
+    written: Sequence[pb.Draft] = (),
+    caveats: Mapping[str, str] = {},
+) -> list[pb.Draft]:
+    """What is not yet `written`, under labels that say what each part is about. `caveats` are by source id."""
     stated = {(quote.source_id, quote.start) for draft in written for quote in draft.quotes}
     drafts: list[pb.Draft] = []
-    previous_topic, words = "", sum(count_words(draft.text) for draft in written)
-    for finding in brief.findings:
-        quotes = [q for q in finding.quotes if q.kind == pb.BLOCK_KIND_TERM or (q.source_id, q.start) not in stated]
-        body = list(_body(quotes, finding))
-        # A section that was laid out for a model has more findings than can be quoted in full.
-        if not body or words > 1.5 * brief.target_words > 0:
+    previous = ""
+    for finding in findings:
+        # A term or a table's header is shared, and may be needed again.
+        quotes = [q for q in finding.quotes if q.kind in _SHARED or (q.source_id, q.start) not in stated]
+        is_new = any((q.source_id, q.start) not in stated for q in quotes if q.kind != pb.BLOCK_KIND_TERM)
+        if not is_new or not (body := list(_body(quotes, finding))):
             continue
-        label = label_of(finding)
-        if not drafts and not label.text.startswith("`") and not _tells_more(label.text, body[0].text, layout):
-            # A heading "Logging" says nothing to a question on logging, but which page it stands on does.
-            label.text = _shortened("".join(finding.quotes[0].context[:1]))
-        # Once one paragraph has a label, one without would seem to go on under it.
-        if label.text not in ("", previous_topic) and (drafts or _tells_more(label.text, body[0].text, layout)):
+        stated.update((quote.source_id, quote.start) for quote in quotes)
+        label, title = label_of(finding), "".join(finding.quotes[0].context[:1])
+        if caveat := caveats.get(finding.quotes[0].source_id):
+            label.text = f"{title} ({caveat})".strip()
+        elif not _tells_more(label.text, f"{question} {heading} {body[0].text}"):
+            # Once one paragraph has a label, one without would seem to go on under it.
+            label.text = (label.text or _shortened(title)) if previous else ""
+        if label.text not in ("", previous):
             drafts.append(label)
+            previous = label.text
             body[0].layout = pb.LAYOUT_INLINE if body[0].layout == pb.LAYOUT_PARAGRAPH else body[0].layout
         elif _continues_table(drafts, body):
             del body[0]
-        previous_topic = label_of(finding).text
         drafts += body
-        words += sum(count_words(draft.text) for draft in body if draft.layout != pb.LAYOUT_CODE)
     return drafts
+
+
+def quote_draft(quote: pb.Quote) -> pb.Draft:
+    """It goes on in the paragraph before, unless it is code."""
+    draft = pb.Draft(text=quote_text(quote), layout=pb.LAYOUT_INLINE, quotes=[quote])
+    if quote.kind == pb.BLOCK_KIND_CODE:
+        draft.layout, draft.code_language = pb.LAYOUT_CODE, quote.code_language
+    elif quote.kind == pb.BLOCK_KIND_TABLE:
+        draft.text = " | ".join(table_cells(quote.text, quote.markup))
+    return draft
 
 
 def label_of(finding: pb.Finding) -> pb.Draft:
     first = finding.quotes[0]
-    text = _term_label(quote_text(first)) if first.kind == pb.BLOCK_KIND_TERM else finding.topic
+    is_term = first.kind == pb.BLOCK_KIND_TERM
+    text = _term_label(quote_text(first)) if is_term else finding.subject or finding.topic
     return pb.Draft(text=_shortened(text), layout=pb.LAYOUT_RUN_IN_HEADING, quotes=[first])
 
 
@@ -58,10 +78,10 @@ def _term_label(term: str) -> str:
     return f"`{identifier[0]}`" if identifier else f"`{bare}`" if re.search(r"^-|[→|\[\]<>*]", bare) else term
 
 
-def _tells_more(label: str, opening: str, layout: pb.ReportLayout) -> bool:
+def _tells_more(label: str, known: str) -> bool:
     if label.startswith("`"):
-        return label.strip("`").partition("(")[0] not in opening
-    return bool(set(terms(label)) - COMMON_TERMS - set(terms(f"{opening} {layout.question}")))
+        return label.strip("`").partition("(")[0] not in known
+    return not set(terms(known)).issuperset(terms(label))
 
 
 def _continues_table(drafts: Sequence[pb.Draft], body: Sequence[pb.Draft]) -> bool:
@@ -76,8 +96,7 @@ def _body(quotes: Sequence[pb.Quote], finding: pb.Finding) -> Iterator[pb.Draft]
     in_list = False
     for quote in quotes:
         if quote.kind == pb.BLOCK_KIND_CODE:
-            text, language = quote_text(quote), quote.code_language
-            yield pb.Draft(text=text, layout=pb.LAYOUT_CODE, quotes=[quote], code_language=language)
+            yield quote_draft(quote)
         elif quote.kind not in (pb.BLOCK_KIND_TERM, pb.BLOCK_KIND_TABLE):
             in_list = in_list or bool(quote.step) or (previous is not None and leads_in(quote_text(previous)))
             layout = _layout(quote, previous, in_list=in_list)

@@ -1,0 +1,104 @@
+"""Lays a report out for quoting: each point stands once, with every source that states it, the best first."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from citewell import v1 as pb
+from citewell._reports.evidence import place
+
+from ..selection import best_first, distinct, in_turns, length, with_tables_joined, within_words
+from .arrangement import SYNTHESES, Arrangement
+
+# The reader has chosen for the length, so only findings that were picked for a model are ever cut.
+_MOST_STRETCH = 1.5
+_MOST_TO_OPEN, _MOST_RELATED = 4, 3
+_NEAR_THE_BEST = 0.9
+
+_Groups = dict[str, list[pb.Finding]]
+
+
+def arrange_for_quoting(report: Arrangement) -> None:
+    request, say = report.request, report.say
+    written = {section.brief.id for section in request.written}
+    cited = {place(quote) for each in request.written for item in each.sentences for quote in item.draft.quotes}
+    # One fact may be one row.
+    join = list if report.is_fact else with_tables_joined
+    findings = join(distinct(report.findings))
+    if request.section_id:
+        # Which section a point belongs in is known only once all have been researched.
+        report.body = []
+    elif not request.assessment.answered and not report.plan.fixed_outline and not written:
+        # What came nearest, under a heading that does not pass it off as an answer.
+        report.body = [_section("related", say("heading.related"), findings[:_MOST_RELATED])]
+    elif report.plan.outline:
+        found = {brief.id: join(distinct(brief.findings)) for brief in report.body}
+        groups = _shared_out({id_: each for id_, each in found.items() if id_ not in written}, cited)
+        lead = _lead(report, findings, [groups.get(id_, each) for id_, each in found.items()])
+        main_points = [_in_prose(group)[0] for group in groups.values() if group][:_MOST_TO_OPEN]
+        for brief in report.body:
+            own = within_words(groups.get(brief.id, ()), _MOST_STRETCH * max(brief.target_words, 100))
+            # Saying it again is better than saying that the sources have nothing.
+            own = [each for each in own if each not in lead] or own or found[brief.id][:1]
+            if report.is_fact:
+                own = [each for each in own if each not in lead]
+            if brief.kind in SYNTHESES and not own and report.plan.fixed_outline and main_points:
+                own = main_points
+                brief.notes.add(text=say("template.repeats"))
+            brief.CopyFrom(_refilled(brief, own))
+    else:
+        findings = within_words(findings, _MOST_STRETCH * report.words)
+        lead = _lead(report, findings, _by_topic(findings, fewest=1).values())
+        groups = _by_topic([each for each in findings if each not in lead], fewest=2)
+        rest = groups.pop("", [])
+        report.body = [_section(f"topic-{n}", *group) for n, group in enumerate(groups.items(), 1)]
+        report.body.append(_section("other", say("draft.other_points" if groups else "heading.direct"), rest))
+
+
+def _shared_out(found: _Groups, cited: set[tuple[str, int, int]]) -> _Groups:
+    """A point goes to the section that ranks it highest, so each has its best before any has its second best."""
+    owners = {id(finding): id_ for id_, group in found.items() for finding in group}
+    groups: _Groups = {id_: [] for id_ in found}
+    ranked = sorted(found.values(), key=lambda group: -group[0].relevance if group else 0)
+    for finding in distinct(in_turns(ranked)):
+        if not cited.issuperset(map(place, finding.quotes)):
+            groups[owners[id(finding)]].append(finding)
+    return groups
+
+
+def _by_topic(findings: Sequence[pb.Finding], *, fewest: int) -> _Groups:
+    """Topics with too few findings share the empty one."""
+    counts, groups = Counter(finding.topic for finding in findings), _Groups()
+    for finding in findings:
+        groups.setdefault(finding.topic if counts[finding.topic] >= fewest else "", []).append(finding)
+    return groups
+
+
+def _lead(report: Arrangement, findings: Sequence[pb.Finding], groups: Iterable[list[pb.Finding]]) -> list[pb.Finding]:
+    """Gives the opening its findings: for a fact the very best, and otherwise the best of each group."""
+    if not (findings and report.request.assessment.answered):
+        return []
+    if report.is_fact or findings[0].refutes_premise:
+        best = findings[0]
+        lead = [each for each in findings if each.relevance >= _NEAR_THE_BEST * best.relevance]
+        lead = [each for each in lead if each.refutes_premise == best.refutes_premise]
+    else:
+        lead = _in_prose(best_first(_in_prose(group)[0] for group in groups if group) or findings)
+    lead = within_words(lead[:_MOST_TO_OPEN], max(report.opening.target_words, 100))
+    report.opening.findings.extend(lead)
+    report.opening.target_words = sum(map(length, lead))
+    return lead
+
+
+def _in_prose(findings: Sequence[pb.Finding]) -> Sequence[pb.Finding]:
+    """Those without code or a table, if there are any."""
+    blocks = (pb.BLOCK_KIND_CODE, pb.BLOCK_KIND_TABLE)
+    return [each for each in findings if all(quote.kind not in blocks for quote in each.quotes)] or findings
+
+
+def _section(id_: str, heading: str, findings: Sequence[pb.Finding]) -> pb.SectionBrief:
+    return _refilled(pb.SectionBrief(id=id_, heading=heading, role=pb.SECTION_ROLE_BODY), findings)
+
+
+def _refilled(brief: pb.SectionBrief, findings: Sequence[pb.Finding]) -> pb.SectionBrief:
+    kept = {field.name: value for field, value in brief.ListFields()}
+    return pb.SectionBrief(**kept | {"findings": findings, "target_words": sum(map(length, findings))})
