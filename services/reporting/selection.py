@@ -25,7 +25,9 @@ def distinct(findings: Iterable[pb.Finding]) -> list[pb.Finding]:
     said: set[object] = set()
     kept = []
     for finding in findings:
-        points = {(finding.subject or tuple(q.context) or q.source_id, *q.text.split()) for q in finding.quotes}
+        points: set[object] = {
+            (finding.subject or tuple(q.context) or q.source_id, *q.text.split()) for q in finding.quotes
+        }
         points.update(map(place, finding.contradicting))
         if not said.issuperset(points):
             said.update(points)

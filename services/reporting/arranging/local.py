@@ -2,11 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from copy import deepcopy
 
 from citewell import v1 as pb
 from citewell._reports.evidence import place
 
-from ..selection import best_first, distinct, in_turns, length, with_tables_joined, within_words
+from ..selection import best_first, distinct, in_turns, with_tables_joined, within_words
 from .arrangement import SYNTHESES, Arrangement
 
 # The reader has chosen for the length, so only findings that were picked for a model are ever cut.
@@ -31,7 +32,7 @@ def arrange_for_quoting(report: Arrangement) -> None:
         # What came nearest, under a heading that does not pass it off as an answer.
         report.body = [_section("related", say("heading.related"), findings[:_MOST_RELATED])]
     elif report.plan.outline:
-        found = {brief.id: join(distinct(brief.findings)) for brief in report.body}
+        found = {brief.id: deepcopy(join(distinct(brief.findings))) for brief in report.body}
         groups = _shared_out({id_: each for id_, each in found.items() if id_ not in written}, cited)
         lead = _lead(report, findings, [groups.get(id_, each) for id_, each in found.items()])
         main_points = [_in_prose(group)[0] for group in groups.values() if group][:_MOST_TO_OPEN]
@@ -44,7 +45,9 @@ def arrange_for_quoting(report: Arrangement) -> None:
             if brief.kind in SYNTHESES and not own and report.plan.fixed_outline and main_points:
                 own = main_points
                 brief.notes.add(text=say("template.repeats"))
-            brief.CopyFrom(_refilled(brief, own))
+            del brief.findings[:]
+            brief.findings.extend(own)
+            brief.ClearField("target_words")
     else:
         findings = within_words(findings, _MOST_STRETCH * report.words)
         lead = _lead(report, findings, _by_topic(findings, fewest=1).values())
@@ -82,10 +85,9 @@ def _lead(report: Arrangement, findings: Sequence[pb.Finding], groups: Iterable[
         lead = [each for each in findings if each.relevance >= _NEAR_THE_BEST * best.relevance]
         lead = [each for each in lead if each.refutes_premise == best.refutes_premise]
     else:
-        lead = _in_prose(best_first(_in_prose(group)[0] for group in groups if group) or findings)
+        lead = list(_in_prose(best_first(_in_prose(group)[0] for group in groups if group) or findings))
     lead = within_words(lead[:_MOST_TO_OPEN], max(report.opening.target_words, 100))
     report.opening.findings.extend(lead)
-    report.opening.target_words = sum(map(length, lead))
     return lead
 
 
@@ -96,9 +98,4 @@ def _in_prose(findings: Sequence[pb.Finding]) -> Sequence[pb.Finding]:
 
 
 def _section(id_: str, heading: str, findings: Sequence[pb.Finding]) -> pb.SectionBrief:
-    return _refilled(pb.SectionBrief(id=id_, heading=heading, role=pb.SECTION_ROLE_BODY), findings)
-
-
-def _refilled(brief: pb.SectionBrief, findings: Sequence[pb.Finding]) -> pb.SectionBrief:
-    kept = {field.name: value for field, value in brief.ListFields()}
-    return pb.SectionBrief(**kept | {"findings": findings, "target_words": sum(map(length, findings))})
+    return pb.SectionBrief(id=id_, heading=heading, role=pb.SECTION_ROLE_BODY, findings=findings)

@@ -30,7 +30,7 @@ _BY_DEPTH = {
         max_rounds=3, queries_per_round=5, max_sources=20, confidence_target=0.7, target_words=1200
     ),
     pb.DEPTH_DEEP: pb.Limits(
-        max_rounds=5, queries_per_round=7, max_sources=40, confidence_target=0.8, target_words=2500
+        max_rounds=5, queries_per_round=7, max_sources=40, confidence_target=0.8, target_words=4000
     ),
 }
 _RANGES = {

@@ -316,7 +316,7 @@ class Limits(_message.Message):
     """The worst tier admitted, 1 to 4. The default, 3, admits tiers 1 to 3."""
     target_words: _builtins.int
     """The length that the report aims at, 50 to 20,000 words; two Chinese characters count as a
-    word. A report is never padded to reach it. Defaults: 500 quick, 1,200 standard, 2,500 deep.
+    word. A report is never padded to reach it. Defaults: 500 quick, 1,200 standard, 4,000 deep.
     """
     def __init__(
         self,
