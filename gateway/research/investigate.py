@@ -36,11 +36,11 @@ async def investigate(context: RunContext, node: pb.Node) -> pb.NodeResult:
 async def _search(context: RunContext, state: NodeState) -> None:
     requests = state.begin_round()
     _tell(context, state, pb.STAGE_SEARCH)
-    # A search that fails everywhere ends the run only if the node has nothing else to read.
-    may_fail = bool(state.evidence.sources) or state.round > 1 or bool(state.node.question.parent_id)
+    optional = bool(state.evidence.sources or state.round > 1 or state.node.question.parent_id)
+    # Whether a report has anything to read is known only when all its topics have ended.
+    search = partial(search_step, context, may_fail=optional or state.node.in_run_rounds, optional=optional)
     steps = [
-        search_step(context, _name(state, f"search-{index}"), _number(state), request, may_fail=may_fail)
-        for index, request in enumerate(requests, 1)
+        search(_name(state, f"search-{index}"), _number(state), request) for index, request in enumerate(requests, 1)
     ]
     for found in await gather(*steps):
         state.evidence.add(found)

@@ -116,4 +116,4 @@ async def _first_look(context: RunContext, request: pb.RunRequest, question: str
         max_passages=_PASSAGES[request.depth],
         max_pages=math.ceil(request.limits.max_sources * FIRST_LOOK_SHARE_OF_PAGES),
     )
-    return await search_step(context, "first-look", 1, search, may_fail=True)
+    return await search_step(context, "first-look", 1, search, may_fail=True, optional=True)

@@ -11,15 +11,15 @@ from . import events
 
 
 def search_step(
-    context: RunContext, name: str, number: int, request: pb.SearchRequest, *, may_fail: bool
+    context: RunContext, name: str, number: int, request: pb.SearchRequest, *, may_fail: bool, optional: bool
 ) -> asyncio.Task[pb.SearchResponse]:
     """With `may_fail`, a search that failed everywhere is a warning: the run has, or may get, other sources.
 
-    Such a search is also left out once the run's time is up.
+    An `optional` one is left out once the run's time is up.
     """
 
     async def search() -> pb.SearchResponse:
-        if may_fail and (warning := out_of_time()):
+        if optional and (warning := out_of_time()):
             return pb.SearchResponse(warnings=[warning])
         try:
             return await context.call(pb.STAGE_SEARCH, context.services.search.Search, request)

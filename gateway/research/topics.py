@@ -8,6 +8,7 @@ from itertools import chain, repeat
 from citewell import v1 as pb
 from citewell._reports.layers import premises
 from citewell._server.privacy import is_private
+from citewell.errors import FailedPrecondition
 
 from ..runtime.context import RunContext, gather
 from ..runtime.store.entries import Entry
@@ -77,7 +78,11 @@ async def assess_findings(context: RunContext, request: pb.RunRequest, plan: pb.
     """All that the run has found, with its sources graded together and its confidence."""
     store = context.shared(Findings)
     research, results = store.summary(request, plan, context.options), store.results(plan)
-    # A chain knows best which sources matter, and its hops need no gate.
+    if not any(record.results for result in results for record in result.rounds):
+        for warning in await context.warnings():
+            if warning.reason == "SEARCH_FAILED":
+                raise FailedPrecondition(warning.message, reason=warning.reason)
+    # A chain knows best which sources matter.
     rankings = [result.sources for result in results if result.answers and result.assessment.answered] * 2
     rankings += [result.sources for result in results]
     grades = await context.step(

@@ -41,6 +41,11 @@ async def eventually(condition):
             await asyncio.sleep(0.01)
 
 
+def written(result):
+    """The labels of the scripted writer's sentences, in the report's order."""
+    return [each.text.split()[1] for each in result.run.report.sentences if each.citation_ids]
+
+
 def assert_whole_stream(result):
     """What holds for the stream of every run that succeeded."""
     kinds = [event.kind for event in result.events]
@@ -50,5 +55,7 @@ def assert_whole_stream(result):
     assert kinds.count(pb.EVENT_KIND_FINISHED) == kinds.count(pb.EVENT_KIND_PLAN) == 1
     assert kinds.count(pb.EVENT_KIND_ROUND) == result.run.rounds
     assert result.streamed_text == result.run.report.markdown
+    early = {event.section.sentence.text for event in result.of_kind(pb.EVENT_KIND_SECTION)}
+    assert early <= {sentence.text for sentence in result.run.report.sentences}
     steps = [step.step for step in result.run.usage.steps]
     assert len(steps) == len(set(steps))

@@ -41,7 +41,7 @@ class ScriptedServices:
         self.requests = defaultdict(list)
         self.errors = defaultdict(list)
         self.warnings = []
-        self.children = []
+        self.children, self.asks, self.knowledge_base = [], [], ""
         self._reporting = ReportingServicer(NO_MODELS)
         self._holds = {}
         self._attempts = itertools.count(1)
@@ -69,7 +69,7 @@ class ScriptedServices:
 
     async def PlanResearch(self, request, context):
         await self._pass("plan", request)
-        plan = pb.Plan(question=request.question, title="Otters 水獭", language="en")
+        plan = pb.Plan(question=request.question, title="Otters 水獭", language="en", asks=self.asks)
         for id_ in ("q1", "q2"):
             plan.sub_questions.add(id=id_, question=f"What about {id_}?")
             plan.queries.add(query=f"planned {id_}", sub_question_id=id_, priority=1)
@@ -78,6 +78,13 @@ class ScriptedServices:
         return pb.PlanResearchResponse(
             plan=plan, method=pb.METHOD_LANGUAGE_MODEL, usage=pb.Usage(model_calls=1, prompt_tokens=100)
         )
+
+    async def ReviewPlan(self, request, context):
+        await self._pass("review", request)
+        if request.max_new_parts:
+            request.plan.sub_questions.add(id="q3", question="What about pups?")
+            request.plan.outline.add(id="s3", heading="Part 3", sub_question_ids=["q3"])
+        return pb.ReviewPlanResponse(plan=request.plan)
 
     async def ClarifyQuestion(self, request, context):
         await self._pass("clarify", request)
@@ -107,6 +114,7 @@ class ScriptedServices:
             for rank in range(3):
                 id_ = f"{query.query[:20]}/{rank}"
                 found.sources.add(id=id_, uri=f"https://example.org/{rank}", title=f"Page {rank}")
+                found.sources[-1].knowledge_base = self.knowledge_base
                 found.passages.add(id=f"p:{id_}", source_id=id_, text="Otters hold hands.", end=18)
                 result.hits.add(passage_id=f"p:{id_}", score=1 / (rank + 1))
         return found
@@ -133,7 +141,7 @@ class ScriptedServices:
         return pb.CheckClaimsResponse(results=[{"check": check, "quote_indexes": [0]} for _ in request.claims])
 
     async def PrepareClaims(self, request, context):
-        return await ValidationServicer(NO_MODELS).PrepareClaims(request, context)
+        return await ValidationServicer(None, NO_MODELS, None).PrepareClaims(request, context)
 
     async def Analyze(self, request, context):
         id_ = request.sub_question.id

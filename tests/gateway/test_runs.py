@@ -9,7 +9,15 @@ import pytest
 
 from citewell import errors
 from citewell import v1 as pb
-from tests.gateway.helpers import QUESTION, assert_whole_stream, eventually, gateway_in_process, start_run, watch_until
+from tests.gateway.helpers import (
+    QUESTION,
+    assert_whole_stream,
+    eventually,
+    gateway_in_process,
+    start_run,
+    watch_until,
+    written,
+)
 
 
 async def refusal(work):
@@ -45,25 +53,46 @@ async def test_an_ended_run_keeps_only_its_reports_pins_and_no_step_results(serv
         run = (await gateway.ask(QUESTION, limits={"max_sources": 5})).run
     [release] = services.requests["release"]
     assert list(release.keep_source_ids) == [source.id for source in run.report.sources]
-    assert len(run.report.sources) == services.requests["assess/2"][0].gate.sources == 5
+    assert len(run.report.sources) == services.requests["assess/run/2"][-1].gate.sources == 5
     with closing(sqlite3.connect(home / "gateway.db")) as database:
         for table in ("workflow_status", "operation_outputs", "gateway_sentences"):
             assert database.execute(f"SELECT count(*) FROM {table}").fetchone() == (0,)
 
 
-async def test_independent_steps_run_side_by_side_but_text_comes_in_reading_order(gateway, services):
-    holds = [services.hold(point) for point in ("plan", "analyse/q1/1", "draft/s1/2")]
+async def test_one_section_is_written_while_another_still_searches(gateway, services):
+    reading = services.hold("analyse/q1/1")
     run_id = await start_run(gateway)
-    for hold, meanwhile in zip(holds[:2], ("search/question", "analyse/q2/1"), strict=True):
-        await eventually(lambda point=meanwhile: services.calls[point])
-        hold.released.set()
-    await eventually(lambda: services.calls["draft/s2/3"])
-    await watch_until(gateway, run_id, "s1.1")
-    holds[2].released.set()
+    early = (await watch_until(gateway, run_id, "s2.3"))[-1]
+    assert (early.kind, early.section.section.id) == (pb.EVENT_KIND_SECTION, "s2")
+    assert early.section.citations[0].quote == "Otters hold hands." and not services.calls["analyse/q1/2"]
+    reading.released.set()
     result = await gateway.watch(run_id)
     assert_whole_stream(result)
-    order = [sentence.text.split()[1] for sentence in result.run.report.sentences]
-    assert order == ["s1.1", "s1.2", "s1.3", "s2.1", "s2.2", "s2.3"]
+    assert written(result) == ["s1.1", "s1.2", "s1.3", "s2.1", "s2.2", "s2.3"]
+    assert [each.sub_question_id for each in services.requests["arrange/s1"][0].findings] == ["q1", "q1", "q2", "q2"]
+
+
+async def test_a_part_that_a_reader_splits_off_is_researched_and_shown_in_the_plan(gateway, services):
+    services.children = ["Details"]
+    result = await gateway.ask(QUESTION, limits={"max_rounds": 1})
+    assert [part.id for part in result.run.plan.sub_questions] == ["q1", "q2", "q1.1", "q2.1"]
+    assert len(result.of_kind(pb.EVENT_KIND_PLAN)) == 3 and result.run.rounds == 1
+    first = (await gateway.stub.GetRound(pb.GetRoundRequest(run_id=result.run.id, round=1))).round
+    assert [each.sub_question_id for each in first.findings] == ["q1", "q1", "q2", "q2"]
+
+
+async def test_a_review_adds_a_topic_for_an_unmet_ask(gateway, services):
+    services.asks = [{"id": "a1", "text": "Cover pups"}]
+    result = await gateway.ask(QUESTION, limits={"max_rounds": 1})
+    assert written(result)[-3:] == ["s3.1", "s3.2", "s3.3"] and result.run.rounds == 2
+    assert [request.max_new_parts for request in services.requests["review"]] == [2, 0]
+
+
+async def test_no_private_passage_is_shown_to_a_planner_whose_queries_go_to_the_web(gateway, services):
+    services.knowledge_base = "notes"
+    for scope, shown in [({}, 3), ({"web": True}, 0), ({"web": True, "share_private_queries": True}, 3)]:
+        await gateway.ask(QUESTION, scope={"knowledge_bases": ["notes"], **scope}, limits={"max_rounds": 1})
+        assert len(services.requests["plan"][-1].passages) == shown
 
 
 async def test_a_request_id_makes_a_retry_safe(database_url, services):
@@ -116,7 +145,7 @@ async def test_an_unavailable_service_is_waited_for(gateway, services):
     services.errors["draft/s1/2"] = [errors.Unavailable("Restarting.")]
     result = await gateway.ask(QUESTION)
     assert_whole_stream(result)
-    assert len(result.run.report.sentences) == 6 and services.calls["draft/s1/1"] == 1
+    assert len(written(result)) == 6 and services.calls["draft/s1/1"] == 1
 
 
 async def test_a_service_that_stays_away_fails_the_run_by_name(services, monkeypatch, tmp_path):
@@ -146,6 +175,8 @@ async def test_a_failed_search_fails_only_a_run_that_has_no_sources(gateway, ser
     assert_whole_stream(survivor)
     assert [warning.reason for warning in survivor.run.warnings] == ["SEARCH_FAILED"]
     services.errors["search/question"], services.errors["search/planned"] = [failure], [failure]
+    assert (await gateway.ask(QUESTION)).run.report.answered
+    services.errors["search/question"], services.errors["search/planned"] = [failure], [failure] * 4
     assert (await gateway.ask(QUESTION)).run.error.reason == "SEARCH_FAILED"
 
 
