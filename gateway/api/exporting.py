@@ -9,11 +9,11 @@ from typing import Any
 from citewell import v1 as pb
 from citewell._reports.export_formats import CHUNK_BYTES, FILE_KINDS
 from citewell._reports.json_form import as_json
-from citewell._reports.notes import planned_queries, uncited_gaps
+from citewell._reports.notes import planned_queries
 from citewell._reports.passing_on import cited_only, drop_uncited_documents, without_folders
 from citewell.errors import InvalidArgument
 
-from ..runtime.redaction import Redactor, stored_rounds
+from ..runtime.redaction import Redactor
 from ..runtime.services import Services, ask_now
 from ..runtime.store.store import Store
 from .bundling import write_bundle
@@ -69,10 +69,9 @@ async def _to_pass_on(
     run.report.CopyFrom(report)
     await Redactor(store, services).run(run)
     if kind == pb.EXPORT_FORMAT_BUNDLE:
-        # The report lists the queries and gaps of the run that first made it.
+        # The report lists the queries of the run that first made it.
         first = await store.run(run.refinement.run_id) if run.HasField("refinement") else run
-        gaps = await asyncio.to_thread(uncited_gaps, first, await stored_rounds(store, first), report)
-        run.report.CopyFrom(await asyncio.to_thread(cited_only, run, planned_queries(first), gaps))
+        run.report.CopyFrom(await asyncio.to_thread(cited_only, run, planned_queries(first)))
     run = await asyncio.to_thread(without_folders, run)
     if kind == pb.EXPORT_FORMAT_JSON:
         await asyncio.to_thread(drop_uncited_documents, run)

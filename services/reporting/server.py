@@ -15,6 +15,7 @@ from citewell._server.usage import Meter
 from citewell.errors import InvalidArgument
 
 from .arranging.arrangement import Arrangement
+from .document.compose import compose
 from .drafting.local import LocalWriter
 from .drafting.model import ModelWriter
 from .drafting.review import Review
@@ -79,6 +80,12 @@ class ReportingServicer:
         failures, language = review.failures, request.language
         done = await with_fallback("repairing", model, ModelWriter, _LOCAL, lambda w: w.rewrite(failures, language))
         return done.stamp(await asyncio.to_thread(review.reply, done.value))
+
+    async def ComposeReport(self, request: pb.ComposeReportRequest, context: Context) -> pb.ComposeReportResponse:
+        meter, has_model = Meter(), self._models.session(Role.WRITING, request.research.options) is not None
+        reply = await asyncio.to_thread(compose, request, has_model=has_model)
+        reply.usage.CopyFrom(meter.usage())
+        return reply
 
     async def ReviseDrafts(self, request: pb.ReviseDraftsRequest, context: Context) -> pb.ReviseDraftsResponse:
         from .drafting.revision import revise

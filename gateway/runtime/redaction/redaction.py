@@ -1,6 +1,6 @@
 """Takes deleted documents out of a run's messages, in place."""
 
-from collections.abc import Callable, MutableSequence
+from collections.abc import Callable, Iterable, MutableSequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
@@ -8,7 +8,6 @@ from citewell import v1 as pb
 from citewell._reports.evidence import quotes_in
 from citewell._reports.notes import HIDDEN, Rewording, hiding, noted_name, reword_note, reword_notes
 from citewell._reports.passing_on import drop_uncited_quotes
-from citewell._text.phrases import Phrases
 
 T = TypeVar("T")
 
@@ -31,8 +30,6 @@ class Redaction:
     names: frozenset[str] = frozenset()
     # The queries that owe nothing to a source.
     planned: frozenset[str] = frozenset()
-    # The gaps with words that no report cites.
-    gaps: frozenset[str] = frozenset()
     # The run as it is stored.
     run: pb.ResearchRun = field(default_factory=pb.ResearchRun)
 
@@ -49,10 +46,11 @@ class Redaction:
         _remove(report.sources, lambda source: source.id in self.source_ids and source.id not in cited)
         for source in report.sources:
             source.deleted = source.id in self.source_ids
+        self._headings(report.citations)
         drop_uncited_quotes(report.sentences, report.citations, self.source_ids)
         if self.touched or self.names:
             # A caller's selection counts in the Markdown as it is stored.
-            reword_notes(report, self._rewording(Phrases(report.language)), keep_offsets=True)
+            reword_notes(report, self._rewording(), keep_offsets=True)
 
     def of_round(self, record: pb.Round) -> None:
         if not self.touched:
@@ -77,6 +75,7 @@ class Redaction:
         """It keeps its place in the sequence."""
         if event.HasField("warning") and self._warning(event.warning):
             event.text = event.warning.message
+        self._headings([*event.answer.citations, *event.section.citations])
         if event.answer.HasField("sentence") and (self.touched or self.names):
             self._piece(event)
         if not self.touched:
@@ -130,16 +129,19 @@ class Redaction:
             plan.CopyFrom(pb.Plan(language=plan.language))
         return is_withheld
 
-    def _rewording(self, say: Phrases) -> Rewording:
-        return hiding(
-            lambda name: noted_name(name) in self.names, self.planned if self.touched else None, self.gaps, say
-        )
+    def _rewording(self) -> Rewording:
+        return hiding(lambda name: noted_name(name) in self.names, self.planned if self.touched else None)
+
+    def _headings(self, citations: Iterable[pb.Citation]) -> None:
+        for citation in citations:
+            if citation.source_id in self.source_ids:
+                citation.ClearField("context")
 
     def _piece(self, event: pb.Event) -> None:
         """As in the report, so that the pieces, joined, are still its Markdown."""
-        sentence, say = event.answer.sentence, Phrases(self.run.report.language or self.run.plan.language)
+        sentence = event.answer.sentence
         drop_uncited_quotes([sentence], self.run.report.citations, self.source_ids)
-        if shown := reword_note(sentence, self._rewording(say), say):
+        if shown := reword_note(sentence, self._rewording()):
             length = sentence.markdown_end - sentence.markdown_start
             event.text = event.text[: max(0, len(event.text) - length)] + shown.ljust(length)
 

@@ -1,13 +1,12 @@
 """Finds out what has been deleted under a run, and gives its stored messages without it."""
 
-import asyncio
 from collections.abc import AsyncGenerator, Iterable
 from contextlib import aclosing
 from copy import deepcopy
 
 from citewell import v1 as pb
 from citewell._reports.addresses import is_about_a_document
-from citewell._reports.notes import noted_name, planned_queries, uncited_gaps
+from citewell._reports.notes import noted_name, planned_queries
 from citewell._server.rpc.calls import outgoing
 
 from ..services import Services, ask_now, retrying
@@ -105,14 +104,8 @@ class Redactor:
             touched=bool(found.source_ids) or run.state in CUT_OFF,
             names=frozenset(map(noted_name, uris)) - cited,
             planned=frozenset(query for each in planners for query in planned_queries(each)),
-            gaps=await self._gaps(run if first.id == run.id else first),
             run=run,
         )
-
-    async def _gaps(self, first: pb.ResearchRun) -> frozenset[str]:
-        """Held against the first version, which wrote them, so that its replay and all versions agree."""
-        report = await self._store.report(first.id, 1) if first.state == pb.RUN_STATE_SUCCEEDED else pb.Report()
-        return await asyncio.to_thread(uncited_gaps, first, await stored_rounds(self._store, first), report)
 
     async def _find(self, request: pb.FindDeletedRequest, is_live: bool) -> pb.FindDeletedResponse:
         """The watcher of a run under way waits for search as long as the run does."""

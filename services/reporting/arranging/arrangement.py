@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from citewell import v1 as pb
 from citewell._reports.evidence import place
-from citewell._reports.markdown import standing
 from citewell._server.limits import resolve_limits
 from citewell._text.phrases import Phrases
 from citewell._text.terms import terms
 from citewell.errors import one_line
 
+from ..document.markdown import standing
 from ..drafting.quoting import quote_draft
 from ..selection import best_first
 

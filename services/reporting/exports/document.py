@@ -9,12 +9,12 @@ from itertools import groupby
 from google.protobuf.timestamp_pb2 import Timestamp
 
 from citewell import v1 as pb
-from citewell._reports import markdown
 from citewell._reports.addresses import shown_addresses
 from citewell._reports.json_form import plain_value
 from citewell._text.markup import CODE_SPAN
 from citewell._text.phrases import Phrases
 
+from ..document import markdown
 from .links import quote_link, source_link
 from .parts import Parts
 from .text import is_wide, line, lines

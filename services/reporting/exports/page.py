@@ -5,8 +5,7 @@ from html import escape
 from importlib.resources import files
 from itertools import count, groupby
 
-from citewell._reports.markdown import INFERENCE_MARK
-
+from ..document.markdown import INFERENCE_MARK
 from .charts import draw_chart
 from .document import (
     Block,

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from citewell import v1 as pb
 
 
-def place(quote: pb.Quote) -> tuple[str, int, int]:
+def place(quote: pb.Quote | pb.Citation) -> tuple[str, int, int]:
     return quote.source_id, quote.start, quote.end
 
 
@@ -25,6 +25,9 @@ def citation_of(quote: pb.Quote) -> pb.Citation:
         end=quote.end,
         page=quote.page,
         anchor=quote.anchor,
+        kind=quote.kind,
+        context=quote.context,
+        markup=quote.markup,
     )
 
 

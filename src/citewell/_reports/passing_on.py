@@ -10,10 +10,9 @@ from google.protobuf.message import Message
 
 from citewell import v1 as pb
 from citewell._server.privacy import is_private
-from citewell._text.phrases import Phrases
 
-from . import markdown
 from .addresses import file_name, is_about_a_document, is_on_the_web, shown_address, shown_addresses, shown_base
+from .escaping import escape
 from .notes import as_noted, hiding, noted_name, renaming, reword_notes
 
 M = TypeVar("M", bound=Message)
@@ -29,6 +28,9 @@ def without_folders(message: M) -> M:
     for part in parts:
         if isinstance(part, pb.Report):
             _rename_in_text(part, warnings)
+        elif isinstance(part, pb.Citation):
+            # It has the source's title as it was stored, and headings that the report does not show.
+            part.ClearField("context")
         elif isinstance(part, pb.Scope):
             part.knowledge_bases[:] = map(shown_base, part.knowledge_bases)
         elif isinstance(part, pb.RunError):
@@ -45,7 +47,7 @@ def without_folders(message: M) -> M:
     return message
 
 
-def cited_only(run: pb.ResearchRun, planned: Collection[str], gaps: Collection[str]) -> pb.Report:
+def cited_only(run: pb.ResearchRun, planned: Collection[str]) -> pb.Report:
     """Its report with nothing of the sources that it does not cite, and of the private ones no more than it cites."""
     report = deepcopy(run.report)
     cited_ids = {citation.source_id for citation in report.citations}
@@ -54,7 +56,7 @@ def cited_only(run: pb.ResearchRun, planned: Collection[str], gaps: Collection[s
     names = {noted_name(source.uri) for source in cited}
     queries = planned if private or run.request.scope.knowledge_bases else None
     _rename_in_text(report, run.warnings)
-    reword_notes(report, hiding(lambda name: name not in names, queries, gaps, Phrases(report.language)))
+    reword_notes(report, hiding(lambda name: name not in names, queries))
     drop_uncited_quotes(report.sentences, report.citations, private)
     del report.sources[:]
     report.sources.extend(cited)
@@ -121,13 +123,13 @@ def _rename_in_text(report: pb.Report, warnings: Iterable[pb.Warning]) -> None:
     """Takes the folders out of the Markdown, for a stored report may have been written with whole paths."""
     # A long one was cut short there, so that only its folders are left.
     whole = {as_noted(spell(each.subject)): each.subject for each in warnings for spell in (str, unquote)}
-    say, names = Phrases(report.language), shown_addresses(report.sources)
-    reword_notes(report, renaming(lambda name: noted_name(whole.get(name, name)), say))
-    start = max((sentence.markdown_end for sentence in report.sentences), default=0)
+    reword_notes(report, renaming(lambda name: noted_name(whole.get(name, name))))
+    start, names = max((s.markdown_end for s in report.sentences), default=0), shown_addresses(report.sources)
     lines = report.markdown[start:].split("\n")
     documents = {f"[{s.reference_number}]": s for s in report.sources if not is_on_the_web(s.uri)}
     for index, line in enumerate(lines):
-        if source := documents.get(line.partition(" ")[0]):
+        if source := documents.get(mark := line.partition(" ")[0]):
+            standing = line.removeprefix(f"{mark} {escape(source.title)} (").partition(")")[0]
             source.title = _title(source)
-            lines[index] = markdown.reference(source, say, names[source.id])
+            lines[index] = f"{mark} {escape(source.title)} ({standing}) {escape(names[source.id])}".rstrip()
     report.markdown = report.markdown[:start] + "\n".join(lines)

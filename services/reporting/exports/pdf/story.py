@@ -9,8 +9,7 @@ from reportlab import platypus
 from reportlab.lib.styles import ParagraphStyle
 from reportlab.platypus import Flowable, HRFlowable, XPreformatted
 
-from citewell._reports.markdown import INFERENCE_MARK
-
+from ...document.markdown import INFERENCE_MARK
 from ..charts import draw_chart
 from ..document import (
     Block,

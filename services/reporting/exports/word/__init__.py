@@ -9,8 +9,7 @@ from docx.shared import Pt
 from docx.text.paragraph import Paragraph as WordParagraph
 from docx.text.run import Run
 
-from citewell._reports.markdown import INFERENCE_MARK
-
+from ...document.markdown import INFERENCE_MARK
 from ..document import (
     Block,
     Chart,

@@ -2,21 +2,16 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
-from citewell import v1 as pb
-from citewell._text.phrases import Phrases
 from citewell._text.terms import STOP_WORDS, UNSPACED, is_unspaced, stem
 
 _WORD = re.compile(f"[{UNSPACED}]+|[^ {UNSPACED}]+")
-_GAPS = ("gap.open", "gap.words", "answer.missing")
 
 
 class Vocabulary:
-    """That of a plan, which is made before anything is read, and of texts that the report's readers may see."""
-
-    def __init__(self, plan: pb.Plan, texts: Iterable[str]) -> None:
-        words = set(_words("\n".join([*_planned(plan), *texts])))
+    def __init__(self, texts: Iterable[str]) -> None:
+        words = set(_words("\n".join(texts)))
         self._stems = set(map(stem, words))
         self._unspaced = {part for word in words if is_unspaced(word) for part in (*word, *_pairs(word))}
 
@@ -29,22 +24,6 @@ class Vocabulary:
             return self._unspaced.issuperset(_pairs(word) or [word])
         # Inside a sentence, "Will" is a name.
         return (word.lower() if opens else word) in STOP_WORDS or stem(word) in self._stems
-
-
-def split_gap(gap: str, say: Phrases) -> tuple[str, str, str]:
-    """The fixed opening of a gap, its own words, and its fixed ending."""
-    for key in _GAPS:
-        opening, _, ending = say(key, question="\0", words="\0").partition("\0")
-        if gap.startswith(opening) and gap.endswith(ending):
-            return opening, gap.removeprefix(opening).removesuffix(ending), ending
-    return "", gap, ""
-
-
-def _planned(plan: pb.Plan) -> Iterator[str]:
-    yield from (plan.question, plan.subject)
-    yield from (text for part in plan.sub_questions for text in (part.question, *part.keywords))
-    yield from (section.heading for section in plan.outline)
-    yield from (query.query for query in plan.queries)
 
 
 def _words(text: str) -> list[str]:

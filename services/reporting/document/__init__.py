@@ -1,0 +1,1 @@
+"""The report as a tree of sentences: composing it, rendering it, and editing it."""
