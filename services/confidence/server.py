@@ -14,6 +14,7 @@ from .answers import judge_answer
 from .decision import decide
 from .fits import shipped_fits
 from .score import is_answered, rate_findings, score
+from .values import assess_values
 
 
 class ConfidenceServicer:
@@ -24,6 +25,8 @@ class ConfidenceServicer:
         meter = Meter()
         if not request.plan.sub_questions:
             raise InvalidArgument("The plan has no sub-question.", field="plan.sub_questions")
+        if request.values:
+            return assess_values(request)
         now = datetime.now(UTC)
         confidence, answered = score(request, now), is_answered(request)
         if request.HasField("answer"):

@@ -98,8 +98,6 @@ from .fields_pb2 import COLUMN_TYPE_YEAR as COLUMN_TYPE_YEAR
 from .intent_pb2 import FindProfileRequest as FindProfileRequest
 from .intent_pb2 import FindProfileResponse as FindProfileResponse
 from .intent_pb2 import PlanResearchRequest as PlanResearchRequest
-from .intent_pb2 import StreamPlanRequest as StreamPlanRequest
-from .intent_pb2 import StreamPlanResponse as StreamPlanResponse
 from .intent_pb2 import Turn as Turn
 from .intent_pb2 import ClarifyQuestionRequest as ClarifyQuestionRequest
 from .intent_pb2 import ClarifyQuestionResponse as ClarifyQuestionResponse
@@ -533,6 +531,7 @@ from .node_pb2 import Topic as Topic
 from .node_pb2 import TopicResult as TopicResult
 from .node_pb2 import FieldResearch as FieldResearch
 from .node_pb2 import Assessments as Assessments
+from .node_pb2 import FoundRows as FoundRows
 from .provider_pb2 import FindRequest as FindRequest
 from .provider_pb2 import FindResponse as FindResponse
 from .provider_pb2 import ProviderHit as ProviderHit

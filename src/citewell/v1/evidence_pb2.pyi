@@ -6,6 +6,7 @@ isort:skip_file
 from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
+from google.protobuf import struct_pb2 as _struct_pb2
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
@@ -576,6 +577,7 @@ class Finding(_message.Message):
     TOPIC_FIELD_NUMBER: _builtins.int
     REFUTES_PREMISE_FIELD_NUMBER: _builtins.int
     SUBJECT_FIELD_NUMBER: _builtins.int
+    VALUE_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Made from its quotes' places, so the same evidence has the same id in every round."""
     sub_question_id: _builtins.str
@@ -604,6 +606,10 @@ class Finding(_message.Message):
     def contradicting(self) -> _containers.RepeatedCompositeFieldContainer[Global___Quote]:
         """Words of other sources that say otherwise."""
 
+    @_builtins.property
+    def value(self) -> _struct_pb2.Value:
+        """For a row whose name was wanted in some form, its subject in that form. Unset if it has none."""
+
     def __init__(
         self,
         *,
@@ -618,10 +624,11 @@ class Finding(_message.Message):
         topic: _builtins.str = ...,
         refutes_premise: _builtins.bool = ...,
         subject: _builtins.str = ...,
+        value: _struct_pb2.Value | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["agreeing", b"agreeing", "claim", b"claim", "contradicting", b"contradicting", "id", b"id", "independent_sources", b"independent_sources", "quotes", b"quotes", "refutes_premise", b"refutes_premise", "relevance", b"relevance", "sub_question_id", b"sub_question_id", "subject", b"subject", "topic", b"topic"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["agreeing", b"agreeing", "claim", b"claim", "contradicting", b"contradicting", "id", b"id", "independent_sources", b"independent_sources", "quotes", b"quotes", "refutes_premise", b"refutes_premise", "relevance", b"relevance", "sub_question_id", b"sub_question_id", "subject", b"subject", "topic", b"topic", "value", b"value"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -293,14 +293,17 @@ class PlanResearchRequest(_message.Message):
     PASSAGES_FIELD_NUMBER: _builtins.int
     SOURCES_FIELD_NUMBER: _builtins.int
     DEPTH_FIELD_NUMBER: _builtins.int
+    FOR_REVIEW_FIELD_NUMBER: _builtins.int
     question: _builtins.str
     """The question, in any language; at most 10,000 characters."""
     language: _builtins.str
     """The report's language as a BCP 47 tag, such as "en" or "zh". Empty means the question's."""
     max_queries: _builtins.int
-    """The most queries to return. 0 means 5."""
+    """The most queries for one sub-question, beside one in the question's own language. 0 means the
+    depth's.
+    """
     target_words: _builtins.int
-    """The length that the report aims at, which bounds the outline. 0 means 1,200 words."""
+    """The length that the report aims at, which bounds the outline. 0 means the depth's."""
     remarks: _builtins.str
     """What the asker wants changed in `previous`; at most 2,000 characters."""
     with_dependencies: _builtins.bool
@@ -309,6 +312,8 @@ class PlanResearchRequest(_message.Message):
     """The audience, tone and format that the asker wants. They never reach a query."""
     depth: _common_pb2.Depth.ValueType
     """The run's depth."""
+    for_review: _builtins.bool
+    """Whether the asker is to review the outline, which then has at least one section."""
     @_builtins.property
     def options(self) -> _common_pb2.CallOptions:
         """Model profile and budget."""
@@ -317,7 +322,8 @@ class PlanResearchRequest(_message.Message):
     def outline(self) -> _containers.RepeatedCompositeFieldContainer[Global___OutlineSection]:
         """An outline to keep, from a template or the caller's own edit. The sub-questions and queries are
         then made for its sections, whose `sub_question_ids` are ignored.
-        Each section without children gets a sub-question and a query, whatever `max_queries` says.
+        Each section without children gets a sub-question and a query, unless it is written from the
+        others' findings or lists the references.
         """
 
     @_builtins.property
@@ -355,72 +361,15 @@ class PlanResearchRequest(_message.Message):
         passages: _abc.Iterable[_evidence_pb2.Passage] | None = ...,
         sources: _abc.Iterable[_evidence_pb2.Source] | None = ...,
         depth: _common_pb2.Depth.ValueType = ...,
+        for_review: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["options", b"options", "previous", b"previous"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["clarifications", b"clarifications", "depth", b"depth", "instructions", b"instructions", "language", b"language", "max_queries", b"max_queries", "options", b"options", "outline", b"outline", "passages", b"passages", "previous", b"previous", "question", b"question", "remarks", b"remarks", "sources", b"sources", "target_words", b"target_words", "with_dependencies", b"with_dependencies"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["clarifications", b"clarifications", "depth", b"depth", "for_review", b"for_review", "instructions", b"instructions", "language", b"language", "max_queries", b"max_queries", "options", b"options", "outline", b"outline", "passages", b"passages", "previous", b"previous", "question", b"question", "remarks", b"remarks", "sources", b"sources", "target_words", b"target_words", "with_dependencies", b"with_dependencies"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___PlanResearchRequest: _TypeAlias = PlanResearchRequest  # noqa: Y015
-
-@_typing.final
-class StreamPlanRequest(_message.Message):
-    """The question to plan for."""
-
-    DESCRIPTOR: _descriptor.Descriptor
-
-    REQUEST_FIELD_NUMBER: _builtins.int
-    @_builtins.property
-    def request(self) -> Global___PlanResearchRequest:
-        """As for PlanResearch."""
-
-    def __init__(
-        self,
-        *,
-        request: Global___PlanResearchRequest | None = ...,
-    ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["request", b"request"]  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["request", b"request"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
-
-Global___StreamPlanRequest: _TypeAlias = StreamPlanRequest  # noqa: Y015
-
-@_typing.final
-class StreamPlanResponse(_message.Message):
-    """A plan, or its beginning."""
-
-    DESCRIPTOR: _descriptor.Descriptor
-
-    SKETCH_FIELD_NUMBER: _builtins.int
-    PLANNED_FIELD_NUMBER: _builtins.int
-    @_builtins.property
-    def sketch(self) -> Global___Plan:
-        """Has its domain, kind, strategy, headings and queries. The plan keeps them, unless the model
-        had to start again.
-        """
-
-    @_builtins.property
-    def planned(self) -> Global___PlanResearchResponse:
-        """What PlanResearch would have returned."""
-
-    def __init__(
-        self,
-        *,
-        sketch: Global___Plan | None = ...,
-        planned: Global___PlanResearchResponse | None = ...,
-    ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["planned", b"planned", "sketch", b"sketch", "stage", b"stage"]  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["planned", b"planned", "sketch", b"sketch", "stage", b"stage"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_stage: _TypeAlias = _typing.Literal["sketch", "planned"]  # noqa: Y015
-    _WhichOneofArgType_stage: _TypeAlias = _typing.Literal["stage", b"stage"]  # noqa: Y015
-    def WhichOneof(self, oneof_group: _WhichOneofArgType_stage) -> _WhichOneofReturnType_stage | None: ...
-
-Global___StreamPlanResponse: _TypeAlias = StreamPlanResponse  # noqa: Y015
 
 @_typing.final
 class Turn(_message.Message):
@@ -565,7 +514,7 @@ class RestateQuestionResponse(_message.Message):
     WARNINGS_FIELD_NUMBER: _builtins.int
     METHOD_FIELD_NUMBER: _builtins.int
     question: _builtins.str
-    """It may hold words of any turn. Unchanged if it needs none of them."""
+    """It may hold words of any turn, and has no greeting or politeness. With no turns, no model is called."""
     method: _common_pb2.Method.ValueType
     """What judged it."""
     @_builtins.property
@@ -655,7 +604,7 @@ class Plan(_message.Message):
     READS_DOCUMENTS_FIELD_NUMBER: _builtins.int
     DRAWS_ON_SOURCES_FIELD_NUMBER: _builtins.int
     question: _builtins.str
-    """The question, narrowed by the answers to any clarifying questions."""
+    """The question, without greetings, and narrowed by the answers to any clarifying questions."""
     language: _builtins.str
     """The report's language, as a BCP 47 tag."""
     domain: Global___Domain.ValueType
@@ -686,7 +635,7 @@ class Plan(_message.Message):
 
     @_builtins.property
     def outline(self) -> _containers.RepeatedCompositeFieldContainer[Global___OutlineSection]:
-        """The sections of the report's body, in reading order."""
+        """The sections of the report's body, in reading order. Empty leaves them to what is found."""
 
     @_builtins.property
     def queries(self) -> _containers.RepeatedCompositeFieldContainer[Global___Query]:
@@ -889,7 +838,7 @@ class Query(_message.Message):
     def read(self) -> Global___Span:
         """Give the passages of `source_ids` in reading order, whatever the query's words. With no
         `source_ids`, those of every document of the scope's knowledge bases and URLs, and a warning
-        (DOCUMENTS_LEFT_OUT) for what does not fit. The sources share `max_passages` evenly.
+        (DOCUMENTS_UNREAD) for what does not fit. The sources share `max_passages` evenly.
         """
 
     def __init__(

@@ -40,11 +40,6 @@ class IntentServiceStub:
                 request_serializer=citewell_dot_v1_dot_intent__pb2.PlanResearchRequest.SerializeToString,
                 response_deserializer=citewell_dot_v1_dot_intent__pb2.PlanResearchResponse.FromString,
                 _registered_method=True)
-        self.StreamPlan = channel.unary_stream(
-                '/citewell.v1.IntentService/StreamPlan',
-                request_serializer=citewell_dot_v1_dot_intent__pb2.StreamPlanRequest.SerializeToString,
-                response_deserializer=citewell_dot_v1_dot_intent__pb2.StreamPlanResponse.FromString,
-                _registered_method=True)
         self.ClarifyQuestion = channel.unary_unary(
                 '/citewell.v1.IntentService/ClarifyQuestion',
                 request_serializer=citewell_dot_v1_dot_intent__pb2.ClarifyQuestionRequest.SerializeToString,
@@ -81,14 +76,6 @@ class IntentServiceServicer:
 
         INVALID_ARGUMENT: the question is blank or too long, or the outline has a cycle or a bad id.
         FAILED_PRECONDITION: the model's endpoint refuses the key or the model's name.
-        """
-        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
-        context.set_details('Method not implemented!')
-        raise NotImplementedError('Method not implemented!')
-
-    def StreamPlan(self, request, context):
-        """The same, for a caller who would start searching sooner: while a model writes the plan, a
-        sketch with its queries may come first. The last message is the plan.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -142,11 +129,6 @@ def add_IntentServiceServicer_to_server(servicer, server):
                     servicer.PlanResearch,
                     request_deserializer=citewell_dot_v1_dot_intent__pb2.PlanResearchRequest.FromString,
                     response_serializer=citewell_dot_v1_dot_intent__pb2.PlanResearchResponse.SerializeToString,
-            ),
-            'StreamPlan': grpc.unary_stream_rpc_method_handler(
-                    servicer.StreamPlan,
-                    request_deserializer=citewell_dot_v1_dot_intent__pb2.StreamPlanRequest.FromString,
-                    response_serializer=citewell_dot_v1_dot_intent__pb2.StreamPlanResponse.SerializeToString,
             ),
             'ClarifyQuestion': grpc.unary_unary_rpc_method_handler(
                     servicer.ClarifyQuestion,
@@ -202,33 +184,6 @@ class IntentService:
             '/citewell.v1.IntentService/PlanResearch',
             citewell_dot_v1_dot_intent__pb2.PlanResearchRequest.SerializeToString,
             citewell_dot_v1_dot_intent__pb2.PlanResearchResponse.FromString,
-            options,
-            channel_credentials,
-            insecure,
-            call_credentials,
-            compression,
-            wait_for_ready,
-            timeout,
-            metadata,
-            _registered_method=True)
-
-    @staticmethod
-    def StreamPlan(request,
-            target,
-            options=(),
-            channel_credentials=None,
-            call_credentials=None,
-            insecure=False,
-            compression=None,
-            wait_for_ready=None,
-            timeout=None,
-            metadata=None):
-        return grpc.experimental.unary_stream(
-            request,
-            target,
-            '/citewell.v1.IntentService/StreamPlan',
-            citewell_dot_v1_dot_intent__pb2.StreamPlanRequest.SerializeToString,
-            citewell_dot_v1_dot_intent__pb2.StreamPlanResponse.FromString,
             options,
             channel_credentials,
             insecure,

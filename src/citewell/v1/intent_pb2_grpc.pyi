@@ -39,10 +39,6 @@ class IntentServiceStub:
     INVALID_ARGUMENT: the question is blank or too long, or the outline has a cycle or a bad id.
     FAILED_PRECONDITION: the model's endpoint refuses the key or the model's name.
     """
-    StreamPlan: _grpc.UnaryStreamMultiCallable[_intent_pb2.StreamPlanRequest, _intent_pb2.StreamPlanResponse]
-    """The same, for a caller who would start searching sooner: while a model writes the plan, a
-    sketch with its queries may come first. The last message is the plan.
-    """
     ClarifyQuestion: _grpc.UnaryUnaryMultiCallable[_intent_pb2.ClarifyQuestionRequest, _intent_pb2.ClarifyQuestionResponse]
     """Asks up to three questions about a vague question, with one model call or none. Safe to retry.
     It has PlanResearch's errors.
@@ -75,10 +71,6 @@ class IntentServiceAsyncStub(IntentServiceStub):
 
     INVALID_ARGUMENT: the question is blank or too long, or the outline has a cycle or a bad id.
     FAILED_PRECONDITION: the model's endpoint refuses the key or the model's name.
-    """
-    StreamPlan: _aio.UnaryStreamMultiCallable[_intent_pb2.StreamPlanRequest, _intent_pb2.StreamPlanResponse]  # type: ignore[assignment]
-    """The same, for a caller who would start searching sooner: while a model writes the plan, a
-    sketch with its queries may come first. The last message is the plan.
     """
     ClarifyQuestion: _aio.UnaryUnaryMultiCallable[_intent_pb2.ClarifyQuestionRequest, _intent_pb2.ClarifyQuestionResponse]  # type: ignore[assignment]
     """Asks up to three questions about a vague question, with one model call or none. Safe to retry.
@@ -115,16 +107,6 @@ class IntentServiceServicer(metaclass=_abc_1.ABCMeta):
 
         INVALID_ARGUMENT: the question is blank or too long, or the outline has a cycle or a bad id.
         FAILED_PRECONDITION: the model's endpoint refuses the key or the model's name.
-        """
-
-    @_abc_1.abstractmethod
-    def StreamPlan(
-        self,
-        request: _intent_pb2.StreamPlanRequest,
-        context: _ServicerContext,
-    ) -> _typing.Union[_abc.Iterator[_intent_pb2.StreamPlanResponse], _abc.AsyncIterator[_intent_pb2.StreamPlanResponse]]:
-        """The same, for a caller who would start searching sooner: while a model writes the plan, a
-        sketch with its queries may come first. The last message is the plan.
         """
 
     @_abc_1.abstractmethod

@@ -12,6 +12,7 @@ from citewell.v1 import intent_pb2 as _intent_pb2
 from citewell.v1 import reporting_pb2 as _reporting_pb2
 from citewell.v1 import research_pb2 as _research_pb2
 from citewell.v1 import search_pb2 as _search_pb2
+from citewell.v1 import table_pb2 as _table_pb2
 from citewell.v1 import validation_pb2 as _validation_pb2
 from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
@@ -381,3 +382,37 @@ class Assessments(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Assessments: _TypeAlias = Assessments  # noqa: Y015
+
+@_typing.final
+class FoundRows(_message.Message):
+    """The rows of a table or the items of an array."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ROWS_FIELD_NUMBER: _builtins.int
+    PASSES_FIELD_NUMBER: _builtins.int
+    COMPLETENESS_FIELD_NUMBER: _builtins.int
+    completeness: _table_pb2.Completeness.ValueType
+    """Why the passes ended."""
+    @_builtins.property
+    def rows(self) -> _containers.RepeatedCompositeFieldContainer[_evidence_pb2.Finding]:
+        """A finding for each, named by its `subject`."""
+
+    @_builtins.property
+    def passes(self) -> _containers.RepeatedCompositeFieldContainer[Global___NodeResult]:
+        """What each pass found."""
+
+    def __init__(
+        self,
+        *,
+        rows: _abc.Iterable[_evidence_pb2.Finding] | None = ...,
+        passes: _abc.Iterable[Global___NodeResult] | None = ...,
+        completeness: _table_pb2.Completeness.ValueType = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["completeness", b"completeness", "passes", b"passes", "rows", b"rows"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___FoundRows: _TypeAlias = FoundRows  # noqa: Y015

@@ -176,6 +176,7 @@ class SearchRequest(_message.Message):
     MAX_PAGES_FIELD_NUMBER: _builtins.int
     PRIVATE_QUERIES_FIELD_NUMBER: _builtins.int
     SKIP_RERANKING_FIELD_NUMBER: _builtins.int
+    WHOLE_CHARACTERS_FIELD_NUMBER: _builtins.int
     question: _builtins.str
     """The question behind the queries. Its words are counted in the reply's statistics."""
     domain: _intent_pb2.Domain.ValueType
@@ -186,6 +187,10 @@ class SearchRequest(_message.Message):
     """The most web pages to read for all the queries together. 0 means 10."""
     skip_reranking: _builtins.bool
     """Whether to leave out the local reranker's second look, for a caller who takes its own."""
+    whole_characters: _builtins.int
+    """Each of a query's best 8 hits brings the rest of its source, or else of its section, if that has
+    at most so many characters, up to 20,000. They follow the query's own hits, beyond its limit.
+    """
     @_builtins.property
     def options(self) -> _common_pb2.CallOptions:
         """Run, model profile and budget."""
@@ -196,7 +201,7 @@ class SearchRequest(_message.Message):
 
     @_builtins.property
     def scope(self) -> Global___Scope:
-        """Where to look."""
+        """Where to look. If it is empty and every query has `source_ids`, wherever the tenant has those."""
 
     @_builtins.property
     def private_queries(self) -> _containers.RepeatedCompositeFieldContainer[_intent_pb2.Query]:
@@ -216,10 +221,11 @@ class SearchRequest(_message.Message):
         max_pages: _builtins.int = ...,
         private_queries: _abc.Iterable[_intent_pb2.Query] | None = ...,
         skip_reranking: _builtins.bool = ...,
+        whole_characters: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["options", b"options", "scope", b"scope"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["domain", b"domain", "max_pages", b"max_pages", "max_passages", b"max_passages", "options", b"options", "private_queries", b"private_queries", "queries", b"queries", "question", b"question", "scope", b"scope", "skip_reranking", b"skip_reranking"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["domain", b"domain", "max_pages", b"max_pages", "max_passages", b"max_passages", "options", b"options", "private_queries", b"private_queries", "queries", b"queries", "question", b"question", "scope", b"scope", "skip_reranking", b"skip_reranking", "whole_characters", b"whole_characters"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -287,23 +293,29 @@ class QueryResult(_message.Message):
 
     QUERY_FIELD_NUMBER: _builtins.int
     HITS_FIELD_NUMBER: _builtins.int
+    DOCUMENT_TERMS_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def query(self) -> _intent_pb2.Query:
         """The query."""
 
     @_builtins.property
     def hits(self) -> _containers.RepeatedCompositeFieldContainer[Global___Hit]:
-        """Its passages, the best first."""
+        """Its passages, the best first. Where a document says that it is not in force, that passage follows."""
+
+    @_builtins.property
+    def document_terms(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Its terms that named documents, such as a firm's name. Their passages need not hold these terms."""
 
     def __init__(
         self,
         *,
         query: _intent_pb2.Query | None = ...,
         hits: _abc.Iterable[Global___Hit] | None = ...,
+        document_terms: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["query", b"query"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["hits", b"hits", "query", b"query"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["document_terms", b"document_terms", "hits", b"hits", "query", b"query"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
