@@ -21,6 +21,7 @@ _ONE_REJECTED_IN = 20
 # No sentence is a bare quote, which Citewell would pass without asking the judge.
 _OPENERS = ("In practice", "Also", "Notably", "Moreover", "In addition", "Here")
 _SENTENCE = re.compile(r"(?:^|(?<=[.:)] ))[A-Z`][^\n]{30,260}?[a-z`)](?<!e\.g)(?<!i\.e)\.(?= [A-Z`(]|$)", re.M)
+_EMPTY = {"string": "", "boolean": False, "integer": 0, "number": 0}
 _ROLE = (
     "You are an experienced software engineering AI assistant. Your main objective is to produce comprehensive, "
     "accurate, impartial, and well-structured technical reports based on provided documentation and best practices."
@@ -180,6 +181,6 @@ def _typed(request: Request, reply: dict) -> str:
             return {name: filled(value.get(name), part) for name, part in shape["properties"].items()}
         if "items" in shape:
             return [filled(item, shape["items"]) for item in value or ()]
-        return {"string": "", "boolean": False}[shape["type"]] if value is None else value
+        return shape.get("enum", [_EMPTY[shape["type"]]])[0] if value is None else value
 
     return json.dumps(filled(reply, schema), ensure_ascii=False, separators=(",", ":"))

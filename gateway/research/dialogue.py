@@ -43,6 +43,7 @@ class Dialogue:
         return self._steering.review_outline and not self.accepted and len(self._reviews) < MOST_REVISIONS
 
     def with_replies(self, request: pb.PlanResearchRequest) -> pb.PlanResearchRequest:
+        request.for_review = self._steering.review_outline
         for exchange in self._exchanges:
             questions, answers = exchange.pause.clarification.questions, exchange.feedback.answers.texts
             request.clarifications.extend(

@@ -1,167 +1,135 @@
-"""Plans by rule, with no language model."""
+"""Plans without a language model. A question is researched as it stands, unless it lists its own parts."""
 
 import re
+from collections.abc import Sequence
+from copy import deepcopy
 
 from citewell import v1 as pb
-from citewell._reports.angles import angle_name, search_cues
-from citewell._text.language import detect_language
+from citewell._reports.outline import LONGEST_HEADING
+from citewell._server.limits import ANSWERED_COVERAGE, LONGEST_REPLY
+from citewell._text.lexicons import either, pattern
 from citewell._text.phrases import Phrases
-from citewell._text.terms import UNSPACED, count_words, terms
+from citewell._text.terms import count_words, terms
+from citewell.errors import one_line
 
-from .question import Part, domain_of, is_about_the_past, read_question
+from . import question as asked
+from .follow_up import has_no_subject, restated, with_context, with_referent
+from .plans import Topic, assembled, check_outline, for_outline, queries_for, research
+from .remarks import follow_remarks
 
-# The angles that round an answer out, by the angle that the question itself takes, in the order of their worth.
-_BACKGROUND = {
-    pb.ANGLE_DIRECT: (pb.ANGLE_HOW_TO, pb.ANGLE_TROUBLESHOOTING, pb.ANGLE_BEST_PRACTICE),
-    pb.ANGLE_DEFINITION: (pb.ANGLE_HOW_TO, pb.ANGLE_BEST_PRACTICE, pb.ANGLE_TROUBLESHOOTING, pb.ANGLE_LATEST),
-    pb.ANGLE_HOW_TO: (pb.ANGLE_BEST_PRACTICE, pb.ANGLE_TROUBLESHOOTING),
-    pb.ANGLE_BEST_PRACTICE: (pb.ANGLE_TROUBLESHOOTING, pb.ANGLE_DEFINITION, pb.ANGLE_HOW_TO, pb.ANGLE_LATEST),
-    pb.ANGLE_TROUBLESHOOTING: (pb.ANGLE_BEST_PRACTICE, pb.ANGLE_DEFINITION),
-    pb.ANGLE_LATEST: (),
-    pb.ANGLE_COMPARISON: (),
-}
-_WORDS_PER_SECTION = 240
-_LONGEST_HEADING_WORDS = 22
-_NAME_LIKE = re.compile(r"[A-Z]|.*[_.\d]")
+_BROAD_SUBJECT_WORDS, _SUBJECT_WORDS, _MOST_ASPECTS = 3, 14, 8
+_NO_ANSWER = re.compile(rf"\W*{either('dialogue.no_answer')}?\W*", re.IGNORECASE)
+_BETWEEN_ASPECTS = re.compile(rf"[,;，；\n]|{either('question.between_items')}")
 
 
-def plan_locally(question: str, language: str, max_queries: int, target_words: int) -> pb.Plan:
-    parts = read_question(question)
-    main = parts[0]
+class LocalPlanner:
+    async def plan(self, request: pb.PlanResearchRequest) -> pb.PlanResearchResponse:
+        previous = request.previous
+        if request.remarks:
+            outline, warnings = follow_remarks(previous.outline or [_overview(previous.language)], request.remarks)
+            check_outline(outline)
+            return pb.PlanResearchResponse(plan=for_outline(previous, outline), warnings=warnings)
+        plan = await self._with_answers(request)
+        if request.outline:
+            # The outline replaces the parts that the question lists, unless the asker has seen and edited those.
+            del plan.outline[:], plan.asks[:]
+            plan = for_outline(previous if previous.sub_questions else plan, request.outline)
+        elif request.for_review and not plan.outline:
+            plan.outline.append(_overview(plan.language))
+            plan.outline[0].sub_question_ids.append(plan.sub_questions[0].id)
+        return pb.PlanResearchResponse(plan=plan)
+
+    async def review(self, request: pb.ReviewPlanRequest) -> pb.Plan:
+        """An ask is unmet if next to nothing was found for its sections. One with no part of its own needs any."""
+        plan, scores = deepcopy(request.plan), {entry.sub_question_id: entry.score for entry in request.coverage}
+        found = {f.sub_question_id for f in request.findings}
+        found = {id_ for id_ in found if scores.get(id_, 1) >= ANSWERED_COVERAGE / 2}
+        for part in reversed(plan.sub_questions):
+            found.update([part.parent_id] if part.id in found else [])
+        for ask in plan.asks:
+            parts = {
+                id_ for section in plan.outline if section.id in ask.section_ids for id_ in section.sub_question_ids
+            }
+            ask.unmet = not (found & parts if parts else found)
+        return plan
+
+    async def clarify(self, question: str, language: str) -> list[str]:
+        """Only questions whose answers can be used without a model."""
+        say, subject, judges = (
+            Phrases(language),
+            asked.subject_of(question),
+            pattern("dialogue.judging").search(question),
+        )
+        if asked.is_about_documents(question) or asked.listed_parts(question, ""):
+            return []
+        if has_no_subject(question):
+            return [say("steering.ask_subject")]
+        if judges and count_words(subject) <= _BROAD_SUBJECT_WORDS + 2:
+            return [say("steering.ask_criteria"), say("steering.ask_setting")]
+        if asked.kind_of(question) == pb.QUESTION_KIND_CONCEPT and count_words(subject) <= _BROAD_SUBJECT_WORDS:
+            return [say("steering.ask_aspects", subject=subject), say("steering.ask_setting")]
+        return []
+
+    async def restate(self, question: str, turns: Sequence[pb.Turn]) -> str:
+        return restated(question, turns) if turns else question
+
+    async def _with_answers(self, request: pb.PlanResearchRequest) -> pb.Plan:
+        """An answer names the subject, narrows it, or lists aspects, each of which becomes a section."""
+        question, say, settings, aspects, remarks = request.question, Phrases(request.language), [], [], []
+        about_aspects = say("steering.ask_aspects", subject=asked.subject_of(question))
+        for turn in request.clarifications:
+            if _NO_ANSWER.fullmatch(answer := one_line(turn.answer, LONGEST_REPLY)):
+                continue
+            if turn.question == say("steering.ask_subject"):
+                question = with_referent(question, answer)
+            elif turn.question == say("steering.ask_setting"):
+                settings.append(answer)
+            else:
+                aspects += [
+                    one_line(each, LONGEST_HEADING) for each in _BETWEEN_ASPECTS.split(turn.answer) if terms(each)
+                ]
+                # Aspects stay out of the question, which is the title, because a review may drop their sections.
+                remarks += [answer] * (turn.question != about_aspects)
+        plan = _plan(question, settings, request)
+        plan.question = with_context(question, [*remarks, *settings])
+        if not aspects:
+            return plan
+        headings = dict.fromkeys([say("heading.definition"), *map(asked.capitalised, aspects[:_MOST_ASPECTS])])
+        return for_outline(plan, [pb.OutlineSection(id=f"s{n}", heading=each) for n, each in enumerate(headings, 1)])
+
+
+def _plan(question: str, settings: Sequence[str], request: pb.PlanResearchRequest) -> pb.Plan:
+    compared = Phrases(request.language)("heading.comparison")
+    keywords, whole = " ".join([asked.subject_of(question), *settings]), asked.is_about_documents(question)
     plan = pb.Plan(
         question=question,
-        language=language,
-        domain=domain_of(question),
-        kind=main.kind,
-        strategy=strategy_for(main.kind, compares=bool(main.sides)),
-        subject=main.subject,
-        historical=is_about_the_past(question),
+        title=title if (title := asked.as_title(asked.main_sentence(question))) != question.rstrip(".。") else "",
+        language=request.language,
+        domain=asked.domain_of(question),
+        kind=pb.QUESTION_KIND_CONCEPT if whole else asked.kind_of(question),
+        subject=asked.shortened(keywords, _SUBJECT_WORDS),
+        historical=pattern("question.past").search(question) is not None,
+        instructions=request.instructions,
+        reads_documents=whole,
     )
-    planner = _Planner(plan)
-    for part in parts:
-        planner.add_part(part, alone=len(parts) == 1)
-    if main.kind != pb.QUESTION_KIND_FACT and len(parts) == 1:
-        angles = _BACKGROUND[main.angle]
-        if plan.domain not in (pb.DOMAIN_SOFTWARE, pb.DOMAIN_GENERAL) and main.kind == pb.QUESTION_KIND_CONCEPT:
-            # Nobody asks how to use a war or a disease.
-            angles = tuple(angle for angle in (pb.ANGLE_TROUBLESHOOTING, pb.ANGLE_LATEST) if angles)
-        for angle in angles[: max(1, target_words // _WORDS_PER_SECTION - 1)]:
-            planner.add_background(main.subject, angle)
-    planner.add_official_query(main)
-    plan.outline.sort(key=planner.reading_order)
-    plan.queries.sort(key=lambda query: query.priority)
-    distinct = list({query.query: query for query in reversed(plan.queries)}.values())
-    kept = [query for query in plan.queries if query in distinct][:max_queries]
-    del plan.queries[:]
-    plan.queries.extend(kept)
+    topics = []
+    for number, part in enumerate([] if whole else asked.listed_parts(question, compared), 1):
+        premises = [f"part-{n + 1}" for n in part.builds_on if request.with_dependencies]
+        section = pb.OutlineSection(id=f"part-{number}", heading=part.heading, depends_on=premises)
+        queries = queries_for(" ".join([part.keywords, *settings]), plan)[: request.max_queries]
+        topics.append(Topic(section, part.question, queries))
+        if part.heading == compared:
+            plan.strategy = pb.STRATEGY_COMPARISON
+        else:
+            plan.asks.add(id=f"a{number}", text=part.heading, section_ids=[section.id])
+    if topics:
+        plan.kind = pb.QUESTION_KIND_CONCEPT if plan.kind == pb.QUESTION_KIND_FACT else plan.kind
+        return assembled(plan, topics)
+    plan.strategy = pb.STRATEGY_LOOKUP if plan.kind == pb.QUESTION_KIND_FACT else pb.STRATEGY_SURVEY
+    queries = queries_for(keywords, plan)[: request.max_queries]
+    research(plan, Topic(pb.OutlineSection(), with_context(question, settings), queries))
     return plan
 
 
-def add_dependencies(plan: pb.Plan) -> None:
-    """A comparison builds on its sides. Otherwise what goes on from the main part's subject builds on that part."""
-    main, *others = plan.sub_questions
-    sections = {section.sub_question_ids[0]: section for section in plan.outline}
-    for part in others:
-        if part.angle == pb.ANGLE_DEFINITION and main.angle == pb.ANGLE_COMPARISON:
-            sections[main.id].depends_on.append(sections[part.id].id)
-        elif part.angle != pb.ANGLE_DEFINITION and main.keywords[0] in part.keywords[0]:
-            sections[part.id].depends_on.append(sections[main.id].id)
-
-
-def strategy_for(kind: pb.QuestionKind.ValueType, *, compares: bool) -> pb.Strategy.ValueType:
-    if compares:
-        return pb.STRATEGY_COMPARISON
-    return pb.STRATEGY_LOOKUP if kind == pb.QUESTION_KIND_FACT else pb.STRATEGY_SURVEY
-
-
-class _Planner:
-    def __init__(self, plan: pb.Plan) -> None:
-        self._plan = plan
-        self._say = Phrases(plan.language)
-        self._asked_in = detect_language(plan.question)
-
-    def add_part(self, part: Part, *, alone: bool) -> None:
-        heading = self._say(f"heading.{_main_heading(part)}") if alone else _part_heading(part)
-        self._add(part.question, part.subject, part.angle, heading, priority=1)
-        for side in part.sides:
-            question = self._say("question.definition", subject=side)
-            self._add(
-                question, side, pb.ANGLE_DEFINITION, side[0].upper() + side[1:] if " " in side else side, priority=2
-            )
-
-    def add_background(self, subject: str, angle: pb.Angle.ValueType) -> None:
-        name = angle_name(angle)
-        question = self._say(f"question.{name}", subject=subject)
-        priority = min(5, len(self._plan.sub_questions) + 1)
-        self._add(question, subject, angle, self._say(f"heading.{name}"), priority=priority, background=True)
-
-    def add_official_query(self, part: Part) -> None:
-        if self._plan.domain == pb.DOMAIN_SOFTWARE:
-            query = self._query(self._plan.sub_questions[0], part.subject, self._asked_in, priority=5)
-            query.query = Phrases(self._asked_in)("query.official", subject=part.subject.replace("`", ""))
-            query.purpose = self._say("purpose.official")
-
-    def reading_order(self, section: pb.OutlineSection) -> int:
-        """Background that introduces the subject comes before the main part, and the rest after it."""
-        part = next(part for part in self._plan.sub_questions if part.id == section.sub_question_ids[0])
-        return 0 if part.background and part.angle == pb.ANGLE_DEFINITION else 1
-
-    def _add(
-        self,
-        question: str,
-        subject: str,
-        angle: pb.Angle.ValueType,
-        heading: str,
-        *,
-        priority: int,
-        background: bool = False,
-    ) -> None:
-        number = len(self._plan.sub_questions) + 1
-        english = _english_words(subject, self._asked_in)
-        part = self._plan.sub_questions.add(
-            id=f"q{number}", question=question, angle=angle, keywords=[subject], background=background
-        )
-        self._plan.outline.add(id=f"part-{number}", heading=heading, sub_question_ids=[part.id])
-        wholly_english = bool(english) and terms(english) == terms(subject)
-        if priority == 1 or not wholly_english:
-            self._query(part, subject, self._asked_in, priority=priority)
-        if english and (priority == 1 or wholly_english):
-            query = self._query(part, english, "en", priority=priority)
-            query.purpose = self._say("purpose.english") if priority == 1 else query.purpose
-
-    def _query(self, part: pb.SubQuestion, subject: str, language: str, *, priority: int) -> pb.Query:
-        name = angle_name(part.angle)
-        shown = subject.replace("`", "").replace(" / ", " vs ")
-        return self._plan.queries.add(
-            query=shown if name == "direct" else Phrases(language)(f"query.{name}", subject=shown),
-            purpose=self._say(f"purpose.{name}"),
-            priority=priority,
-            sub_question_id=part.id,
-            angle=part.angle,
-            language=language,
-            keywords=subject,
-            cues=search_cues(part.angle, language),
-            prefer_official=True,
-        )
-
-
-def _part_heading(part: Part) -> str:
-    return part.question if count_words(part.question) <= _LONGEST_HEADING_WORDS else part.subject
-
-
-def _main_heading(part: Part) -> str:
-    if part.kind == pb.QUESTION_KIND_FACT:
-        return "context"
-    if part.angle == pb.ANGLE_DEFINITION:
-        return "direct"
-    return "steps" if part.angle == pb.ANGLE_HOW_TO else angle_name(part.angle)
-
-
-def _english_words(subject: str, language: str) -> str:
-    """What of a subject can be searched in English untranslated: its Latin names and technical words."""
-    if language == "en":
-        return ""
-    latin = re.findall(r"[A-Za-z][A-Za-z0-9_.+#-]*", re.sub(f"[{UNSPACED}]", " ", subject))
-    if language in ("de", "fr", "es", "pt", "it", "nl"):
-        latin = [word for word in latin if _NAME_LIKE.match(word)]
-    return " ".join(latin) if any(len(word) > 1 for word in latin) else ""
+def _overview(language: str) -> pb.OutlineSection:
+    return pb.OutlineSection(id="part-1", heading=Phrases(language)("heading.definition"))

@@ -1,192 +1,187 @@
-"""Reads a question by rule: its kind, its field, and what it is about."""
+"""Reads a question without a model: its subject, its kind, its field, and the parts that it lists itself."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass
 
 from citewell import v1 as pb
-from citewell._text.patterns import any_of
+from citewell._text.common_words import COMMON_TERMS
+from citewell._text.grounding import find_names
+from citewell._text.lexicons import either, pattern, words
 from citewell._text.sentences import split_sentences
-from citewell._text.terms import mark_keywords, terms
+from citewell._text.terms import UNSPACED, count_words, mark_keywords, terms
+from citewell.errors import one_line
 
-from .listed import listed_subjects
-from .long_question import is_long, topics
-
-# Words that ask for an angle. They say how to look, not what to look for, so the subject leaves them out.
-_ANGLE_WORDS = {
-    pb.ANGLE_BEST_PRACTICE: any_of(
-        r"\b(?:(?:best|good|recommended) (?:practices?|ways?|approach(?:es)?)|guidelines|tips|advice"
-        r"|recommendations)\b",
-        r"\bdos and don'?ts\b|最佳实践|最佳做法|最佳實踐|推荐做法|使用技巧|使用建议|ベストプラクティス",
-        r"\b(?:meilleures|bonnes) pratiques\b|\b(?:mejores|buenas) prácticas\b",
-    ),
-    pb.ANGLE_TROUBLESHOOTING: any_of(
-        r"\b(?:common (?:problems|errors|issues|mistakes)|(?:common )?(?:pitfalls|gotchas)|caveats|drawbacks"
-        r"|downsides)\b",
-        r"\b(?:limitations|troubleshoot(?:ing)?|(?:can|could) go wrong|watch out for)\b|常见问题|常见错误|注意事项"
-        r"|陷阱",
-    ),
-    pb.ANGLE_LATEST: any_of(
-        r"(?<=what is )new\b|(?<=what's )new\b|\b(?:latest|recent) (?:changes|news)\b|最新进展|新特性"
-    ),
-}
-_HOW_TO = any_of(
-    r"^(?:how (?:do|can|should|would|could) (?:i|we|you|one)|how to|(?:show|teach) me how|steps (?:to|for))\b",
-    r"^what is the (?:\w+ )?way to\b|如何|怎么(?!样|回事)|怎样|流程|步骤",
+MOST_PARTS = 20
+_SHORT_WORDS, _ITEM_WORDS, _LONGEST_TITLE = 4, 5, 160
+_SENTENCE_START = r"(?:^|(?<=[.!?] )|(?<=[\n。！？]))"
+_COURTESY = re.compile(
+    rf"{_SENTENCE_START}{either('question.courteous_opening')}\s*|{either('question.courteous_ending')}", re.I
 )
-_SHOULD = any_of(r"^(?:when|what|which \w+) should (?:i|we|you|one)\b|^should (?:i|we)\b|是否应该|应该注意")
-_FACT = any_of(
-    r"^(?:(?:in|on|at|by|to|from|for|of|during|after|since) )?(?:who|whom|whose|when|where|which)\b",
-    r"^(?:in|on|at|by|to|from|for|of|during) what\b|, (?:but |and )?(?:who|when|where|what|which)\b[^.?]*\?$",
-    r"^how (?:many|much|long|old|often|far|fast|soon|quickly|big|large|tall|high)\b",
-    r"^(?:is|are|was|were|did|does|do|has|have|had|can)\b",
-    r"^what (?:was|were|did)\b|^what is the (?!purpose|role|idea|meaning|point|benefit|advantage|main)",
-    r"^what (?!is|are|does|do|happens|makes|causes|can|should)\w+|\w (?:what|which|whom?|how many)\b[^.?]*\?$",
-    r"谁|哪|多少|多[大长高久远]|几|何时|何地|何年|什么(?!是)|吗|是否",
-)
-_LISTING = any_of(r"^(?:what|which) (?:(?:kinds|types) of |(?:\w+ ){0,3}\w+[^siu]s (?:does|do|are|exist)\b)")
-_KNOW_ABOUT = r"^what (?:should|must|do|does) (?:[\w'-]+ ){1,5}?(?:need to |have to )?know about\b"
-_SURVEY = any_of(r"^(?:please |can you |could you )?(?:explain|describe|tell me about|summari[sz]e)\b", _KNOW_ABOUT)
-_EXPLANATION = any_of(r"^(?:why|explain|describe)\b|为什么|为何|原理|介绍|解释|概述|^什么是")
-_DEFINITION = any_of(
-    r"^(?:what|who) (?:is|are) (?!the \w+ (?:of|for|in)\b)|^(?:define|explain|describe|tell me about)\b",
-    r"^how (?:does|do) .{1,60} work\b|^什么是|介绍|原理|^[^的]{1,30}是什么[？?]?$",
-    _KNOW_ABOUT,
-)
-_COMPARISONS = tuple(
-    re.compile(pattern, re.IGNORECASE)
-    for pattern in (
-        r"\b(?:differences?|choose|trade-?offs?) between (.{1,80}?) and (.{1,120})",
-        r"^(?:compare|contrast) (.{1,80}?) (?:and|with|to) (.{1,120})",
-        r"^how (?:does|do|is|are) (.{1,80}?) (?:differ|different|compare) (?:from|to|with) (.{1,120})",
-        r"^(?:when )?should (?:i|we) (?:use|choose|pick) (.{1,80}?) (?:instead of|rather than|over|or) (.{1,120})",
-        r"^(.{1,80}?) (?:vs\.?|versus) (.{1,120})",
-        r"^(?:请)?(?:比较|对比)?(.{1,40}?)[和与跟](.{1,40}?)(?:之间)?(?:的|有什么|有何|有哪些)?(?:区别|差别|差异"
-        r"|不同|异同)",
-    )
-)
-_ASKING = any_of(
-    _KNOW_ABOUT,
-    r"^(?:please |can you |could you )?(?:explain|describe|define|tell me about|summari[sz]e|(?:show|teach) me)\b",
-    # Without what follows them, these words may begin a subject: "list comprehensions", "对比学习".
-    r"^(?:please )?(?:compare|contrast|list|outline|name|give me)(?= (?:the|all)\b)|^请(?:比较|对比|列出|总结)",
-    r"^(?:比较|对比|总结)一下",
-    r"^what is the (?:\w+ )?way to\b|^(?:what|which) (?!(?:is|are|was|were|do|does|did|can|should)\b)",
-    r"^(?:how|what|why|when|where|who)(?:'s| (?:is|are|was|were|do|does|did|can|could|should|would|to))\b"
-    r"(?: (?:i|we|you|one)\b)?",
-    r"\b(?:does|do|did)(?: the)?\b(?! not)",
-    r"\bwork(?=\W*$| in\b)|请问|请|什么是|是什么|有哪些|有什么|如何|怎么样|怎么|怎样|为什么|为何|介绍一下|一下|[吗呢]",
-)
-_LOOSE_ENDS = any_of(r"^(?:\s|(?:the|some|an?|for|of|in|on|with|about|when)\b|关于|的)+|[\s?？。.!！,，的]{1,20}$")
-_JOINED_QUESTION = re.compile(r",? and (?=(?:how|what|why|when|where|which|who) (?:is|are|do|does|did|can|should)\b)")
-_PAST = any_of(r"\b(?:was|were|did|history|historical|founded|born|century|1\d{3}|20[01]\d)\b|历史|当时|朝|世纪")
-_DOMAINS = {
-    pb.DOMAIN_SOFTWARE: "python java javascript typescript rust golang sql postgresql mysql database api programming "
-    "code compiler linux kubernetes docker http server library framework thread async software git json regex "
-    "编程 代码 数据库 服务器 软件 线程",
-    pb.DOMAIN_MEDICINE: "disease patient clinical drug cancer vaccine symptom therapy diagnosis dose medical "
-    "疾病 患者 临床 药物 疫苗 治疗",
-    pb.DOMAIN_SCIENCE: "physics chemistry biology quantum protein gene theorem neural transformer algorithm climate "
-    "experiment molecule species galaxy scientific 物理 化学 生物 量子 算法 神经 实验",
-    pb.DOMAIN_BUSINESS: "market revenue price investment stock company economy inflation finance industry profit "
-    "市场 收入 价格 投资 股票 经济 金融 行业",
-    pb.DOMAIN_LAW: "law legal court regulation statute liability gdpr copyright patent 法律 法院 法规 专利",
-    pb.DOMAIN_HUMANITIES: "history war empire philosophy novel poem religion music film 历史 战争 哲学 小说 电影",
-}
-_MOST_PARTS = 4
-_LONGEST_SUBJECT = 300
+_COMMAND = re.compile(rf"{_SENTENCE_START}{either('question.command')}", re.I)
+_IMPERATIVE = pattern("question.imperative")
+_LOOSE_ENDS = re.compile(rf"^(?:\s|{either('question.loose_opening')})+|[\s?？。.!！,，:：;；的]{{1,20}}$", re.I)
+_WORD = re.compile(rf"[{UNSPACED}]{{2,}}|`\w+`|[^\W{UNSPACED}](?:[^\W{UNSPACED}]|[-+#.](?=\w)|\+|#)*")
+_MARK = re.compile(r"(?:(?<!\S)\(?|（|(?<=[：；。]))(\d\d?|[a-h])(?:[.)] |[）、])|^[ \t]*([-*•]) ", re.M)
+_KINDS = ("best_practice", "implementation", "concept", "fact")
+_DOMAINS = ("software", "medicine", "science", "business", "law", "humanities")
 
 
 @dataclass(frozen=True)
 class Part:
-    """One of the things that a question asks."""
+    """One of the things that a question lists. `builds_on` counts the parts from 0."""
 
+    heading: str
     question: str
-    subject: str
-    kind: pb.QuestionKind.ValueType
-    angle: pb.Angle.ValueType
-    # What a comparison sets side by side.
-    sides: tuple[str, ...] = ()
+    keywords: str
+    builds_on: tuple[int, ...] = ()
 
 
-def read_question(question: str) -> list[Part]:
-    """The parts of a question; most have one."""
-    if is_long(question) and (found := topics(question, _MOST_PARTS)):
-        return [Part(sentence, subject, pb.QUESTION_KIND_CONCEPT, pb.ANGLE_DIRECT) for sentence, subject in found]
-    sentences = split_sentences(question)
-    asked = [sentence for sentence in sentences if sentence.endswith(("?", "？"))]
-    pieces = [piece for sentence in asked for piece in _JOINED_QUESTION.split(sentence)]
-    if len(pieces) < 2:
-        whole = _read_part(question, asked[0] if asked else question)
-        is_survey = len(sentences) == 1 and not whole.sides and _SURVEY.search(question.strip())
-        subjects = listed_subjects(whole.subject) if is_survey else []
-        angle = pb.ANGLE_DEFINITION if whole.angle == pb.ANGLE_DIRECT else whole.angle
-        return [Part(each[0].upper() + each[1:], each, whole.kind, angle) for each in subjects] or [whole]
-    first, *others = (_read_part(piece, piece) for piece in pieces[:_MOST_PARTS])
-    return [first, *(_with_antecedent(part, first.subject) for part in others)]
+def without_courtesy(question: str) -> str:
+    """The question as it would be asked with no greeting, "please" or thanks."""
+    plain = question
+    for _ in range(4):
+        first, *rest = _COURTESY.split(plain)
+        plain = "".join([first, *map(capitalised, rest)]).strip()
+    return plain.rstrip(",，") if plain != question and terms(plain) else question
+
+
+def capitalised(text: str) -> str:
+    """A name such as `wait_for` or gRPC keeps its letter case."""
+    first = text.partition(" ")[0].rstrip(".,?")
+    return text[:1].upper() + text[1:] if first.isalpha() and first.islower() else text
+
+
+def main_sentence(question: str) -> str:
+    """The first that asks or commands. The others give its setting."""
+    sentences = [" ".join(sentence.split()) for sentence in split_sentences(question)] or [""]
+    asks = (s for s in sentences if s.endswith(("?", "？")) or _COMMAND.match(s) or _IMPERATIVE.match(s))
+    return next(asks, sentences[0])
+
+
+def subject_of(text: str) -> str:
+    """The text without its asking words."""
+    sentences = (_COMMAND.sub("", " ".join(sentence.split())) for sentence in split_sentences(mark_keywords(text)))
+    bare = " ".join(_LOOSE_ENDS.sub("", pattern("question.asking").sub(" ", each)) for each in sentences)
+    return " ".join(bare.split()) if terms(bare) else " ".join(text.split()).rstrip("?？")
+
+
+def telling_words(text: str, common: frozenset[str] = COMMON_TERMS) -> list[str]:
+    """Its words, without the small and the common ones."""
+    found = _WORD.findall(pattern("question.particles").sub(" ", text))
+    return [word for word in found if set(terms(word)) - common or ("-" in word and terms(word))]
+
+
+def shortened(text: str, most: int) -> str:
+    """A text of over twice `most` words is cut to those that it repeats, its names, and then its first ones."""
+    if count_words(text) <= 2 * most or not (found := telling_words(text)):
+        return text
+    mentions, names = Counter(terms(word)[0] for word in found), set(find_names(f"of {text}"))
+    distinct = list({terms(word)[0]: word for word in found}.items())
+    best = dict(sorted(distinct, key=lambda each: -mentions[each[0]] - (each[1] in names))[:most])
+    return " ".join(word for term, word in distinct if term in best)
+
+
+def anchor(subject: str) -> str:
+    """Matched word by word, a long subject would outweigh a part's own topic. Its names stand for it."""
+    names = set(find_names(f"of {subject}")) if count_words(subject) > _SHORT_WORDS else set()
+    named = [word for word in telling_words(subject) if word.strip("`") in names]
+    return shortened(" ".join(named) or subject, _SHORT_WORDS)
+
+
+def kind_of(question: str) -> pb.QuestionKind.ValueType:
+    asked = main_sentence(question)
+    kind = next((kind for kind in _KINDS if pattern(f"kind.{kind}").search(asked)), "concept")
+    return pb.QuestionKind.Value(f"QUESTION_KIND_{kind.upper()}")
 
 
 def domain_of(question: str) -> pb.Domain.ValueType:
     asked = set(terms(question))
-    votes = {domain: len(asked.intersection(terms(words))) for domain, words in _DOMAINS.items()}
-    votes[pb.DOMAIN_SOFTWARE] += bool(re.search(r"`|\w\(\)|[a-z]_[a-z]|[a-z]{2}\.[a-z]{3}", question))
-    best = max(votes, key=lambda domain: votes[domain])
-    return best if votes[best] else pb.DOMAIN_GENERAL
+    votes = {name: len(asked.intersection(terms(" ".join(words(f"domain.{name}"))))) for name in _DOMAINS}
+    votes["software"] += bool(re.search(r"`|\w\(\)|[a-z]_[a-z]|[a-z]{2}\.[a-z]{3}", question))
+    best = max(votes, key=votes.__getitem__)
+    return pb.Domain.Value(f"DOMAIN_{best.upper()}") if votes[best] else pb.DOMAIN_GENERAL
 
 
-def is_about_the_past(question: str) -> bool:
-    return _PAST.search(question) is not None
-
-
-def _read_part(whole: str, asked: str) -> Part:
-    asked = " ".join(asked.split())[:_LONGEST_SUBJECT]
-    # What stands around the asking sentence is context, and its words help to find the answer.
-    context = " ".join(whole.split()).replace(asked, " ").strip()
-    own = without_asking_words(asked) if context else _subject(asked)
-    subject = re.sub(r"(?: \(| ?（)([^()（）]+)[)）]$", r" \1", f"{own} {context}".rstrip()).strip()[:_LONGEST_SUBJECT]
-    for pattern in _COMPARISONS:
-        if (match := pattern.search(asked)) and all(sides := tuple(map(_subject, match.groups()))):
-            return Part(whole, " / ".join(sides), pb.QUESTION_KIND_CONCEPT, pb.ANGLE_COMPARISON, sides)
-    return Part(whole, subject, *_kind_and_angle(asked))
-
-
-def _kind_and_angle(asked: str) -> tuple[pb.QuestionKind.ValueType, pb.Angle.ValueType]:
-    for angle, words in _ANGLE_WORDS.items():
-        if words.search(asked):
-            return (pb.QUESTION_KIND_CONCEPT if angle == pb.ANGLE_LATEST else pb.QUESTION_KIND_BEST_PRACTICE), angle
-    if _HOW_TO.search(asked):
-        return pb.QUESTION_KIND_IMPLEMENTATION, pb.ANGLE_HOW_TO
-    if _SHOULD.search(asked):
-        return pb.QUESTION_KIND_BEST_PRACTICE, pb.ANGLE_BEST_PRACTICE
-    if _DEFINITION.search(asked) and len(terms(_subject(asked), parts=False)) <= 4 and not _asks_for_a_value(asked):
-        return pb.QUESTION_KIND_CONCEPT, pb.ANGLE_DEFINITION
-    if _LISTING.search(asked):
-        return pb.QUESTION_KIND_CONCEPT, pb.ANGLE_DEFINITION
-    if _FACT.search(asked) and not _EXPLANATION.search(asked):
-        return pb.QUESTION_KIND_FACT, pb.ANGLE_DIRECT
-    return pb.QUESTION_KIND_CONCEPT, pb.ANGLE_DIRECT
-
-
-def _asks_for_a_value(asked: str) -> bool:
-    return (
-        re.match(r"what (?:is|are) (?:the (?:\S+ ){1,3}(?:of|for)|the (?:default|max|min)|\S+'s )", asked, re.I)
-        is not None
+def is_about_documents(question: str) -> bool:
+    """Whether it asks what the documents say as a whole, and names no topic to search them for."""
+    rest, asks = pattern("question.whole").subn(" ", question)
+    return bool(asks) and not telling_words(
+        pattern("question.asking").sub(" ", pattern("question.pointing").sub(" ", rest))
     )
 
 
-def _subject(asked: str) -> str:
-    subject = without_asking_words(asked)
-    return subject if terms(subject) else asked.rstrip("?？")
+def listed_parts(question: str, comparison_heading: str) -> list[Part]:
+    """Its numbered items, or else its question sentences, or else the things that it compares or lists. Often none."""
+    parts = _items(question) or _questions(question) or _subjects(question, comparison_heading)
+    return parts if 1 < len(parts) <= MOST_PARTS else []
 
 
-def without_asking_words(asked: str) -> str:
-    subject = mark_keywords(asked)
-    for words in (*_ANGLE_WORDS.values(), _ASKING):
-        subject = words.sub(" ", subject)
-    return _LOOSE_ENDS.sub("", " ".join(subject.split()))
+def _items(question: str) -> list[Part]:
+    marks: list[re.Match[str]] = []
+    for mark in _MARK.finditer(question):
+        if mark[1] in (str(len(marks) + 1), chr(ord("a") + len(marks))) or (mark[2] and all(m[2] for m in marks)):
+            marks.append(mark)
+    if len(marks) < 2:
+        return []
+    texts = [
+        question[mark.end() : end] for mark, end in zip(marks, [*(m.start() for m in marks[1:]), None], strict=True)
+    ]
+    # What follows the last item speaks of them all.
+    texts[-1:] = split_sentences(texts[-1].strip().partition("\n")[0])[:1]
+    lead_in = question[: marks[0].start()].strip()
+    items = (re.sub(rf"(?:[\s,;，；]|{either('question.between_items')}){{1,5}}$", "", text) for text in texts)
+    return [_part(item, anchor(subject_of(lead_in)) if lead_in else "") for item in items if terms(item)]
 
 
-def _with_antecedent(part: Part, subject: str) -> Part:
-    """A later part may point back ("…and how do I tune it?"), and then needs the first one's subject."""
-    pronoun = re.search(r"\b(?:it|its|they|them|their|one|this|that)\b|它|其|该", part.question, re.IGNORECASE)
-    question = part.question[0].upper() + part.question[1:]
-    return Part(question, f"{part.subject} {subject}" if pronoun else part.subject, part.kind, part.angle, part.sides)
+def _questions(question: str) -> list[Part]:
+    sentences = split_sentences(question)
+    asked = [
+        each for s in sentences if s.endswith(("?", "？")) for each in pattern("question.second_question").split(s)
+    ]
+    if len(asked := list(filter(terms, asked))) < 2:
+        return []
+    setting = " ".join(sentence for sentence in sentences if not sentence.endswith(("?", "？")))
+    parts = [_part(asked[0], anchor(subject_of(setting)) if terms(setting) else "")]
+    for later in asked[1:]:
+        leans = bool(pattern("dialogue.pronoun").search(later) or pattern("dialogue.pointing_back").search(later))
+        context = anchor(parts[0].keywords) if leans or not find_names(later) else ""
+        parts.append(_part(later, context, builds_on=(0,) * leans))
+    return parts
+
+
+def _subjects(question: str, comparison_heading: str) -> list[Part]:
+    asked = main_sentence(question).rstrip(".。?？")
+    compared = next(filter(None, (re.search(each, asked, re.I) for each in words("question.comparison"))), None)
+    if kind_of(asked) == pb.QUESTION_KIND_FACT or not (compared or _COMMAND.match(asked)):
+        return []
+    listing = compared["items"] if compared else subject_of(asked)
+    between = either("question.between_items") + (f"|{either('question.between_sides')}" if compared else "")
+    # The ending begins after the first "and", unless the items before it have endings of their own.
+    shared, joint = pattern("question.shared_ending"), re.search(f"(?!, (?!and))(?:{between})", listing)
+    found = shared.search(listing, joint.end()) if joint and not shared.search(listing[: joint.start()]) else None
+    ending = listing[found.start() :] if found else ""
+    items = list(dict.fromkeys(subject_of(item) for item in re.split(between, listing.removesuffix(ending))))
+    is_plain = all(
+        terms(item) and count_words(item) <= _ITEM_WORDS and (compared or not shared.search(item)) for item in items
+    )
+    # Two with capitals are as likely one title, such as "War and Peace".
+    is_one = not compared and (len(items) == 2 and all(item[:1].isupper() for item in items))
+    if not joint or not is_plain or is_one or (not compared and pattern("question.relation").search(listing)):
+        return []
+    parts = [Part(capitalised(item), capitalised(item + ending), item + ending) for item in items]
+    if not compared or pattern("question.owner").match(ending):
+        return parts
+    return [Part(comparison_heading, asked, subject_of(listing), tuple(range(1, len(parts) + 1))), *parts]
+
+
+def _part(text: str, context: str, builds_on: tuple[int, ...] = ()) -> Part:
+    text, own = capitalised(" ".join(text.split())), subject_of(text)
+    added = " ".join(word for word in context.split() if set(terms(word)) - set(terms(own)))
+    return Part(as_title(text), f"{text} ({added})" if added else text, f"{own} {added}".strip(), builds_on)
+
+
+def as_title(text: str) -> str:
+    """A long one ends with the last clause that fits."""
+    clauses = re.match(r".{40,}(?=[,;:] |[，；：])", text[:_LONGEST_TITLE]) if len(text) > _LONGEST_TITLE else None
+    return one_line(clauses[0] if clauses else text, _LONGEST_TITLE).rstrip(".。")

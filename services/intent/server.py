@@ -1,33 +1,27 @@
 """IntentService."""
 
-import asyncio
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
+from typing import TypeVar
 
 from citewell import v1 as pb
-from citewell._server.limits import (
-    LONGEST_QUESTION,
-    LONGEST_REPLY,
-    MOST_CLARIFYING_QUESTIONS,
-    MOST_TURNS,
-    check_size,
-    checked_language,
-    checked_question,
-    resolve_limits,
-)
-from citewell._server.llm import Models, ModelUnavailable, Role, open_models
+from citewell._server import limits
+from citewell._server.limits import check_size, checked_language, checked_question, resolve_limits
+from citewell._server.llm import Models, Role, open_models, with_fallback
+from citewell._server.llm.fallback import Outcome
 from citewell._server.rpc.serving import Binding, Context
 from citewell._server.settings import Settings
-from citewell._server.usage import Meter
 from citewell._text.language import detect_language
 from citewell.errors import InvalidArgument
 
-from .clarifying import ask_by_rule, ask_with_model, plan_with_answers
-from .follow_up import restate_by_rule, restate_with_model
-from .local import add_dependencies
-from .outlined import check_outline, plan_for_outline
-from .remarks import follow_remarks
-from .with_model import plan_outline_with_model, plan_with_model
+from .fields_planner import plan_fields
+from .local import LocalPlanner
+from .model import ModelPlanner
+from .planner import Planner
+from .plans import check_outline
+from .question import without_courtesy
+
+T = TypeVar("T")
 
 
 class IntentServicer:
@@ -35,104 +29,77 @@ class IntentServicer:
         self._models = models
 
     async def PlanResearch(self, request: pb.PlanResearchRequest, context: Context) -> pb.PlanResearchResponse:
-        return await self._plan(request)
-
-    async def StreamPlan(self, request: pb.StreamPlanRequest, context: Context) -> AsyncIterator[pb.StreamPlanResponse]:
-        sketches: asyncio.Queue[pb.Plan | None] = asyncio.Queue()
-        planning = asyncio.create_task(self._plan(request.request, sketches.put_nowait))
-        planning.add_done_callback(lambda _: sketches.put_nowait(None))
-        try:
-            if sketch := await sketches.get():
-                yield pb.StreamPlanResponse(sketch=sketch)
-            yield pb.StreamPlanResponse(planned=await planning)
-        finally:
-            planning.cancel()
-
-    async def ClarifyQuestion(self, request: pb.ClarifyQuestionRequest, context: Context) -> pb.ClarifyQuestionResponse:
-        meter = Meter()
-        question = checked_question(request.question)
-        language = checked_language(request.language) or detect_language(question)
-        questions, warnings = ask_by_rule(question, language), []
-        model = self._models.session(Role.INTENT, request.options)
-        if model is None:
-            return pb.ClarifyQuestionResponse(questions=questions, usage=meter.usage())
-        try:
-            questions = await ask_with_model(model, question, language)
-        except ModelUnavailable as failure:
-            warnings.append(failure.warning("clarifying"))
-        return pb.ClarifyQuestionResponse(questions=questions, usage=meter.usage(model.usage), warnings=warnings)
-
-    async def RestateQuestion(self, request: pb.RestateQuestionRequest, context: Context) -> pb.RestateQuestionResponse:
-        meter = Meter()
-        question = checked_question(request.question)
-        turns = [turn for turn in request.turns[-MOST_TURNS:] if turn.question.strip()]
-        for turn in turns:
-            check_size(len(turn.question), LONGEST_QUESTION, "An earlier question has {} characters", "turns")
-        restated, warnings = restate_by_rule(question, turns) if turns else question, []
-        model = self._models.session(Role.INTENT, request.options)
-        if model is None or not turns:
-            return pb.RestateQuestionResponse(question=restated, usage=meter.usage())
-        try:
-            restated = await restate_with_model(model, question, turns) or restated
-        except ModelUnavailable as failure:
-            warnings.append(failure.warning("restating"))
-        return pb.RestateQuestionResponse(question=restated, usage=meter.usage(model.usage), warnings=warnings)
+        _complete(request)
+        done = await self._judge("planning", request.options, lambda planner: planner.plan(request))
+        return done.stamp(done.value)
 
     async def ReviewPlan(self, request: pb.ReviewPlanRequest, context: Context) -> pb.ReviewPlanResponse:
-        return pb.ReviewPlanResponse(plan=request.plan, method=pb.METHOD_LOCAL)
+        checked_question(request.plan.question)
+        resolve_limits(request.depth)
+        request.depth = request.depth or pb.DEPTH_STANDARD
+        is_hard = request.depth != pb.DEPTH_QUICK and bool(request.plan.asks and request.findings)
+        done = await self._judge("review", request.options, lambda planner: planner.review(request), is_hard)
+        return done.stamp(pb.ReviewPlanResponse(plan=done.value))
+
+    async def PlanFields(self, request: pb.PlanFieldsRequest, context: Context) -> pb.PlanFieldsResponse:
+        from .fields_planner import plan_fields
+
+        local = pb.CallOptions(model_profile="local")
+        asked = pb.PlanResearchRequest(options=local, question=request.question, language=request.language)
+        plan = (await self.PlanResearch(asked, context)).plan
+        return await plan_fields(self._models.session(Role.INTENT, request.options), plan, request)
+
+    async def ClarifyQuestion(self, request: pb.ClarifyQuestionRequest, context: Context) -> pb.ClarifyQuestionResponse:
+        question = without_courtesy(checked_question(request.question))
+        language = checked_language(request.language) or detect_language(question)
+        done = await self._judge("clarifying", request.options, lambda planner: planner.clarify(question, language))
+        return done.stamp(pb.ClarifyQuestionResponse(questions=done.value))
+
+    async def RestateQuestion(self, request: pb.RestateQuestionRequest, context: Context) -> pb.RestateQuestionResponse:
+        question = without_courtesy(checked_question(request.question))
+        turns = [turn for turn in request.turns[-limits.MOST_TURNS :] if turn.question.strip()]
+        for turn in turns:
+            check_size(len(turn.question), limits.LONGEST_QUESTION, "An earlier question has {} characters", "turns")
+        done = await self._judge("restating", request.options, lambda each: each.restate(question, turns), bool(turns))
+        return done.stamp(pb.RestateQuestionResponse(question=done.value))
+
+    async def PlanFields(self, request: pb.PlanFieldsRequest, context: Context) -> pb.PlanFieldsResponse:
+        _complete(asking := pb.PlanResearchRequest(question=request.question, language=request.language))
+        plan = (await LocalPlanner().plan(asking)).plan
+        return await plan_fields(self._models.session(Role.INTENT, request.options), plan, request)
 
     async def FindProfile(self, request: pb.FindProfileRequest, context: Context) -> pb.FindProfileResponse:
         name = self._models.find_profile(request.name, request.base_url, request.model)
         return pb.FindProfileResponse(name=name, has_model=self._models.has_model(name))
 
-    async def _plan(
-        self, request: pb.PlanResearchRequest, on_sketch: Callable[[pb.Plan], None] | None = None
-    ) -> pb.PlanResearchResponse:
-        meter = Meter()
-        limits = resolve_limits(
-            overrides=pb.Limits(
-                queries_per_round=request.max_queries or None, target_words=request.target_words or None
-            )
-        )
-        _check_revision(request)
-        plan, warnings = _plan_by_rule(request, limits)
-        model = self._models.session(Role.INTENT, request.options)
-        if model is None:
-            return pb.PlanResearchResponse(plan=plan, usage=meter.usage(), warnings=warnings)
-        try:
-            if request.outline:
-                plan = await plan_outline_with_model(model, plan, request)
-            elif planned := await plan_with_model(model, plan, request, limits, on_sketch):
-                plan, warnings = planned, []
-        except ModelUnavailable as failure:
-            warnings.append(failure.warning("planning"))
-        return pb.PlanResearchResponse(plan=plan, usage=meter.usage(model.usage), warnings=warnings)
+    async def _judge(
+        self, step: str, options: pb.CallOptions, work: Callable[[Planner], Awaitable[T]], needs_model: bool = True
+    ) -> Outcome[T]:
+        session = self._models.session(Role.INTENT, options)
+        local: Planner = LocalPlanner()
+        return await with_fallback(step, session if needs_model else None, ModelPlanner, local, work)
 
 
-def _check_revision(request: pb.PlanResearchRequest) -> None:
+def _complete(request: pb.PlanResearchRequest) -> None:
+    """Checks the request, and sets what it leaves unsaid."""
+    request.question = without_courtesy(checked_question(request.question))
+    request.language = checked_language(request.language) or detect_language(request.question)
+    given = pb.Limits(queries_per_round=request.max_queries or None, target_words=request.target_words or None)
+    request.depth, bounds = request.depth or pb.DEPTH_STANDARD, resolve_limits(request.depth, given)
+    request.max_queries, request.target_words = bounds.queries_per_round, bounds.target_words
     check_outline(request.outline)
     check_outline(request.previous.outline)
-    check_size(len(request.remarks), LONGEST_REPLY, "The remarks have {} characters", "remarks")
-    check_size(len(request.clarifications), MOST_CLARIFYING_QUESTIONS, "There are {} clarifications", "clarifications")
-    for turn in request.clarifications:
-        check_size(len(turn.answer), LONGEST_REPLY, "An answer has {} characters", "clarifications")
-    if request.remarks and (request.outline or not request.previous.outline):
+    check_size(
+        len(request.instructions), limits.LONGEST_QUESTION, "The instructions have {} characters", "instructions"
+    )
+    check_size(len(request.passages), limits.MOST_PASSAGES, "There are {} passages", "passages")
+    check_size(len(request.remarks), limits.LONGEST_REPLY, "The remarks have {} characters", "remarks")
+    turns = request.clarifications
+    check_size(len(turns), limits.MOST_CLARIFYING_QUESTIONS, "There are {} clarifications", "clarifications")
+    for turn in turns:
+        check_size(len(turn.answer), limits.LONGEST_REPLY, "An answer has {} characters", "clarifications")
+    if request.remarks and (request.outline or not request.previous.sub_questions):
         raise InvalidArgument("Remarks need a previous plan, and no outline.", field="remarks")
-
-
-def _plan_by_rule(request: pb.PlanResearchRequest, limits: pb.Limits) -> tuple[pb.Plan, list[pb.Warning]]:
-    question = checked_question(request.question)
-    language = checked_language(request.language) or detect_language(question)
-    if request.remarks:
-        outline, warnings = follow_remarks(request.previous.outline, request.remarks)
-        check_outline(outline)
-        return plan_for_outline(request.previous, outline), warnings
-    plan = plan_with_answers(question, language, request.clarifications, limits)
-    if request.outline:
-        return plan_for_outline(request.previous if request.previous.outline else plan, request.outline), []
-    if request.with_dependencies and not plan.fixed_outline:
-        add_dependencies(plan)
-    return plan, []
 
 
 @asynccontextmanager

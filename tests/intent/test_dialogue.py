@@ -4,15 +4,16 @@ from hypothesis import strategies as st
 
 from citewell import v1 as pb
 from citewell._reports.outline import parse_outline, render_outline
-from citewell.services.intent.clarifying import ask_by_rule
-from citewell.services.intent.follow_up import restate_by_rule
-from citewell.services.intent.outlined import check_outline
+from citewell.services.intent.follow_up import restated as restate
+from citewell.services.intent.local import LocalPlanner
+from citewell.services.intent.plans import check_outline
 from citewell.services.intent.remarks import follow_remarks
 from tests.intent.test_planning import plan
 from tests.support.model_replies import a_plan
 from tests.support.scripted_model import Fault, ScriptedModel, in_turn
 from tests.support.services import service
 
+clarify = LocalPlanner().clarify
 OUTLINE = parse_outline("# Overview\n# Costs\n## Fees\n# Pitfalls and limits\nBuilds on: Costs\n# 安全")
 
 
@@ -28,17 +29,17 @@ OUTLINE = parse_outline("# Overview\n# Costs\n## Fees\n# Pitfalls and limits\nBu
         ("What is the difference between TCP and UDP?", []),
     ],
 )
-def test_only_a_vague_question_is_asked_about(question, first_words):
-    assert [" ".join(asked.split()[:2]) for asked in ask_by_rule(question, "en")] == first_words
+async def test_only_a_vague_question_is_asked_about(question, first_words):
+    assert [" ".join(asked.split()[:2]) for asked in await clarify(question, "en")] == first_words
 
 
 async def test_answers_name_the_subject_or_become_sections():
-    [asked] = ask_by_rule("How does it work?", "en")
+    [asked] = await clarify("How does it work?", "en")
     planned = (await plan("How does it work?", clarifications=[{"question": asked, "answer": " Raft\0\n"}])).plan
     assert (planned.question, planned.subject) == ("How does Raft work?", "Raft")
     turns = [
         {"question": q, "answer": a}
-        for q, a in zip(ask_by_rule("介绍一下电动车", "zh"), ["电池、价格", "中国"], strict=True)
+        for q, a in zip(await clarify("介绍一下电动车", "zh"), ["电池、价格", "中国"], strict=True)
     ]
     planned = (await plan("介绍一下电动车", clarifications=turns)).plan
     assert [query.query for query in planned.queries[1:]] == ["电动车 中国 电池", "电动车 中国 价格"]
@@ -64,7 +65,7 @@ async def test_answers_name_the_subject_or_become_sections():
     ],
 )
 def test_a_follow_up_gets_the_subject_that_it_lacks(turns, question, restated):
-    assert restate_by_rule(question, [pb.Turn(question=asked, answer=answer) for asked, answer in turns]) == restated
+    assert restate(question, [pb.Turn(question=asked, answer=answer) for asked, answer in turns]) == restated
 
 
 @pytest.mark.parametrize(
@@ -131,11 +132,11 @@ async def test_a_model_asks_and_restates_but_invents_nothing(monkeypatch):
             restated = [await intent.RestateQuestion(follow_up) for _ in range(3)]
     assert asked.questions == ["Planet or element?", "B?", "C?"]
     assert [reply.question for reply in restated] == ["How heavy is Mercury?", *["Is Mercury heavy?"] * 2]
-    assert restated[2].warnings[0].reason == "MODEL_FALLBACK"
+    assert [[warning.reason for warning in reply.warnings] for reply in restated] == [[], *[["MODEL_FALLBACK"]] * 2]
 
 
 async def test_a_model_plans_again_from_remarks_and_cannot_make_a_cycle(monkeypatch):
-    previous = (await plan("What is Raft?")).plan
+    previous = (await plan("What is Raft?", for_review=True)).plan
     parts = [(name, f"{name}?", f"raft {name}") for name in ("Terms", "Elections")]
     with ScriptedModel(a_plan("Raft", *parts, builds_on=[[2], [1, 2, 9]])) as model:
         model.configure(monkeypatch)

@@ -8,6 +8,7 @@ from citewell._reports.layers import layers, premises
 from citewell._reports.outline import parse_outline
 from citewell.errors import InvalidArgument, from_rpc_error
 from tests.intent.test_planning import plan
+from tests.support.model_replies import a_plan
 from tests.support.scripted_model import ScriptedModel
 
 QUESTION = "What is Python asyncio?"
@@ -29,7 +30,7 @@ async def test_each_section_without_children_gets_a_part_and_a_query():
         "Tasks": [],
         "Cancellation": ["Python asyncio Cancellation"],
         "Examples": ["Python asyncio Tasks"],
-        "Risks": ["Python asyncio"],
+        "Risks": ["Python asyncio Risks"],
     }
     assert "How a task is stopped" in planned.sub_questions[0].question
     assert {query.sub_question_id for query in planned.queries} == {part.id for part in planned.sub_questions}
@@ -37,14 +38,14 @@ async def test_each_section_without_children_gets_a_part_and_a_query():
 
 
 async def test_a_model_words_the_parts_but_cannot_change_the_outline(monkeypatch):
-    part = {"question": "How is a task cancelled?", "query": "asyncio task cancel 2099"}
-    with ScriptedModel({"sections": [part | {"section": 2}, part | {"section": 77}]}) as model:
+    part = ("Tasks > Cancellation", "How is a task cancelled?", "asyncio task cancel 2099")
+    with ScriptedModel(a_plan("Python asyncio", part, ("Extra", "What else?", "asyncio extra"))) as model:
         model.configure(monkeypatch)
         planned = (await plan(QUESTION, outline=OUTLINE)).plan
     assert "2. Tasks" in model.requests[0].user
     assert keywords_by_heading(planned)["Cancellation"] == ["asyncio task cancel"]
-    assert keywords_by_heading(planned)["Risks"] == ["Python asyncio"]
-    assert planned.sub_questions[0].question == part["question"] and len(planned.queries) == 4
+    assert keywords_by_heading(planned)["Risks"] == ["Python asyncio Risks"]
+    assert planned.sub_questions[0].question == part[1] and len(planned.queries) == 4
 
 
 async def test_a_cycle_is_refused_by_its_headings():

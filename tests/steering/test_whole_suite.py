@@ -43,7 +43,7 @@ async def test_answers_remarks_and_an_edit_shape_the_report(docs):
 
 
 def model_script(request):
-    if request.schema_name == "DependentPlanReply":
+    if request.schema_name == "PlanReply":
         sizing = ("Sizing", "How full may a lantern be?", "lantern messages full")
         closing = ("Closing", "How is it closed?", "close lantern")
         return a_plan("lanterns", sizing, closing, domain="software", builds_on=[[], [1]])

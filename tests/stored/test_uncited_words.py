@@ -15,6 +15,7 @@ from tests.exports.helpers import audited, every_export, export, exported_text
 from tests.refining.helpers import refine
 from tests.stored import sample
 from tests.stored.test_deleted_documents import SCOPE, delete, everything, telling
+from tests.support.model_replies import a_plan
 from tests.support.scripted_model import ScriptedModel
 from tests.support.suite import suite_in_process
 
@@ -35,9 +36,7 @@ def script(request):
     gaps, queries = ([GAP], [QUERY]) if "Wombatov" in request.user else ([], [])
     match request.schema_name:
         case "PlanReply":
-            plan = {"kind": "concept", "domain": "general", "subject": "holiday", "historical": False}
-            parts = {"headings": ["Rules"], "questions": [QUESTION], "queries": ["staff holiday"]}
-            return plan | parts | {"native_queries": [], "background": []}
+            return a_plan("holiday", ("Rules", QUESTION, "staff holiday"))
         case "AnalysisReply":
             findings = [[number] for number in picked]
             return {"findings": findings, "needed": 1, "coverage": "most", "gaps": gaps, "queries": queries}

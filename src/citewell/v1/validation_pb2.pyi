@@ -415,7 +415,9 @@ class Claim(_message.Message):
     nothing: only a language model can pass it, and without one it is UNVERIFIABLE.
     """
     query: _builtins.str
-    """What to search for to find its evidence."""
+    """What to search for to find its evidence. With it and no quotes, the claim is one to look for in
+    running text, even if none was found.
+    """
     private: _builtins.bool
     """Whether its words are private, so that its query is too."""
     start: _builtins.int

@@ -50,11 +50,6 @@ class ValidationServiceStub:
                 request_serializer=citewell_dot_v1_dot_validation__pb2.CheckClaimsRequest.SerializeToString,
                 response_deserializer=citewell_dot_v1_dot_validation__pb2.CheckClaimsResponse.FromString,
                 _registered_method=True)
-        self.VerifyStatements = channel.unary_unary(
-                '/citewell.v1.ValidationService/VerifyStatements',
-                request_serializer=citewell_dot_v1_dot_validation__pb2.VerifyStatementsRequest.SerializeToString,
-                response_deserializer=citewell_dot_v1_dot_validation__pb2.VerifyStatementsResponse.FromString,
-                _registered_method=True)
 
 
 class ValidationServiceServicer:
@@ -95,18 +90,6 @@ class ValidationServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
-    def VerifyStatements(self, request, context):
-        """Finds in running text the sentences that bear on each statement, and checks it against them.
-        Safe to retry.
-
-        INVALID_ARGUMENT: there are more than 200 statements, one is longer than 2,000 characters or
-        names no such evidence, or the evidence is longer than 2,000,000 characters in all.
-        FAILED_PRECONDITION: the model's endpoint refuses the key or the model's name.
-        """
-        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
-        context.set_details('Method not implemented!')
-        raise NotImplementedError('Method not implemented!')
-
 
 def add_ValidationServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -124,11 +107,6 @@ def add_ValidationServiceServicer_to_server(servicer, server):
                     servicer.CheckClaims,
                     request_deserializer=citewell_dot_v1_dot_validation__pb2.CheckClaimsRequest.FromString,
                     response_serializer=citewell_dot_v1_dot_validation__pb2.CheckClaimsResponse.SerializeToString,
-            ),
-            'VerifyStatements': grpc.unary_unary_rpc_method_handler(
-                    servicer.VerifyStatements,
-                    request_deserializer=citewell_dot_v1_dot_validation__pb2.VerifyStatementsRequest.FromString,
-                    response_serializer=citewell_dot_v1_dot_validation__pb2.VerifyStatementsResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -213,33 +191,6 @@ class ValidationService:
             '/citewell.v1.ValidationService/CheckClaims',
             citewell_dot_v1_dot_validation__pb2.CheckClaimsRequest.SerializeToString,
             citewell_dot_v1_dot_validation__pb2.CheckClaimsResponse.FromString,
-            options,
-            channel_credentials,
-            insecure,
-            call_credentials,
-            compression,
-            wait_for_ready,
-            timeout,
-            metadata,
-            _registered_method=True)
-
-    @staticmethod
-    def VerifyStatements(request,
-            target,
-            options=(),
-            channel_credentials=None,
-            call_credentials=None,
-            insecure=False,
-            compression=None,
-            wait_for_ready=None,
-            timeout=None,
-            metadata=None):
-        return grpc.experimental.unary_unary(
-            request,
-            target,
-            '/citewell.v1.ValidationService/VerifyStatements',
-            citewell_dot_v1_dot_validation__pb2.VerifyStatementsRequest.SerializeToString,
-            citewell_dot_v1_dot_validation__pb2.VerifyStatementsResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -55,14 +55,6 @@ class ValidationServiceStub:
     names any and is longer than 2,000 characters; or the evidence has more than 2,000,000 characters.
     FAILED_PRECONDITION: the model's endpoint refuses the key or the model's name.
     """
-    VerifyStatements: _grpc.UnaryUnaryMultiCallable[_validation_pb2.VerifyStatementsRequest, _validation_pb2.VerifyStatementsResponse]
-    """Finds in running text the sentences that bear on each statement, and checks it against them.
-    Safe to retry.
-
-    INVALID_ARGUMENT: there are more than 200 statements, one is longer than 2,000 characters or
-    names no such evidence, or the evidence is longer than 2,000,000 characters in all.
-    FAILED_PRECONDITION: the model's endpoint refuses the key or the model's name.
-    """
 
 @_typing.type_check_only
 class ValidationServiceAsyncStub(ValidationServiceStub):
@@ -89,14 +81,6 @@ class ValidationServiceAsyncStub(ValidationServiceStub):
 
     INVALID_ARGUMENT: there are more than 200 claims; one names evidence that the request lacks, or
     names any and is longer than 2,000 characters; or the evidence has more than 2,000,000 characters.
-    FAILED_PRECONDITION: the model's endpoint refuses the key or the model's name.
-    """
-    VerifyStatements: _aio.UnaryUnaryMultiCallable[_validation_pb2.VerifyStatementsRequest, _validation_pb2.VerifyStatementsResponse]  # type: ignore[assignment]
-    """Finds in running text the sentences that bear on each statement, and checks it against them.
-    Safe to retry.
-
-    INVALID_ARGUMENT: there are more than 200 statements, one is longer than 2,000 characters or
-    names no such evidence, or the evidence is longer than 2,000,000 characters in all.
     FAILED_PRECONDITION: the model's endpoint refuses the key or the model's name.
     """
 
@@ -140,20 +124,6 @@ class ValidationServiceServicer(metaclass=_abc_1.ABCMeta):
 
         INVALID_ARGUMENT: there are more than 200 claims; one names evidence that the request lacks, or
         names any and is longer than 2,000 characters; or the evidence has more than 2,000,000 characters.
-        FAILED_PRECONDITION: the model's endpoint refuses the key or the model's name.
-        """
-
-    @_abc_1.abstractmethod
-    def VerifyStatements(
-        self,
-        request: _validation_pb2.VerifyStatementsRequest,
-        context: _ServicerContext,
-    ) -> _typing.Union[_validation_pb2.VerifyStatementsResponse, _abc.Awaitable[_validation_pb2.VerifyStatementsResponse]]:
-        """Finds in running text the sentences that bear on each statement, and checks it against them.
-        Safe to retry.
-
-        INVALID_ARGUMENT: there are more than 200 statements, one is longer than 2,000 characters or
-        names no such evidence, or the evidence is longer than 2,000,000 characters in all.
         FAILED_PRECONDITION: the model's endpoint refuses the key or the model's name.
         """
 

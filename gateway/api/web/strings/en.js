@@ -167,6 +167,7 @@ export default {
   "confidence.moderate": "Moderate confidence",
   "confidence.low": "Low confidence",
   "DECISION_REASON_BELOW_TARGET": "Below the target: searching again.",
+  "DECISION_REASON_LEADS_LEFT": "There is more to search for or read.",
   "DECISION_REASON_GATE_NOT_PASSED": "Too few good sources: searching again.",
   "DECISION_REASON_TARGET_REACHED": "The target is reached.",
   "DECISION_REASON_ROUND_LIMIT": "That was the last round allowed.",

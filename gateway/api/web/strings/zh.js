@@ -158,6 +158,7 @@ export default {
   "confidence.moderate": "置信度中等",
   "confidence.low": "置信度较低",
   "DECISION_REASON_BELOW_TARGET": "低于目标，继续检索。",
+  "DECISION_REASON_LEADS_LEFT": "还有内容有待检索或阅读。",
   "DECISION_REASON_GATE_NOT_PASSED": "优质来源不足，继续检索。",
   "DECISION_REASON_TARGET_REACHED": "已达到目标。",
   "DECISION_REASON_ROUND_LIMIT": "已到轮数上限。",

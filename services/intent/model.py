@@ -1,0 +1,345 @@
+"""Plans with a language model: one call for each judgement."""
+
+import math
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from copy import deepcopy
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field
+
+from citewell import v1 as pb
+from citewell._reports.layers import leaves
+from citewell._reports.outline import LONGEST_HEADING, MOST_SECTIONS
+from citewell._server.limits import LONGEST_QUESTION, MOST_CLARIFYING_QUESTIONS, resolve_limits
+from citewell._server.llm import ModelSession, ModelUnavailable, as_data, estimate_tokens, load_prompt, pack
+from citewell._text.grounding import Grounds, evidence_text
+from citewell._text.language import detect_language, language_name
+from citewell._text.terms import terms
+from citewell.errors import one_line
+
+from .local import LocalPlanner
+from .plans import SYNTHESES, Topic, assembled, for_outline, new_id, planned_before, research
+from .question import MOST_PARTS
+from .wording import Wording
+
+_TOKENS_PER_PART, _LONGEST_PASSAGE, _LONGEST_TURN = 220, 700, 1200
+_MOST_ASKS, _MOST_COLUMNS, _MOST_SYNTHESES = 20, 19, 4
+# By depth: the queries for a part, and the tokens of a first look.
+_ANGLES = {pb.DEPTH_QUICK: 1, pb.DEPTH_STANDARD: 2, pb.DEPTH_DEEP: 3}
+_LOOK_TOKENS = {pb.DEPTH_QUICK: 1000, pb.DEPTH_STANDARD: 2500, pb.DEPTH_DEEP: 6000}
+_REVIEW_TOKENS, _LONGEST_REPORT = 40_000, 6000
+# Stands between a section's heading and that of its part.
+_UNDER = " > "
+
+
+class Section(BaseModel):
+    heading: str
+    kind: Literal["topic", "list", "table", "recommendation", "steps"] = "topic"
+    question: str = ""
+    queries: list[str] = []
+    native_query: str = ""
+    columns: list[str] = []
+    words: int = 0
+    builds_on: list[int] = []
+
+
+class Ask(BaseModel):
+    text: str
+    sections: list[int] = []
+
+
+class PlanReply(BaseModel):
+    title: str = ""
+    subject: str = ""
+    kind: Literal["fact", "concept", "implementation", "best_practice"]
+    domain: Literal["general", "software", "science", "medicine", "business", "law", "humanities"]
+    historical: bool = False
+    reads_documents: bool = False
+    headings: list[Section] = Field(min_length=1)
+    asks: list[Ask] = []
+
+
+class Addition(BaseModel):
+    section: Section
+    asks: list[int] = []
+
+
+class ReviewReply(BaseModel):
+    unmet: list[int] = []
+    additions: list[Addition] = []
+
+
+class ClarifyReply(BaseModel):
+    questions: Annotated[list[str], Field(json_schema_extra={"maxItems": MOST_CLARIFYING_QUESTIONS})] = []
+
+
+class RestateReply(BaseModel):
+    standalone_question: str
+
+
+class ModelPlanner:
+    def __init__(self, model: ModelSession) -> None:
+        self._model = model
+
+    async def plan(self, request: pb.PlanResearchRequest) -> pb.PlanResearchResponse:
+        base, previous = (await LocalPlanner().plan(request)).plan, request.previous
+        given = leaves(base.outline) if request.outline else []
+        if given and all(planned_before(section, previous) for section in given):
+            return pb.PlanResearchResponse(plan=base)
+        # 3, 5 and 10 parts at the usual lengths of the three depths.
+        most = max(
+            3,
+            math.isqrt(request.target_words // 40),
+            len(base.outline),
+            len(previous.outline) + 4 * bool(request.remarks),
+        )
+        most, angles = (
+            len(given) or min(most, MOST_SECTIONS if request.remarks else MOST_PARTS),
+            min(_ANGLES[request.depth], request.max_queries),
+        )
+        system, tokens = load_prompt(__package__, "plan"), 500 + _TOKENS_PER_PART * min(most, MOST_PARTS)
+        task = "\n".join(_task(base, request, most, angles))
+        look = [_shown(passage, request.sources) for passage in _across_sources(request.passages)]
+        look = look[: pack(look, min(_LOOK_TOKENS[request.depth], self._model.room(system + task, tokens)))]
+        prompt = "\n".join(["<first_look>", *look, "</first_look>", task] if look else [task])
+        reply = await self._model.ask(system, prompt, into=PlanReply, max_tokens=tokens)
+
+        said = [base.question, request.remarks, *(turn.answer for turn in request.clarifications)]
+        said += [f"{section.heading}\n{section.purpose}" for section in request.outline]
+        known = [part.question for part in previous.sub_questions]
+        wording = Wording(said, [*look, *known], request.instructions)
+        base.title, base.subject = (
+            wording.prose(reply.title) or base.title,
+            wording.searched(reply.subject) or base.subject,
+        )
+        base.kind = pb.QuestionKind.Value(f"QUESTION_KIND_{reply.kind.upper()}")
+        base.domain = pb.Domain.Value(f"DOMAIN_{reply.domain.upper()}")
+        base.historical, base.reads_documents = reply.historical, base.reads_documents or reply.reads_documents
+        topics = {n: _topic(section, base, wording, angles) for n, section in enumerate(reply.headings, 1)}
+        topics = _matched(topics, given) if given else _kept(topics, most)
+        if not any(topic.queries for topic in topics.values()):
+            raise ModelUnavailable("The model's plan had nothing to search for.")
+        _share_words(topics.values(), request)
+        ids = {number: topic.section.id for number, topic in topics.items()}
+        if given:
+            before = pb.Plan(outline=previous.outline, sub_questions=previous.sub_questions, queries=previous.queries)
+            del base.outline[:], base.sub_questions[:], base.queries[:]
+            base.MergeFrom(before)
+            plan = for_outline(base, request.outline, list(topics.values()))
+        else:
+            for number, topic in topics.items() if request.with_dependencies else ():
+                # Only earlier sections count, so a model cannot make a cycle.
+                earlier = (n for n in dict.fromkeys(reply.headings[number - 1].builds_on) if n < number and n in ids)
+                topic.section.depends_on.extend(ids[n] for n in earlier)
+            planned = _revised(topics.values(), previous) if request.remarks else list(topics.values())
+            base.fixed_outline = previous.fixed_outline or any(topic.section.parent_id for topic in planned)
+            plan = assembled(base, planned)
+        del plan.asks[:]
+        for ask in reply.asks[:_MOST_ASKS]:
+            if text := wording.prose(ask.text):
+                plan.asks.add(
+                    id=f"a{len(plan.asks) + 1}",
+                    text=text,
+                    section_ids=[ids[n] for n in dict.fromkeys(ask.sections) if n in ids],
+                )
+        return pb.PlanResearchResponse(plan=plan)
+
+    async def review(self, request: pb.ReviewPlanRequest) -> pb.Plan:
+        plan, system = deepcopy(request.plan), load_prompt(__package__, "review")
+        most = 0 if plan.fixed_outline else min(request.max_new_parts, MOST_PARTS)
+        asks = [f"{number}. {as_data(ask.text)}" for number, ask in enumerate(plan.asks, 1)]
+        task = "\n".join([_tagged("question", plan.question), "<asks>", *asks, "</asks>"])
+        task += f"\nThe report's language is {language_name(plan.language)}. Add at most {most} parts."
+        tokens = 300 + _TOKENS_PER_PART * most
+        room = min(_REVIEW_TOKENS, self._model.room(system + task, tokens))
+        reply = await self._model.ask(
+            system, "\n".join([*_standing(request, room), task]), into=ReviewReply, max_tokens=tokens
+        )
+
+        read = (evidence_text(finding.quotes) for finding in request.findings)
+        wording = Wording([plan.question], read, plan.instructions)
+        for number, ask in enumerate(plan.asks, 1):
+            ask.unmet = number in reply.unmet
+        for new in reply.additions[:most]:
+            topic = _topic(new.section, plan, wording, _ANGLES[request.depth])
+            if topic.queries and all(s.heading.casefold() != topic.section.heading.casefold() for s in plan.outline):
+                topic.section.id = new_id("part-", plan.outline)
+                research(plan, topic)
+                topical = [
+                    place
+                    for place, section in enumerate(plan.outline, 1)
+                    if section.sub_question_ids and not section.parent_id
+                ]
+                plan.outline.insert(max(topical, default=len(plan.outline)), topic.section)
+                for number in set(new.asks) & set(range(1, len(plan.asks) + 1)):
+                    plan.asks[number - 1].section_ids.append(topic.section.id)
+        return plan
+
+    async def clarify(self, question: str, language: str) -> list[str]:
+        prompt = f"{_tagged('question', question)}\nAsk in {language_name(language)}."
+        reply = await self._model.ask(load_prompt(__package__, "clarify"), prompt, into=ClarifyReply, max_tokens=300)
+        questions = dict.fromkeys(map(Wording([question]).prose, reply.questions))
+        return list(filter(None, questions))[:MOST_CLARIFYING_QUESTIONS]
+
+    async def restate(self, question: str, turns: Sequence[pb.Turn]) -> str:
+        said = [(turn.question[:_LONGEST_TURN], turn.answer[:_LONGEST_TURN]) for turn in turns]
+        lines = [_tagged("turn", f"\nAsked: {asked}\nAnswered: {answer}\n") for asked, answer in said]
+        prompt, tokens = "\n".join([*lines, _tagged("question", question)]), 200 + estimate_tokens(question)
+        reply = await self._model.ask(load_prompt(__package__, "restate"), prompt, into=RestateReply, max_tokens=tokens)
+        restated = " ".join(reply.standalone_question.split())
+        grounds = Grounds("\n".join([question, *(text for turn in said for text in turn)]))
+        if not (terms(restated) and len(restated) <= LONGEST_QUESTION and grounds.gives(restated)):
+            raise ModelUnavailable("The model brought in a name, figure or link that the conversation lacks.")
+        return restated
+
+
+def _tagged(tag: str, text: str) -> str:
+    return f"<{tag}>{as_data(text)}</{tag}>"
+
+
+def _task(base: pb.Plan, request: pb.PlanResearchRequest, most: int, angles: int) -> Iterator[str]:
+    yield _tagged("question", base.question)
+    yield from (
+        _tagged("clarification", f"{t.question} {t.answer}") for t in request.clarifications if t.answer.strip()
+    )
+    yield from [_tagged("instructions", request.instructions)] * bool(request.instructions)
+    if outline := request.outline or (request.previous.outline if request.remarks else ()):
+        headings = {section.id: section.heading for section in outline}
+        yield "<outline>"
+        for number, section in enumerate(leaves(outline), 1):
+            heading = _UNDER.join(filter(None, [headings.get(section.parent_id), section.heading]))
+            yield f"{number}. {as_data(heading)}: {as_data(section.purpose)}"
+        yield "</outline>"
+    if request.outline:
+        yield "The outline is decided. Give one entry for each of its sections, in its order, with its heading."
+    elif request.remarks:
+        yield _tagged("remarks", request.remarks)
+        yield "Plan again. Make the changes that the remarks call for, and keep the outline's other sections."
+        yield f"A section under a higher heading has both in its own, as in `Costs{_UNDER}Fees`."
+    yield f"The report's language is {language_name(base.language)}, and its length about {request.target_words} words."
+    yield f"Plan at most {most} parts to research, with {f'up to {angles} queries' if angles > 1 else '1 query'} each."
+    if request.with_dependencies:
+        yield "In `builds_on`, number the earlier sections whose findings a section needs before it can be researched."
+
+
+def _across_sources(passages: Iterable[pb.Passage]) -> list[pb.Passage]:
+    """Each source's best passage comes before any source's second."""
+    seen: Counter[str] = Counter()
+
+    def rank(passage: pb.Passage) -> int:
+        seen[passage.source_id] += 1
+        return seen[passage.source_id]
+
+    return sorted(passages, key=rank)
+
+
+def _shown(passage: pb.Passage, sources: Iterable[pb.Source]) -> str:
+    source = next((source for source in sources if source.id == passage.source_id), pb.Source())
+    date = source.publish_time.ToJsonString()[:10] if source.HasField("publish_time") else ""
+    status = pb.DocumentStatus.Name(source.status).rpartition("_")[2].lower() if source.status else ""
+    place = one_line("; ".join(filter(None, [source.title, date, status, _UNDER.join(passage.headings)])), 300)
+    return _tagged("passage", f"({place}) {one_line(passage.text, _LONGEST_PASSAGE)}")
+
+
+def _standing(request: pb.ReviewPlanRequest, room: int) -> Iterator[str]:
+    """Each section's text and findings, as far as its share of the room goes."""
+    plan = request.plan
+    sections = plan.outline or [pb.OutlineSection(sub_question_ids=[part.id for part in plan.sub_questions])]
+    share = room // max(1, sum(bool(section.sub_question_ids) for section in sections)) - _TOKENS_PER_PART
+    for section in sections:
+        ids = {part.id for part in plan.sub_questions if {part.id, part.parent_id} & set(section.sub_question_ids)}
+        found = sorted((f for f in request.findings if f.sub_question_id in ids), key=lambda f: -f.relevance)
+        lines = [_tagged("open", gap) for each in request.coverage if each.sub_question_id in ids for gap in each.gaps]
+        lines += [_tagged("written", one_line(text, 2 * share))] if (text := request.written.get(section.id)) else []
+        lines += [_tagged("found", one_line(f"{f.subject} {f.claim}", _LONGEST_PASSAGE)) for f in found]
+        later = " (to be written from all findings)" * (section.kind in SYNTHESES)
+        yield from [_tagged("section", section.heading + later), *lines[: pack(lines, share)]]
+
+
+def _topic(planned: Section, plan: pb.Plan, wording: Wording, angles: int) -> Topic:
+    """With no heading, if nothing of it can be used."""
+    kind = pb.SectionKind.Value(f"SECTION_KIND_{planned.kind.upper()}")
+    texts = [text for text in dict.fromkeys(map(wording.searched, planned.queries)) if text][:angles]
+    queries = [pb.Query(query=text, language=detect_language(text)) for text in texts]
+    if (native := wording.searched(planned.native_query)) and native not in texts:
+        queries.append(pb.Query(query=native, language=detect_language(plan.question)))
+    question = wording.searched(wording.prose(planned.question))
+    section = pb.OutlineSection(kind=kind, target_words=min(max(planned.words, 0), 20_000))
+    section.columns.extend(list(filter(None, dict.fromkeys(map(wording.searched, planned.columns))))[:_MOST_COLUMNS])
+    if kind in SYNTHESES:
+        section.heading, section.purpose = (
+            wording.prose(planned.heading)[:LONGEST_HEADING],
+            wording.prose(planned.question),
+        )
+        return Topic(section)
+    if queries:
+        question = question or queries[-1].query
+        section.heading = (wording.prose(planned.heading) or question)[:LONGEST_HEADING]
+    return Topic(section, question, queries)
+
+
+def _kept(topics: dict[int, Topic], most: int) -> dict[int, Topic]:
+    """By their numbers in the reply, without repeats and within the bounds."""
+    kept: dict[int, Topic] = {}
+    for number, topic in topics.items():
+        alike = [other for other in kept.values() if bool(other.queries) == bool(topic.queries)]
+        is_new = all(
+            (other.question, other.section.heading) != (topic.question, topic.section.heading) for other in alike
+        )
+        if topic.section.heading and is_new and len(alike) < (most if topic.queries else _MOST_SYNTHESES):
+            topic.section.id = f"part-{len(kept) + 1}"
+            kept[number] = topic
+    return kept
+
+
+def _matched(topics: dict[int, Topic], given: Sequence[pb.OutlineSection]) -> dict[int, Topic]:
+    """Each takes the id of the given section that it is for. If the model skipped some, the headings tell."""
+    ids = {section.heading.casefold(): section.id for section in given}
+    for number, topic in topics.items():
+        named = ids.get(topic.section.heading.rpartition(_UNDER)[2].casefold(), "")
+        topic.section.id = given[number - 1].id if len(topics) == len(given) else named
+    return {number: topic for number, topic in topics.items() if topic.section.id and topic.section.heading}
+
+
+def _share_words(topics: Collection[Topic], request: pb.PlanResearchRequest) -> None:
+    """A deep report of the usual length may grow as its content needs. Any other keeps near the length that was asked for."""
+    is_free = request.depth == pb.DEPTH_DEEP and request.target_words == resolve_limits(request.depth).target_words
+    most = _LONGEST_REPORT if is_free else 1.1 * request.target_words
+    scale = most / max(1, sum(topic.section.target_words for topic in topics))
+    for topic in topics:
+        topic.section.target_words = round(topic.section.target_words * min(1, scale))
+
+
+def _revised(topics: Iterable[Topic], previous: pb.Plan) -> list[Topic]:
+    """A reply is a flat list. Sections that stay get their level, core mark, purpose and dependencies back."""
+    above = {section.id: f"{section.heading}{_UNDER}" for section in previous.outline}
+    before = {(above.get(each.parent_id, "") + each.heading).casefold(): each for each in previous.outline}
+    revised: list[Topic] = []
+    # By their former ids. Only earlier sections are here, so no cycle can come of it.
+    placed: dict[str, str] = {}
+
+    def add(topic: Topic, name: str) -> pb.OutlineSection:
+        if old := before.get(name.casefold()):
+            topic.section.core, topic.section.purpose = (
+                old.core,
+                topic.section.purpose or old.purpose * (not topic.queries or previous.fixed_outline),
+            )
+            topic.section.depends_on[:] = list(topic.section.depends_on) or [
+                placed[i] for i in old.depends_on if i in placed
+            ]
+            placed[old.id] = topic.section.id
+        revised.append(topic)
+        return topic.section
+
+    parent = pb.OutlineSection()
+    for topic in topics:
+        upper, _, own = (name := topic.section.heading).partition(_UNDER)
+        if upper and own and name not in (section.heading for section in previous.outline):
+            if parent.heading != upper:
+                parent = add(Topic(pb.OutlineSection(id=f"above-{topic.section.id}", heading=upper)), upper)
+            topic.section.heading, topic.section.parent_id = own, parent.id
+        else:
+            parent = pb.OutlineSection()
+        add(topic, name)
+    return revised
