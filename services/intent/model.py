@@ -303,7 +303,7 @@ def _matched(topics: dict[int, Topic], given: Sequence[pb.OutlineSection]) -> di
 
 
 def _share_words(topics: Collection[Topic], request: pb.PlanResearchRequest) -> None:
-    """A deep report of the usual length may grow as its content needs. Any other keeps near the length that was asked for."""
+    """A deep report of the usual length may grow as its content needs. Any other keeps near its target."""
     is_free = request.depth == pb.DEPTH_DEEP and request.target_words == resolve_limits(request.depth).target_words
     most = _LONGEST_REPORT if is_free else 1.1 * request.target_words
     scale = most / max(1, sum(topic.section.target_words for topic in topics))

@@ -14,7 +14,6 @@ from citewell._server.settings import Settings
 from citewell._text.language import detect_language
 from citewell.errors import InvalidArgument
 
-from .fields_planner import plan_fields
 from .local import LocalPlanner
 from .model import ModelPlanner
 from .planner import Planner
@@ -62,11 +61,6 @@ class IntentServicer:
             check_size(len(turn.question), limits.LONGEST_QUESTION, "An earlier question has {} characters", "turns")
         done = await self._judge("restating", request.options, lambda each: each.restate(question, turns), bool(turns))
         return done.stamp(pb.RestateQuestionResponse(question=done.value))
-
-    async def PlanFields(self, request: pb.PlanFieldsRequest, context: Context) -> pb.PlanFieldsResponse:
-        _complete(asking := pb.PlanResearchRequest(question=request.question, language=request.language))
-        plan = (await LocalPlanner().plan(asking)).plan
-        return await plan_fields(self._models.session(Role.INTENT, request.options), plan, request)
 
     async def FindProfile(self, request: pb.FindProfileRequest, context: Context) -> pb.FindProfileResponse:
         name = self._models.find_profile(request.name, request.base_url, request.model)
