@@ -91,7 +91,9 @@ async def _check(context: RunContext, state: NodeState) -> None:
     from .claims import check
 
     evidence = state.evidence
-    found = pb.SearchResponse(results=evidence.results, passages=evidence.passages.values())
+    found = pb.SearchResponse(
+        results=evidence.results, passages=evidence.passages.values(), sources=evidence.sources.values()
+    )
     work = partial(check, context, state.node, found, state.grades.admitted)
     state.add_verdicts(await context.step(_name(state, "check"), pb.STAGE_VALIDATION, work))
 

@@ -44,10 +44,10 @@ class Services:
         self.settings = settings
         self.search_channel = channels["search"]
         self.intent = metered(
-            pb.IntentServiceStub(channels["intent"]), "PlanResearch", "ClarifyQuestion", "RestateQuestion"
+            pb.IntentServiceStub(channels["intent"]), "PlanResearch", "PlanFields", "ClarifyQuestion", "RestateQuestion"
         )
         self.search = metered(pb.SearchServiceStub(channels["search"]), "Search")
-        self.validation = metered(pb.ValidationServiceStub(channels["validation"]), "CheckClaims", "VerifyStatements")
+        self.validation = metered(pb.ValidationServiceStub(channels["validation"]), "CheckClaims")
         self.analysis = metered(pb.AnalysisServiceStub(channels["analysis"]), "Analyze", "FindAnswer")
         self.confidence = pb.ConfidenceServiceStub(channels["confidence"])
         self.reporting = metered(

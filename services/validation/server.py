@@ -6,15 +6,13 @@ from contextlib import asynccontextmanager
 from datetime import UTC, datetime
 
 from citewell import v1 as pb
-from citewell._server.limits import MOST_CLAIMS
 from citewell._server.llm import Models, Role, open_models
 from citewell._server.local_models import LocalModelSettings
 from citewell._server.rpc.serving import Binding, Context
 from citewell._server.settings import Settings
 from citewell._server.usage import Meter
-from citewell.errors import InvalidArgument
 
-from .checking import Entailment, check_claims, verify_statements
+from .checking import LocalJudge, check_claims, prepare_claims
 from .grading import Grader
 
 
@@ -28,23 +26,12 @@ class ValidationServicer:
         reply.usage.CopyFrom(meter.usage())
         return reply
 
-    async def CheckClaims(self, request: pb.CheckClaimsRequest, context: Context) -> pb.CheckClaimsResponse:
-        meter = Meter()
-        if len(request.claims) > MOST_CLAIMS:
-            raise InvalidArgument(
-                f"{len(request.claims)} claims are too many; the limit is {MOST_CLAIMS}.", field="claims"
-            )
-        model = self._models.session(Role.CHECKING, request.options)
-        reply = await check_claims(request, model, Entailment(self._local))
-        reply.usage.CopyFrom(meter.usage(model.usage) if model else meter.usage())
-        return reply
+    async def PrepareClaims(self, request: pb.PrepareClaimsRequest, context: Context) -> pb.PrepareClaimsResponse:
+        return await asyncio.to_thread(prepare_claims, request)
 
-    async def VerifyStatements(
-        self, request: pb.VerifyStatementsRequest, context: Context
-    ) -> pb.VerifyStatementsResponse:
-        meter = Meter()
-        model = self._models.session(Role.CHECKING, request.options)
-        reply = await verify_statements(request, model, Entailment(self._local))
+    async def CheckClaims(self, request: pb.CheckClaimsRequest, context: Context) -> pb.CheckClaimsResponse:
+        meter, model = Meter(), self._models.session(Role.CHECKING, request.options)
+        reply = await check_claims(request, model, LocalJudge(self._local))
         reply.usage.CopyFrom(meter.usage(model.usage) if model else meter.usage())
         return reply
 

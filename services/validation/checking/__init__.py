@@ -1,7 +1,7 @@
-"""Checks statements against evidence: code first, then a model for what code cannot settle."""
+"""Checks claims against evidence: code first, then a judge for what code cannot settle."""
 
 from .checker import check_claims
-from .entailment import Entailment
-from .verifier import verify_statements
+from .local import LocalJudge
+from .preparing import prepare_claims
 
-__all__ = ["Entailment", "check_claims", "verify_statements"]
+__all__ = ["LocalJudge", "check_claims", "prepare_claims"]

@@ -1,89 +1,87 @@
-"""Takes a batch of claims through the rules and the judge."""
+"""The one way to check: code settles what it can, and a judge has the rest."""
 
 import asyncio
-from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from collections.abc import AsyncIterator, Iterator, Sequence
+from functools import cache
+from typing import Protocol
 
 from citewell import v1 as pb
-from citewell._reports.evidence import place
-from citewell._server.llm import ModelSession, ModelUnavailable
+from citewell._server import limits
+from citewell._server.llm import ModelSession, with_fallback
+from citewell.errors import InvalidArgument
 
-from .assessment import assess
+from ..grading.copies import copy_groups
+from .antecedents import in_their_places
 from .case import Case
-from .entailment import Entailment
-from .evidence import cut
-from .judge import Ruling, judge
-from .rules import result, settle, under_quoted_header
+from .evidence import Excerpt, blocks_of, cut
+from .local import LocalJudge
+from .model import ModelJudge
+from .rules import settle
 
-# A report can fall back on the quote itself, so there the local check errs towards no.
-_LEAST_SUPPORT = {pb.CHECK_METHOD_ENTAILMENT: 0.8, pb.CHECK_METHOD_RULES: 0.7}
-# A space, or a blank line.
-_LONGEST_GAP = 2
+_PASSAGES_PER_CLAIM = 5
+
+
+class Judge(Protocol):
+    def judge(self, cases: Sequence[Case]) -> AsyncIterator[tuple[Case, pb.ClaimResult]]:
+        """Each case with its result, in any order. What it has given stands if it then fails."""
 
 
 async def check_claims(
-    request: pb.CheckClaimsRequest, model: ModelSession | None, entailment: Entailment
+    request: pb.CheckClaimsRequest, model: ModelSession | None, local: LocalJudge
 ) -> pb.CheckClaimsResponse:
-    claims, reply = request.claims, pb.CheckClaimsResponse()
-    results = await asyncio.to_thread(lambda: [settle(claim, request.question) for claim in claims])
-    unsettled = [index for index, outcome in enumerate(results) if _needs_a_judge(claims[index], outcome)]
-    if model and unsettled:
-        try:
-            rulings = await judge(model, list(_in_runs([claims[index] for index in unsettled])), with_quotes=False)
-            for index, ruling in zip(unsettled, rulings, strict=True):
-                results[index] = _as_ruled(claims[index], ruling) if ruling else None
-        except ModelUnavailable as failure:
-            reply.warnings.append(failure.warning("checking"))
-    for claim, outcome in zip(claims, results, strict=True):
-        if claim.antecedent_changed and _needs_a_judge(claim, outcome):
-            outcome = result(claim, pb.VERDICT_UNVERIFIABLE, pb.CHECK_METHOD_RULES, 0, "What it refers to has changed.")
-        reply.results.append(outcome or await asyncio.to_thread(_assessed, claim, entailment))
-    reply.warnings.extend(entailment.warnings(tell_absence=False))
+    _check(request)
+    cases = await asyncio.to_thread(lambda: list(_cases(request)))
+    # A thread for each, so that a call which is cancelled stops at the next claim.
+    results = {case: await asyncio.to_thread(settle, case) for case in cases if case}
+
+    async def judge_the_rest(judge: Judge) -> None:
+        async for case, result in judge.judge([case for case, result in results.items() if result is None]):
+            results[case] = result
+
+    done = await with_fallback("checking", model, ModelJudge, local, judge_the_rest)
+    reply = done.stamp(pb.CheckClaimsResponse(results=[(case and results[case]) or pb.ClaimResult() for case in cases]))
+    reply.warnings.extend(local.warnings)
     return reply
 
 
-def _needs_a_judge(claim: pb.Claim, outcome: pb.ClaimResult | None) -> bool:
-    """A source's own words say something else under another header, or after another sentence."""
-    is_out_of_place = claim.antecedent_changed or not under_quoted_header(claim)
-    return outcome is None or (outcome.check.method == pb.CHECK_METHOD_VERBATIM and is_out_of_place)
+def _check(request: pb.CheckClaimsRequest) -> None:
+    limits.check_size(len(request.claims), limits.MOST_CLAIMS, "There are {} claims", "claims")
+    length = sum(len(span.text) for span in request.evidence) + sum(len(each.text) for each in request.passages)
+    limits.check_size(length, limits.LONGEST_EVIDENCE, "The evidence has {} characters", "evidence")
+    passages = {passage.id for passage in request.passages}
+    for claim in (claim for claim in request.claims if claim.evidence_indexes or claim.passage_ids):
+        if not claim.code:
+            limits.check_size(len(claim.text), limits.LONGEST_STATEMENT, "A claim has {} characters", "claims")
+        in_range = all(0 <= index < len(request.evidence) for index in claim.evidence_indexes)
+        if not (in_range and passages.issuperset(claim.passage_ids)):
+            raise InvalidArgument("A claim names evidence that the request does not have.", field="claims")
+        if claim.quotes:
+            raise InvalidArgument("A claim has quotes, and names other evidence too.", field="claims")
 
 
-def _in_runs(claims: Sequence[pb.Claim]) -> Iterator[pb.Claim]:
-    """With sentences that follow each other in their source joined, as a judge would read them.
+def _cases(request: pb.CheckClaimsRequest) -> Iterator[Case | None]:
+    """None for a claim that has passed and needs no new check. Evidence that claims share is cut once."""
+    sources = {source.id: source for source in request.sources}
+    passages = {passage.id: (number, passage) for number, passage in enumerate(request.passages, len(request.evidence))}
+    groups = cache(lambda: dict(zip(sources, copy_groups(list(sources.values())), strict=True)))
 
-    Only those that the same claims cite are joined, or the judge would be shown some twice.
-    """
-    citing: dict[tuple[str, int, int], set[int]] = {}
-    for index, claim in enumerate(claims):
-        for quote in claim.quotes:
-            citing.setdefault(place(quote), set()).add(index)
-    for claim in claims:
-        joined = pb.Claim(text=claim.text, preceding_text=claim.preceding_text, columns=claim.columns)
-        for before, quote in pairwise([pb.Quote(), *claim.quotes]):
-            if _runs_on(before, quote) and citing[place(before)] == citing[place(quote)]:
-                joined.quotes[-1].text += f" {quote.text}"
-                joined.quotes[-1].end = quote.end
-            else:
-                joined.quotes.append(quote)
-        yield joined
+    def group(source_id: str) -> object:
+        return groups().get(source_id, source_id)
 
+    @cache
+    def excerpts(key: int | str) -> list[Excerpt]:
+        if isinstance(key, int):
+            return cut([request.evidence[key]], key)
+        number, passage = passages[key]
+        return cut(blocks_of(passage, sources.get(passage.source_id, pb.Source())), number)
 
-def _runs_on(before: pb.Quote, quote: pb.Quote) -> bool:
-    is_prose = before.kind == quote.kind == pb.BLOCK_KIND_PARAGRAPH
-    return is_prose and before.source_id == quote.source_id and 0 <= quote.start - before.end <= _LONGEST_GAP
-
-
-def _assessed(claim: pb.Claim, entailment: Entailment) -> pb.ClaimResult:
-    case = Case(claim.text, [excerpt for index, quote in enumerate(claim.quotes) for excerpt in cut(quote, index)])
-    found = case.settled() or assess(case, entailment, grounded=True)
-    if found.verdict != pb.VERDICT_SUPPORTED:
-        return result(claim, found.verdict, found.method, found.support, found.reason)
-    if found.support < _LEAST_SUPPORT.get(found.method, 0):
-        return result(claim, pb.VERDICT_PARTIAL, found.method, found.support / 2, "It says more than the quotes.")
-    return result(claim, found.verdict, found.method, found.support)
-
-
-def _as_ruled(claim: pb.Claim, ruling: Ruling) -> pb.ClaimResult:
-    outcome = result(claim, ruling.verdict, pb.CHECK_METHOD_MODEL, ruling.support, ruling.problem)
-    outcome.inferred = outcome.inferred or ruling.inferred
-    return outcome
+    for claim in in_their_places(request.claims):
+        if claim is None:
+            yield None
+        elif claim.evidence_indexes or claim.passage_ids or (claim.query and not claim.quotes):
+            own = set(map(group, claim.excluded_source_ids))
+            ids = [id_ for id_ in claim.passage_ids if not own or group(passages[id_][1].source_id) not in own]
+            keys = dict.fromkeys([*claim.evidence_indexes, *ids[:_PASSAGES_PER_CLAIM]])
+            yield Case(claim, request.question, sources, [each for key in keys for each in excerpts(key)])
+        else:
+            yield Case(claim, request.question, sources)

@@ -1,4 +1,4 @@
-"""Cuts evidence into sentences, and picks the few that bear on a statement."""
+"""Cuts evidence into sentences, and picks the few that bear on a claim."""
 
 import heapq
 import math
@@ -14,7 +14,8 @@ from citewell._text.common_words import COMMON_TERMS
 from citewell._text.figures import find_figures
 from citewell._text.free_text import cut_at_spaces, free_sentence_spans
 from citewell._text.language import detect_language
-from citewell._text.markup import plain_text
+from citewell._text.lexicons import pattern
+from citewell._text.markup import plain_text, table_cells
 from citewell._text.terms import terms
 
 from .words import Word, read_words
@@ -24,7 +25,8 @@ _CANDIDATES = 40
 _COMMON_TERM_WEIGHT = 0.4
 # What a term is still worth once a chosen sentence has it.
 _REPEAT_WEIGHT = 0.3
-_REFERS_BACK = re.compile(r"\W{0,3}(?:(?:He|She|It|They|His|Her|Its|Their|This|These|That)\b|[他她它其该这此])")
+_STRUCK = re.compile(r"(?<!~)~~(?=[^\s~])[^~]{1,2000}(?<=\S)~~(?!~)")
+_KEPT_FIELDS = ("source_id", "page", "kind", "code_language", "anchor", "markup")
 # After a space or a full stop, or at the end, so that `items[0]` keeps its index.
 _CITATION_MARK = re.compile(
     r"(?: |(?<=[.,;:\]”\"\u3000-\u9fff]))\[\d{1,3}\]|\[\d{1,3}\](?=(?:\[\d{1,3}\]){0,9}[.。]?$)"
@@ -36,14 +38,22 @@ class Excerpt:
     """One sentence or table row of a span of evidence."""
 
     span: pb.Quote
-    # The span's place among the evidence, and the sentence's offsets in the span.
-    place: tuple[int, int, int]
-    verbatim: str
+    # Which text it is from, which span of that, and its offsets in the span.
+    place: tuple[int, int, int, int]
     # False for a piece of a very long sentence.
     whole: bool
-    context: tuple[str, ...]
     language: str
     previous: "Excerpt | None" = field(repr=False)
+    # For a table's row, the row that names its columns.
+    header: str = ""
+
+    @cached_property
+    def verbatim(self) -> str:
+        return self.span.text[self.place[2] : self.place[3]]
+
+    @cached_property
+    def context(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(filter(None, (*self.span.context, self.header))))
 
     @cached_property
     def text(self) -> str:
@@ -57,40 +67,55 @@ class Excerpt:
     def words(self) -> list[Word]:
         return read_words(self.text)
 
+    @cached_property
+    def cells(self) -> list[str]:
+        is_row = self.verbatim.startswith("|")
+        return table_cells(_STRUCK.sub("", self.verbatim), self.span.markup) if is_row else []
+
     def quote(self) -> pb.Quote:
-        span, (_, start, end) = self.span, self.place
-        return pb.Quote(
-            source_id=span.source_id,
-            text=self.verbatim,
-            start=span.start + start,
-            end=span.start + end,
-            page=span.page,
-            kind=span.kind,
-            code_language=span.code_language,
-            context=span.context,
-            anchor=span.anchor,
-            markup=span.markup,
+        kept = {name: getattr(self.span, name) for name in _KEPT_FIELDS}
+        start, end = (self.span.start + offset for offset in self.place[2:])
+        return pb.Quote(text=self.verbatim, start=start, end=end, context=self.context, **kept)
+
+
+def blocks_of(passage: pb.Passage, source: pb.Source) -> list[pb.Quote]:
+    context = list(dict.fromkeys(filter(None, (source.title, *passage.headings, passage.term.text))))
+    return [
+        pb.Quote(
+            source_id=passage.source_id,
+            text=passage.text[block.start - passage.start : block.end - passage.start],
+            start=block.start,
+            end=block.end,
+            page=block.page,
+            kind=block.kind,
+            code_language=block.code_language,
+            context=[*context, block.table_header.text] if block.table_header.text else context,
+            anchor=passage.anchor,
+            markup=source.markup,
         )
+        for block in passage.blocks or [pb.Block(start=passage.start, end=passage.start + len(passage.text))]
+    ]
 
 
-def cut(span: pb.Quote, index: int) -> list[Excerpt]:
-    text, context, language = span.text, tuple(span.context), detect_language(span.text)
+def cut(spans: Iterable[pb.Quote], number: int = 0) -> list[Excerpt]:
+    """The sentences and rows of one text's spans. A sentence that is struck out is no evidence."""
     excerpts: list[Excerpt] = []
-    for sentence in free_sentence_spans(text):
-        for start, end in cut_at_spaces(text, *sentence, _LONGEST_EXCERPT):
-            whole, previous = (start, end) == sentence, excerpts[-1] if excerpts else None
-            excerpts.append(Excerpt(span, (index, start, end), text[start:end], whole, context, language, previous))
+    for index, span in enumerate(spans):
+        text, language = span.text, detect_language(span.text)
+        stated = next((line for line in span.context[-1:] if line.startswith("|")), "")
+        for sentence in free_sentence_spans(_STRUCK.sub(lambda struck: " " * len(struck[0]), text)):
+            for start, end in cut_at_spaces(text, *sentence, _LONGEST_EXCERPT):
+                above = excerpts[-1] if excerpts and excerpts[-1].span.source_id == span.source_id else None
+                in_table = above.header or above.verbatim if above and above.cells else ""
+                header = stated or in_table if text.startswith("|", start) else ""
+                place, whole = (number, index, start, end), (start, end) == sentence
+                excerpts.append(Excerpt(span, place, whole, language, above, header))
     return excerpts
 
 
 def readable(text: str, markup: pb.Markup.ValueType) -> str:
-    """On one line, without markup or citation marks."""
-    return _CITATION_MARK.sub("", plain_text(unicodedata.normalize("NFC", text), markup)).strip()
-
-
-def bare(text: str) -> str:
-    """Two texts are the same words if these are equal."""
-    return " ".join(text.replace("`", "").split()).rstrip(".:。：")
+    """On one line, without markup, citation marks or what is struck out."""
+    return _CITATION_MARK.sub("", plain_text(unicodedata.normalize("NFC", _STRUCK.sub("", text)), markup)).strip()
 
 
 def key_terms(text: str) -> frozenset[str]:
@@ -112,15 +137,15 @@ def as_text(excerpts: Iterable[Excerpt]) -> str:
 
 
 class Shortlist:
-    """The evidence as one statement sees it."""
+    """The evidence as one claim sees it."""
 
-    def __init__(self, statement: str, excerpts: Sequence[Excerpt]) -> None:
-        self.excerpts, self.terms = excerpts, key_terms(statement)
+    def __init__(self, claim: str, excerpts: Sequence[Excerpt]) -> None:
+        self.excerpts, self.terms = excerpts, key_terms(claim)
         contexts = {context: self.terms & key_terms(" ".join(context)) for context in {e.context for e in excerpts}}
         self._shared = {excerpt: (self.terms & excerpt.terms) | contexts[excerpt.context] for excerpt in excerpts}
         counts = Counter(term for shared in self._shared.values() for term in shared)
         self._weights = {term: importance(term) * math.log(2 + len(excerpts) / n) for term, n in counts.items()}
-        # The first has the most of the statement; each next one adds the most to those before it.
+        # The first has the most of the claim; each next one adds the most to those before it.
         self.ranked = self._rank()
 
     def window(self, length: int) -> list[Excerpt]:
@@ -128,7 +153,7 @@ class Shortlist:
         referred = (
             each
             for excerpt in self.ranked
-            for each in (excerpt, excerpt.previous if _REFERS_BACK.match(excerpt.text) else None)
+            for each in (excerpt, excerpt.previous if pattern("checking.refers_back").match(excerpt.text) else None)
             if each
         )
         chosen: list[Excerpt] = []
@@ -149,7 +174,7 @@ class Shortlist:
         return adding
 
     def coverage(self, excerpts: Iterable[Excerpt]) -> float:
-        """The share of the statement's terms that these sentences have."""
+        """The share of the claim's terms that these sentences have."""
         found = {term for excerpt in excerpts for term in self._shared.get(excerpt, ())}
         return math.fsum(map(importance, found)) / math.fsum(map(importance, self.terms)) if found else 0.0
 

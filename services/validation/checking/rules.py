@@ -1,142 +1,126 @@
 """What code can tell about a claim by itself."""
 
 import re
-from collections.abc import Iterable
 
 from citewell import v1 as pb
 from citewell._text.figures import find_figures
-from citewell._text.grounding import Grounds, evidence_text
-from citewell._text.markup import quote_text, table_cells
+from citewell._text.grounding import Grounds, find_links
+from citewell._text.lexicons import words
+from citewell._text.markup import quote_text
 from citewell._text.negation import is_negated
 from citewell._text.terms import count_words, terms
 
-from .evidence import bare
+from .case import OUT_OF_FORCE, Case
 from .formulas import derives
 
-_LONGEST_LABEL_WORDS = 30
-_LONGEST_CONNECTIVE_WORDS = 16
+_LONGEST_LABEL_WORDS, _LONGEST_LEAD_IN_WORDS, _LONGEST_SUGGESTION_WORDS = 30, 16, 8
 # All that a lead-in may say beside the question's own words.
-_DISCOURSE = frozenset(
-    terms(
-        "following follows example examples instance section summary short brief main key points steps options ways "
-        "listed shown shows illustrates table code sources say consider several two three four five practices "
-        "如下 以下 下面 示例 例如 举例 要点 步骤 主要 包括 总结 简而言之 所示 代码 几点 方面 做法",
-        characters=True,
-    )
-)
-_PARTLY_SAME_WORDING = 0.5
+_DISCOURSE = frozenset(terms(" ".join(words("checking.discourse")), characters=True))
 
 
-def result(
-    claim: pb.Claim,
-    verdict: pb.Verdict.ValueType,
-    method: pb.CheckMethod.ValueType,
-    support: float,
-    objection: str = "",
-) -> pb.ClaimResult:
-    supported = verdict == pb.VERDICT_SUPPORTED
-    return pb.ClaimResult(
-        check=pb.Check(verdict=verdict, method=method, support=support),
-        reason=objection,
-        quote_indexes=range(len(claim.quotes)) if supported else (),
-        inferred=supported and method != pb.CHECK_METHOD_VERBATIM and (claim.inference or bool(claim.formulas)),
-    )
-
-
-def settle(claim: pb.Claim, question: str) -> pb.ClaimResult | None:
-    """The result, or None if only the meaning can decide."""
+def settle(case: Case) -> pb.ClaimResult | None:
+    """The result, or None if it takes a judge."""
+    claim = case.claim
     if claim.code:
-        return _check_code(claim)
-    if not claim.label and not claim.formulas and (verbatim := _verbatim(claim)):
-        return verbatim
-    if objection := _objection(claim, question):
-        return _unsupported(claim, objection)
+        return _check_code(case)
+    if case.displaced:
+        return None
+    if case.plain:
+        # A source's own words say something else under another heading, or once the source is out of force.
+        return (
+            None if claim.headings or not case.is_under_quoted_header or out_of_force(case, case.plain) else case.plain
+        )
+    if not case.cites:
+        return None if case.shortlist.excerpts else _unsupported(case, "There is no evidence.")
+    cells = claim.text.split(" | ") if claim.columns else [claim.text]
+    objections = [_objection(case, cell) for cell in cells]
+    if objection := _faulty_offer(case) or " ".join(filter(None, objections)):
+        result = _unsupported(case, objection)
+        result.failed_cells.extend(index for index, each in enumerate(objections) if each and claim.columns)
+        return result
     if claim.label:
         too_long = count_words(claim.text) > _LONGEST_LABEL_WORDS
-        return _unsupported(claim, "It is too long for a heading.") if too_long else _no_claim(claim)
-    if _merely_connects(claim.text, question):
-        return _no_claim(claim)
-    return None if claim.quotes else _unsupported(claim, "It cites no evidence.")
+        return _unsupported(case, "It is too long for a heading.") if too_long else None
+    if not case.borrowed and _merely_leads_in(claim.text, case.question):
+        return no_claim(case, pb.CHECK_METHOD_RULES)
+    said = set(terms(claim.text))
+    repeats_the_question = case.borrowed and 2 * len(said.intersection(terms(case.question))) >= len(said)
+    return None if claim.quotes or case.count or repeats_the_question else _unsupported(case, "It cites no evidence.")
 
 
-def _verbatim(claim: pb.Claim) -> pb.ClaimResult | None:
-    """Only a whole quote counts: a part of one may have lost its "not" or its "if"."""
-    said = bare(claim.text)
-    if not said or not any(said in map(bare, _readings(quote)) for quote in claim.quotes):
-        return None
-    outcome = result(claim, pb.VERDICT_SUPPORTED, pb.CHECK_METHOD_VERBATIM, 1)
-    own_source = {quote.source_id for quote in claim.quotes if said in map(bare, _readings(quote))}
-    outcome.quote_indexes[:] = [
-        index
-        for index, quote in enumerate(claim.quotes)
-        if said in map(bare, _readings(quote))
-        or quote.kind in (pb.BLOCK_KIND_TERM, pb.BLOCK_KIND_TABLE)
-        or (quote.source_id not in own_source and _shares_most_words(claim.text, quote))
-    ]
-    return outcome
+def out_of_force(case: Case, result: pb.ClaimResult) -> pb.Source | None:
+    """The source that a supported claim rests on, if none of its sources is in force."""
+    quotes = [case.claim.quotes[index] for index in result.quote_indexes] if case.cites else [result.quote]
+    sources = list(map(case.source, quotes))
+    return sources[0] if sources and all(source.status in OUT_OF_FORCE for source in sources) else None
 
 
-def under_quoted_header(claim: pb.Claim) -> bool:
-    """True too of what has no header."""
-    header = bare(" | ".join(claim.columns))
-    return not header or any(header in map(bare, _readings(quote)) for quote in claim.quotes)
+def no_claim(case: Case, method: pb.CheckMethod.ValueType) -> pb.ClaimResult:
+    return case.result(pb.VERDICT_NO_CLAIM, method, 1, "It asserts nothing that needs a quote.")
 
 
-def _readings(quote: pb.Quote) -> Iterable[str]:
-    if quote.kind == pb.BLOCK_KIND_TABLE:
-        return (" | ".join(table_cells(row, quote.markup)) for row in quote.text.splitlines())
-    return (quote_text(quote),)
-
-
-def _shares_most_words(text: str, quote: pb.Quote) -> bool:
-    said = set(terms(text))
-    return len(said.intersection(terms(quote.text))) >= _PARTLY_SAME_WORDING * len(said)
-
-
-def _check_code(claim: pb.Claim) -> pb.ClaimResult:
-    lines = _code_lines(claim.text)
-    for index, quote in enumerate(claim.quotes):
-        if lines.strip() and quote.kind == pb.BLOCK_KIND_CODE and lines in _code_lines(quote_text(quote)):
-            outcome = result(claim, pb.VERDICT_SUPPORTED, pb.CHECK_METHOD_VERBATIM, 1)
-            outcome.quote_indexes[:] = [index]
-            return outcome
-    return _unsupported(claim, "The code is not in the quotes.")
+def _check_code(case: Case) -> pb.ClaimResult:
+    lines = _code_lines(case.claim.text)
+    for index, span in enumerate(case.claim.quotes if case.cites else (e.span for e in case.shortlist.excerpts)):
+        if lines.strip() and span.kind == pb.BLOCK_KIND_CODE and lines in _code_lines(quote_text(span)):
+            check = pb.Check(verdict=pb.VERDICT_SUPPORTED, method=pb.CHECK_METHOD_VERBATIM, support=1)
+            result = pb.ClaimResult(check=check, reason="The evidence has this very code.")
+            result.quote_indexes.append(index) if case.cites else result.quote.CopyFrom(span)
+            return result
+    return _unsupported(case, "The code is not in the quotes.")
 
 
 def _code_lines(code: str) -> str:
     return "\n" + "".join(f"{line.rstrip()}\n" for line in code.splitlines() if line.strip())
 
 
-def _objection(claim: pb.Claim, question: str) -> str:
-    evidence = evidence_text(claim.quotes)
-    with_question = Grounds(f"{evidence}\n{question}")
-    # A question may hold a false figure, so only a heading may repeat one.
-    grounds = with_question if claim.label else Grounds(evidence)
-    if links := grounds.missing_links(claim.text):
+def _faulty_offer(case: Case) -> str:
+    """What is wrong with the formulas, the count or the suggestions that come with it."""
+    claim, figures = case.claim, find_figures(case.claim.text)
+    for formula in claim.formulas:
+        if not any(derives(formula, figure, case.grounds) for figure in figures):
+            return f"The formula {formula} does not lead from the quotes' figures to one in the sentence."
+    if case.count and not any(figure.value == str(case.count) and not figure.percent for figure in figures):
+        return f"It does not give the number of the items, which is {case.count}."
+    for value in claim.suggested_values:
+        if (
+            not value.strip()
+            or value not in claim.text
+            or find_links(value)
+            or count_words(value) > _LONGEST_SUGGESTION_WORDS
+        ):
+            return "A suggested value must be a few words of the sentence, and no link."
+    return ""
+
+
+def _objection(case: Case, text: str) -> str:
+    """A figure, link or name that the cited quotes lack. A report may not even round."""
+    claim, grounds, asked = case.claim, case.grounds, Grounds(case.question)
+    if links := [link for link in grounds.missing_links(text) if not claim.label or asked.missing_links(link)]:
         return f"The quotes do not give the link {links[0]}."
-    figures = find_figures(claim.text)
-    if wrong := [formula for formula in claim.formulas if not any(derives(formula, f, grounds) for f in figures)]:
-        return f"The formula {wrong[0]} does not lead from the quotes' figures to one in the sentence."
-    for figure in grounds.missing_figures(claim.text):
-        if not any(derives(formula, figure, grounds) for formula in claim.formulas):
-            return f"The quotes do not give the figure {claim.text[figure.start : figure.end]}."
-    if names := with_question.missing_names(claim.text, heading=claim.label):
+    for value in claim.suggested_values:
+        text = re.sub(rf"(?<![\w.,]){re.escape(value)}(?!\w|[.,]\d)", "x", text, count=1, flags=re.ASCII)
+    for figure in grounds.missing_figures(text):
+        written, is_count = text[figure.start : figure.end], case.count and figure.value == str(case.count)
+        if (is_count and not figure.percent) or any(derives(formula, figure, grounds) for formula in claim.formulas):
+            continue
+        if asked.missing_figures(written):
+            return f"The quotes do not give the figure {written}."
+        case.borrowed.append(written)
+    names = grounds.missing_names(text, heading=claim.label)
+    if names := [name for name in names if asked.missing_names(f"`{name}`")]:
         return f"The quotes do not mention {', '.join(names)}."
     return ""
 
 
-def _merely_connects(text: str, question: str) -> bool:
+def _merely_leads_in(text: str, question: str) -> bool:
     """A short lead-in that says nothing of its own, such as "The main points are:"."""
-    if not re.search(r"[:：]\s*$", text) or count_words(text) > _LONGEST_CONNECTIVE_WORDS or is_negated(text):
+    if not re.search(r"[:：]\s*$", text) or count_words(text) > _LONGEST_LEAD_IN_WORDS or is_negated(text):
         return False
     # Pairs of characters straddle word boundaries, so those scripts are compared by single characters.
     said = {term for term in terms(text, characters=True) if term.isascii() or len(term) != 2}
     return bool(said & _DISCOURSE) and said <= _DISCOURSE.union(terms(question + "的是有", characters=True))
 
 
-def _unsupported(claim: pb.Claim, objection: str) -> pb.ClaimResult:
-    return result(claim, pb.VERDICT_UNSUPPORTED, pb.CHECK_METHOD_RULES, 0, objection)
-
-
-def _no_claim(claim: pb.Claim) -> pb.ClaimResult:
-    return result(claim, pb.VERDICT_NO_CLAIM, pb.CHECK_METHOD_RULES, 1)
+def _unsupported(case: Case, objection: str) -> pb.ClaimResult:
+    return case.result(pb.VERDICT_UNSUPPORTED, pb.CHECK_METHOD_RULES, 0, objection)

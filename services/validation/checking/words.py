@@ -1,41 +1,58 @@
 """Reads a sentence as words of known kinds, so that two sentences can be laid side by side."""
 
 import re
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from citewell._text.common_words import COMMON_TERMS
 from citewell._text.figures import Figure, find_figures
+from citewell._text.lexicons import words as lexicon
 from citewell._text.negation import NEGATION
 from citewell._text.terms import STOP_WORDS, UNSPACED, is_unspaced, stem
+from citewell._text.units import ANY_CURRENCY, ANY_UNIT, unit_spelled
 
-from .vocabulary import BASE_FORMS, CURRENCIES, HEDGES, MONTHS, OPPOSITES, ORDINALS, UNITS, WEEKDAYS
+FIGURE, YEAR, MONTH, WEEKDAY, UNIT, NAME = "figure", "year", "month", "weekday", "unit", "name"
+# OPENING is a capitalised first word, which may or may not be a name. A PAUSE is a comma or its like.
+NO, OPENING, PLAIN, SMALL, PAUSE = "no", "opening", "plain", "small", "pause"
 
-FIGURE, YEAR, ORDINAL, MONTH, WEEKDAY, UNIT, NAME = "figure", "year", "ordinal", "month", "day", "unit", "name"
-# OPENING is a capitalised first word, which may or may not be a name.
-NO, HEDGE, OPENING, PLAIN, SMALL = "no", "hedge", "opening", "plain", "small"
-# Each pair of opposites is a kind of its own, whose name starts with this.
-OPPOSITE = "opposite"
-
-_HAN_WORDS = sorted((word for word in (*UNITS, *OPPOSITES, *HEDGES) if is_unspaced(word)), key=len, reverse=True)
-_TOKEN = re.compile(
-    rf"(?:[A-Z]\.){{2,5}}|[ap]\.m\.|{'|'.join(_HAN_WORDS)}|[{UNSPACED}]|°?[^\W{UNSPACED}]+|[,，、;；:：()（）$€£℃℉]"
+_MONTHS = {name: number for number, names in enumerate(lexicon("checking.months", "en"), 1) for name in names.split()}
+_MONTH = "|".join(_MONTHS)
+_DAY = r"(?P<day>[0-3]?\d)(?:st|nd|rd|th)?(?!\d)"
+_DATES = [
+    re.compile(rf"(?<![\w.-]){form}(?!\w|[.-]\d)")
+    for form in (
+        r"(?P<year>\d{4})-(?P<month>[01]\d)-(?P<day>[0-3]\d)",
+        r"(?P<day>[0-3]?\d)\.(?P<month>0?[1-9]|1[0-2])\.(?P<year>(?:1\d|20)\d\d)",
+        rf"{_DAY} (?:of )?(?P<month>{_MONTH})\.?,? (?P<year>\d{{4}})",
+        rf"(?P<month>{_MONTH})\.? {_DAY},? (?P<year>\d{{4}})",
+    )
+]
+_TOKEN = re.compile(rf"(?:[A-Z]\.){{2,5}}|[{UNSPACED}]|[^\W{UNSPACED}]+(?:\+\+|#)?|(?<![^\W\d])-|-(?![^\W\d])|[^\w\s-]")
+_UNIT_AFTER, _CURRENCY_BEFORE = re.compile(f"[ -]?({ANY_UNIT})"), re.compile(rf"(?<![A-Za-z])({ANY_CURRENCY}) ?$")
+_MINUS = re.compile(rf"(?:[A-Za-z|] |[(=:{UNSPACED}]|^)[-−]$")
+_PAUSES, _SILENT = frozenset(",，、;；:：()（）—|"), frozenset(".。!！`\"'“”‘’«»„「」")
+_SAME_UNIT = {"USD": "$", "GBP": "pounds"}
+_CONTRACTED = {"ca": "can", "wo": "will", "sha": "shall"}
+_BRITISH = (
+    (re.compile(r"(?<=[a-z]{3})our(?=(?:s|ed|ing)?$)"), "or"),
+    (re.compile(r"(?<=[a-z]{3}[iy])s(?=(?:e[sdr]?|ing|ations?)$)"), "z"),
+    (re.compile(r"(?<=[a-z]{2}[bt])re(?=s?$)"), "er"),
 )
-_SKIPPED = frozenset({"a", "an", "the", "s", "do", "does", "did", "的", "了"})
-_MINUS = re.compile(rf"(?:[a-z] |[(=:{UNSPACED}]|^)[-−]$")
-_CONTRACTED = re.compile(r"\b(?:can(?=not\b)|(ca|wo|[a-z]{2,6})(?=n['’]t\b))", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class Word:
     kind: str
-    # Equal for the same thing, however it is spelled. A name of several words has a stem for each.
+    # Equal for the forms of one word. A name of several words has a stem for each.
     key: str
+    # Equal only for two spellings of the same form, or two ways to write the same figure.
+    spelling: str
     start: int
     end: int
 
     @property
     def is_content(self) -> bool:
-        return self.kind not in (SMALL, NO, HEDGE)
+        return self.kind not in (SMALL, PAUSE, NO)
 
     @property
     def weight(self) -> float:
@@ -49,64 +66,79 @@ class Word:
         return own <= others or others <= own
 
 
+def spelling(words: Iterable[Word]) -> str:
+    """Two sentences state the same, up to spelling and the form of figures, if these are equal."""
+    return " ".join(word.spelling for word in words if word.kind != PAUSE)
+
+
 def read_words(text: str) -> list[Word]:
-    marked = [_figure(text, figure) for figure in find_figures(text)]
-    marked += [Word(NO, NO, *negation.span()) for negation in NEGATION.finditer(text)]
+    """A date is read as day, month and year, and a currency after its figure, however they are written."""
+    marked = [*_dates(text), *(_amount(text, figure) for figure in find_figures(text))]
+    for found in NEGATION.finditer(text):
+        said = re.sub("^n['’]t$", "not", found[0].lower()).replace("cannot", "can not")
+        marked.append((*found.span(), [Word(NO, NO, said, *found.span())]))
     words: list[Word] = []
     position = 0
-    for word in sorted(marked, key=lambda word: word.start):
-        if word.start >= position:
-            _read_between(text, position, word.start, words)
-            words.append(word)
-            position = word.end
+    for start, end, run in sorted(marked, key=lambda mark: (mark[0], -mark[1])):
+        if start >= position:
+            _read_between(text, position, start, words)
+            words, position = words + run, end
     _read_between(text, position, len(text), words)
     return words
 
 
-def _figure(text: str, figure: Figure) -> Word:
-    written, end = text[figure.start : figure.end], figure.end
-    if re.match(r"(?:st|nd|rd|th)\b", text[end : end + 3]):
-        end += 2
-    kind = YEAR if re.fullmatch(r"1\d{3}|20\d\d", written) else FIGURE
-    if figure.loose and figure.value == "1":
-        kind = SMALL
-    sign = "-" if _MINUS.search(text[max(0, figure.start - 3) : figure.start]) else ""
-    return Word(kind, f"#{sign}{figure.value}{'%' if figure.percent else ''}", figure.start - len(sign), end)
+def _dates(text: str) -> Iterator[tuple[int, int, list[Word]]]:
+    for date in (date for form in _DATES for date in form.finditer(text)):
+        day, month, year = int(date["day"]), _MONTHS.get(date["month"]) or int(date["month"]), date["year"]
+        parts = ((FIGURE, f"#{day}"), (MONTH, f"{MONTH}{month}"), (YEAR, f"#{year}"))
+        yield *date.span(), [Word(kind, key, key, *date.span()) for kind, key in parts]
+
+
+def _amount(text: str, figure: Figure) -> tuple[int, int, list[Word]]:
+    before = _CURRENCY_BEFORE.search(text, max(0, figure.start - 6), figure.start)
+    start = before.start() if before else figure.start
+    sign = "-" if _MINUS.search(text[max(0, start - 3) : start]) else ""
+    key = f"#{sign}{figure.value}{'%' if figure.percent else ''}"
+    kind = YEAR if re.fullmatch(r"1\d{3}|20\d\d", text[figure.start : figure.end]) else FIGURE
+    # "One" is more often a turn of phrase, and "三四个" no exact number.
+    is_vague = figure.loose and (figure.value == "1" or (figure.end - figure.start > 1 and not text.isascii()))
+    said = text[figure.start : figure.end].lower() if is_vague and is_unspaced(text[figure.start]) else key
+    run = [Word(SMALL if is_vague and figure.value == "1" else kind, key, said, figure.start - len(sign), figure.end)]
+    written = before or _UNIT_AFTER.match(text, figure.end)
+    if written and (unit := unit_spelled(written[1])):
+        key = UNIT + _SAME_UNIT.get(unit.symbol, unit.symbol)
+        return start - len(sign), max(figure.end, written.end()), [*run, Word(UNIT, key, key, *written.span(1))]
+    return figure.start - len(sign), figure.end, run
 
 
 def _read_between(text: str, start: int, end: int, words: list[Word]) -> None:
-    for token in _TOKEN.finditer(text, start, end):
-        before = words[-1] if words else None
+    for token in (token for token in _TOKEN.finditer(text, start, end) if token[0] not in _SILENT):
         written = token[0].replace(".", "")
-        if written.lower() in _SKIPPED or _CONTRACTED.match(text, token.start()):
-            continue
-        word = Word(*_kind_and_key(written, before, opens=not text[: token.start()].strip("\"'“‘([ ")), *token.span())
-        if before and word.kind == NAME and before.kind in (NAME, OPENING) and word.start - before.end <= 2:
-            words[-1] = replace(before, kind=NAME, key=f"{before.key} {word.key}", end=word.end)
+        if token.end() == end and text[end : end + 3] in ("n't", "n’t"):
+            written = _CONTRACTED.get(written.lower(), written)
+        said = written.casefold()
+        for british, american in _BRITISH:
+            said = british.sub(american, said)
+        kind, key = _kind_and_key(written, said, opens=not words)
+        before = words[-1] if words else None
+        if before and kind == NAME and before.kind in (NAME, OPENING) and token.start() - before.end <= 2:
+            key, said = f"{before.key} {key}", f"{before.spelling} {said}"
+            words[-1] = replace(before, kind=NAME, key=key, spelling=said, end=token.end())
         else:
-            words.append(word)
+            words.append(Word(kind, key, key if kind == MONTH else said, *token.span()))
 
 
-def _kind_and_key(written: str, before: Word | None, opens: bool) -> tuple[str, str]:
-    lower = written.lower()
-    unit = UNITS.get(lower) or UNITS.get(lower.removesuffix("s"))
-    if written in CURRENCIES or (unit and before and before.key.startswith("#")):
-        return UNIT, f"{UNIT}{CURRENCIES.get(written, unit)}"
-    for kind, table in ((MONTH, MONTHS), (WEEKDAY, WEEKDAYS)):
-        if written in table:
-            return kind, f"{kind}{table[written]}"
-    if not written[-1].isalnum() and written != "_":
-        return SMALL, ","
-    if lower in ORDINALS:
-        return ORDINAL, f"#{ORDINALS[lower]}"
+def _kind_and_key(written: str, said: str, opens: bool) -> tuple[str, str]:
+    if written in _MONTHS:
+        return MONTH, f"{MONTH}{_MONTHS[written]}"
+    if written in lexicon("checking.weekdays"):
+        return WEEKDAY, said
+    if written in _PAUSES:
+        return PAUSE, ","
     odd_shape = "_" in written or any(c.isupper() or c.isdigit() for c in written[1:])
-    if odd_shape or (written[0].isupper() and not opens and lower not in STOP_WORDS):
+    if odd_shape or (written[0].isupper() and not opens and said not in STOP_WORDS):
         return NAME, stem(written)
-    if group := OPPOSITES.get(lower):
-        return f"{OPPOSITE}{(group + 1) // 2}", f"side{group}"
-    if lower in HEDGES:
-        return HEDGE, HEDGE
-    if lower in STOP_WORDS:
-        return SMALL, lower
-    may_name = written[0].isupper() and stem(written) not in COMMON_TERMS and not lower.endswith(("ly", "ing", "ed"))
-    return OPENING if may_name else PLAIN, stem(written if may_name else BASE_FORMS.get(lower, lower))
+    if said in STOP_WORDS or not written[0].isalnum():
+        return SMALL, said
+    may_name = written[0].isupper() and stem(written) not in COMMON_TERMS and not said.endswith(("ly", "ing", "ed"))
+    return OPENING if may_name else PLAIN, stem(written)

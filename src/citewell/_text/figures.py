@@ -24,10 +24,21 @@ _HAN_GROUPS = {"万": 10**4, "萬": 10**4, "亿": 10**8, "億": 10**8}
 
 _PERCENT = r"(?P<percent>\s?(?:[%％]|per\s?cent\b))?"
 _SCALE = "|".join(f"{word}(?![a-z克米瓦字])" for word in _SCALES)
-_IN_DIGITS = re.compile(
-    r"(?<![A-Za-z_\d])(?<![A-Za-z_\d]\.)v?(?P<number>\d{1,3}(?:,\d{3}){1,6}(?!\d)(?:\.\d{1,20})?|\d{1,40}(?:\.\d{1,20}){0,3})"
-    rf"(?:\s?(?P<scale>{_SCALE}))?{_PERCENT}"
+# Longer forms first: 1,234.5; 1'234.5 and the same with a narrow space; 1.234,5; 12,5; a date's day or month; 3.11.2.
+_NUMBER = (
+    r"\d{1,3}(?:,\d{3}){1,6}(?!\d)(?:\.\d{1,20})?"
+    r"|(?P<apart>[1-9]\d{0,2}(?:['’\u00a0\u2009\u202f]\d{3}){1,6}(?!\d)(?:[.,]\d{1,20})?)"
+    r"|(?P<comma>[1-9]\d{0,2}(?:\.\d{3}){1,6},\d{1,20}|(?<![,(\[{])\d{1,9},\d{1,2}(?![\d)\]}]|[,.]\d))"
+    r"|\d{1,2}(?=\.(?:0?[1-9]|1[0-2])\.(?:1\d|20)\d\d(?!\.?\d))"
+    r"|\d{1,40}(?:\.\d{1,20}){0,3}"
 )
+_IN_DIGITS = re.compile(
+    rf"(?<![A-Za-z_\d])(?<![A-Za-z_\d]\.)v?(?P<number>{_NUMBER})(?:\s?(?P<scale>{_SCALE}))?{_PERCENT}"
+)
+_REST_OF_DATE = re.compile(r"\.(\d\d?)\.(\d{4})")
+_SPACED = re.compile(r"(?<![\w.,])[1-9]\d{0,2}(?: \d{3}){1,6}(?![\d%]|[.,]\d{3})(?:[.,]\d{1,2})?")
+# "May 5 300 people", or a table's row that has lost its rules.
+_NAME_OR_FIGURE = re.compile(r"(?:[A-Z]\w*|\d[%)]?) $")
 _NUMBER_WORD = "|".join(sorted(_WORD_VALUES, key=len, reverse=True))
 _IN_WORDS = re.compile(
     rf"\b(?P<number>(?:{_NUMBER_WORD}|an?(?= (?:{_SCALE})))"
@@ -51,7 +62,7 @@ class Figure:
 
 
 def find_figures(text: str) -> list[Figure]:
-    found = [_figure(match, _digits_value(match["number"], match["scale"])) for match in _IN_DIGITS.finditer(text)]
+    found = _in_digits(_SPACED.sub(_joined, text))
     for pattern, value_of in ((_IN_WORDS, _words_value), (_IN_HAN, _han_value)):
         for match in pattern.finditer(text):
             value = value_of(match["number"])
@@ -64,6 +75,9 @@ def given_values(text: str) -> set[tuple[str, bool]]:
     """Every (value, is a percentage) that a text gives, with those it implies: "March" gives 3, "3.11.2" gives 3.11."""
     values = {(figure.value, figure.percent) for figure in find_figures(text)}
     values |= {(value, False) for value, _ in values}
+    # Where the writer's habit is in doubt, both readings are given.
+    values |= {(other, percent) for value, percent in values if (other := grouped_by_dots(value))}
+    values |= {(_digits_value(re.sub(" ", "", run).replace(",", "."), None), False) for run in _SPACED.findall(text)}
     if re.search(r"[%％]|per\s?cent|百分", text):
         # A range or a table's header names the unit only once.
         unit_elsewhere = re.findall(r"([\d.]{1,20})\s?(?:[-–~至到|]|to |and )|\|\s?([\d.]{1,20})", text)
@@ -76,6 +90,41 @@ def given_values(text: str) -> set[tuple[str, bool]]:
     seasons = re.findall(r"(?<![\d-])(1\d|20)(\d\d)[-–/](\1)?(\d\d)(?![-/\d])", text)
     implied += [int(n) for c, first, _, last in seasons if last > first for n in (c + last, last)]
     return values | {(str(number), False) for number in implied}
+
+
+def grouped_by_dots(value: str) -> str:
+    """What "2.500" is where dots part the thousands. Empty if it cannot be read so."""
+    return value.replace(".", "") if re.fullmatch(r"[1-9]\d{0,2}(?:\.\d{3})+", value) else ""
+
+
+def _joined(run: re.Match[str]) -> str:
+    """Makes "1 500" one figure, unless it may as well be two."""
+    first, second = run[0].split()[:2]
+    is_doubtful = len(first) == 3 or _NAME_OR_FIGURE.search(run.string, max(0, run.start() - 30), run.start())
+    is_doubtful = is_doubtful or re.match(r" \d", run.string[run.end() : run.end() + 2])
+    return run[0] if is_doubtful and second[0] != "0" else run[0].replace(" ", "\u00a0")
+
+
+def _in_digits(text: str) -> list[Figure]:
+    found: list[Figure] = []
+    scale = 0
+    for match in _IN_DIGITS.finditer(text):
+        number = match["number"]
+        if match["apart"] or match["comma"]:
+            number = re.sub(r"[^\d,]" if "," in number else r"[^\d.]", "", number).replace(",", ".")
+        figure, above, scale = (
+            _figure(match, _digits_value(number, match["scale"])),
+            scale,
+            _SCALES.get(match["scale"], 0),
+        )
+        if found and found[-1].end == figure.start and above > scale and (found[-1].value + figure.value).isdecimal():
+            # "1億2000万"
+            first = found.pop()
+            figure = Figure(first.start, figure.end, str(int(first.value) + int(figure.value)), figure.percent)
+        found.append(figure)
+        if number.isdecimal() and (date := _REST_OF_DATE.match(text, match.end())):
+            found += [Figure(*date.span(part), str(int(date[part])), False) for part in (1, 2)]
+    return found
 
 
 def _figure(match: re.Match[str], value: str, loose: bool = False) -> Figure:

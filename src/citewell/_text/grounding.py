@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from citewell import v1 as pb
-from citewell._text.figures import Figure, find_figures, given_values
+from citewell._text.figures import Figure, find_figures, given_values, grouped_by_dots
 from citewell._text.language import detect_language
 from citewell._text.markup import CODE_SPAN
 from citewell._text.terms import STOP_WORDS, UNSPACED, stem, terms
@@ -82,7 +82,8 @@ class Grounds:
 
     def missing_figures(self, text: str) -> list[Figure]:
         masked = _LINK.sub(lambda link: " " * len(link[0]), text)
-        return [f for f in find_figures(masked) if not f.loose and (f.value, f.percent) not in self.values]
+        figures = (figure for figure in find_figures(masked) if not figure.loose)
+        return [f for f in figures if not {(f.value, f.percent), (grouped_by_dots(f.value), f.percent)} & self.values]
 
     def missing_names(self, text: str, *, heading: bool = False) -> list[str]:
         language = detect_language(text)
