@@ -10,6 +10,7 @@ from google.protobuf.message import Message
 
 from citewell import v1 as pb
 from citewell._reports.output_schema import read_schema
+from citewell._reports.table import checked_table
 from citewell._server import limits
 from citewell._server.budgets import check_budget
 from citewell.errors import InvalidArgument
@@ -34,7 +35,8 @@ def checked_run_request(sent: pb.RunRequest) -> pb.RunRequest:
         report_format=sent.report_format or pb.REPORT_FORMAT_TECHNICAL,
         language=limits.checked_language(sent.language),
         model_profile=checked_id(sent.model_profile, "model_profile"),
-        mode=sent.mode or pb.MODE_REPORT,
+        mode=sent.mode or (pb.MODE_TABLE if sent.HasField("table") else pb.MODE_REPORT),
+        instructions=limits.checked_instructions(sent.instructions),
         execution_method=sent.execution_method or pb.EXECUTION_METHOD_PARALLEL,
         follow_up=sent.follow_up,
         require_model=sent.require_model,
@@ -56,12 +58,24 @@ def checked_run_request(sent: pb.RunRequest) -> pb.RunRequest:
     request.DiscardUnknownFields()
     if request.ByteSize() > LARGEST_REQUEST_BYTES:
         raise InvalidArgument(f"The request is larger than {LARGEST_REQUEST_BYTES // 1024} KB.", field="scope")
+    _add_table(request, sent)
     request.report_template = checked_template(sent.report_template)
     if request.report_template and request.mode != pb.MODE_REPORT:
         raise InvalidArgument(
-            "Only a report follows a template, not a short answer or a schema.", field="report_template"
+            "Only a report follows a template, not a short answer, a table or a schema.", field="report_template"
         )
     return request
+
+
+def _add_table(request: pb.RunRequest, sent: pb.RunRequest) -> None:
+    if not sent.HasField("table"):
+        return
+    if request.mode != pb.MODE_TABLE:
+        raise InvalidArgument("Only a table has rows and columns, not a report, an answer or a schema.", field="table")
+    request.table.CopyFrom(checked_table(sent.table))
+    if request.table.per_document and not (sent.scope.knowledge_bases or sent.scope.urls or sent.follow_up):
+        message = "A row for each document needs documents: name a folder, a knowledge base or URLs."
+        raise InvalidArgument(message, field="table.per_document")
 
 
 def checked_page(request: pb.ListRunsRequest) -> tuple[int, Position | None]:
@@ -106,7 +120,9 @@ def _check_steering(request: pb.RunRequest) -> None:
     if request.mode == pb.MODE_REPORT:
         return
     if request.HasField("steering"):
-        raise InvalidArgument("Only a report can be steered, not a short answer or a schema.", field="steering")
+        raise InvalidArgument(
+            "Only a report can be steered, not a short answer, a table or a schema.", field="steering"
+        )
     if request.execution_method == pb.EXECUTION_METHOD_DEPENDENCY_DRIVING:
         raise InvalidArgument("Only a report has sections that build on each other.", field="execution_method")
 

@@ -33,7 +33,7 @@ async def run(context: RunContext) -> None:
             run.request.question = await restate(run, store, context)
         outcome: pb.Report | pb.Pause
         if run.request.HasField("output_schema"):
-            from ..fields.workflow import fill_schema
+            from ..research.schema import fill_schema
 
             outcome = await fill_schema(run, context)
         elif run.request.mode == pb.MODE_ANSWER:

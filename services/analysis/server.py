@@ -16,6 +16,7 @@ from citewell.errors import FailedPrecondition
 
 from .brief import Brief
 from .by_model.picking import analyze_with_model
+from .conversion import add_values
 from .local import LocalReader
 
 if TYPE_CHECKING:
@@ -30,7 +31,9 @@ class AnalysisServicer:
     async def Analyze(self, request: pb.AnalyzeRequest, context: Context) -> pb.AnalyzeResponse:
         brief = await asyncio.to_thread(Brief, request)
         if request.goal == pb.GOAL_VALUES:
-            return await self._values(request, context)
+            reply = await self._values(request, context)
+            add_values(request, reply)
+            return reply
         model = self._models.session(Role.ANALYSIS, request.options) if brief.readings else None
         local = LocalReader(self._local_models)
         done = await with_fallback(

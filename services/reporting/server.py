@@ -16,6 +16,7 @@ from citewell.errors import InvalidArgument
 
 from .arranging.arrangement import Arrangement
 from .document.compose import compose
+from .document.values import link_values, write_values
 from .drafting.local import LocalWriter
 from .drafting.model import ModelWriter
 from .drafting.review import Review
@@ -81,9 +82,18 @@ class ReportingServicer:
         done = await with_fallback("repairing", model, ModelWriter, _LOCAL, lambda w: w.rewrite(failures, language))
         return done.stamp(await asyncio.to_thread(review.reply, done.value))
 
+    async def WriteTable(self, request: pb.WriteTableRequest, context: Context) -> pb.WriteTableResponse:
+        section = await asyncio.to_thread(write_values, request.plan, request.values, request.section)
+        return pb.WriteTableResponse(section=section)
+
     async def ComposeReport(self, request: pb.ComposeReportRequest, context: Context) -> pb.ComposeReportResponse:
         meter, has_model = Meter(), self._models.session(Role.WRITING, request.research.options) is not None
+        if request.HasField("values"):
+            request.research.written.append(
+                await asyncio.to_thread(write_values, request.research.plan, request.values)
+            )
         reply = await asyncio.to_thread(compose, request, has_model=has_model)
+        await asyncio.to_thread(link_values, reply.report, request.research.written)
         reply.usage.CopyFrom(meter.usage())
         return reply
 

@@ -4,12 +4,12 @@ import importlib
 from typing import TYPE_CHECKING
 
 # With `citewell.v1`, all that is public; see docs/python.md.
-__all__ = ["AsyncClient", "Client", "Quote", "Remote", "Report", "answer", "errors", "research", "verify"]
+__all__ = ["AsyncClient", "Client", "Quote", "Remote", "Report", "answer", "errors", "research", "table", "verify"]
 
 if TYPE_CHECKING:
     from citewell import errors
     from citewell._client.asynchronous import AsyncClient
-    from citewell._client.blocking import Client, answer, research, verify
+    from citewell._client.blocking import Client, answer, research, table, verify
     from citewell._client.report import Quote, Report
     from citewell._server.auth.client import Remote
 else:

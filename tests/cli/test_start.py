@@ -19,7 +19,7 @@ UNUSED = {
     # No model is set.
     "openai",
     # Other kinds of run.
-    "citewell.gateway.fields.workflow",
+    "citewell.gateway.research.schema",
     "citewell.gateway.refining.workflow",
     "citewell.services.analysis.answering",
     "citewell.services.reporting.templates",

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from citewell._reports.output_schema import Node
-from citewell.gateway.fields.values import coerce, split_list
+from citewell.services.analysis.conversion import coerce, split_list
 
 INTEGER, NUMBER, DATE = Node("integer"), Node("number"), Node("string", format="date")
 CITY = Node("string", options=("York", "New York", "Paris"))

@@ -13,6 +13,11 @@ class Rendered:
 
 
 def render(request: pb.RenderReportRequest) -> Rendered:
+    if request.format in (pb.EXPORT_FORMAT_CSV, pb.EXPORT_FORMAT_XLSX):
+        from .sheets import Sheets
+
+        sheets = Sheets(request.report)
+        return Rendered(sheets.as_csv() if request.format == pb.EXPORT_FORMAT_CSV else sheets.as_xlsx())
     from .document import read_document
 
     document = read_document(request.report, request.research_time if request.HasField("research_time") else None)
@@ -33,7 +38,7 @@ def render(request: pb.RenderReportRequest) -> Rendered:
             from .bibtex import as_bibtex
 
             return Rendered(as_bibtex(document).encode())
-    raise InvalidArgument("The format must be HTML, DOCX, PDF or BIBTEX.", field="format")
+    raise InvalidArgument("The format must be HTML, DOCX, PDF, BIBTEX, CSV or XLSX.", field="format")
 
 
 def trace(request: pb.TraceReportRequest) -> pb.TraceReportResponse:

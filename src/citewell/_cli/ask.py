@@ -22,7 +22,7 @@ from citewell._server import limits
 from citewell.errors import InvalidArgument
 
 _DEPTHS = ("quick", "standard", "deep")
-_MODES = ("report", "answer")
+_MODES = ("report", "answer", "table")
 _FORMATS = ("technical", "academic")
 _METHODS = ("parallel", "dependency-driving")
 _LIMITS = {
@@ -42,6 +42,7 @@ _LISTS = {
 _OPTION_NAMES = {
     "kb": "knowledge_bases",
     "url": "urls",
+    "column": "columns",
     "provider": "providers",
     "include_domain": "include_domains",
     "exclude_domain": "exclude_domains",
@@ -57,6 +58,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("question", metavar="QUESTION", type=text, help="in any language; put it in quotes")
     add_research_arguments(parser)
     parser.add_argument("-o", "--output", metavar="FILE", type=values.path, help=f"save the report: {output.SUFFIXES}")
+    table = parser.add_argument_group("a table (what is not given comes from the question)")
+    rows = table.add_mutually_exclusive_group()
+    rows.add_argument("--rows", metavar="FILE", type=values.path, help="a name a line, or a CSV or XLSX to fill in")
+    rows.add_argument("--per-document", action="store_true", help="a row for each document")
+    table.add_argument(
+        "--column",
+        metavar="NAME[:TYPE[:UNIT]]",
+        type=text,
+        action="append",
+        default=[],
+        help="may be repeated; TYPE is text, number, integer, boolean, date or year",
+    )
     steering = parser.add_argument_group("steering")
     steering.add_argument("--clarify", action="store_true", help="be asked back if the question is vague")
     steering.add_argument("--review-outline", action="store_true", help="accept or change the outline first")
@@ -83,7 +96,8 @@ def add_research_arguments(parser: argparse.ArgumentParser) -> None:
     where.add_argument("--until", metavar="YYYY-MM-DD", type=_day, help="leave out sources dated after this day")
 
     how = parser.add_argument_group("how to research")
-    how.add_argument("--mode", type=str.lower, choices=_MODES, default="report", help="a report, or a short answer")
+    how.add_argument("--mode", type=str.lower, choices=_MODES, default="report", help="default: report")
+    how.add_argument("--instructions", metavar="TEXT", type=text, help="the audience, tone and format to write for")
     how.add_argument("--schema", metavar="FILE", type=values.path, help="a JSON Schema to fill, in place of a report")
     how.add_argument("--template", metavar="FILE", type=values.path, help="the headings for the report to follow")
     how.add_argument("--depth", type=str.lower, choices=_DEPTHS, default="standard", help="default: standard")
@@ -111,6 +125,8 @@ def run(arguments: argparse.Namespace) -> int:
     request.question = question
     if arguments.output:
         check_output(arguments.output)
+        if arguments.output.suffix.lower() in (".csv", ".xlsx") and request.mode != pb.MODE_TABLE:
+            raise InvalidArgument(f"Only a table can be saved as {arguments.output.suffix}; add --mode table.")
     ask_for_contact(arguments, request)
     prints_result = not (arguments.json or arguments.output)
     with Display(quiet=arguments.quiet, stream_report=prints_result and not arguments.schema) as display:

@@ -91,8 +91,16 @@ class AsyncClient(KnowledgeBaseCalls):
         """As `research`, for a short `answer` and its chain of quotes."""
         return await self._see_through(await self._request(question, "answer", options), on_event)
 
+    async def table(self, question: str, *, on_event: OnEvent | None = None, **options: Unpack[Options]) -> Report:
+        """As `research`, for a `table` in which every cell has its quotes.
+
+        report = await client.table("Our suppliers", rows=["Alder", "Birch"], columns=["Founded:year"], docs="notes")
+        report.table.records()
+        """
+        return await self._see_through(await self._request(question, "table", options), on_event)
+
     async def start(
-        self, question: str, *, mode: Literal["report", "answer"] = "report", **options: Unpack[Options]
+        self, question: str, *, mode: Literal["report", "answer", "table"] = "report", **options: Unpack[Options]
     ) -> str:
         """Starts a run and returns its id."""
         request = await self._request(question, mode, options)

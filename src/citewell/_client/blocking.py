@@ -63,6 +63,7 @@ class Client:
     close = _blocking(AsyncClient.close)
     research = _blocking(AsyncClient.research)
     answer = _blocking(AsyncClient.answer)
+    table = _blocking(AsyncClient.table)
     start = _blocking(AsyncClient.start)
     wait = _blocking(AsyncClient.wait)
     cancel = _blocking(AsyncClient.cancel)
@@ -110,4 +111,5 @@ def _once(method: Callable[Concatenate[Client, P], T]) -> Callable[P, T]:
 
 research = _once(Client.research)
 answer = _once(Client.answer)
+table = _once(Client.table)
 verify = _once(Client.verify)

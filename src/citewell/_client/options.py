@@ -62,6 +62,10 @@ class Options(Bounded, total=False):
     template: AnyPath | None
     template_text: str | None
     schema: Mapping[str, Any] | None
+    instructions: str | None
+    rows: AnyPath | Iterable[str] | None
+    columns: str | Iterable[str | pb.Column] | None
+    per_document: bool | None
     clarify: bool | None
     review_outline: bool | None
     reply_timeout_s: int | None
@@ -73,6 +77,7 @@ class Options(Bounded, total=False):
 _LISTS = ("knowledge_bases", "urls", "providers", "include_domains", "exclude_domains")
 # These name no place. Alone, they narrow the web.
 _FILTERS = {"exclude_domains", "since", "until"}
+_TABLE = ("rows", "columns", "per_document")
 _ENUMS = {"depth": pb.Depth, "report_format": pb.ReportFormat, "execution_method": pb.ExecutionMethod}
 
 
@@ -90,9 +95,17 @@ def unasked_request(mode: str, options: Options) -> pb.RunRequest:
     _check_names(options, Options.__annotations__)
     request = pb.RunRequest(mode=member(pb.Mode, mode, "mode"), request_id=str(uuid.uuid4()))
     for name, value in options.items():
-        if value is not None and name not in Where.__annotations__:
+        if value is not None and name not in (*Where.__annotations__, *_TABLE):
             with reading(name):
                 _set(request, name, value)
+    rows, columns, per_document = options.get("rows"), options.get("columns"), options.get("per_document")
+    if rows is not None or columns is not None or per_document:
+        from .table import table_request
+
+        with reading("rows or columns"):
+            request.table.CopyFrom(table_request(rows, columns, per_document))
+        # A report is what is made unless something else is asked for.
+        request.mode = pb.MODE_TABLE if request.mode == pb.MODE_REPORT else request.mode
     if (scope := scope_of(options, Options.__annotations__)) is not None:
         request.scope.CopyFrom(scope)
         given = {name for name in Where.__annotations__ if options.get(name) is not None}
@@ -110,6 +123,8 @@ def _set(request: pb.RunRequest, name: str, value: Any) -> None:
         request.output_schema.update(value)
     elif name == "language":
         request.language = limits.checked_language(value)
+    elif name == "instructions":
+        request.instructions = limits.checked_instructions(value)
     elif name == "reply_timeout_s":
         request.steering.reply_timeout.FromSeconds(value)
     elif name == "template_text":

@@ -2,9 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 from citewell import v1 as pb
+
+if TYPE_CHECKING:
+    from .table import Table
 
 
 @dataclass(frozen=True)
@@ -57,6 +61,13 @@ class Report:
         from citewell._reports.json_form import plain_value
 
         return plain_value(self.message.output) if self.message.HasField("output") else None
+
+    @cached_property
+    def table(self) -> "Table | None":
+        """The table of a run in the mode "table", or of a report's list. None if there is none."""
+        from .table import Table
+
+        return Table(self.message.table, self._quotes) if self.message.HasField("table") else None
 
     def quotes(self, sentence: pb.Sentence | None = None) -> list[Quote]:
         """Those that a sentence cites, or all."""

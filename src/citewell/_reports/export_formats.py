@@ -21,4 +21,6 @@ FILE_KINDS = {
     pb.EXPORT_FORMAT_JSON: FileKind(".json", "application/json"),
     pb.EXPORT_FORMAT_BIBTEX: FileKind(".bib", "application/x-bibtex; charset=utf-8"),
     pb.EXPORT_FORMAT_BUNDLE: FileKind(".zip", "application/zip"),
+    pb.EXPORT_FORMAT_CSV: FileKind(".csv", "text/csv; charset=utf-8"),
+    pb.EXPORT_FORMAT_XLSX: FileKind(".xlsx", "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"),
 }

@@ -22,6 +22,9 @@ MOST_ITEMS = 50
 # Each item of an array of objects costs a question for each of its fields.
 DEFAULT_OBJECT_ITEMS = 5
 
+# In a field's question, it stands for the name of the thing that is asked about.
+SUBJECT = "{subject}"
+
 Scalar = str | int | float | bool
 
 FORMATS = ("date", "email", "uri")

@@ -73,6 +73,11 @@ def checked_question(question: str) -> str:
     return cleaned
 
 
+def checked_instructions(instructions: str) -> str:
+    check_size(len(instructions), LONGEST_QUESTION, "The instructions have {} characters", "instructions")
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ufeff]", " ", instructions).strip()
+
+
 def checked_language(tag: str) -> str:
     """A language tag in its usual spelling ("zh_CN" gives "zh-CN"). Empty stays empty."""
     if tag and not _LANGUAGE_TAG.fullmatch(tag):

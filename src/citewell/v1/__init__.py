@@ -529,7 +529,6 @@ from .node_pb2 import Node as Node
 from .node_pb2 import NodeResult as NodeResult
 from .node_pb2 import Topic as Topic
 from .node_pb2 import TopicResult as TopicResult
-from .node_pb2 import FieldResearch as FieldResearch
 from .node_pb2 import Assessments as Assessments
 from .node_pb2 import FoundRows as FoundRows
 from .provider_pb2 import FindRequest as FindRequest

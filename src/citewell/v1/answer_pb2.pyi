@@ -277,6 +277,7 @@ class AnswerSignals(_message.Message):
     SIMILARITY_FIELD_NUMBER: _builtins.int
     WELL_FORMED_FIELD_NUMBER: _builtins.int
     MODEL_CERTAINTY_FIELD_NUMBER: _builtins.int
+    CELL_FIELD_NUMBER: _builtins.int
     method: Global___AnswerMethod.ValueType
     """What judged the passages."""
     type: Global___AnswerType.ValueType
@@ -317,6 +318,10 @@ class AnswerSignals(_message.Message):
     """
     model_certainty: _builtins.float
     """A language model's own word on whether the chain proves the answer, 0 to 1."""
+    cell: _builtins.bool
+    """Whether it fills a cell or a field. Analysis has then withheld a doubtful guess itself, and
+    `coverage` is how well the quote fits the column.
+    """
     def __init__(
         self,
         *,
@@ -338,10 +343,11 @@ class AnswerSignals(_message.Message):
         similarity: _builtins.float | None = ...,
         well_formed: _builtins.bool = ...,
         model_certainty: _builtins.float | None = ...,
+        cell: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_best_relevance", b"_best_relevance", "_chain_relevance", b"_chain_relevance", "_model_certainty", b"_model_certainty", "_reader_margin", b"_reader_margin", "_reader_probability", b"_reader_probability", "_similarity", b"_similarity", "_weakest_relevance", b"_weakest_relevance", "best_relevance", b"best_relevance", "chain_relevance", b"chain_relevance", "model_certainty", b"model_certainty", "reader_margin", b"reader_margin", "reader_probability", b"reader_probability", "similarity", b"similarity", "weakest_relevance", b"weakest_relevance"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_best_relevance", b"_best_relevance", "_chain_relevance", b"_chain_relevance", "_model_certainty", b"_model_certainty", "_reader_margin", b"_reader_margin", "_reader_probability", b"_reader_probability", "_similarity", b"_similarity", "_weakest_relevance", b"_weakest_relevance", "best_relevance", b"best_relevance", "chain_relevance", b"chain_relevance", "connection", b"connection", "coverage", b"coverage", "links", b"links", "method", b"method", "model_certainty", b"model_certainty", "names", b"names", "names_missing", b"names_missing", "names_titled", b"names_titled", "quoted_coverage", b"quoted_coverage", "reader_margin", b"reader_margin", "reader_probability", b"reader_probability", "search_lead", b"search_lead", "similarity", b"similarity", "type", b"type", "weakest_relevance", b"weakest_relevance", "well_formed", b"well_formed"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_best_relevance", b"_best_relevance", "_chain_relevance", b"_chain_relevance", "_model_certainty", b"_model_certainty", "_reader_margin", b"_reader_margin", "_reader_probability", b"_reader_probability", "_similarity", b"_similarity", "_weakest_relevance", b"_weakest_relevance", "best_relevance", b"best_relevance", "cell", b"cell", "chain_relevance", b"chain_relevance", "connection", b"connection", "coverage", b"coverage", "links", b"links", "method", b"method", "model_certainty", b"model_certainty", "names", b"names", "names_missing", b"names_missing", "names_titled", b"names_titled", "quoted_coverage", b"quoted_coverage", "reader_margin", b"reader_margin", "reader_probability", b"reader_probability", "search_lead", b"search_lead", "similarity", b"similarity", "type", b"type", "weakest_relevance", b"weakest_relevance", "well_formed", b"well_formed"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__best_relevance: _TypeAlias = _typing.Literal["best_relevance"]  # noqa: Y015
     _WhichOneofArgType__best_relevance: _TypeAlias = _typing.Literal["_best_relevance", b"_best_relevance"]  # noqa: Y015

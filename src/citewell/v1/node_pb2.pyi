@@ -312,48 +312,6 @@ class TopicResult(_message.Message):
 Global___TopicResult: _TypeAlias = TopicResult  # noqa: Y015
 
 @_typing.final
-class FieldResearch(_message.Message):
-    """The research for one field."""
-
-    DESCRIPTOR: _descriptor.Descriptor
-
-    ROUND_FIELD_NUMBER: _builtins.int
-    ASSESSMENT_FIELD_NUMBER: _builtins.int
-    USAGE_FIELD_NUMBER: _builtins.int
-    WARNINGS_FIELD_NUMBER: _builtins.int
-    @_builtins.property
-    def round(self) -> _research_pb2.Round:
-        """The record of the research, with its best guess."""
-
-    @_builtins.property
-    def assessment(self) -> _confidence_pb2.AssessResponse:
-        """Whether the guess may be given, and how far it can be relied on."""
-
-    @_builtins.property
-    def usage(self) -> _common_pb2.Usage:
-        """What the research cost."""
-
-    @_builtins.property
-    def warnings(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Warning]:
-        """What went wrong without stopping it."""
-
-    def __init__(
-        self,
-        *,
-        round: _research_pb2.Round | None = ...,
-        assessment: _confidence_pb2.AssessResponse | None = ...,
-        usage: _common_pb2.Usage | None = ...,
-        warnings: _abc.Iterable[_common_pb2.Warning] | None = ...,
-    ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["assessment", b"assessment", "round", b"round", "usage", b"usage"]  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["assessment", b"assessment", "round", b"round", "usage", b"usage", "warnings", b"warnings"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
-
-Global___FieldResearch: _TypeAlias = FieldResearch  # noqa: Y015
-
-@_typing.final
 class Assessments(_message.Message):
     """The assessments of one round."""
 

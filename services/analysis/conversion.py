@@ -1,4 +1,4 @@
-"""Turns a short answer into a value of a field's type. Where that would take a guess, there is no value."""
+"""Turns a short answer into a value of the wanted form. Where that would take a guess, there is no value."""
 
 import operator
 import re
@@ -6,11 +6,17 @@ from collections.abc import Callable
 from datetime import date
 from fractions import Fraction
 
+from google.protobuf.json_format import MessageToDict, ParseDict
+
+from citewell import v1 as pb
 from citewell._reports.output_schema import Node, Scalar
-from citewell._text.measures import Measure
+from citewell._text.grounding import evidence_text
+from citewell._text.measures import Measure, read_label
 from citewell._text.negation import is_negated
+from citewell._text.phrases import Phrases
 from citewell._text.quantities import find_quantities
 from citewell._text.terms import UNSPACED, stem
+from citewell.errors import one_line
 
 # A protobuf Value holds a double, which is exact only up to here.
 _LARGEST_EXACT = 2**53
@@ -34,7 +40,7 @@ _FORMATS = {
 _NO_PLAIN_YEAR = re.compile(r"\b(?:BCE?|century|before|after)\b|\d0s\b|公元前|世纪|年代")
 _WHEN = re.compile(rf"(?<=\S) (?:in|as of) {_YEAR}$")
 # A unit that a description names, known or not.
-_STATED_UNIT = re.compile(r"(?:\(|, )in ([a-z]+)(?:\)|\.?$)")
+_STATED_UNIT = re.compile(r"(?:\(|, )in ([a-z]+)(?:\)|\.?$)", re.MULTILINE)
 # Not in "Acme, Inc." or "March 4, 1998".
 _LIST_BREAK = re.compile(
     r"(?!(?<=\D\d), \d{4}|(?<=\D\d\d), \d{4}|, (?:Inc|Ltd|LLC|Co|Corp|Jr|Sr)\b)"
@@ -43,12 +49,72 @@ _LIST_BREAK = re.compile(
 _LAST_BREAK = re.compile(r" and |(?<=..)(?:以及|(?<![共昭])和|与)(?=..)")
 _IN_QUOTES = re.compile('["“《]([^"“”《》]+?),?["”》]')
 _WORD = re.compile(rf"[{UNSPACED}]|[^\W_{UNSPACED}]+[+#]*")
+_BARE_NUMBER = re.compile(r"-?(?:0|[1-9]\d*|[1-9]\d{0,2}(?:,\d{3})+)(?:\.\d*[1-9])?")
+_LONGEST_MISFIT = 300
 _BOUNDS: dict[str, Callable[[float, float], bool]] = {
     "minimum": operator.ge,
     "maximum": operator.le,
     "exclusiveMinimum": operator.gt,
     "exclusiveMaximum": operator.lt,
 }
+
+
+def add_values(request: pb.AnalyzeRequest, reply: pb.AnalyzeResponse) -> None:
+    """Gives each answer its value, and each row that was found that of its name."""
+    for wanted, answer in zip(request.wanted, reply.answers, strict=False):
+        if wanted.form.is_name:
+            _spell_name(wanted.subject, answer, reply)
+        if not (wanted.HasField("form") and answer.text):
+            continue
+        titled = any(source.title == answer.text for source in request.sources)
+        if (value := _value(answer, wanted, titled=titled)) is not None:
+            ParseDict(value, answer.value)
+        else:
+            misfit = one_line(answer.text, _LONGEST_MISFIT)
+            answer.gaps.insert(0, Phrases(request.plan.language)("field.mismatch", answer=misfit))
+    for finding in reply.findings if request.goal == pb.GOAL_ROWS and request.wanted else ():
+        if (value := _scalar(finding.subject, request.wanted[0])) is not None:
+            ParseDict(value, finding.value)
+
+
+def _spell_name(name: str, answer: pb.ShortAnswer, reply: pb.AnalyzeResponse) -> None:
+    """The subject's name is in the question already, and counts if the quotes of any value use it."""
+    for other in (each for each in (answer, *reply.answers) if each.text):
+        said = evidence_text(quote for link in other.chain for quote in link.quotes)
+        if found := re.search(re.escape(other.entity or name), said, re.IGNORECASE):
+            answer.CopyFrom(pb.ShortAnswer(text=found[0], chain=other.chain, signals=other.signals))
+            return
+
+
+def _value(answer: pb.ShortAnswer, wanted: pb.WantedValue, *, titled: bool) -> Scalar | list[Scalar] | None:
+    """`titled` is for "Pride and Prejudice", which is one item, as the title of a source shows."""
+    form = wanted.form
+    # An option, an address or a link is a type of its own, so a sentence with just one of them gives it.
+    in_a_row = any(quote.kind == pb.BLOCK_KIND_TABLE for link in answer.chain for quote in link.quotes)
+    is_picked = form.type == "string" and (form.options or form.format in _FORMATS) and not in_a_row
+    if answer.whole and not is_picked:
+        return None
+    if not form.list:
+        return _scalar(answer.text, wanted)
+    if is_picked and form.options:
+        return options_in(answer.text, _node(form)) or None
+    values = (_scalar(piece, wanted) for piece in ([answer.text] if titled else split_list(answer.text)))
+    return list(dict.fromkeys(value for value in values if value is not None)) or None
+
+
+def _scalar(text: str, wanted: pb.WantedValue) -> Scalar | None:
+    node, measure = _node(wanted.form), Measure()
+    for label in wanted.form.labels:
+        measure |= read_label(label).measure
+    if not node.type:
+        number = coerce(text, Node("number")) if _BARE_NUMBER.fullmatch(text) else None
+        return coerce(text, Node("string")) if number is None else number
+    return coerce(text, node, is_year=wanted.type == pb.VALUE_TYPE_YEAR, measure=measure)
+
+
+def _node(form: pb.ValueForm) -> Node:
+    options = tuple(MessageToDict(form.options))
+    return Node(form.type, description="\n".join(form.labels), options=options, format=form.format, bounds=form.bounds)
 
 
 def coerce(answer: str, node: Node, *, is_year: bool = False, measure: Measure | None = None) -> Scalar | None:

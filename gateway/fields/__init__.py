@@ -1,1 +1,0 @@
-"""Fills a caller's JSON Schema, one researched question for each field."""
