@@ -26,10 +26,11 @@ _DOUBTS = {
 }
 
 
-def reason_for_evidence(confidence: pb.Confidence, findings: Sequence[pb.Finding], say: Phrases) -> str:
+def reason_for_evidence(confidence: pb.Confidence, findings: Sequence[pb.Finding], local: bool, say: Phrases) -> str:
     coverage = confidence.coverage
     extent = "well" if coverage >= _WELL_COVERED else "partly" if coverage >= ANSWERED_COVERAGE else "barely"
-    return say.joined([say(f"why.covers_{extent}"), *map(say, _weaknesses(confidence, findings))])
+    extent = "by_words" if local and extent == "well" else extent
+    return say.joined([say(f"why.covers_{extent}"), *map(say, weaknesses(confidence, findings))])
 
 
 def reason_for_answer(confidence: pb.Confidence, disputed: bool, say: Phrases) -> str:
@@ -46,7 +47,7 @@ def reason_for_silence(word: str, say: Phrases) -> str:
     return say.joined([say("why.withheld"), say("answer.missing", words=say("mark.quoted", text=word))])
 
 
-def _weaknesses(confidence: pb.Confidence, findings: Sequence[pb.Finding]) -> Iterator[str]:
+def weaknesses(confidence: pb.Confidence, findings: Sequence[pb.Finding]) -> Iterator[str]:
     if any(finding.contradicting for finding in findings):
         yield "why.disputed"
     elif all(finding.independent_sources < 2 for finding in findings):

@@ -9,17 +9,25 @@ from citewell import v1 as pb
 from citewell._server.limits import ANSWERED_COVERAGE
 from citewell._text.phrases import Phrases
 
-from .reasons import reason_for_evidence
+from .reasons import reason_for_evidence, weaknesses
 
 TIER_WEIGHTS = {1: 0.95, 2: 0.80, 3: 0.65, 4: 0.45}
 _RECENCY_BY_AGE_IN_DAYS = ((183, 1.0), (365, 0.9), (730, 0.7), (1095, 0.5))
 _RECENCY_WHEN_OLDER = 0.3
+# Below 0.5, a score is called low.
+_WITH_AN_UNMET_ASK = 0.5
 
 
 def score(request: pb.AssessRequest, now: datetime) -> pb.Confidence:
     """Of a whole report. It ranks reports, and is no probability."""
-    parts = _covered_parts(request)
-    return _scored(_counted(request), fmean([parts[0], *parts]), request, now)
+    findings, parts, asks = _counted(request), _covered_parts(request), request.plan.asks
+    met = [not ask.unmet and _is_printed(ask, request) for ask in asks]
+    if all(met) or not findings:
+        return _scored(findings, fmean([parts[0], *parts]), request, now)
+    confidence = _scored(findings, fmean([parts[0], *parts]) * _WITH_AN_UNMET_ASK * (1 + fmean(met)) / 2, request, now)
+    say = Phrases(request.plan.language)
+    confidence.reason = say.joined([say("why.unmet"), *map(say, weaknesses(confidence, findings))])
+    return confidence
 
 
 def rate_findings(request: pb.AssessRequest, now: datetime) -> Iterator[pb.RatedFinding]:
@@ -60,7 +68,7 @@ def _scored(findings: Sequence[pb.Finding], coverage: float, request: pb.AssessR
         cross_validation=round(cross_validation, 4),
         recency=None if recency is None else round(recency, 4),
     )
-    confidence.reason = reason_for_evidence(confidence, findings, say)
+    confidence.reason = reason_for_evidence(confidence, findings, request.method == pb.METHOD_LOCAL, say)
     return confidence
 
 
@@ -69,6 +77,13 @@ def is_answered(request: pb.AssessRequest) -> bool:
     # In the caller's own outline, the first part is no more the question itself than the others are.
     main = max(parts) if request.plan.fixed_outline else parts[0]
     return bool(_counted(request)) and max(main, fmean([parts[0], *parts])) >= ANSWERED_COVERAGE
+
+
+def _is_printed(ask: pb.Ask, request: pb.AssessRequest) -> bool:
+    """An ask of the whole report has no section. Nor has one whose sections were laid out anew."""
+    planned = {section.id for section in request.plan.outline}
+    printed = planned.intersection(request.printed.section_ids)
+    return not (printed and ask.section_ids) or not printed.isdisjoint(ask.section_ids)
 
 
 def _counted(request: pb.AssessRequest) -> list[pb.Finding]:

@@ -71,3 +71,47 @@ async def test_the_decision_and_its_reason(case, action, reason):
     decision = (await assess(**case)).decision
     assert pb.Action.Name(decision.action) == f"ACTION_{action}"
     assert pb.DecisionReason.Name(decision.reason) == f"DECISION_REASON_{reason}"
+
+
+async def test_an_unmet_or_unprinted_ask_makes_the_confidence_low():
+    outline, parts = [{"id": "topic"}, {"id": "table"}], [{"id": "q1"}]
+    finding = pb.Finding(sub_question_id="q1", quotes=[{"source_id": "s"}], independent_sources=4)
+
+    async def confidence(unmet, *section_ids):
+        asks = [{"section_ids": ["table"], "unmet": unmet}, *[{}] * 19]
+        plan = pb.Plan(sub_questions=parts, outline=outline, asks=asks)
+        printed = {"places": finding.quotes, "section_ids": section_ids}
+        return (await assess(plan=plan, findings=[finding], printed=printed, age_days=1)).confidence
+
+    assert (await confidence(False, "topic", "table")).score > 0.9
+    for low in (await confidence(True, "topic", "table"), await confidence(False, "topic")):
+        assert 0 < low.score < 0.5 and "is missing" in low.reason
+
+
+async def test_the_last_score_rests_on_what_was_printed():
+    plan = pb.Plan(sub_questions=[{"id": "q1"}, {"id": "q2"}])
+    findings = [
+        pb.Finding(sub_question_id="q1", quotes=[{"source_id": "s", "end": 9}]),
+        pb.Finding(sub_question_id="q2", quotes=[{"source_id": "s", "start": 20, "end": 29}]),
+    ]
+    covered = [{"sub_question_id": id_, "score": 1} for id_ in ("q1", "q2")]
+    async with service("confidence") as confidence:
+        replies = [
+            await confidence.Assess(pb.AssessRequest(plan=plan, findings=findings, coverage=covered, printed=printed))
+            for printed in (None, {"places": findings[0].quotes}, {})
+        ]
+    assert [(reply.confidence.coverage, reply.answered) for reply in replies] == [(1, True), (0.6667, True), (0, False)]
+
+
+@pytest.mark.parametrize(("child", "expected"), [(0, 0.6), (1, 0.8)])
+async def test_a_child_only_adds_to_its_parent(child, expected):
+    plan = pb.Plan(sub_questions=[{"id": "q1"}, {"id": "q1.1", "parent_id": "q1"}])
+    coverage = [{"sub_question_id": "q1", "score": 0.6}, {"sub_question_id": "q1.1", "score": child}]
+    async with service("confidence") as confidence:
+        reply = await confidence.Assess(pb.AssessRequest(plan=plan, findings=[{}], coverage=coverage))
+    assert reply.confidence.coverage == expected
+
+
+async def test_a_match_of_words_is_not_said_to_answer():
+    assert "no language model judged" in (await assess(method=pb.METHOD_LOCAL)).confidence.reason
+    assert "answers what was asked" in (await assess(method=pb.METHOD_LANGUAGE_MODEL)).confidence.reason

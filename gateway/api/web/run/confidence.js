@@ -3,8 +3,9 @@
 import { h } from "../lib/dom.js";
 import { t } from "../lib/i18n.js";
 
-export function levelOf(score) {
-  return score >= 0.75 ? "high" : score >= 0.5 ? "moderate" : "low";
+// A score that was not fitted to data only ranks, so it is never called high.
+export function levelOf({ score = 0, calibrated } = {}) {
+  return score >= 0.75 && calibrated ? "high" : score >= 0.5 ? "moderate" : "low";
 }
 
 export class ConfidenceView {
@@ -27,7 +28,8 @@ export class ConfidenceView {
   apply({ round }) {
     if (!round) return;
     const score = round.confidence?.score ?? 0;
-    const meter = h("span.meter", { "--score": score, "--target": this.#target, "data-level": levelOf(score) });
+    const level = levelOf(round.confidence);
+    const meter = h("span.meter", { "--score": score, "--target": this.#target, "data-level": level });
     this.#rounds.append(
       h(
         "li",

@@ -29,7 +29,7 @@ export function runHeading({ request, create_time, end_time, state }, report) {
 
 export function reportFacts(report, showDisagreement) {
   const { score = 0, reason } = report.confidence ?? {};
-  const level = levelOf(score);
+  const level = levelOf(report.confidence);
   const disputed = report.sections.some((section) => section.role === "SECTION_ROLE_DISAGREEMENT");
   const cited = report.sources.filter((source) => source.reference_number).length;
   return h(
