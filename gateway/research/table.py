@@ -115,7 +115,7 @@ class TableFiller:
             every = pb.Query(read=pb.Span(), max_passages=MOST_ROWS)
             search = pb.SearchRequest(options=context.options, queries=[every], scope=request.scope)
             found = await context.call(pb.STAGE_SEARCH, context.services.search.Search, search)
-            left_out = [each for each in found.warnings if each.reason == "DOCUMENTS_LEFT_OUT"]
+            left_out = [each for each in found.warnings if each.reason == "DOCUMENTS_UNREAD"]
             if len(found.sources) == MOST_ROWS and any(each.subject == "unread" for each in left_out):
                 message = f"There are more than {MOST_ROWS:,} documents, which is the limit for a table's rows."
                 raise InvalidArgument(message, reason="TABLE_TOO_LARGE", field="table.per_document")

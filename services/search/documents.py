@@ -27,6 +27,7 @@ class Document:
     # Only what the document itself says; a file's time on disk says nothing about its content.
     published: datetime | None = None
     authors: list[str] = field(default_factory=list)
+    status: pb.DocumentStatus.ValueType = pb.DOCUMENT_STATUS_UNSPECIFIED
     # Tells the documents of one file apart, as the id of a JSONL line does. It follows "#" in the URI.
     fragment: str = ""
     canonical_uri: str = ""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
+from functools import partial
 
 import sqlalchemy as sql
 
@@ -13,6 +14,7 @@ from citewell._server.usage import Meter
 from citewell._text.file_errors import UnreadableFile
 from citewell.errors import FailedPrecondition, InvalidArgument
 
+from .fulltext.ranking import keywords
 from .readers.pool import ParserPool
 from .retrieval import reply, scope
 from .retrieval.pages import snapshot_of
@@ -29,6 +31,7 @@ from .web.urls import is_web_url
 _MOST_QUERIES = 50
 _DEFAULT_PASSAGES, _MOST_READ = 40, 1000
 _DEFAULT_PAGES = 10
+_MOST_WHOLE = 20_000
 _LONGEST_RUN_ID = 200
 _WARNINGS_FOR_A_FILE = 3
 
@@ -56,18 +59,24 @@ class SearchServicer(pb.SearchServiceServicer):
     async def Search(self, request: pb.SearchRequest, context: Context) -> pb.SearchResponse:
         meter = Meter()
         _check(request)
-        where, bases = await self._resolve(request.scope)
+        if ids := _sources_as_scope(request):
+            where, bases = request.scope, await self._database.read(partial(scope.bases_holding, source_ids=ids))
+        else:
+            where, bases = await self._resolve(request.scope)
         queries, admits = [*request.queries, *request.private_queries], self._admits(where)
-        response, rankings, pages = pb.SearchResponse(), {}, {}
+        response, rankings, pages, named = pb.SearchResponse(), {}, {}, {}
         for kind, find in (("open", self._search), ("inside", self._search_inside), ("read", self._read)):
             if chosen := {at: query for at, query in enumerate(queries) if _kind(query) == kind}:
                 found = await find(request, list(chosen.values()), where, bases, admits)
                 rankings |= dict(zip(chosen, found.rankings, strict=True))
                 pages |= found.pages
+                named |= found.document_terms
                 response.MergeFrom(pb.SearchResponse(statistics=found.statistics, warnings=found.warnings))
                 response.usage.MergeFrom(found.usage)
         kept = await self._keep(request.options.run_id, [rankings[at] for at in range(len(queries))], pages)
         response.MergeFrom(reply.lay_out(queries, kept))
+        for result in response.results:
+            result.document_terms.extend(sorted(named.get(keywords(result.query), ())))
         if admits and admits.has_refused and not response.sources:
             message = "The domain filter removed every result of a search."
             response.warnings.add(reason="RESULTS_FILTERED", message=message)
@@ -135,7 +144,7 @@ class SearchServicer(pb.SearchServiceServicer):
         stored = await self._database.read(lambda connection: snapshots.load_pages(connection, ids))
         if not stored:
             return []
-        pinned = await self._database.read(lambda connection: snapshots.pinned_by(connection, run_id))
+        pinned = _sources_as_scope(request) or await self._database.read(partial(snapshots.pinned_by, run_id=run_id))
         return pages_of_a_run(stored, checked_scope(where, self._web.providers), pinned)
 
     async def _rank(
@@ -158,6 +167,7 @@ class SearchServicer(pb.SearchServiceServicer):
             admits=admits,
             admits_date=self._admits_date(where),
             reranking=not request.skip_reranking,
+            whole_characters=min(request.whole_characters, _MOST_WHOLE),
         )
 
     async def CheckScope(self, request: pb.CheckScopeRequest, context: Context) -> pb.CheckScopeResponse:
@@ -234,6 +244,12 @@ def _kind(query: pb.Query) -> str:
     return "read" if query.HasField("read") else "inside" if query.source_ids else "open"
 
 
+def _sources_as_scope(request: pb.SearchRequest) -> set[str]:
+    """With an empty scope, queries that all name their sources find them wherever the tenant has them."""
+    named = [query.source_ids for query in (*request.queries, *request.private_queries)]
+    return set().union(*named) if all(named) and not request.scope.ByteSize() else set()
+
+
 def _require_a_place(web: WebResults, bases: Sequence[Base]) -> None:
     if web.failed and not bases and not web.pages:
         causes = " ".join(warning.message for warning in web.warnings)
@@ -276,7 +292,9 @@ def _check(request: pb.SearchRequest) -> None:
                 raise InvalidArgument(f"A query takes at most {LONGEST_QUESTION:,} characters.", field=field)
     if len(request.question) > LONGEST_QUESTION:
         raise InvalidArgument(f"The question takes at most {LONGEST_QUESTION:,} characters.", field="question")
-    _not_negative(max_passages=request.max_passages, max_pages=request.max_pages)
+    _not_negative(
+        max_passages=request.max_passages, max_pages=request.max_pages, whole_characters=request.whole_characters
+    )
     _check_run_id(request.options.run_id, "options.run_id")
 
 

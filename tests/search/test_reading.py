@@ -74,3 +74,18 @@ async def test_a_negative_span_is_refused(embedded):
     await embedded.create()
     async with refused("INVALID_ARGUMENT", "start cannot be negative"):
         await embedded.search(pb.Query(read=pb.Span(start=-1)))
+
+
+async def test_with_no_scope_a_named_source_is_found_in_its_base_until_it_is_deleted(service):
+    await service.create(files=FILES)
+    query = pb.Query(source_ids=[(await source_ids(service))["short.md"]], read=pb.Span())
+    assert await service.find(query, bases=[], run_id="pins-it") == ["short.md"]
+    await service.delete("short.md")
+    assert await service.find(query, bases=[], run_id="pins-it") == []
+
+
+async def test_a_hit_brings_the_rest_of_a_short_source_but_not_of_a_long_one(embedded):
+    await embedded.create(files=FILES)
+    found = await embedded.search("cups", "7", whole_characters=120)
+    assert texts(found) == ["Cups chip.", "Kettles rust.", "Pans warp.", "Lids crack."]
+    assert texts(found, 1) == ["Kettles boil in 7 minutes."]

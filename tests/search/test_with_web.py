@@ -153,4 +153,4 @@ async def test_a_named_page_is_read_whole_and_again_by_its_own_run_only(embedded
     assert names(found) == ["seals"] and not site.asked("/search")
     again = pb.Query(query="noses", source_ids=[found.sources[0].id])
     assert (await embedded.search(again, bases=[], scope=scope, run_id="run")).sources[0].private
-    assert await embedded.find(again, bases=[], run_id="another") == []
+    assert await embedded.find(again, bases=[], scope={"web": True}, run_id="another") == []

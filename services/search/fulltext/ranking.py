@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from typing import NamedTuple
 
 import tantivy
@@ -11,7 +11,8 @@ from tantivy import Occur, Query
 from citewell import v1 as pb
 from citewell._text.terms import terms
 
-from .schema import SCHEMA, has_term
+from .documents import Named, named_documents
+from .schema import SCHEMA, has_term, years_in
 
 # A word inside an identifier, or one character of a pair, counts for less than the whole.
 _PART_WEIGHT = 0.5
@@ -54,12 +55,22 @@ class Corpus:
         words = terms(keywords(query), parts=False)
         return sum(any(self._count(word)[:shards]) for word in words) / max(1, len(words))
 
-    def matches(self, query: pb.Query, shard: int, limit: int, only: Sequence[int] | None = None) -> list[Match]:
+    def named(self, query: pb.Query, shard: int) -> Named:
+        return named_documents(self._shards[shard].searcher, keywords(query))
+
+    def matches(
+        self,
+        query: pb.Query,
+        shard: int,
+        limit: int,
+        only: Sequence[int] | None = None,
+        without: Set[str] = frozenset(),
+    ) -> list[Match]:
         """The best `limit` passages of a shard; and where one source has most of them, as many of the others'.
 
-        `only` has the keys of the sources to look in.
+        `only` has the keys of the sources to look in, and `without` the terms that go without saying there.
         """
-        built = self._build(query, shard)
+        built = self._build(query, shard, without)
         if only is not None:
             inside = Query.const_score_query(Query.term_set_query(SCHEMA, "source", list(only)), 0)
             built = Query.boolean_query([(Occur.Must, built), (Occur.Must, inside)])
@@ -88,11 +99,11 @@ class Corpus:
             for (score, _), number, source_key in zip(hits, numbers, source_keys, strict=True)
         ]
 
-    def _build(self, query: pb.Query, shard: int) -> Query:
+    def _build(self, query: pb.Query, shard: int, without: Set[str]) -> Query:
         worth = self._worth(keywords(query))
         clauses = []
         for term, value in worth.items():
-            if count := self._count(term)[shard]:
+            if term not in without and (count := self._count(term)[shard]):
                 # tantivy multiplies by the rarity within its own shard; the boost swaps that for the shared one.
                 boost = value / _rarity(count, self._shards[shard].passage_count)
                 clauses += [Query.boost_query(has_term(term), boost)]
@@ -101,7 +112,8 @@ class Corpus:
 
     def _worth(self, text: str) -> dict[str, float]:
         """The weighted rarity of each of the text's terms that occurs somewhere."""
-        weights = dict.fromkeys(terms(text, characters=True), _PART_WEIGHT) | dict.fromkeys(terms(text, parts=False), 1)
+        parts = [*terms(text, characters=True), *years_in(text)]
+        weights = dict.fromkeys(parts, _PART_WEIGHT) | dict.fromkeys(terms(text, parts=False), 1)
         worth = {
             term: weight * _rarity(count, self._passage_count)
             for term, weight in weights.items()

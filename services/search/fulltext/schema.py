@@ -6,21 +6,25 @@ from functools import lru_cache
 
 import tantivy
 
+from citewell._text.status import OPENING
 from citewell._text.terms import terms
 
 from ..store.contents import StoredPassage
 
 # Part of each index's folder name. Raise it when this file or `terms` changes, and the indexes are built anew.
-VERSION = 4
+VERSION = 5
 
 # BM25 favours short texts. Without a floor, a one-line passage would win on its title alone.
 _SHORTEST = 30
 _PADDING = "_"
+# Before a year of the title or the path, which says more than one in the opening text.
+TITLE_MARK = "^"
 _SUFFIX = re.compile(r"\.\w{1,8}$")
 
 SCHEMA = (
     tantivy.SchemaBuilder()
     .add_text_field("terms", tokenizer_name="whitespace", index_option="freq")
+    .add_text_field("opening", tokenizer_name="whitespace", index_option="basic")
     .add_integer_field("number", indexed=True, fast=True)
     .add_integer_field("source", indexed=True, fast=True)
     .add_text_field("position", stored=True, tokenizer_name="raw", index_option="basic")
@@ -52,10 +56,24 @@ def _document_terms(title: str, path: str) -> tuple[str, ...]:
     return _label_terms(f"{'' if is_file_name else title} {_SUFFIX.sub('', path)}")
 
 
+def years_in(text: str) -> list[str]:
+    """Also those inside a word, as in "FY2022" and "report_2022Q4"."""
+    return re.findall(r"(?<!\d)(?:19|20)\d\d(?!\d)", text)
+
+
+def _opening_terms(stored: StoredPassage) -> set[str]:
+    """What tells which document this is."""
+    text = " ".join([*stored.passage.headings, stored.passage.text[: OPENING - stored.passage.start]])
+    years = (TITLE_MARK + year for year in years_in(f"{stored.title} {stored.path}"))
+    return {*terms(text), *years_in(text), *_document_terms(stored.title, stored.path), *years}
+
+
 def add_passages(writer: tantivy.IndexWriter, passages: Iterable[StoredPassage]) -> None:
     for stored in passages:
         document = tantivy.Document()
         document.add_text("terms", " ".join(indexed_terms(stored)))
+        if stored.passage.start < OPENING:
+            document.add_text("opening", " ".join(_opening_terms(stored)))
         document.add_integer("number", stored.number)
         document.add_integer("source", stored.source_key)
         writer.add_document(document)

@@ -14,6 +14,7 @@ from citewell.errors import one_line
 
 from ..documents import Document, Reading
 from .dates import stated_date
+from .identity import identify
 from .jsonl import holds_documents, read_jsonl
 from .plain import document_from_text
 from .rst import read_rst
@@ -63,6 +64,7 @@ def read_file(name: str, data: bytes, *, content_type: str = "", url: str = "", 
         reading.warnings.append(pb.Warning(reason="FILE_DAMAGED", message="part of it is zero bytes, and may be lost"))
     last_part = file_name(normalize(path)) or normalize(name)
     for document in reading.documents:
+        identify(document)
         document.title = one_line(document.title or document.fragment or last_part, _LONGEST_TITLE)
     for warning in reading.warnings:
         warning.subject, warning.message = normalize(name), f"{one_line(name, 200)}: {warning.message}"

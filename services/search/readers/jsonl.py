@@ -6,6 +6,7 @@ import json
 from citewell import v1 as pb
 from citewell._text.decoding import normalize
 from citewell._text.file_errors import UnreadableFile, damaged
+from citewell._text.status import status_named
 
 from ..documents import Document, Reading
 from .dates import parse_date
@@ -75,4 +76,5 @@ def _document(line: str) -> Document:
         raise ValueError('has no "text"')
     document.fragment = normalize(fields.get("id") or fields.get("_id", "")).strip()
     document.published = parse_date(fields.get("date", ""))
+    document.status = status_named(fields.get("status", ""))
     return document

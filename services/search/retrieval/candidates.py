@@ -19,6 +19,7 @@ class Place(NamedTuple):
     source_key: int
 
 
+_NOWHERE = Place(-1, 0, 0)
 Scores = dict[Place, float]
 # By a base's id, the keys of its sources that a search must not find.
 Excluded = Mapping[int, Sequence[int]]
@@ -30,6 +31,7 @@ class Candidate:
     score: float
     passage: pb.Passage
     source: pb.Source
+    place: Place = _NOWHERE
 
 
 def best_first(scores: Scores) -> list[tuple[Place, float]]:

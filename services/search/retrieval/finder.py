@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from citewell import v1 as pb
 from citewell._server.database import Database
+from citewell._text.status import NOT_IN_FORCE, stated_status
 
 from ..fulltext.indexes import TextIndexes
 from ..fulltext.ranking import Corpus, Shard, keywords
@@ -19,6 +20,11 @@ from .pages import WebShard
 _LEAST_DEPTH = 60
 _FOREIGN_SHARE = 0.35
 _UNMATCHED = 0.1
+# What a passage keeps of its score if the query names other documents.
+_NOT_NAMED = 0.5
+# How many of the best hits bring their surroundings, and how many their document's word on its status.
+_READ_WHOLE, _WITH_STATUS = 8, 40
+_SHORT_PASSAGE, _LEAST_REACH, _OPENING = 400, 8, 4
 _MOST_NAMES, _LONGEST_NAME = 12, 200
 _NAME_DEPTH, _HITS_OF_A_NAME = 6, 2
 
@@ -40,6 +46,8 @@ class Finder:
         shards = [Shard(indexes.searcher(base), base.passage_count, excluded.get(base.id, ())) for base in bases]
         self.web = WebShard(pages, len(bases)) if pages else None
         self.corpus = Corpus([*shards, self.web.index] if self.web else shards)
+        # By a query's keywords, those of its terms that named documents.
+        self.document_terms: dict[str, set[str]] = {}
 
     def is_foreign(self, query: pb.Query) -> bool:
         """Whether the bases lack most of its words, as they do those of another language."""
@@ -63,7 +71,7 @@ class Finder:
         ]
         loaded = self._load(place for ranking in rankings for place, _ in ranking)
         return [
-            distinct(Candidate(score, *loaded[place]) for place, score in ranking if place in loaded)
+            distinct(Candidate(score, *loaded[place], place) for place, score in ranking if place in loaded)
             for ranking in rankings
         ]
 
@@ -81,10 +89,10 @@ class Finder:
             for place, _ in best_first(self._matches(pb.Query(query=words), shards, _NAME_DEPTH))[:_HITS_OF_A_NAME]
         ]
         loaded = self._load(places)
-        return [Candidate(1.0, *loaded[place]) for place in places if place in loaded]
+        return [Candidate(1.0, *loaded[place], place) for place in places if place in loaded]
 
     def _score(self, query: pb.Query, web_position: int | None, depth: int, neighbours: Neighbours | None) -> Scores:
-        local = self._matches(query, range(len(self._bases)), depth)
+        local = self._named_first(query, self._matches(query, range(len(self._bases)), depth), depth)
         remote: Scores = {}
         if self.web and web_position is not None:
             remote = self.web.blend(self._matches(query, [len(self._bases)], depth), web_position)
@@ -93,6 +101,51 @@ class Finder:
         best = max((local | remote).values(), default=1.0)
         local, remote = ({place: score / best for place, score in part.items()} for part in (local, remote))
         return fuse(local, neighbours, self.corpus.known_share(query, len(self._bases))) | remote
+
+    def _named_first(self, query: pb.Query, scores: Scores, depth: int) -> Scores:
+        """Inside the documents that the query names, a passage need not repeat the name."""
+        inside: Scores = {}
+        for shard in range(len(self._bases)):
+            if (named := self.corpus.named(query, shard)).weights:
+                self.document_terms.setdefault(keywords(query), set()).update(named.terms)
+            for weight in set(named.weights.values()):
+                keys = [key for key in named.weights if named.weights[key] == weight]
+                matches = self.corpus.matches(query, shard, depth, keys, named.terms)
+                inside |= {Place(shard, match.number, match.source_key): weight * match.score for match in matches}
+        if not inside:
+            return scores
+        scale, sources = max(scores.values()) / max(inside.values()), {(p.shard, p.source_key) for p in inside}
+        others = {p: _NOT_NAMED * score for p, score in scores.items() if (p.shard, p.source_key) not in sources}
+        return others | {place: scale * score for place, score in inside.items()}
+
+    def surroundings(self, hits: Sequence[Candidate], whole: int) -> list[Candidate]:
+        """For the best hits, the rest of a source or section of up to `whole` characters, and any word that their
+        document is not in force."""
+        places: dict[Place, None] = {}
+        lapsed = [hit for hit in hits[:_WITH_STATUS] if hit.source.status in NOT_IN_FORCE]
+        for hit in hits[:_READ_WHOLE] if whole else ():
+            places |= dict.fromkeys(self._whole(hit, whole))
+        openings = {hit.place._replace(number=hit.place.source_key + n) for hit in lapsed for n in range(_OPENING)}
+        loaded = self._load([*places, *openings])
+        places |= {p: None for p in sorted(openings) if p in loaded and stated_status(loaded[p][0].text)}
+        return [Candidate(1.0, *loaded[place], place) for place in places if place in loaded]
+
+    def _whole(self, hit: Candidate, characters: int) -> list[Place]:
+        shard, number, key = hit.place
+        if self.web and shard == len(self._bases):
+            numbers = range(key, key + len(self.web.snapshots[hit.source.id].passages))
+        else:
+            with self._database.reading() as connection:
+                numbers = contents.extents(connection, self._bases[shard], [hit.source.id]).get(hit.source.id, range(0))
+        reach = max(_LEAST_REACH, characters // _SHORT_PASSAGE)
+        near = numbers[max(0, number - key - reach) : number - key + reach + 1]
+        loaded = {place: passage for place, (passage, _) in self._load(Place(shard, n, key) for n in near).items()}
+        first = number - hit.passage.position
+        section = {place: one for place, one in loaded.items() if place.number - one.position == first}
+        for part in (loaded if len(near) == len(numbers) else {}, section):
+            if part and sum(len(passage.text) for passage in part.values()) <= characters:
+                return sorted(part)
+        return []
 
     def _score_inside(self, query: pb.Query, limit: int, neighbours: Neighbours | None) -> Scores:
         """Where too few passages of the query's sources match, the others follow: they may say it in other words."""
@@ -134,7 +187,7 @@ class Finder:
         loaded = {}
         for shard, wanted in numbers.items():
             if self.web and shard == len(self._bases):
-                found = [self.web.passages[number] for number in wanted]
+                found = [self.web.passages[number] for number in wanted if number < len(self.web.passages)]
                 sources = {source_id: snapshot.source for source_id, snapshot in self.web.snapshots.items()}
             else:
                 found, sources = self._load_stored(self._bases[shard], wanted)

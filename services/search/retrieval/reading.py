@@ -77,7 +77,7 @@ def _left_out(shares: Sequence[tuple[_Document, int]]) -> list[pb.Warning]:
     cut = [f"{one.source.title} ({share} of {one.length} passages)" for one, share in shares if 0 < share < one.length]
     return [
         pb.Warning(
-            reason="DOCUMENTS_LEFT_OUT",
+            reason="DOCUMENTS_UNREAD",
             message=f"Of {len(shares):,} documents, {len(names):,} {fate}: {'; '.join(names[:_MOST_NAMED])}"
             + (f"; and {len(names) - _MOST_NAMED:,} more." if len(names) > _MOST_NAMED else "."),
         )

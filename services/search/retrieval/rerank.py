@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from citewell import v1 as pb
 from citewell._server.local_models import RERANKER
@@ -27,7 +28,7 @@ def rerank(queries: Sequence[pb.Query], rankings: Sequence[list[Candidate]], bud
         # The judged passages trade places, and the places keep their scores.
         winners = [ranking[rank] for rank in sorted(merit, key=lambda rank: -merit[rank])]
         for rank, winner in zip(merit, winners, strict=True):
-            ranking[rank] = Candidate(ranking[rank].score, winner.passage, winner.source)
+            ranking[rank] = replace(winner, score=ranking[rank].score)
 
 
 def _pairs(queries: Sequence[pb.Query], rankings: Sequence[list[Candidate]]) -> Iterator[tuple[int, int, str, str]]:

@@ -4,7 +4,7 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import aclosing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from pydantic import Field
@@ -50,6 +50,8 @@ class Retrieval:
     pages: dict[str, Snapshot]
     statistics: pb.TermStatistics = field(default_factory=pb.TermStatistics)
     warnings: list[pb.Warning] = field(default_factory=list)
+    # By a query's keywords, those of its terms that named documents.
+    document_terms: dict[str, set[str]] = field(default_factory=dict)
     usage: pb.Usage = field(default_factory=pb.Usage)
 
 
@@ -73,6 +75,7 @@ class Retriever:
         admits: Callable[[str], bool] | None = None,
         admits_date: Callable[[datetime], bool] | None = None,
         reranking: bool = True,
+        whole_characters: int = 0,
     ) -> Retrieval:
         """Only the first `public` queries are put to the pages. `admits` is asked about each source's URI."""
         limits = [min(query.max_passages or limit, MOST_PASSAGES) for query in queries]
@@ -96,8 +99,9 @@ class Retriever:
                 _followed_by(found[: limits[at]], finder.find_names(query, with_web=at < public), admits)
                 for at, (query, found) in enumerate(zip(queries, rankings, strict=True))
             ]
+            rankings = [_followed_by(found, finder.surroundings(found, whole_characters), None) for found in rankings]
             warnings.extend(self._date_warnings(queries, bases, rankings) if admits_date else ())
-            return Retrieval(rankings, snapshots, finder.corpus.statistics(texts), warnings)
+            return Retrieval(rankings, snapshots, finder.corpus.statistics(texts), warnings, finder.document_terms)
 
         return await asyncio.to_thread(rank)
 
@@ -149,7 +153,7 @@ class Retriever:
 
 
 def _followed_by(own: list[Candidate], named: list[Candidate], admits: Callable[[str], bool] | None) -> list[Candidate]:
-    """A query's own hits, then those of its names, which share the last one's score."""
+    """A query's own hits, then those that it brings along, which share the last one's score."""
     score = own[-1].score if own else 1.0
     admitted = (one for one in named if admits is None or admits(one.source.uri))
-    return distinct([*own, *(Candidate(score, one.passage, one.source) for one in admitted)])
+    return distinct([*own, *(replace(one, score=score) for one in admitted)])

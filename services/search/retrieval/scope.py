@@ -1,15 +1,18 @@
 """Checks where a caller wants to search, and tells what would be missed there."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import sqlalchemy as sql
 
 from citewell import v1 as pb
 from citewell._server.limits import MOST_STORED_SOURCES, check_size
+from citewell._server.rpc.calls import current_tenant
 from citewell.errors import InvalidArgument
 
 from ..store import bases, contents
 from ..store.bases import Base
+from ..store.tables import bases as table
+from ..store.tables import passages
 
 _MOST_BASES = 50
 _MOST_NAMED = 10
@@ -37,6 +40,12 @@ def settled(scope: pb.Scope) -> pb.Scope:
 
 def bases_of(connection: sql.Connection, scope: pb.Scope) -> list[Base]:
     return [bases.named(connection, name) for name in scope.knowledge_bases]
+
+
+def bases_holding(connection: sql.Connection, source_ids: Collection[str]) -> list[Base]:
+    held = sql.select(passages.c.base_id).where(passages.c.source_id.in_([i for i in source_ids if i.isalnum()]))
+    query = sql.select(table.c.name).where(table.c.tenant == current_tenant(), table.c.id.in_(held))
+    return [bases.named(connection, name) for name in sorted(connection.scalars(query))]
 
 
 def gaps_in(connection: sql.Connection, searched: Sequence[Base]) -> list[pb.Warning]:

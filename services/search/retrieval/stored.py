@@ -41,6 +41,7 @@ def _page(snapshot: Snapshot) -> Page:
         source.markup,
         published=source.publish_time.ToDatetime(UTC) if source.HasField("publish_time") else None,
         authors=list(source.authors),
+        status=source.status,
         fingerprint=list(source.signals.fingerprint),
     )
     read_time = source.snapshot_time.ToDatetime(UTC)

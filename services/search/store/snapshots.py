@@ -49,6 +49,7 @@ def take_snapshot(uri: str, document: Document, when: datetime, signals: pb.Sour
         extent=pb.EXTENT_FULL,
         markup=document.markup,
         signals=signals,
+        status=pb.DOCUMENT_STATUS_RETRACTED if signals and signals.retracted else document.status,
     )
     source.snapshot_time.FromDatetime(when)
     if document.published:

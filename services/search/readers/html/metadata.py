@@ -7,6 +7,9 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
+from citewell import v1 as pb
+from citewell._text.status import status_named
+
 from ..dates import parse_date, stated_date
 from ..outline import clean_heading
 from ..writer import tidy
@@ -18,6 +21,7 @@ _DATES = (
     "dc.date", "date", "pubdate", "publishdate", "publish_date", "publish-date", "parsely-pub-date", "sailthru.date",
 )  # fmt: skip
 _AUTHORS = ("citation_author", "author", "dc.creator", "dcterms.creator", "article:author", "parsely-author")
+_STATUSES = ("status", "document-status", "creativeworkstatus")
 _SEPARATOR = re.compile(r" [-–—|·»:]{1,2} | ?[|｜] ?|(?<=[^\x00-\x7f])(?:[_-]|——?)|_(?=[^\x00-\x7f])")
 _WORKS = re.compile("Article|Posting|Report|WebPage|Question|Recipe|HowTo")
 
@@ -80,6 +84,12 @@ class Metadata:
                 return date
         footers = select(self._root, "//footer | /html/body/div[contains(@class, 'footer')]")
         return stated_date(main_text) or stated_date(tidy(" ".join(map(text_of, footers))))
+
+    def status(self) -> pb.DocumentStatus.ValueType:
+        stated = [*(str(work.get("creativeWorkStatus", "")) for work in self._works), *map(self.tag, _STATUSES)]
+        if self.tag("dcterms.isreplacedby") or self.tag("dc.relation.isreplacedby"):
+            return pb.DOCUMENT_STATUS_SUPERSEDED
+        return max(map(status_named, stated))
 
     def is_paywalled(self) -> bool:
         locked = any(str(work.get("isAccessibleForFree")).lower() == "false" for work in self._works)

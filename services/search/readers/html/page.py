@@ -41,7 +41,7 @@ def read_html(data: bytes, charset: str, url: str, *, keep_empty_sections: bool 
     # An index page has no text but is in order: a crawl goes on from its links.
     if not document.text and not select(root, "(//a[@href])[1]"):
         raise empty()
-    document.published = metadata.date(document.text)
+    document.published, document.status = metadata.date(document.text), metadata.status()
     base = next((_absolute(url, tag.get("href", "")) for tag in select(root, "head/base[@href]")), "") or url
     for link in select(root, "head/link[@rel='canonical'][@href]"):
         document.canonical_uri = _absolute(base, link.get("href", ""))

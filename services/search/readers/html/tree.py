@@ -38,6 +38,9 @@ _CLASSES = {
     "toc", "table-of-contents", "breadcrumb", "breadcrumbs", "md-source-file", "theme-doc-toc-mobile",
     "theme-doc-footer", "theme-doc-version-badge", "tabbed-labels", "navbox", "hatnote", "catlinks", "ambox",
     "printfooter", "reflist", "seealso",
+    # What a site puts around every article.
+    "share-buttons", "social-share", "sharedaddy", "newsletter-signup", "cookie-banner", "cookie-notice", "skip-link",
+    "read-more-link", "more-link", "theme-edit-this-page", "site-footer", "site-copyright",
 }  # fmt: skip
 _MAY_HIDE = {"class", "id", "role", "style", "hidden", "aria-hidden"}
 _HIDING_STYLE = re.compile(
