@@ -1,6 +1,8 @@
 import pytest
 
 from tests.reports.invariants import assert_checkable
+from tests.reports.writing import script
+from tests.support.scripted_model import ScriptedModel
 from tests.support.suite import suite_in_process
 
 QUEUES = """\
@@ -64,3 +66,11 @@ def ask(docs):
             return result
 
     return run
+
+
+@pytest.fixture
+def scripted(monkeypatch):
+    with ScriptedModel(script("")) as model:
+        model.configure(monkeypatch)
+        monkeypatch.setenv("CITEWELL_LLM_ATTEMPTS", "1")
+        yield model

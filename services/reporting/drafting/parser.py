@@ -50,7 +50,7 @@ class DraftParser:
         self._batch, self._hurry, self._say = batch, hurry, Phrases(language)
         self._in_first_line = True
         self._last_cited: list[int] = []
-        self._evidence, self._heading, self._lists = evidence, heading, list(map(_items, lists))
+        self._evidence, self._heading, self._lists = evidence, heading, list(map(items_of, lists))
         self._unfinished_line = ""
         self._paragraph: list[str] = []
         self._layout, self._step = pb.LAYOUT_PARAGRAPH, 0
@@ -89,7 +89,7 @@ class DraftParser:
 
     def _awaits_list(self) -> bool:
         last = self._drafts[-1] if self._drafts else pb.Draft()
-        return last.layout == pb.LAYOUT_SUBHEADING or _leads_in(last)
+        return last.layout == pb.LAYOUT_SUBHEADING or _leads_in(last) or bool(last.counted_items)
 
     def _read(self, line: str) -> None:
         if self._fence:
@@ -193,21 +193,23 @@ def _leads_in(draft: pb.Draft) -> bool:
     return draft.layout != pb.LAYOUT_CODE and leads_in(draft.text)
 
 
-def _items(drafts: Sequence[pb.Draft]) -> list[str]:
+def items_of(drafts: Sequence[pb.Draft]) -> list[str]:
     """The names of a table's rows, or else the items of a list."""
     rows = [draft.cells[0] for draft in drafts if draft.layout == pb.LAYOUT_TABLE_ROW and draft.cells]
     return rows or [draft.text for draft in drafts if draft.layout == pb.LAYOUT_LIST_ITEM]
 
 
+def listed_under(draft: pb.Draft, following: Sequence[pb.Draft]) -> list[pb.Draft]:
+    """The list or table that a sentence leads in to, or counts."""
+    if draft.layout in _LISTED or not (_leads_in(draft) or draft.counted_items):
+        return []
+    listed = list(takewhile(lambda each: each.layout in (*_LISTED, pb.LAYOUT_INLINE), following))
+    return listed if listed and listed[0].layout in _LISTED else []
+
+
 def _with_lead_ins_cited(drafts: list[pb.Draft]) -> list[pb.Draft]:
-    """Writers seldom cite "Dumps have three limits:". What bears it out is the list under it, which it may count."""
+    """Writers seldom cite "Dumps have three limits:". What bears it out is the list under it."""
     for index, draft in enumerate(drafts):
-        if draft.layout in _LISTED or not (_leads_in(draft) or draft.counted_items):
-            continue
-        listed = list(takewhile(lambda each: each.layout in (*_LISTED, pb.LAYOUT_INLINE), drafts[index + 1 :]))
-        if listed and listed[0].layout in _LISTED:
-            quotes = distinct_quotes(quote for each in (draft, *listed) for quote in each.quotes)
-            del draft.quotes[:]
-            draft.quotes.extend(quotes)
-            draft.counted_items[:] = _items(listed)
+        under = [quote for each in listed_under(draft, drafts[index + 1 :]) for quote in each.quotes]
+        draft.quotes.extend([quote for quote in distinct_quotes(under) if quote not in draft.quotes])
     return drafts

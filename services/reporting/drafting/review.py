@@ -17,6 +17,8 @@ from citewell._text.prose import points_back
 from citewell._text.sentences import leads_in
 from citewell._text.terms import terms
 
+from .parser import items_of, listed_under
+
 _PASSING = (pb.VERDICT_SUPPORTED, pb.VERDICT_NO_CLAIM)
 _PROSE = (pb.LAYOUT_UNSPECIFIED, pb.LAYOUT_PARAGRAPH, pb.LAYOUT_INLINE, pb.LAYOUT_LIST_ITEM)
 _LABELS = (pb.LAYOUT_SUBHEADING, pb.LAYOUT_RUN_IN_HEADING, pb.LAYOUT_TABLE_HEADER)
@@ -106,6 +108,13 @@ class Review:
         if not (heading.final or heading.check.verdict) and any(each.draft.quotes for each in reviews):
             quotes = _under_label(heading.draft.text, [each.draft for each in (*reviews, heading)])
             heading.claim.CopyFrom(pb.Claim(text=heading.draft.text, label=True, quotes=quotes))
+        for index, review in enumerate(reviews):
+            # A count must be that of the items which are printed.
+            standing = [] if review.final else [each.draft for each in reviews[index + 1 :] if each.draft.text]
+            items = items_of(listed_under(review.draft, standing))
+            if items and len(items) != len(review.draft.counted_items) and not review.note:
+                review.draft.counted_items[:] = items
+                review.check.ClearField("verdict")
         is_settled = all(review.check.verdict for review in self._open)
         before, subheading, columns, in_chain = pb.Draft(), "", list[str](), False
         for index, review in enumerate(reviews):

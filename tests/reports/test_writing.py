@@ -1,0 +1,184 @@
+"""What writers are given, in which order they write, and what becomes of their tables, steps and headings."""
+
+import re
+
+import pytest
+
+from citewell import v1 as pb
+from tests.reports.writing import finding, research, script, texts, writing_context
+from tests.support.scripted_model import Reply
+
+EMBER, BEACON = "Ember keeps messages for 7 days.", "Beacon keeps messages for 90 days and costs $45."
+PLANS = finding(EMBER, relevance=0.9), finding(BEACON, source="t", relevance=0.8)
+SECTIONS = (
+    {"heading": "Ember"},
+    {"heading": "Beacon"},
+    {"heading": "Side by side", "kind": pb.SECTION_KIND_TABLE, "columns": ["Retention"]},
+    {"heading": "Advice", "kind": pb.SECTION_KIND_RECOMMENDATION},
+    {"heading": "Moving", "kind": pb.SECTION_KIND_STEPS},
+)
+
+
+async def written(request):
+    async with writing_context() as context:
+        return await context.write(request)
+
+
+async def section_of(*findings, **fields):
+    request = research(*findings or PLANS, **fields)
+    request.section_id = "s1"
+    return (await written(request))["s1"]
+
+
+def heading_in(prompt):
+    return "".join(re.findall(r"<section>([^:<]*)", prompt)) or "opening"
+
+
+async def test_every_writer_sees_all_findings_and_what_was_written_before_its_turn(scripted):
+    scripted.script = script(lambda prompt: f"On {heading_in(prompt).lower()}, messages are kept [1].")
+    asks = [{"text": "Name the cheaper one", "section_ids": ["s4"]}]
+    findings = finding(EMBER), finding(BEACON, source="t", part="q2.1")
+    request = research(*findings, sections=SECTIONS, instructions="For the board.", asks=asks)
+    request.sources.add(id="t", status=pb.DOCUMENT_STATUS_SUPERSEDED, publish_time={"seconds": 0})
+    sections = await written(request)
+    assert list(sections) == ["answer", "s1", "s2", "s3", "s4", "s5"] and all(map(texts, sections.values()))
+    prompts = {heading_in(each.user): each.user for each in scripted.requests if "<evidence>" in each.user}
+    for prompt in prompts.values():
+        assert EMBER in prompt and f"1970-01-01; superseded) {BEACON}" in prompt and "For the board." in prompt
+    seen = {name: re.findall(r"(?m)^On (.*), messages", prompt) for name, prompt in prompts.items()}
+    topics, all_but_steps = ["ember", "beacon"], ["ember", "beacon", "side by side", "advice"]
+    assert list(map(seen.get, ("Ember", "Side by side", "Advice"))) == [[], topics, topics]
+    assert seen["Moving"] == seen["opening"] == all_but_steps
+    assert {name for name, prompt in prompts.items() if "cheaper one" in prompt} == {"Advice", "opening"}
+    assert prompts["Beacon"].index(BEACON) < prompts["Beacon"].index(EMBER)
+
+
+@pytest.mark.parametrize("context_tokens", [128_000, 4096])
+async def test_only_the_models_context_keeps_a_finding_from_a_writer(scripted, monkeypatch, context_tokens):
+    monkeypatch.setenv("CITEWELL_LLM_CONTEXT_TOKENS", str(context_tokens))
+    scripted.script = script("The module is trusted [1].")
+    findings = [finding("This module is considered trusted.", source=f"m{n}") for n in range(400)]
+    section = await section_of(*findings)
+    shown = scripted.requests[0].user.count("considered trusted")
+    is_told = "FINDINGS_LEFT_OUT" in [warning.reason for warning in section.warnings]
+    assert (shown == 400, is_told) == (context_tokens > 4096, context_tokens == 4096)
+
+
+TABLE = "| Plan | Days | Price |\n|---|---|---|\n| Ember | 7 [1] | ? |\n| Beacon | 91 [2] | $45 [2] |\n"
+
+
+async def test_a_blank_cell_says_why_and_a_wrong_one_is_emptied_in_its_row(scripted):
+    scripted.script = script(TABLE)
+    _, ember, beacon = (await section_of()).sentences
+    assert (list(ember.draft.cells), list(ember.draft.quotes_per_cell)) == (
+        ["Ember", "7", "Not found in the sources"],
+        [0, 1, 0],
+    )
+    assert beacon.draft.cells == ["Beacon", "Left out: the sources did not bear it out", "$45"]
+    assert (beacon.check.remedy, beacon.draft.quotes_per_cell) == (pb.REMEDY_CELLS_EMPTIED, [0, 0, 1])
+
+
+async def test_a_wrong_cell_is_repaired_if_it_can_be(scripted):
+    scripted.script = script(TABLE, rewrite="Beacon | 90 | $45")
+    row = (await section_of()).sentences[-1]
+    assert (row.draft.cells, row.check.remedy) == (["Beacon", "90", "$45"], pb.REMEDY_REPAIRED)
+
+
+async def test_a_row_of_which_nothing_holds_keeps_its_name(scripted):
+    scripted.script = script(TABLE.replace("91", "90"), false=["Plan: Beacon"])
+    assert texts(await section_of())[-1] == "Beacon" + " | Left out: the sources did not bear it out" * 2
+
+
+async def test_steps_are_numbered_without_a_gap(scripted):
+    scripted.script = script("1. Try Ember [1]. Keep messages [1].\n2. Pay 999 [9].\n3. Move to Beacon [2].\n")
+    kept = [each.draft for each in (await section_of()).sentences if each.draft.text]
+    assert [(draft.step, draft.text) for draft in kept] == [
+        (1, "Try Ember."),
+        (0, "Keep messages."),
+        (2, "Move to Beacon."),
+    ]
+
+
+async def test_a_sentence_may_use_the_questions_figures_count_and_suggest(scripted):
+    scripted.script = script(
+        "Beacon meets your 30 days [infer 2]. Set `keep = {suggest: 35d}` in Beacon [2]. There are 2 plans [count 1, 2]."
+    )
+    section = await section_of(question="Which plan can keep 30 days?")
+    assert texts(section) == [
+        "Beacon meets your 30 days.",
+        "Set `keep = 35d` (suggested) in Beacon.",
+        "There are 2 plans.",
+    ]
+    assert section.sentences[1].draft.inference and not any(each.check.remedy for each in section.sentences)
+
+
+async def test_a_count_must_be_right(scripted):
+    scripted.script = script("Ember is short-lived [1]. There are 3 plans [count 1, 2].")
+    assert texts(await section_of()) == ["Ember is short-lived."]
+
+
+async def test_a_count_is_that_of_the_items_which_pass(scripted):
+    writing = "There are 3 plans:\n\n- Ember is short-lived [1].\n- Beacon keeps more [2].\n- Comet keeps 999 [9].\n"
+    scripted.script = script(writing, rewrite="There are 2 plans:")
+    assert texts(await section_of()) == ["There are 2 plans:", "Ember is short-lived.", "Beacon keeps more."]
+
+
+@pytest.mark.parametrize(("rewrite", "heading"), [("Retention", "Retention"), ("", "In detail")])
+async def test_a_planned_heading_is_checked(scripted, rewrite, heading):
+    scripted.script = script("Ember keeps them for 7 days [1].", false=["Nothing is ever lost"], rewrite=rewrite)
+    section = await section_of(sections=[{"heading": "Nothing is ever lost"}])
+    assert section.brief.heading == heading
+
+
+async def test_a_subheading_and_the_quotes_under_one_are_checked(scripted):
+    def judge(request):
+        words = ["Nothing is ever lost", *["keeps messages for 7"] * ("Retention in Beacon" in request.user)]
+        writing = (
+            f"### Nothing is ever lost\n\n{BEACON} [2]\n\n### Retention in Beacon\n\nBeacon keeps more [2]. {EMBER} [1]"
+        )
+        return script(writing, false=words)(request)
+
+    scripted.script = judge
+    assert texts(await section_of()) == [BEACON, "Retention in Beacon", "Beacon keeps more."]
+
+
+async def test_a_reply_that_meets_the_token_limit_is_continued(scripted):
+    head, last_row = TABLE.replace("91", "90").rsplit("| Beacon", 1)
+    cut = Reply(f"{head}| Beacon | 9", cut_off=True)
+    scripted.script = script(lambda prompt: f"| Beacon{last_row}" if "<written>" in prompt else cut)
+    section = await section_of()
+    assert [each.draft.cells[0] for each in section.sentences] == ["Plan", "Ember", "Beacon"] and not section.warnings
+
+
+async def test_a_resumed_section_goes_on_after_its_stored_sentences_with_the_same_events(scripted):
+    scripted.script = script(lambda prompt: "Beacon keeps more [2]." if "<written>" in prompt else "Try Ember [1].")
+    request = research(*PLANS)
+    request.section_id = "s1"
+    async with writing_context() as context:
+        await context.write(request)
+        before, context.events = context.events, {}
+        assert texts((await context.write(request))["s1"]) == ["Try Ember.", "Beacon keeps more."]
+    assert list(context.events) == ["section/s1/0", "section/s1/1"]
+    first = context.events["section/s1/0"]
+    assert first == before["section/s1/0"] and first.kind == pb.EVENT_KIND_SECTION
+    assert (first.section.section.heading, first.section.citations[0].quote) == ("Plans", EMBER)
+
+
+async def test_with_no_model_groups_become_sections_and_each_point_stands_once_with_its_sources():
+    points = [("Price", 0.9), ("Speed", 0.8), ("Speed", 0.5), ("Price", 0.6), ("Speed", 0.7), ("Price", 0.4)]
+    findings = [
+        finding(f"Point {n} is made here.", source=f"d{n}", topic=topic, relevance=relevance)
+        for n, (topic, relevance) in enumerate(points)
+    ]
+    findings[4].agreeing.add(source_id="d0", text="Point 4 is made here.", start=900, end=921)
+    sections = (await written(research(*findings, findings[0], sections=()))).values()
+    stated = {each.brief.heading: re.findall(r"Point (\d)", " ".join(texts(each))) for each in sections}
+    assert list(stated.items()) == [("Answer", ["0", "1"]), ("Speed", ["4", "2"]), ("Price", ["3", "5"])]
+    assert [quote.source_id for quote in [*sections][1].sentences[0].draft.quotes] == ["d4", "d0"]
+
+
+async def test_with_no_model_a_quote_of_a_rejected_document_says_so():
+    request = research(finding(EMBER), sections=())
+    request.findings[0].quotes[0].context.append("Proposal 12")
+    request.sources[0].status = pb.DOCUMENT_STATUS_REJECTED
+    assert texts((await written(request))["answer"]) == ["Proposal 12 (rejected)", EMBER]
