@@ -4,8 +4,9 @@ import re
 from dataclasses import dataclass
 from decimal import Decimal
 
-SCALES = {"thousand": 3, "million": 6, "billion": 9, "bn": 9, "trillion": 12}
-SCALES |= {"万亿": 12, "千万": 7, "百万": 6, "万": 4, "亿": 8}
+from citewell._text.lexicons import either, table
+
+SCALES = {word: int(power) for word, power in table("measures.scales").items()} | {"bn": 9}
 
 _SIGN = r"(?:US|HK|[AC])?\$|[€£¥￥₹]|(?:USD|EUR|GBP|CNY|RMB|JPY) "
 _NUMBER = r"(?:[1-9]\d{0,2}(?:,\d{3}){1,5}|0|[1-9]\d{0,17})(?:\.\d{1,9})?"
@@ -14,8 +15,7 @@ FIGURE = rf"(?P<minus>[-−])?(?P<sign>{_SIGN})?(?P<number>{_NUMBER})(?: ?(?P<sc
 _AMOUNT = re.compile(
     rf"\+?{FIGURE} ?(?P<unit>[%％]|°[CF]|(?:/|[^\W\d_]){{1,15}}[²³]?)?(?P<rate> (?:per|an?) [a-z]{{2,12}})?"
 )
-# These go on a number without being its unit.
-_NO_UNIT = re.compile(r"st|nd|rd|th|年.*|月|日|号|[ap]m|AD|BC|以[上下内]|左右|[余多].*")
+_NO_UNIT = re.compile(either("measures.no_unit"))
 
 
 @dataclass(frozen=True)

@@ -3,10 +3,12 @@
 import re
 from dataclasses import dataclass, replace
 
+from citewell._text.amounts import SCALES
+from citewell._text.lexicons import either, pattern, table
 from citewell._text.terms import UNSPACED
 from citewell._text.units import ANY_CURRENCY, ANY_UNIT, Unit, unit_spelled
 
-_POWERS = {"thousand": 3, "million": 6, "billion": 9, "trillion": 12, "千": 3, "万": 4, "百万": 6, "亿": 8}
+_POWERS = SCALES | {"千": 3}
 _SHORT_POWERS = {"k": 3, "000": 3, "m": 6, "mn": 6, "mm": 6, "b": 9, "bn": 9}
 _POWER = re.compile(
     r"\b(?P<word>thousand|million|billion|trillion)s?\b|(?P<han>百万|[千万亿])(?=[元美欧港日人吨件台辆户个份）)]|平方|$)"
@@ -14,25 +16,18 @@ _POWER = re.compile(
     r"|(?:(?<=[$€£¥])|(?<=[$€£¥] )|(?<=USD |EUR |GBP |usd |eur |gbp ))(?P<letter>mm?|b|k)\b|\b(?P<last>k|mn|bn)$",
     re.IGNORECASE,
 )
-_PERIODS = {"hourly": "hour", "daily": "day", "weekly": "week", "monthly": "month", "quarterly": "quarter"}
-_PERIODS |= dict.fromkeys(("yearly", "annual", "annually"), "year")
+_PERIODS = table("measures.periods")
 _PERIOD = re.compile(
     rf"(?:\bper |/ ?|每)(?P<unit>{ANY_UNIT})|\b(?P<word>{'|'.join(_PERIODS)})\b|(?P<han>[日周月年])(?=[费薪租均])",
     re.IGNORECASE,
 )
-_LIMIT = re.compile(
-    r"(?P<upper>\b(?:max|maximum|limit|cap|capacity|quota)\b|上限|最[多大高长])|\bmin(?:imum)?\b|下限|最[少小低短]",
-    re.IGNORECASE,
-)
+_LIMIT = re.compile(f"(?P<upper>{either('measures.maximum')})|{either('measures.minimum')}", re.IGNORECASE)
 _IN_BRACKETS = re.compile(r"[(（\[]([^()（）\[\]]{1,60})[)）\]]")
 _UNIT = re.compile(rf"(?<![A-Za-z0-9'’])(?:{ANY_CURRENCY}|{ANY_UNIT})")
-_ANNOUNCED = re.compile(r"(?:\bin|\bnumber of|\bhow many|\bunits?:|单位[:：为是]?|[以按]|多少|几) ?$", re.IGNORECASE)
-# These are other words too, unless they are set apart: "min age", "second name", "founding year", "t-shirt".
-_ALSO_A_WORD = re.compile(
-    r"min|sec|second|minute|hour|day|week|month|quarter|year|mo|yr|hr|ha|bar|bit|foot|yard|pa|pound|ton|cent|mi|\w",
-    re.IGNORECASE,
-)
-_ALSO_AN_ENDING = re.compile("day|week|month|quarter|year|yr|mo|hour|minute|second|[年月日周]", re.IGNORECASE)
+_ANNOUNCED = re.compile(f"{either('measures.announcing')} ?$", re.IGNORECASE)
+# Any one letter is too: "t-shirt".
+_ALSO_A_WORD = re.compile(rf"{either('measures.also_a_word')}|\w", re.IGNORECASE)
+_ALSO_AN_ENDING = pattern("measures.also_an_ending")
 
 
 @dataclass(frozen=True)

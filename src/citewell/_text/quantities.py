@@ -6,32 +6,31 @@ from fractions import Fraction
 
 from citewell._text.dates import date_spans
 from citewell._text.figures import Figure, find_figures
+from citewell._text.lexicons import either
 from citewell._text.measures import Label, Measure
 from citewell._text.terms import UNSPACED
 from citewell._text.units import ANY_CURRENCY, ANY_UNIT, Unit, unit_spelled
 
 _REACH = 60
 _BEFORE = re.compile(
-    r"(?:(?P<upper>\b(?:up to|at most|no more than) |(?:≤|<=) ?|不超过|不[多高]于|[至最]多)"
-    r"|(?P<lower>\b(?:at least|no (?:less|fewer) than) |(?:≥|>=) ?|不[少低]于|[至最]少)"
-    r"|(?P<bound>\b(?:(?:more|less|fewer|greater) than|over|under|between) |[<>] ?|超过|[多少低高]于))?"
+    f"(?:(?P<upper>{either('measures.at_most')}|(?:≤|<=) ?)|(?P<lower>{either('measures.at_least')}|(?:≥|>=) ?)"
+    f"|(?P<bound>{either('measures.bound_before')}|[<>] ?))?"
     r"(?P<per>每(?:个月|小时|[天日周月年]))?"
-    rf"(?P<minus>(?<![\w)])[-−–]|\bminus |负|零下)?"
+    rf"(?P<minus>(?<![\w)])[-−–]|{either('measures.minus')})?"
     rf"(?P<currency>(?<![A-Za-z{UNSPACED}]){ANY_CURRENCY} ?|[$€£¥￥]|人民币)?"
     r"(?P<inner_minus>(?<=[$€£¥])-)?(?P<point>(?<![\w.])\.)?$",
     re.IGNORECASE,
 )
 _AFTER = re.compile(
-    r"(?P<vague>[kKMB]\b|mn\b| ?[½¼¾]|[eE^][-−+]?\d+|[⁰¹²³⁴-⁹⁻]+|\+|[余多]| and a half|-(?:third|quarter|fifth)s?"
-    r"| (?:dozen|lakh|crore)\b|个?半)?"
-    rf"(?:[ \xa0\u202f-]?(?P<unit>{ANY_UNIT})(?P<half>半| and a half)?"
+    rf"(?P<vague>[kKMB]\b|mn\b| ?[½¼¾]|[eE^][-−+]?\d+|[⁰¹²³⁴-⁹⁻]+|\+|{either('measures.vague')})?"
+    rf"(?:[ \xa0\u202f-]?(?P<unit>{ANY_UNIT})(?P<half>{either('measures.half')})?"
     rf"|[个名人位次种座条项家部集层所站]|(?<=\d)[{UNSPACED}](?![{UNSPACED}]))?"
     rf"(?P<rate>(?:(?: per |/)(?!{ANY_UNIT})(?:[A-Za-z]{{2,20}}|[人位件台]))?"
-    rf"(?:(?: per | an? | each | every | ?/ ?|每)(?P<per>{ANY_UNIT}))?)"
-    r"(?P<bound> or (?:more|less|fewer)\b|以[上下内])?"
+    rf"(?:(?:{either('measures.per')}| ?/ ?)(?P<per>{ANY_UNIT}))?)"
+    f"(?P<bound>{either('measures.bound_after')})?"
 )
 # What joins two figures into a range, a fraction, a time of day, or one number in another country's spelling.
-_JOINT = re.compile(r" ?(?:[-–—~～至到/:×x^]|to) ?|[,.'’]")
+_JOINT = re.compile(f" ?(?:[-–—~～/:×x^]|{either('measures.to')}) ?|[,.'’]")
 _POWER_WORDS = {3: "thousand", 6: "million", 9: "billion", 12: "trillion"}
 _POWER_CHARACTERS = {3: "千", 4: "万", 6: "百万", 8: "亿"}
 

@@ -24,11 +24,16 @@ def lexicons() -> dict[str, dict[str, dict[str, str | list[str]]]]:
 def words(key: str, language: str = "") -> tuple[str, ...]:
     """The entry `group.name`. KeyError if no language has it."""
     group, _, name = key.partition(".")
-    entries = {tag: table[group][name] for tag, table in lexicons().items() if name in table.get(group, ())}
+    entries = {tag: file[group][name] for tag, file in lexicons().items() if name in file.get(group, ())}
     if not entries:
         raise KeyError(key)
     chosen = (entry for tag, entry in entries.items() if language in ("", tag))
     return tuple(word for entry in chosen for word in (entry.split() if isinstance(entry, str) else entry))
+
+
+def table(key: str) -> dict[str, str]:
+    """An entry whose items are written `word=value`."""
+    return {word: value for word, _, value in (item.partition("=") for item in words(key))}
 
 
 def either(key: str, language: str = "") -> str:
