@@ -177,8 +177,7 @@ class Research:
             return pb.Cell(state=pb.CELL_STATE_NOT_STATED if result.rounds else pb.CELL_STATE_NOT_RESEARCHED)
         answer, assessed = result.answers[index], result.answer_assessments[index]
         if not (answer.not_applicable or (answer.text and assessed.answered and not answer.false_premise)):
-            reason = answer.gaps[0] if answer.ambiguous and answer.gaps else ""
-            return pb.Cell(state=pb.CELL_STATE_NOT_STATED, confidence=pb.Confidence(reason=reason))
+            return pb.Cell(state=pb.CELL_STATE_AMBIGUOUS if answer.ambiguous else pb.CELL_STATE_NOT_STATED)
         cell = pb.Cell(citation_ids=self.cite(quote for link in answer.chain for quote in link.quotes))
         if answer.not_applicable:
             cell.state = pb.CELL_STATE_NOT_APPLICABLE

@@ -86,6 +86,8 @@ class _Form:
         self._research.record(result)
         for index, field in enumerate(fields):
             cell = self._research.cell(result, index)
+            if cell.state == pb.CELL_STATE_AMBIGUOUS:
+                cell.confidence.reason = "".join(result.answers[index].gaps[:1])
             chain = result.answers[index].chain if cell.HasField("value") else []
             if field.wanted.form.list and chain:
                 self._set_items(

@@ -6,7 +6,9 @@ from typing import Any, Generic, Literal, Self, TypeVar
 from pydantic import BaseModel, ConfigDict, Field, RootModel
 
 from citewell import v1 as pb
+from citewell._client.report import Quote as CitedQuote
 from citewell._client.report import Report
+from citewell._client.table import Cell as TableCell
 
 Result = TypeVar("Result")
 
@@ -76,6 +78,53 @@ class Answer(BaseModel):
 
 class Research(Answer):
     markdown: str = Field(description="The whole report, with its references.")
+
+
+class Cell(BaseModel):
+    value: str | int | float | bool | None = Field(description="In the column's type and unit.")
+    text: str = Field(description="In the source's words.")
+    state: str = Field(description="filled, disputed, not_stated, not_applicable, not_convertible and so on.")
+    confidence: float
+    quotes: list[Quote] = Field(description="For a disputed cell, those of both sides.")
+
+
+class Row(BaseModel):
+    name: str
+    quotes: list[Quote] = Field(description="Why a row that was found belongs.")
+    cells: dict[str, Cell]
+
+
+class Table(BaseModel):
+    state: Literal["succeeded"] = "succeeded"
+    run_id: str
+    summary: str = Field(description="The count, and how complete the list is.")
+    rows: list[Row]
+    model_unavailable: bool
+    sources: list[Source]
+    warnings: list[str]
+
+    @classmethod
+    def of(cls, report: Report) -> Self:
+        def quotes(cited: Iterable[CitedQuote]) -> list[Quote]:
+            return [
+                Quote(text=q.text, source_id=q.source.id, start=q.start, end=q.end, page=q.page or None) for q in cited
+            ]
+
+        def cell(cell: TableCell) -> Cell:
+            both = quotes([*cell.quotes, *cell.contradicting])
+            return Cell(value=cell.value, text=cell.text, state=cell.state, confidence=cell.confidence, quotes=both)
+
+        return cls(
+            run_id=report.run_id,
+            summary=report.message.table.summary,
+            rows=[
+                Row(name=row.name, quotes=quotes(row.quotes), cells={key: cell(row[key]) for key in row.cells})
+                for row in report.table or ()
+            ],
+            model_unavailable=report.model_unavailable,
+            sources=_sources(source for source in report.sources if source.reference_number),
+            warnings=_messages(report.warnings),
+        )
 
 
 class CheckedSentence(BaseModel):

@@ -3,14 +3,14 @@
 import asyncio
 import json
 from contextlib import aclosing, suppress
-from typing import Any, Literal
+from typing import Any
 
 from mcp.server.mcpserver import Context
 
 from citewell import v1 as pb
 from citewell._client.asynchronous import AsyncClient
 from citewell._client.follower import require_success
-from citewell._client.options import Options
+from citewell._client.options import Mode, Options
 from citewell._client.report import Report
 from citewell.errors import FailedPrecondition, one_line
 
@@ -18,7 +18,7 @@ from ..http.retries import request_id_for
 from . import results
 
 
-async def start_or_join(client: AsyncClient, question: str, mode: Literal["report", "answer"], options: Options) -> str:
+async def start_or_join(client: AsyncClient, question: str, mode: Mode, options: Options) -> str:
     """An agent whose host gave up before the id came can only repeat its call."""
     asked = json.dumps([question, mode, options], sort_keys=True).encode()
     options["request_id"] = await request_id_for(asked, client.list_runs)
@@ -27,7 +27,7 @@ async def start_or_join(client: AsyncClient, question: str, mode: Literal["repor
 
 async def report_by(
     deadline: float, client: AsyncClient, run_id: str, context: Context[Any, Any]
-) -> results.Research | results.Answer | results.Unfinished:
+) -> results.Research | results.Answer | results.Table | results.Unfinished:
     line = ""
     # A piece of the report says nothing of progress, and comes without its sources.
     own_lines = {pb.EVENT_KIND_STARTED: f"Started run {run_id}", pb.EVENT_KIND_ANSWER: "Writing"}
@@ -41,6 +41,8 @@ async def report_by(
     if not run.HasField("end_time"):
         return results.Unfinished.model_validate({"state": results.state_of(run), "run_id": run_id, "progress": line})
     require_success(run)
+    if run.request.mode == pb.MODE_TABLE:
+        return results.Table.of(Report(run))
     if run.request.mode == pb.MODE_ANSWER:
         return results.Answer.of(Report(run))
     return results.Research.of(Report(run), markdown=run.report.markdown)

@@ -16,6 +16,7 @@ _DRAWN_FROM_SOURCES = (
     pb.EVENT_KIND_SEARCH,
     pb.EVENT_KIND_THINK,
     pb.EVENT_KIND_SECTION,
+    pb.EVENT_KIND_ROW,
     pb.EVENT_KIND_ANSWER,
     pb.EVENT_KIND_WARNING,
 )
@@ -42,7 +43,7 @@ async def guarded(services: Services, run: pb.ResearchRun, entry: Entry, quoted:
     streamed = (
         citation.source_id
         for _, event in entry.events
-        for citation in (*event.answer.citations, *event.section.citations)
+        for citation in (*event.answer.citations, *event.section.citations, *event.row.citations)
     )
     if set(found.source_ids).intersection(request.source_ids if run.HasField("refinement") else streamed):
         message = "The report would quote a document that was deleted while it was being made. Ask again."

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 from citewell import v1 as pb
-from citewell._reports.evidence import quotes_in
+from citewell._reports.evidence import place, quotes_in
 from citewell._reports.notes import HIDDEN, Rewording, hiding, noted_name, reword_note, reword_notes
 from citewell._reports.passing_on import drop_uncited_quotes
 
@@ -75,7 +75,7 @@ class Redaction:
         """It keeps its place in the sequence."""
         if event.HasField("warning") and self._warning(event.warning):
             event.text = event.warning.message
-        self._headings([*event.answer.citations, *event.section.citations])
+        self._headings([*event.answer.citations, *event.section.citations, *event.row.citations])
         if event.answer.HasField("sentence") and (self.touched or self.names):
             self._piece(event)
         if not self.touched:
@@ -90,6 +90,8 @@ class Redaction:
                 event.text = _WITHHELD
             case pb.EVENT_KIND_SECTION:
                 self._section(event)
+            case pb.EVENT_KIND_ROW:
+                self._row(event)
             case pb.EVENT_KIND_PROGRESS if event.progress.section_ids and self.run.plan.draws_on_sources:
                 event.text = _WITHHELD
             case pb.EVENT_KIND_ANSWER if self.run.state in CUT_OFF and self.source_ids:
@@ -108,6 +110,18 @@ class Redaction:
             if citation.source_id in self.source_ids:
                 citation.ClearField("context")
         for source in part.sources:
+            source.deleted = source.id in self.source_ids
+
+    def _row(self, event: pb.Event) -> None:
+        """One that quotes a deleted document stays only if a finished report quotes the same."""
+        cited = {place(citation) for citation in self.run.report.citations}
+        if any(each.source_id in self.source_ids and place(each) not in cited for each in event.row.citations):
+            event.text = _WITHHELD
+            for name in ("row", "citations", "sources"):
+                event.row.ClearField(name)
+        if self.run.plan.draws_on_sources and not self.run.HasField("report"):
+            event.row.ClearField("columns")
+        for source in event.row.sources:
             source.deleted = source.id in self.source_ids
 
     def _rests_on_deleted(self, finding: pb.Finding) -> bool:

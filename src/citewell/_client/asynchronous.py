@@ -7,11 +7,12 @@ import warnings
 from collections.abc import AsyncGenerator, AsyncIterator, Sequence
 from contextlib import aclosing, asynccontextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Self, Unpack
+from typing import TYPE_CHECKING, Any, Self, Unpack
 
 import grpc
 
 from citewell import v1 as pb
+from citewell._client.options import Mode
 from citewell._client.uploads import upload
 from citewell._server.auth.client import Remote, Secret
 from citewell.errors import InvalidArgument
@@ -99,9 +100,7 @@ class AsyncClient(KnowledgeBaseCalls):
         """
         return await self._see_through(await self._request(question, "table", options), on_event)
 
-    async def start(
-        self, question: str, *, mode: Literal["report", "answer", "table"] = "report", **options: Unpack[Options]
-    ) -> str:
+    async def start(self, question: str, *, mode: Mode = "report", **options: Unpack[Options]) -> str:
         """Starts a run and returns its id."""
         request = await self._request(question, mode, options)
         async with self._following(request) as follower, aclosing(follower.events()) as events:

@@ -16,6 +16,7 @@ from citewell.errors import InvalidArgument
 
 AnyPath = str | os.PathLike[str]
 Texts = str | Iterable[str]
+Mode = Literal["report", "answer", "table"]
 Depth = Literal["quick", "standard", "deep"]
 Action = Literal["expand", "polish", "shorten", "supplementary_search", "verify", "new_task", "sync", "finish"]
 State = Literal["queued", "running", "waiting", "succeeded", "failed", "cancelled"]

@@ -274,6 +274,7 @@ from .table_pb2 import CELL_STATE_NOT_CONVERTIBLE as CELL_STATE_NOT_CONVERTIBLE
 from .table_pb2 import CELL_STATE_NOT_RESEARCHED as CELL_STATE_NOT_RESEARCHED
 from .table_pb2 import CELL_STATE_FAILED as CELL_STATE_FAILED
 from .table_pb2 import CELL_STATE_GIVEN as CELL_STATE_GIVEN
+from .table_pb2 import CELL_STATE_AMBIGUOUS as CELL_STATE_AMBIGUOUS
 from .report_pb2 import Report as Report
 from .report_pb2 import Chart as Chart
 from .report_pb2 import ChartPoint as ChartPoint
@@ -512,7 +513,6 @@ from .reporting_pb2 import DraftReview as DraftReview
 from .reporting_pb2 import ReviewDraftsResponse as ReviewDraftsResponse
 from .reporting_pb2 import ReviseDraftsRequest as ReviseDraftsRequest
 from .reporting_pb2 import ReviseDraftsResponse as ReviseDraftsResponse
-from .reporting_pb2 import CheckedDrafts as CheckedDrafts
 from .reporting_pb2 import CheckedDraft as CheckedDraft
 from .reporting_pb2 import WrittenSection as WrittenSection
 from .reporting_pb2 import ComposeReportRequest as ComposeReportRequest
@@ -521,6 +521,7 @@ from .reporting_pb2 import ReportPiece as ReportPiece
 from .reporting_pb2 import WriteTableRequest as WriteTableRequest
 from .reporting_pb2 import WriteTableResponse as WriteTableResponse
 from .reporting_pb2 import Edit as Edit
+from .reporting_pb2 import Revision as Revision
 from .reporting_pb2 import ReadEditRequest as ReadEditRequest
 from .reporting_pb2 import ReadEditResponse as ReadEditResponse
 from .reporting_pb2 import ApplyEditRequest as ApplyEditRequest

@@ -40,11 +40,6 @@ class AnalysisServiceStub:
                 request_serializer=citewell_dot_v1_dot_analysis__pb2.AnalyzeRequest.SerializeToString,
                 response_deserializer=citewell_dot_v1_dot_analysis__pb2.AnalyzeResponse.FromString,
                 _registered_method=True)
-        self.FindAnswer = channel.unary_unary(
-                '/citewell.v1.AnalysisService/FindAnswer',
-                request_serializer=citewell_dot_v1_dot_analysis__pb2.FindAnswerRequest.SerializeToString,
-                response_deserializer=citewell_dot_v1_dot_analysis__pb2.FindAnswerResponse.FromString,
-                _registered_method=True)
 
 
 class AnalysisServiceServicer:
@@ -62,18 +57,6 @@ class AnalysisServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
-    def FindAnswer(self, request, context):
-        """Finds the chain of passages that best answers a question of fact, and proposes what to look for
-        next. Makes at most one model call. Passages that do not answer give weak signals, not an error.
-        Safe to retry.
-
-        INVALID_ARGUMENT: the question is blank, or a passage's source is missing.
-        FAILED_PRECONDITION: the model's endpoint refuses the key or the model's name.
-        """
-        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
-        context.set_details('Method not implemented!')
-        raise NotImplementedError('Method not implemented!')
-
 
 def add_AnalysisServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -81,11 +64,6 @@ def add_AnalysisServiceServicer_to_server(servicer, server):
                     servicer.Analyze,
                     request_deserializer=citewell_dot_v1_dot_analysis__pb2.AnalyzeRequest.FromString,
                     response_serializer=citewell_dot_v1_dot_analysis__pb2.AnalyzeResponse.SerializeToString,
-            ),
-            'FindAnswer': grpc.unary_unary_rpc_method_handler(
-                    servicer.FindAnswer,
-                    request_deserializer=citewell_dot_v1_dot_analysis__pb2.FindAnswerRequest.FromString,
-                    response_serializer=citewell_dot_v1_dot_analysis__pb2.FindAnswerResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -116,33 +94,6 @@ class AnalysisService:
             '/citewell.v1.AnalysisService/Analyze',
             citewell_dot_v1_dot_analysis__pb2.AnalyzeRequest.SerializeToString,
             citewell_dot_v1_dot_analysis__pb2.AnalyzeResponse.FromString,
-            options,
-            channel_credentials,
-            insecure,
-            call_credentials,
-            compression,
-            wait_for_ready,
-            timeout,
-            metadata,
-            _registered_method=True)
-
-    @staticmethod
-    def FindAnswer(request,
-            target,
-            options=(),
-            channel_credentials=None,
-            call_credentials=None,
-            insecure=False,
-            compression=None,
-            wait_for_ready=None,
-            timeout=None,
-            metadata=None):
-        return grpc.experimental.unary_unary(
-            request,
-            target,
-            '/citewell.v1.AnalysisService/FindAnswer',
-            citewell_dot_v1_dot_analysis__pb2.FindAnswerRequest.SerializeToString,
-            citewell_dot_v1_dot_analysis__pb2.FindAnswerResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -40,14 +40,6 @@ class AnalysisServiceStub:
     INVALID_ARGUMENT: the sub-question is blank, or a passage's source is missing.
     FAILED_PRECONDITION: the model's endpoint refuses the key or the model's name.
     """
-    FindAnswer: _grpc.UnaryUnaryMultiCallable[_analysis_pb2.FindAnswerRequest, _analysis_pb2.FindAnswerResponse]
-    """Finds the chain of passages that best answers a question of fact, and proposes what to look for
-    next. Makes at most one model call. Passages that do not answer give weak signals, not an error.
-    Safe to retry.
-
-    INVALID_ARGUMENT: the question is blank, or a passage's source is missing.
-    FAILED_PRECONDITION: the model's endpoint refuses the key or the model's name.
-    """
 
 @_typing.type_check_only
 class AnalysisServiceAsyncStub(AnalysisServiceStub):
@@ -59,14 +51,6 @@ class AnalysisServiceAsyncStub(AnalysisServiceStub):
     low coverage and a gap, not an error. Safe to retry.
 
     INVALID_ARGUMENT: the sub-question is blank, or a passage's source is missing.
-    FAILED_PRECONDITION: the model's endpoint refuses the key or the model's name.
-    """
-    FindAnswer: _aio.UnaryUnaryMultiCallable[_analysis_pb2.FindAnswerRequest, _analysis_pb2.FindAnswerResponse]  # type: ignore[assignment]
-    """Finds the chain of passages that best answers a question of fact, and proposes what to look for
-    next. Makes at most one model call. Passages that do not answer give weak signals, not an error.
-    Safe to retry.
-
-    INVALID_ARGUMENT: the question is blank, or a passage's source is missing.
     FAILED_PRECONDITION: the model's endpoint refuses the key or the model's name.
     """
 
@@ -83,20 +67,6 @@ class AnalysisServiceServicer(metaclass=_abc_1.ABCMeta):
         low coverage and a gap, not an error. Safe to retry.
 
         INVALID_ARGUMENT: the sub-question is blank, or a passage's source is missing.
-        FAILED_PRECONDITION: the model's endpoint refuses the key or the model's name.
-        """
-
-    @_abc_1.abstractmethod
-    def FindAnswer(
-        self,
-        request: _analysis_pb2.FindAnswerRequest,
-        context: _ServicerContext,
-    ) -> _typing.Union[_analysis_pb2.FindAnswerResponse, _abc.Awaitable[_analysis_pb2.FindAnswerResponse]]:
-        """Finds the chain of passages that best answers a question of fact, and proposes what to look for
-        next. Makes at most one model call. Passages that do not answer give weak signals, not an error.
-        Safe to retry.
-
-        INVALID_ARGUMENT: the question is blank, or a passage's source is missing.
         FAILED_PRECONDITION: the model's endpoint refuses the key or the model's name.
         """
 

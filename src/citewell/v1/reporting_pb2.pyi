@@ -778,54 +778,6 @@ class ReviseDraftsResponse(_message.Message):
 Global___ReviseDraftsResponse: _TypeAlias = ReviseDraftsResponse  # noqa: Y015
 
 @_typing.final
-class CheckedDrafts(_message.Message):
-    """Drafts that have been through the check. The gateway records them, so that a refinement which is
-    resumed does not pay for them twice.
-    """
-
-    DESCRIPTOR: _descriptor.Descriptor
-
-    DRAFTS_FIELD_NUMBER: _builtins.int
-    CHECKS_FIELD_NUMBER: _builtins.int
-    USAGE_FIELD_NUMBER: _builtins.int
-    WARNINGS_FIELD_NUMBER: _builtins.int
-    ADDED_FIELD_NUMBER: _builtins.int
-    added: _builtins.bool
-    """Whether they follow the selection, rather than replace it."""
-    @_builtins.property
-    def drafts(self) -> _containers.RepeatedCompositeFieldContainer[Global___Draft]:
-        """The drafts. One that was dropped is empty."""
-
-    @_builtins.property
-    def checks(self) -> _containers.RepeatedCompositeFieldContainer[_validation_pb2.Check]:
-        """The check of each."""
-
-    @_builtins.property
-    def usage(self) -> _common_pb2.Usage:
-        """What they cost."""
-
-    @_builtins.property
-    def warnings(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Warning]:
-        """What went wrong without stopping it."""
-
-    def __init__(
-        self,
-        *,
-        drafts: _abc.Iterable[Global___Draft] | None = ...,
-        checks: _abc.Iterable[_validation_pb2.Check] | None = ...,
-        usage: _common_pb2.Usage | None = ...,
-        warnings: _abc.Iterable[_common_pb2.Warning] | None = ...,
-        added: _builtins.bool = ...,
-    ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["usage", b"usage"]  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["added", b"added", "checks", b"checks", "drafts", b"drafts", "usage", b"usage", "warnings", b"warnings"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
-
-Global___CheckedDrafts: _TypeAlias = CheckedDrafts  # noqa: Y015
-
-@_typing.final
 class CheckedDraft(_message.Message):
     """A draft that has been through the check."""
 
@@ -1084,8 +1036,7 @@ class Edit(_message.Message):
     BASE_FIELD_NUMBER: _builtins.int
     LATEST_FIELD_NUMBER: _builtins.int
     RESEARCH_FIELD_NUMBER: _builtins.int
-    WRITTEN_FIELD_NUMBER: _builtins.int
-    ADDED_FIELD_NUMBER: _builtins.int
+    REVISIONS_FIELD_NUMBER: _builtins.int
     RESULTS_FIELD_NUMBER: _builtins.int
     RECHECKED_FIELD_NUMBER: _builtins.int
     RUN_WARNINGS_FIELD_NUMBER: _builtins.int
@@ -1108,12 +1059,8 @@ class Edit(_message.Message):
         """What was found for ReadEdit's `question`: the plan, findings, sources and assessment."""
 
     @_builtins.property
-    def written(self) -> _containers.RepeatedCompositeFieldContainer[Global___WrittenSection]:
+    def revisions(self) -> _containers.RepeatedCompositeFieldContainer[Global___Revision]:
         """For each of ReadEdit's `revisions`, or for its `layout`, the checked text."""
-
-    @_builtins.property
-    def added(self) -> _containers.RepeatedScalarFieldContainer[_builtins.bool]:
-        """For each of ReadEdit's `revisions`, whether that text follows the selection, rather than replaces it."""
 
     @_builtins.property
     def results(self) -> _containers.RepeatedCompositeFieldContainer[_validation_pb2.ClaimResult]:
@@ -1135,19 +1082,62 @@ class Edit(_message.Message):
         base: _report_pb2.Report | None = ...,
         latest: _report_pb2.Report | None = ...,
         research: Global___ArrangeReportRequest | None = ...,
-        written: _abc.Iterable[Global___WrittenSection] | None = ...,
-        added: _abc.Iterable[_builtins.bool] | None = ...,
+        revisions: _abc.Iterable[Global___Revision] | None = ...,
         results: _abc.Iterable[_validation_pb2.ClaimResult] | None = ...,
         rechecked: _abc.Iterable[_validation_pb2.ClaimResult] | None = ...,
         run_warnings: _abc.Iterable[_common_pb2.Warning] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["base", b"base", "latest", b"latest", "refinement", b"refinement", "research", b"research"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["added", b"added", "base", b"base", "latest", b"latest", "question", b"question", "rechecked", b"rechecked", "refinement", b"refinement", "research", b"research", "results", b"results", "run_warnings", b"run_warnings", "written", b"written"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["base", b"base", "latest", b"latest", "question", b"question", "rechecked", b"rechecked", "refinement", b"refinement", "research", b"research", "results", b"results", "revisions", b"revisions", "run_warnings", b"run_warnings"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Edit: _TypeAlias = Edit  # noqa: Y015
+
+@_typing.final
+class Revision(_message.Message):
+    """Text that was written for a refinement."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SENTENCES_FIELD_NUMBER: _builtins.int
+    ADDED_FIELD_NUMBER: _builtins.int
+    USAGE_FIELD_NUMBER: _builtins.int
+    WARNINGS_FIELD_NUMBER: _builtins.int
+    METHOD_FIELD_NUMBER: _builtins.int
+    added: _builtins.bool
+    """Whether they follow the selection, rather than replace it."""
+    method: _common_pb2.Method.ValueType
+    """What wrote it."""
+    @_builtins.property
+    def sentences(self) -> _containers.RepeatedCompositeFieldContainer[Global___CheckedDraft]:
+        """Its sentences, in reading order."""
+
+    @_builtins.property
+    def usage(self) -> _common_pb2.Usage:
+        """What writing and checking cost."""
+
+    @_builtins.property
+    def warnings(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Warning]:
+        """What went wrong without stopping it."""
+
+    def __init__(
+        self,
+        *,
+        sentences: _abc.Iterable[Global___CheckedDraft] | None = ...,
+        added: _builtins.bool = ...,
+        usage: _common_pb2.Usage | None = ...,
+        warnings: _abc.Iterable[_common_pb2.Warning] | None = ...,
+        method: _common_pb2.Method.ValueType = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["usage", b"usage"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["added", b"added", "method", b"method", "sentences", b"sentences", "usage", b"usage", "warnings", b"warnings"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Revision: _TypeAlias = Revision  # noqa: Y015
 
 @_typing.final
 class ReadEditRequest(_message.Message):

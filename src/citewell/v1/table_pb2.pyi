@@ -83,6 +83,8 @@ class _CellStateEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_CellState.V
     """The research for its row failed. The run has a warning."""
     CELL_STATE_GIVEN: _CellState.ValueType  # 8
     """The caller had filled it in. It was not checked."""
+    CELL_STATE_AMBIGUOUS: _CellState.ValueType  # 9
+    """The row's name fits several things in the sources."""
 
 class CellState(_CellState, metaclass=_CellStateEnumTypeWrapper):
     """Whether a cell has a value, or why not."""
@@ -105,6 +107,8 @@ CELL_STATE_FAILED: CellState.ValueType  # 7
 """The research for its row failed. The run has a warning."""
 CELL_STATE_GIVEN: CellState.ValueType  # 8
 """The caller had filled it in. It was not checked."""
+CELL_STATE_AMBIGUOUS: CellState.ValueType  # 9
+"""The row's name fits several things in the sources."""
 Global___CellState: _TypeAlias = CellState  # noqa: Y015
 
 @_typing.final
