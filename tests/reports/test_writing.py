@@ -101,7 +101,8 @@ async def test_steps_are_numbered_without_a_gap(scripted):
 
 async def test_a_sentence_may_use_the_questions_figures_count_and_suggest(scripted):
     scripted.script = script(
-        "Beacon meets your 30 days [infer 2]. Set `keep = {suggest: 35d}` in Beacon [2]. There are 2 plans [count 1, 2]."
+        "Beacon meets your 30 days [infer 2]. "
+        "Set `keep = {suggest: 35d}` in Beacon [2]. There are 2 plans [count 1, 2]."
     )
     section = await section_of(question="Which plan can keep 30 days?")
     assert texts(section) == [

@@ -280,6 +280,7 @@ export default {
   "CHECK_METHOD_MODEL": "Checked by rules and a language model",
   "CHECK_METHOD_ENTAILMENT": "Checked by rules and an entailment model",
   "CHECK_METHOD_RECORD": "From the run's own record",
+  "REMEDY_CELLS_EMPTIED": "(cells that failed were emptied)",
   "REMEDY_REPAIRED": "(rewritten once to pass)",
   "REMEDY_REPLACED_BY_QUOTE": "(in place of a draft that failed)",
   "VERDICT_PARTIAL": "The sources bear out only part of this",

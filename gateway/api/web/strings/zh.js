@@ -270,6 +270,7 @@ export default {
   "CHECK_METHOD_MODEL": "已由规则和语言模型核对",
   "CHECK_METHOD_ENTAILMENT": "已由规则和蕴含模型核对",
   "CHECK_METHOD_RECORD": "来自本次研究的记录",
+  "REMEDY_CELLS_EMPTIED": "（未通过核对的单元格已清空）",
   "REMEDY_REPAIRED": "（改写一次后通过）",
   "REMEDY_REPLACED_BY_QUOTE": "（替换了未通过核对的草稿）",
   "VERDICT_PARTIAL": "来源只支持其中一部分",
