@@ -5,12 +5,8 @@ import re
 from citewell import v1 as pb
 from citewell._server import limits
 from citewell._server.budgets import check_budget
-from citewell.errors import InvalidArgument
+from citewell.errors import FailedPrecondition, InvalidArgument
 
-from ..refining.events import started
-from ..refining.merging import require_open, require_unchanged
-from ..refining.parts import SEARCHING, parts_of
-from ..refining.selecting import selected
 from ..runtime import events
 from ..runtime.services import Services, ask_now
 from ..runtime.store.entries import Entry
@@ -21,6 +17,7 @@ from .requests import LARGEST_REQUEST_BYTES, check_scope, checked_id
 
 LONGEST_MARKDOWN = 500_000
 LONGEST_INSTRUCTION = 2000
+_SEARCHING = (pb.REFINE_ACTION_SUPPLEMENTARY_SEARCH, pb.REFINE_ACTION_VERIFY, pb.REFINE_ACTION_NEW_TASK)
 _OF_THE_WHOLE = (pb.REFINE_ACTION_NEW_TASK, pb.REFINE_ACTION_SYNC, pb.REFINE_ACTION_FINISH)
 
 
@@ -30,9 +27,13 @@ async def accept_refinement(intake: Intake, store: Store, services: Services, se
     async def propose() -> Proposal:
         parent = await _refined_run(store, request.run_id)
         base, latest = await store.report(parent.id, request.version), await store.report(parent.id)
-        require_open(latest)
+        if latest.final:
+            message = f"The report was declared final in version {latest.version}, and takes no further refinement."
+            raise FailedPrecondition(message, reason="REPORT_FINAL")
         if request.action not in _OF_THE_WHOLE:
-            require_unchanged(selected(base, request), parts_of(latest), latest.version)
+            # A selection that will not do is the call's own error.
+            edit = pb.Edit(refinement=request, base=base, latest=latest if latest.version != base.version else None)
+            await ask_now(services.reporting.ReadEdit, pb.ReadEditRequest(edit=edit), "reporting")
         run = pb.ResearchRun(request=parent.request, refinement=request)
         # The plan's question has the answers to any clarifying questions in it.
         if (researched := parent.plan.question) != parent.request.question:
@@ -41,8 +42,9 @@ async def accept_refinement(intake: Intake, store: Store, services: Services, se
         run.refinement.model_profile = request.model_profile or parent.request.model_profile
         if request.action != pb.REFINE_ACTION_FINISH:
             await check_profile(services, run.refinement.model_profile)
-        first = [started(_name(request.action), parent.id, base.version)]
-        if request.action in SEARCHING:
+        text = f"Refining version {base.version} of run {parent.id}: {_name(request.action)}"
+        first = [("started", events.told(pb.EVENT_KIND_STARTED, text))]
+        if request.action in _SEARCHING:
             wanted = pb.CheckScopeRequest(scope=request.scope if request.HasField("scope") else parent.request.scope)
             checked: pb.CheckScopeResponse = await ask_now(services.search.CheckScope, wanted, "search")
             run.refinement.scope.CopyFrom(checked.scope)

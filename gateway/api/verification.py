@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 
 from citewell import v1 as pb
+from citewell._reports.evidence import verification_of
 from citewell._server import limits
 from citewell._server.usage import Meter
 from citewell.errors import InvalidArgument
 
-from ..research.claims import verification, verify_by_search
+from ..research.claims import verify_by_search
 from ..runtime.context import CallContext
 from ..runtime.services import Services
 from .profiles import check_profile
@@ -31,12 +32,12 @@ async def verify(services: Services, request: pb.VerifyRequest) -> pb.VerifyResp
         for claim in checking.claims:
             claim.evidence_indexes.extend(range(len(request.evidence)))
         reply = await context.ask("check", pb.STAGE_VALIDATION, services.validation.CheckClaims, checking)
-        outcomes = list(map(verification, reply.results))
+        outcomes = list(map(verification_of, reply.results))
     else:
         asked = pb.CheckScopeRequest(scope=request.scope)
         scope = (await context.ask("scope", pb.STAGE_SEARCH, services.search.CheckScope, asked)).scope
         verified = await verify_by_search(context, claims, scope)
-        outcomes, sources = list(map(verification, verified.results)), {each.id: each for each in verified.sources}
+        outcomes, sources = list(map(verification_of, verified.results)), {each.id: each for each in verified.sources}
     quoted = dict.fromkeys(quote.source_id for each in outcomes for quote in (each.quote, *each.other_quotes))
     return pb.VerifyResponse(
         whole=_whole(outcomes),

@@ -92,17 +92,5 @@ async def check(
     return reply
 
 
-def verification(result: pb.ClaimResult) -> pb.Verification:
-    """The outcome of a claim that was held against running text or passages, as callers are given it."""
-    return pb.Verification(
-        verdict=result.check.verdict,
-        support=result.check.support,
-        method=result.check.method,
-        reason=result.reason,
-        quote=result.quote if result.HasField("quote") else None,
-        other_quotes=result.other_quotes,
-    )
-
-
 def _words(query: str) -> list[str]:
     return re.findall(r"\w+", query.casefold())

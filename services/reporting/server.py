@@ -97,6 +97,16 @@ class ReportingServicer:
         reply.usage.CopyFrom(meter.usage())
         return reply
 
+    async def ReadEdit(self, request: pb.ReadEditRequest, context: Context) -> pb.ReadEditResponse:
+        from .document.editing import read_edit
+
+        return await asyncio.to_thread(read_edit, request.edit)
+
+    async def ApplyEdit(self, request: pb.ApplyEditRequest, context: Context) -> pb.ApplyEditResponse:
+        from .document.editing import apply_edit
+
+        return await asyncio.to_thread(apply_edit, request.edit)
+
     async def ReviseDrafts(self, request: pb.ReviseDraftsRequest, context: Context) -> pb.ReviseDraftsResponse:
         from .drafting.revision import revise
 

@@ -20,8 +20,8 @@ UNUSED = {
     "openai",
     # Other kinds of run.
     "citewell.gateway.research.schema",
-    "citewell.gateway.refining.workflow",
-    "citewell.services.analysis.answering",
+    "citewell.gateway.research.refine",
+    "citewell.services.analysis.values",
     "citewell.services.reporting.templates",
 }
 PROGRAM = """

@@ -5,7 +5,7 @@ import pytest
 
 from citewell import v1 as pb
 from citewell.gateway.runtime.store.entries import MOST_WARNINGS
-from citewell.gateway.writing.language import language_of
+from citewell.services.reporting.document.compose import language_of
 from tests.gateway.helpers import QUESTION as OTTERS
 from tests.refining.helpers import refine
 from tests.reports.conftest import docs  # noqa: F401

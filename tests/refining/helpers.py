@@ -3,8 +3,8 @@
 import re
 
 from citewell import v1 as pb
-from citewell._reports import markdown
 from citewell._text.phrases import Phrases
+from citewell.services.reporting.document import markdown
 from tests.reports.conftest import QUEUES
 from tests.support.suite import Result
 

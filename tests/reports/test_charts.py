@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from citewell import v1 as pb
-from citewell._reports.mermaid import chart_block
 from citewell._text.phrases import Phrases
-from citewell.gateway.writing.charts import chart_of
 from citewell.services.reporting.arranging.comparison import compared
+from citewell.services.reporting.document.charts import chart_of
+from citewell.services.reporting.document.markdown import chart_block
 from citewell.services.reporting.drafting.evidence import shown
 from tests.support.model_replies import all_stated
 from tests.support.scripted_model import ScriptedModel

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from citewell import v1 as pb
-from citewell._reports.markdown import escape
+from citewell._reports.escaping import escape
 from citewell._text.figures import find_figures
 from citewell._text.grounding import Grounds
 from citewell._text.language import detect_language

@@ -102,12 +102,7 @@ def _parts(sections: Sequence[pb.WrittenSection], assessment: pb.AssessResponse)
         if kept or brief.id in parents:
             role, level = brief.role or pb.SECTION_ROLE_BODY, 3 if brief.parent_id else 2
             yield Heading(text=brief.heading, level=level, id=brief.id, role=role)
-        # A writer's steps run on, whichever were dropped. Those quoted from a source keep their numbers.
-        renumbers, number = brief.kind == pb.SECTION_KIND_STEPS and section.method == pb.METHOD_LANGUAGE_MODEL, 0
-        for line in (new_line(each, ratings) for each in kept):
-            if renumbers and line.sentence.step:
-                line.sentence.step = number = 1 if line.sentence.step == 1 else number + 1
-            yield line
+        yield from (new_line(each, ratings) for each in kept)
 
 
 def language_of(report: pb.Report, asked: str) -> str:

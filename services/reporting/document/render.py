@@ -147,19 +147,26 @@ class _Renderer:
     def finish(self) -> pb.Report:
         self.end_table()
         report, previous = self._report, self._previous
-        for_fields = {id_ for field in report.fields for id_ in field.citation_ids} - self._cited.keys()
-        report.citations.extend([*self._cited.values(), *(c for c in previous.citations if c.id in for_fields)])
+        sentences = {sentence.id: sentence for sentence in report.sentences}
+        for index in reversed(range(len(rows := report.table.rows))):
+            if rows[index].sentence_id not in sentences:
+                del rows[index]
+        cells = [cell for row in rows for cell in row.cells]
+        for_values = {id_ for value in (*report.fields, *rows, *cells) for id_ in value.citation_ids}
+        for_values |= {id_ for cell in cells for id_ in cell.contradicting_citation_ids}
+        uncited = (each for each in previous.citations if each.id in for_values and each.id not in self._cited)
+        report.citations.extend([*self._cited.values(), *uncited])
         cited = {citation.source_id for citation in self._cited.values()}
         for source in report.sources:
             source.reference_number *= source.id in cited
         self._write("", markdown.references(report), None if previous.version else pb.AnswerPart())
         report.markdown = "".join(self._texts)
         report.answered = previous.answered and bool(report.citations)
-        report.disputed = report.answered and any(s.note.kind == pb.NOTE_KIND_DISPUTED for s in _opening(report))
+        # A value's dispute has no note in the opening.
+        report.disputed = report.answered and (_is_disputed(report) or (previous.disputed > _is_disputed(previous)))
         # A short answer is not the opening's text, and stays.
         if not previous.version or previous.answer == _answer(previous) or not report.answered:
             report.answer = _answer(report)
-        sentences = {sentence.id: sentence for sentence in report.sentences}
         for section in report.sections:
             if own := _mean_confidence([sentences[id_] for id_ in section.sentence_ids], self._say):
                 section.confidence.CopyFrom(report.confidence if section.role == pb.SECTION_ROLE_ANSWER else own)
@@ -224,6 +231,10 @@ def _tables(lines: Iterable[Line]) -> dict[str, list[str]]:
 def _opening(report: pb.Report) -> list[pb.Sentence]:
     ids = {id_ for each in report.sections if each.role == pb.SECTION_ROLE_ANSWER for id_ in each.sentence_ids}
     return [sentence for sentence in report.sentences if sentence.id in ids]
+
+
+def _is_disputed(report: pb.Report) -> bool:
+    return any(sentence.note.kind == pb.NOTE_KIND_DISPUTED for sentence in _opening(report))
 
 
 def _answer(report: pb.Report) -> str:

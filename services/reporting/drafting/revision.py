@@ -64,6 +64,7 @@ async def revise(model: ModelSession | None, request: pb.ReviseDraftsRequest) ->
             raise FailedPrecondition(message, reason="MODEL_REQUIRED") from None
         reply = _extractively(request)
         reply.warnings.append(failure.warning("revising"))
+    reply.method = reply.method or pb.METHOD_LOCAL
     del reply.drafts[MOST_CLAIMS:], reply.additions[MOST_CLAIMS:]
     reply.usage.CopyFrom(meter.usage(*([model.usage] if model else [])))
     return reply
@@ -112,17 +113,17 @@ async def _with_model(model: ModelSession, request: pb.ReviseDraftsRequest) -> p
     # The passage's marks are right only if none of its own evidence was left out.
     if any(list(map(place, evidence.quotes([n]))) != list(map(place, f.quotes)) for n, f in enumerate(own, 1)):
         raise InvalidArgument("The selection is too long for the model; select less.", field="selection")
-    parser = DraftParser(evidence, request.heading, request.selection if adding else ())
+    parser = DraftParser(evidence, request.heading, request.selection if adding else (), language=request.language)
     drafts: list[pb.Draft] = []
     async with aclosing(model.stream(system, f"{evidence.prompt()}\n{task}", max_tokens=reply_tokens)) as pieces:
         async for piece in pieces:
             drafts += (draft for batch in parser.feed(piece) for draft in batch)
     drafts += parser.finish(cut_off=False)
     if adding:
-        return pb.ReviseDraftsResponse(additions=drafts)
+        return pb.ReviseDraftsResponse(additions=drafts, method=pb.METHOD_LANGUAGE_MODEL)
     if request.action == pb.REFINE_ACTION_SHORTEN and not 0 < words_in(drafts) < words_in(request.selection):
         return _extractively(request)
-    return pb.ReviseDraftsResponse(drafts=drafts)
+    return pb.ReviseDraftsResponse(drafts=drafts, method=pb.METHOD_LANGUAGE_MODEL)
 
 
 def _numbered(selection: Sequence[pb.Draft]) -> tuple[list[pb.Finding], str]:

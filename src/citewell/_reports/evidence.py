@@ -33,3 +33,15 @@ def citation_of(quote: pb.Quote) -> pb.Citation:
 
 def copy_group(source: pb.Source) -> str:
     return source.copy_group or source.id
+
+
+def verification_of(result: pb.ClaimResult) -> pb.Verification:
+    """The outcome of a claim that was held against running text or passages, as callers are given it."""
+    return pb.Verification(
+        verdict=result.check.verdict,
+        support=result.check.support,
+        method=result.check.method,
+        reason=result.reason,
+        quote=result.quote if result.HasField("quote") else None,
+        other_quotes=result.other_quotes,
+    )

@@ -9,13 +9,14 @@ from dataclasses import dataclass, replace
 from itertools import accumulate
 
 from citewell import v1 as pb
-from citewell._reports.markdown import INFERENCE_MARK
+from citewell._reports.escaping import escape
 from citewell._text.free_text import cut_at_spaces
 from citewell._text.markup import CODE_SPAN
 from citewell._text.phrases import Phrases
 from citewell._text.sentences import sentence_spans
 
-from .parts import PROSE, ROWS, TITLE, Heading, Line, Part, Picture
+from ..markdown import DOUBTS, INFERENCE_MARK, ROWS, chart_block
+from ..parts import PROSE, TITLE, Heading, Line, Part, Picture
 from .reading import Block, blocks_in, squashed
 
 _OPENING = 6
@@ -30,17 +31,15 @@ class Written(Part):
     """A sentence in the caller's words, not checked yet."""
 
     draft: pb.Draft
-    # The references that its marks name.
-    numbers: Sequence[int] = ()
 
 
 class Aligner:
     def __init__(self, report: pb.Report, parts: Sequence[Part]) -> None:
         self.styled = self.changed_references = False
-        ending = report.markdown[sum(len(part.gap + part.shown) for part in parts) :]
+        ending = report.markdown[max((sentence.markdown_end for sentence in report.sentences), default=0) :]
         self._references = squashed("".join(block.text for block in blocks_in(ending)))
         self._parts, self._say = parts, Phrases(report.language)
-        doubts = (self._say(f"refine.{name}") for name in ("unsupported", "unchecked", "contradicted"))
+        doubts = sorted(set(map(self._say, DOUBTS.values())))
         page = re.escape(self._say("reference.page", pages="@")).replace("@", r"[\d ,，、]{1,100}")
         mark = rf"\[\d{{1,6}}(?:, ?\d{{1,6}}){{0,20}}\](?: ?\({page}\))?|†|{'|'.join(map(re.escape, doubts))}"
         self._marks = re.compile(rf"(?: ?(?:{mark})){{1,40}}")
@@ -71,20 +70,21 @@ class Aligner:
         return self._with_renamed_sections(parts)
 
     def _index(self, part: Part) -> None:
-        blocks = blocks_in(part.shown)
-        if isinstance(part, Heading):
-            kind, text = "heading", "".join(block.text for block in blocks)
-        elif isinstance(part, Line) and part.layout in ROWS:
+        if isinstance(part, Picture):
+            kind, text = "code", blocks_in(chart_block(part.chart))[0].text
+        elif not isinstance(part, Line):
+            kind, text = "heading", "".join(block.text for block in blocks_in(f"# {escape(part.text)}"))
+        elif part.layout in ROWS:
             # A row is a table's only under a header.
-            header = "" if part.layout == pb.LAYOUT_TABLE_HEADER else f"{'|x' * len(part.sentence.cells)}|\n"
-            rule = header and f"{'|-' * len(part.sentence.cells)}|\n"
-            kind, text = "row", "".join(block.text for block in blocks_in(header + rule + part.shown)[-1:])
-        elif isinstance(part, Line) and part.layout != pb.LAYOUT_CODE:
-            kind = "prose" if part.layout in PROSE else "label"
-            text = "".join(block.run_in + block.text for block in blocks)
-            self._by_opening[squashed(text)[:_OPENING]].add(squashed(text))
+            header = f"{'|x' * len(part.sentence.cells)}|\n{'|-' * len(part.sentence.cells)}|\n"
+            shown = header * (part.layout == pb.LAYOUT_TABLE_ROW) + part.shown
+            kind, text = "row", "".join(block.text for block in blocks_in(shown)[-1:])
+        elif part.layout == pb.LAYOUT_CODE:
+            kind, text = "code", "".join(block.text for block in blocks_in(part.shown)[-1:])
         else:
-            kind, text = "code", "".join(block.text for block in blocks[-1:])
+            kind = "prose" if part.layout in PROSE else "label"
+            text = "".join(block.run_in + block.text for block in blocks_in(part.shown))
+            self._by_opening[squashed(text)[:_OPENING]].add(squashed(text))
         self._unused[kind, _key(kind, text)].append(part)
 
     def _take(self, kind: str, text: str) -> Part | None:
@@ -115,15 +115,14 @@ class Aligner:
             draft = pb.Draft(text=block.text, layout=block.layout, code_language=block.code_language)
             # A chart shows its table's figures, whatever was typed in it.
             is_chart = after_table and block.code_language == "mermaid" and block.text.startswith("xychart")
-            yield self._take("code", block.text) or (Picture(chart=pb.Chart()) if is_chart else Written(draft=draft))
+            yield self._take("code", block.text) or (Picture() if is_chart else Written(draft=draft))
         elif block.layout in ROWS:
             if isinstance(row := self._take("row", block.text), Line):
                 yield row.laid_out(block.layout)
                 return
-            last, numbers, inference = self._unmarked(block.cells[-1])
-            cells = [*block.cells[:-1], last]
-            draft = pb.Draft(text=" | ".join(cells), cells=cells, layout=block.layout, inference=inference)
-            yield Written(draft=draft, numbers=numbers)
+            cells, inferences = zip(*map(self._unmarked, block.cells), strict=True)
+            draft = pb.Draft(text=" | ".join(cells), cells=cells, layout=block.layout, inference=any(inferences))
+            yield Written(draft=draft)
         else:
             if block.run_in:
                 yield self._label(block.run_in, pb.LAYOUT_RUN_IN_HEADING)
@@ -141,7 +140,7 @@ class Aligner:
         if known is None:
             return Heading(text=block.text, level=level)
         self._take("heading", block.text)
-        return known if known.level == level else replace(known, level=level, shown="")
+        return replace(known, level=level)
 
     def _label(self, text: str, layout: pb.Layout.ValueType) -> Part:
         known = self._take("label", text)
@@ -159,12 +158,11 @@ class Aligner:
                 yield known.laid_out(layout, step)
             else:
                 end = ends[bisect_right(ends, start)]
-                own, numbers, inference = self._unmarked(text[start:end].strip())
+                own, inference = self._unmarked(text[start:end].strip())
                 if not any(map(str.isalnum, own)):
                     start = end
                     continue
-                draft = pb.Draft(text=own, layout=layout, step=step, inference=inference)
-                yield Written(draft=draft, numbers=numbers)
+                yield Written(draft=pb.Draft(text=own, layout=layout, step=step, inference=inference))
             start, layout, step = end, pb.LAYOUT_INLINE, 0
 
     def _known_at(self, text: str, dense: str, offsets: Sequence[int], start: int) -> tuple[Line | None, int]:
@@ -187,15 +185,11 @@ class Aligner:
         marked = (m.end() for m in self._marks.finditer(text) if text[m.start() - 1 : m.start()] in (":", "："))
         return sorted({*starts[1:], *marked, len(text)})
 
-    def _unmarked(self, text: str) -> tuple[str, list[int], bool]:
-        """The text less the marks at its end, before or after its stop; their numbers; and whether one is a †."""
+    def _unmarked(self, text: str) -> tuple[str, bool]:
+        """The text less the marks at its end, before or after its stop, and whether one is a †."""
         masked = CODE_SPAN.sub(lambda span: "x" * len(span[0]), text)
-        found = [m for m in self._marks.finditer(masked) if not masked[m.end() :].strip(".。!?！？ ")]
-        if not found:
-            return text, [], False
-        marks = found[0]
-        numbers = [int(n) for group in re.findall(r"\[([\d, ]+)\]", marks[0]) for n in group.split(",")]
-        return (text[: marks.start()] + text[marks.end() :]).strip(), numbers, "†" in marks[0]
+        marks = next((m for m in self._marks.finditer(masked) if not masked[m.end() :].strip(".。!?！？ ")), None)
+        return ((text[: marks.start()] + text[marks.end() :]).strip(), "†" in marks[0]) if marks else (text, False)
 
     def _with_renamed_sections(self, parts: list[Part]) -> list[Part]:
         """A new heading over a vanished section's sentences is that section, renamed."""
@@ -208,7 +202,7 @@ class Aligner:
             opened = index if isinstance(part, Heading) else opened
             new, old = parts[opened], section_of.get(part.key)
             if isinstance(new, Heading) and not new.key and old and old.key not in present:
-                parts[opened] = replace(old, text=new.text, level=new.level, shown="")
+                parts[opened] = replace(old, text=new.text, level=new.level)
                 present.add(old.key)
         return parts
 

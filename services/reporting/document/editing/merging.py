@@ -2,34 +2,33 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
 from difflib import SequenceMatcher
 
 from citewell import v1 as pb
 from citewell.errors import FailedPrecondition, one_line
 
-from .parts import Edit, Heading, Line, Part, Picture, lines_in, nothing_changed, place_of
+from ..parts import Heading, Line, Part, Picture, places_in
 
 _OPENING = (pb.LAYOUT_PARAGRAPH, pb.LAYOUT_RUN_IN_HEADING, pb.LAYOUT_SUBHEADING, pb.LAYOUT_TABLE_HEADER)
 
 
-class Clash(FailedPrecondition):
+class Conflict(FailedPrecondition):
     reason = "EDIT_CONFLICT"
 
 
-def rebased(base: Sequence[Part], edit: Edit, latest: Sequence[Part], latest_version: int) -> list[Part]:
+def rebased(base: Sequence[Part], edited: Sequence[Part], latest: Sequence[Part], latest_version: int) -> list[Part]:
     before, now = {part.key: part for part in base}, {part.key: part for part in latest}
-    changed = {part.key: part for part in edit.parts if part.key in before and part != before[part.key]}
-    hunks = [hunk for hunk in _opcodes(base, edit.parts) if hunk[0] != "equal"]
+    changed = {part.key: part for part in edited if part.key in before and part != before[part.key]}
+    hunks = [hunk for hunk in _opcodes(base, edited) if hunk[0] != "equal"]
     removed = [part.key for _, start, end, _, _ in hunks for part in base[start:end]]
-    require_unchanged([before[key] for key in (*changed, *removed, *edit.rests_on)], latest, latest_version)
-    _require_no_orphans(latest, before, set(removed) - {part.key for part in edit.parts}, latest_version)
+    require_unchanged([before[key] for key in (*changed, *removed)], latest, latest_version)
+    _require_no_orphans(latest, before, set(removed) - {part.key for part in edited}, latest_version)
 
     position = {part.key: index for index, part in enumerate(latest)}
     theirs = _opcodes(base, latest)
     inserted: dict[int, list[Part]] = defaultdict(list)
     for _, start, end, first, last in hunks:
-        if added := edit.parts[first:last]:
+        if added := edited[first:last]:
             replaced = (position[part.key] for part in base[start:end] if part.key in now)
             at = next(replaced, None)
             inserted[_place(start, added[0], theirs, latest) if at is None else at] += added
@@ -40,25 +39,20 @@ def rebased(base: Sequence[Part], edit: Edit, latest: Sequence[Part], latest_ver
     return merged
 
 
-def without_repeats(base: Sequence[Part], edit: Edit, latest: Sequence[Part]) -> Edit:
+def without_repeats(base: Sequence[Part], edited: Sequence[Part], latest: Sequence[Part]) -> list[Part]:
     """Less the new paragraphs and sections whose quotes another refinement has added in the meantime."""
-    before = {place_of(each) for line in lines_in(base) for each in line.citations}
-    theirs = {place_of(each) for line in lines_in(latest) for each in line.citations} - before
-    headings = {part.text for part in latest if isinstance(part, Heading)}
-    if not theirs:
-        return edit
+    before, headings = places_in(base), {part.text for part in latest if isinstance(part, Heading)}
+    if not (theirs := places_in(latest) - before):
+        return list(edited)
 
     def is_repeat(block: Sequence[Part]) -> bool:
-        quoted = {place_of(each) for line in lines_in(block) for each in line.citations} - before
+        quoted = places_in(block) - before
         return bool(quoted) and quoted <= theirs and (not isinstance(block[0], Heading) or block[0].text in headings)
 
-    parts: list[Part] = []
-    for kind, _, _, first, last in _opcodes(base, edit.parts):
-        blocks = _blocks(edit.parts[first:last])
-        parts += [part for block in blocks if kind != "insert" or not is_repeat(block) for part in block]
-    if parts == list(base) != edit.parts:
-        return nothing_changed(replace(edit, parts=parts), "Another refinement has just added the same.")
-    return replace(edit, parts=parts)
+    blocks = (
+        (kind, block) for kind, _, _, first, last in _opcodes(base, edited) for block in _blocks(edited[first:last])
+    )
+    return [part for kind, block in blocks if kind != "insert" or not is_repeat(block) for part in block]
 
 
 def _blocks(parts: Sequence[Part]) -> list[list[Part]]:
@@ -67,16 +61,10 @@ def _blocks(parts: Sequence[Part]) -> list[list[Part]]:
     for part in parts:
         opens = isinstance(part, Line) and part.layout in _OPENING
         in_section = bool(blocks) and isinstance(blocks[-1][0], Heading)
-        if not blocks or (opens and not in_section and any(line.citations for line in lines_in(blocks[-1]))):
+        if not blocks or (opens and not in_section and places_in(blocks[-1])):
             blocks.append([])
         blocks[-1].append(part)
     return blocks
-
-
-def require_open(latest: pb.Report) -> None:
-    if latest.final:
-        message = f"The report was declared final in version {latest.version}, and takes no further refinement."
-        raise FailedPrecondition(message, reason="REPORT_FINAL")
 
 
 def require_unchanged(parts: Sequence[Part], latest: Sequence[Part], latest_version: int) -> None:
@@ -84,7 +72,7 @@ def require_unchanged(parts: Sequence[Part], latest: Sequence[Part], latest_vers
     for part in parts:
         # A chart only follows its table, so it never stands in an edit's way.
         if now.get(part.key) != part and not isinstance(part, Picture):
-            raise _clash(part, "has been changed or removed", latest_version)
+            raise _conflict(part, "has been changed or removed", latest_version)
 
 
 def _require_no_orphans(latest: Sequence[Part], before: dict[str, Part], deleted: set[str], version: int) -> None:
@@ -93,15 +81,13 @@ def _require_no_orphans(latest: Sequence[Part], before: dict[str, Part], deleted
         if isinstance(part, Heading):
             heading = part
         elif heading.key in deleted and part.key not in before:
-            raise _clash(heading, "has gained text", version)
+            raise _conflict(heading, "has gained text", version)
 
 
-def _clash(part: Part, what: str, version: int) -> Clash:
-    if isinstance(part, Line):
-        name = f"Sentence {part.key}, “{one_line(part.sentence.text, 60)}”,"
-    else:
-        name = f"The section “{one_line(part.text if isinstance(part, Heading) else '', 60)}”"
-    return Clash(f"{name} {what} by another refinement. Nothing was saved; start again from version {version}.")
+def _conflict(part: Part, what: str, version: int) -> Conflict:
+    text = one_line(part.text, 60)
+    name = f"Sentence {part.key}, “{text}”," if isinstance(part, Line) else f"The section “{text}”"
+    return Conflict(f"{name} {what} by another refinement. Nothing was saved; start again from version {version}.")
 
 
 def _opcodes(old: Sequence[Part], new: Sequence[Part]) -> Sequence[tuple[str, int, int, int, int]]:

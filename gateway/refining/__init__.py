@@ -1,1 +1,0 @@
-"""Changes a finished report into its next version."""
