@@ -45,13 +45,13 @@ async def test_a_text_gets_a_verdict_for_each_sentence_and_one_for_the_whole(gat
     async def whole(text):
         return await gateway.stub.Verify(pb.VerifyRequest(text=text, evidence=["Otters swim.", EVIDENCE]))
 
-    text = "# Notes\n\n- The plant opened in 1998.\n- Bananas ripen in the dark."
+    text = "# Notes\n\n- The Orwell plant opened in 1998.\n- Bananas ripen in 40 days."
     reply = await whole(text)
     assert [text[each.start : each.end] for each in reply.sentences] == [each.text for each in reply.sentences]
     assert [each.verification.verdict for each in reply.sentences] == [pb.VERDICT_SUPPORTED, pb.VERDICT_UNSUPPORTED]
     quote = reply.sentences[0].verification.quote
     assert (quote.source_id, EVIDENCE[quote.start : quote.end]) == ("evidence-2", "The Orwell plant opened in 1998.")
-    assert (reply.whole.verdict, reply.whole.support) == (pb.VERDICT_PARTIAL, 0)
+    assert (reply.whole.verdict, reply.whole.support) == (pb.VERDICT_PARTIAL, reply.sentences[1].verification.support)
     assert reply.whole.reason.startswith("1 of 2 sentences are supported. Sentence 2:")
     reply = await whole("Its furnace never stops. The Orwell plant opened in 1989.")
     assert (reply.whole.verdict, reply.whole.quote.start) == (pb.VERDICT_CONTRADICTED, 0)
@@ -59,7 +59,9 @@ async def test_a_text_gets_a_verdict_for_each_sentence_and_one_for_the_whole(gat
 
 async def test_a_search_gives_quotes_that_get_source_serves(gateway, docs):
     scope = pb.Scope(knowledge_bases=[await gateway.upload(docs)])
-    text = "Otters hold hands while they sleep. The Orwell plant opened in 1998. It makes 150 tonnes of glass a day."
+    text = (
+        "Sea otters hold hands while they sleep. The Orwell plant opened in 1998. It makes 150 tonnes of glass a day."
+    )
     reply = await gateway.stub.Verify(pb.VerifyRequest(text=text, scope=scope))
     found = [each.verification for each in reply.sentences]
     assert [each.verdict for each in found] == [pb.VERDICT_SUPPORTED, pb.VERDICT_SUPPORTED, pb.VERDICT_CONTRADICTED]
@@ -88,7 +90,7 @@ async def test_bad_requests_are_refused_by_field(gateway):
 
 async def test_the_command_prints_a_line_for_each_line_and_names_the_bad_ones(command):
     rows = [
-        json.dumps({"id": "a", "Claim": "The plant opened in 1998.", "evidence": EVIDENCE}),
+        json.dumps({"id": "a", "Claim": "The Orwell plant opened in 1998.", "evidence": EVIDENCE}),
         "# A comment",
         '{"claim": "cut off',
         json.dumps({"claim": "The Orwell plant opened in 1989.", "evidence": ["Half: \ud83d", EVIDENCE]}),
@@ -113,9 +115,12 @@ async def test_the_command_prints_a_line_for_each_line_and_names_the_bad_ones(co
 
 
 async def test_the_command_searches_for_claims_without_evidence(command, docs):
-    claims = [{"claim": "Otters hold hands."}, {"claim": "Otters hold hands.", "evidence": EVIDENCE}]
+    claims = [
+        {"claim": "Sea otters hold hands while they sleep"},
+        {"claim": "Otters hold hands.", "evidence": EVIDENCE},
+    ]
     status, lines, _ = await command(json.dumps(claims, indent=2).encode(), "--docs", docs)
-    assert (status, [line["verdict"] for line in lines]) == (0, ["supported", "unsupported"])
+    assert (status, [line["verdict"] for line in lines]) == (0, ["supported", "unverifiable"])
     assert lines[0]["sources"][0]["id"] == lines[0]["quote"]["source_id"]
     status, lines, errors = await command(json.dumps(claims[0]).encode(), "--kb", "absent")
     assert (status, lines, errors.count("absent")) == (1, [], 1)

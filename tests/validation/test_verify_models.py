@@ -92,10 +92,10 @@ def test_the_graph_computes_what_deberta_does(weights, length):
     assert logits == pytest.approx(reference(weights, ids), abs=0.1)
 
 
-async def test_both_paths_use_the_models_and_do_without_a_damaged_one(weights):
+async def test_the_check_uses_the_models_and_does_without_a_damaged_one(weights):
     quote = pb.Quote(text="Young otters swim and dive.")
-    verify = pb.VerifyStatementsRequest(statements=[{"text": "otters swim", "evidence_indexes": [0]}], evidence=[quote])
-    check = pb.CheckClaimsRequest(claims=[{"text": "otters swim", "quotes": [quote]}])
+    claims = [{"text": "otters swim", "evidence_indexes": [0]}, {"text": "otters swim", "quotes": [quote]}]
+    request = pb.CheckClaimsRequest(claims=claims, evidence=[quote])
     graph = SECOND_ENTAILMENT.folder / "model.onnx"
     whole = graph.read_bytes()
     async with service("validation") as validation:
@@ -104,6 +104,6 @@ async def test_both_paths_use_the_models_and_do_without_a_damaged_one(weights):
             (whole, pb.CHECK_METHOD_ENTAILMENT, []),
         ):
             graph.write_bytes(content)
-            verified, checked = await validation.VerifyStatements(verify), await validation.CheckClaims(check)
-            assert verified.verifications[0].method == checked.results[0].check.method == method
-            assert [w.reason for w in verified.warnings] == [w.reason for w in checked.warnings] == warnings
+            reply = await validation.CheckClaims(request)
+            assert [result.check.method for result in reply.results] == [method] * 2
+            assert [warning.reason for warning in reply.warnings] == warnings

@@ -72,4 +72,8 @@ def _follows_in_source(above: pb.Claim, claim: pb.Claim) -> bool:
     if not (above.quotes and claim.quotes and quote_text(above.quotes[0]) == above.text):
         return False
     first, second = above.quotes[0], claim.quotes[0]
-    return first.source_id == second.source_id and 0 <= second.start - first.end <= _LONGEST_GAP
+    return (
+        first.source_id == second.source_id
+        and first.start < second.start
+        and 0 <= second.start - first.end <= _LONGEST_GAP
+    )

@@ -10,7 +10,7 @@ from citewell._text.markup import quote_text
 
 from .cells import addressed_cell
 from .differences import conflicts, find_conflict
-from .evidence import Excerpt, Shortlist, as_text, cut, key_terms, readable
+from .evidence import Excerpt, Shortlist, as_text, cut, key_terms, readable, unstruck
 from .words import Word, read_words, spelling
 
 UNVERIFIABLE_SUPPORT = 0.25
@@ -53,7 +53,7 @@ class Case:
     def grounds(self) -> Grounds:
         """What may give its figures, names and links."""
         spans = self.claim.quotes if self.cites else [excerpt.span for excerpt in self.neighbourhood]
-        said = evidence_text(spans) if self.cites else as_text(self.neighbourhood)
+        said = unstruck(evidence_text(spans)) if self.cites else as_text(self.neighbourhood)
         return Grounds("\n".join([said, *dict.fromkeys(self.identity(span, exact=False) for span in spans)]))
 
     @cached_property
@@ -171,7 +171,7 @@ class Case:
 def _readings(quote: pb.Quote) -> Iterator[str]:
     if quote.kind == pb.BLOCK_KIND_TABLE:
         yield from (" | ".join(excerpt.cells) for excerpt in cut([quote]))
-    if "~~" not in quote.text:
+    if unstruck(quote.text) == quote.text:
         yield quote_text(quote)
 
 

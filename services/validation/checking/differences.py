@@ -35,8 +35,11 @@ def find_conflict(text: str, words: Sequence[Word], nearest: Sequence[Excerpt]) 
     if rivals := _replaced(own, theirs, _SPECIFIC):
         said, other = text[rivals[0].start : rivals[0].end], excerpt.text[rivals[1].start : rivals[1].end]
         return Difference(f"It says “{said}” where the evidence says “{other}”.", excerpt)
-    if _negated(own, theirs):
-        is_own = any(word.kind == NO for word in own)
+    is_own = any(word.kind == NO for word in own)
+    # A word that the claim skips may say no in its own way: "failed to", "except".
+    spare = _lacking(theirs, own)
+    end = max((at for at, word in enumerate(theirs) if word.is_content and at not in spare), default=0)
+    if _negated(own, theirs) and not (is_own and any(theirs[at].kind == PLAIN for at in spare if at < end)):
         reason = "It is negated, and the evidence is not." if is_own else "The evidence is negated, and it is not."
         return Difference(reason, excerpt)
     return None

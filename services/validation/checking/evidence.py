@@ -70,7 +70,7 @@ class Excerpt:
     @cached_property
     def cells(self) -> list[str]:
         is_row = self.verbatim.startswith("|")
-        return table_cells(_STRUCK.sub("", self.verbatim), self.span.markup) if is_row else []
+        return table_cells(unstruck(self.verbatim), self.span.markup) if is_row else []
 
     def quote(self) -> pb.Quote:
         kept = {name: getattr(self.span, name) for name in _KEPT_FIELDS}
@@ -103,7 +103,7 @@ def cut(spans: Iterable[pb.Quote], number: int = 0) -> list[Excerpt]:
     for index, span in enumerate(spans):
         text, language = span.text, detect_language(span.text)
         stated = next((line for line in span.context[-1:] if line.startswith("|")), "")
-        for sentence in free_sentence_spans(_STRUCK.sub(lambda struck: " " * len(struck[0]), text)):
+        for sentence in free_sentence_spans(unstruck(text)):
             for start, end in cut_at_spaces(text, *sentence, _LONGEST_EXCERPT):
                 above = excerpts[-1] if excerpts and excerpts[-1].span.source_id == span.source_id else None
                 in_table = above.header or above.verbatim if above and above.cells else ""
@@ -113,9 +113,14 @@ def cut(spans: Iterable[pb.Quote], number: int = 0) -> list[Excerpt]:
     return excerpts
 
 
+def unstruck(text: str) -> str:
+    """With spaces for what is struck out."""
+    return _STRUCK.sub(lambda struck: " " * len(struck[0]), text)
+
+
 def readable(text: str, markup: pb.Markup.ValueType) -> str:
     """On one line, without markup, citation marks or what is struck out."""
-    return _CITATION_MARK.sub("", plain_text(unicodedata.normalize("NFC", _STRUCK.sub("", text)), markup)).strip()
+    return _CITATION_MARK.sub("", plain_text(unicodedata.normalize("NFC", unstruck(text)), markup)).strip()
 
 
 def key_terms(text: str) -> frozenset[str]:

@@ -9,8 +9,8 @@ from importlib.resources import files
 
 from citewell import v1 as pb
 from citewell._server.local_models import ENTAILMENT, SECOND_ENTAILMENT, LocalModel, LocalModelSettings, is_ready
-from citewell._text.language import detect_language
 from citewell._text.lexicons import pattern
+from citewell._text.lexicons import words as lexicon
 from citewell._text.terms import STOP_WORDS
 from citewell.errors import FailedPrecondition
 
@@ -165,11 +165,13 @@ def _if_in_force(case: Case, result: pb.ClaimResult) -> pb.ClaimResult:
 
 
 def _is_english(case: Case) -> bool:
-    """The models read nothing else. A short sentence counts as English by default, so a small word must show it."""
-    near = [case.nearest] if case.nearest else case.shortlist.excerpts[:3]
-    words = [*case.words, *(word for excerpt in near for word in excerpt.words)]
-    languages = {detect_language(text) for text in (case.text, *(excerpt.text for excerpt in near))}
-    return languages == {"en"} and any(word.spelling in STOP_WORDS for word in words)
+    """The models read nothing else. A short text is detected as English by default, so its small words must show it."""
+    near = case.neighbourhood[:3]
+    own, theirs = [word.spelling for word in case.words], [word.spelling for each in near for word in each.words]
+    foreign = set(lexicon("language.small")) - STOP_WORDS
+    leads = [sum((word in STOP_WORDS) - (word in foreign) for word in words) for words in (own, theirs)]
+    is_latin = all(2 * len(text.encode("ascii", "ignore")) > len(text) for text in (case.text, as_text(near)))
+    return is_latin and min(leads) >= 0 and sum(leads) > 0
 
 
 def _unverifiable(case: Case, cause: str) -> pb.ClaimResult:

@@ -14,7 +14,7 @@ from citewell._text.markup import quote_text
 
 from .absences import missing_figure_or_link
 from .case import UNVERIFIABLE_SUPPORT, Case
-from .evidence import Excerpt
+from .evidence import Excerpt, unstruck
 from .rules import no_claim
 
 _FAILURES = {"partial": (pb.VERDICT_PARTIAL, 0.4), "unsupported": (pb.VERDICT_UNSUPPORTED, 0.1)}
@@ -177,7 +177,7 @@ def _reply_tokens(items: Sequence[_Item]) -> int:
 
 def _shown(case: Case, quote: pb.Quote) -> tuple[str, str]:
     headings = (heading for heading in quote.context if heading != case.source(quote).title)
-    text = " ".join(quote.text.split()) if "~~" in quote.text else quote_text(quote)
+    text = quote_text(pb.Quote(text=unstruck(quote.text), kind=quote.kind, markup=quote.markup))
     return " > ".join(filter(None, (case.identity(quote), *headings))), text
 
 

@@ -39,7 +39,7 @@ class _VerdictEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Verdict.Value
     VERDICT_CONTRADICTED: _Verdict.ValueType  # 4
     """They say otherwise."""
     VERDICT_UNVERIFIABLE: _Verdict.ValueType  # 5
-    """It cannot be told, as for a translation with no language model."""
+    """It cannot be told, as for a paraphrase with no model."""
     VERDICT_NO_CLAIM: _Verdict.ValueType  # 6
     """It asserts nothing about the subject, so it needs no quote."""
 
@@ -57,7 +57,7 @@ VERDICT_UNSUPPORTED: Verdict.ValueType  # 3
 VERDICT_CONTRADICTED: Verdict.ValueType  # 4
 """They say otherwise."""
 VERDICT_UNVERIFIABLE: Verdict.ValueType  # 5
-"""It cannot be told, as for a translation with no language model."""
+"""It cannot be told, as for a paraphrase with no model."""
 VERDICT_NO_CLAIM: Verdict.ValueType  # 6
 """It asserts nothing about the subject, so it needs no quote."""
 Global___Verdict: _TypeAlias = Verdict  # noqa: Y015
@@ -73,7 +73,9 @@ class _CheckMethodEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_CheckMeth
     CHECK_METHOD_VERBATIM: _CheckMethod.ValueType  # 1
     """The statement is its quotes' own words."""
     CHECK_METHOD_RULES: _CheckMethod.ValueType  # 2
-    """Code compared figures, names, links, negation and wording."""
+    """Code compared figures, names, links and negation. It passes only a whole sentence in another
+    spelling, or a table's cell.
+    """
     CHECK_METHOD_MODEL: _CheckMethod.ValueType  # 3
     """Code compared figures, names and links, and a language model judged the meaning."""
     CHECK_METHOD_RECORD: _CheckMethod.ValueType  # 4
@@ -89,7 +91,9 @@ CHECK_METHOD_UNSPECIFIED: CheckMethod.ValueType  # 0
 CHECK_METHOD_VERBATIM: CheckMethod.ValueType  # 1
 """The statement is its quotes' own words."""
 CHECK_METHOD_RULES: CheckMethod.ValueType  # 2
-"""Code compared figures, names, links, negation and wording."""
+"""Code compared figures, names, links and negation. It passes only a whole sentence in another
+spelling, or a table's cell.
+"""
 CHECK_METHOD_MODEL: CheckMethod.ValueType  # 3
 """Code compared figures, names and links, and a language model judged the meaning."""
 CHECK_METHOD_RECORD: CheckMethod.ValueType  # 4
@@ -386,7 +390,6 @@ class Claim(_message.Message):
     CODE_FIELD_NUMBER: _builtins.int
     PRECEDING_TEXT_FIELD_NUMBER: _builtins.int
     COLUMNS_FIELD_NUMBER: _builtins.int
-    ANTECEDENT_CHANGED_FIELD_NUMBER: _builtins.int
     HEADINGS_FIELD_NUMBER: _builtins.int
     EVIDENCE_INDEXES_FIELD_NUMBER: _builtins.int
     PASSAGE_IDS_FIELD_NUMBER: _builtins.int
@@ -410,10 +413,6 @@ class Claim(_message.Message):
     """Whether it is a code block, which must be one of the quotes."""
     preceding_text: _builtins.str
     """The text just before it, which tells what "it" or "this" means. It is not evidence."""
-    antecedent_changed: _builtins.bool
-    """Whether it leans on `preceding_text`, which no longer says what it did. Its own words then prove
-    nothing: only a language model can pass it, and without one it is UNVERIFIABLE.
-    """
     query: _builtins.str
     """What to search for to find its evidence. With it and no quotes, the claim is one to look for in
     running text, even if none was found.
@@ -458,7 +457,9 @@ class Claim(_message.Message):
 
     @_builtins.property
     def counted_items(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """The things that it counts, such as the names of a table's rows. It may give their number."""
+        """The things that it counts, which the caller has checked, such as the names of a table's rows. It
+        must give their number.
+        """
 
     @_builtins.property
     def suggested_values(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
@@ -488,7 +489,6 @@ class Claim(_message.Message):
         code: _builtins.bool = ...,
         preceding_text: _builtins.str = ...,
         columns: _abc.Iterable[_builtins.str] | None = ...,
-        antecedent_changed: _builtins.bool = ...,
         headings: _abc.Iterable[_builtins.str] | None = ...,
         evidence_indexes: _abc.Iterable[_builtins.int] | None = ...,
         passage_ids: _abc.Iterable[_builtins.str] | None = ...,
@@ -503,7 +503,7 @@ class Claim(_message.Message):
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["passed_after", b"passed_after"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["antecedent_changed", b"antecedent_changed", "code", b"code", "columns", b"columns", "counted_items", b"counted_items", "evidence_indexes", b"evidence_indexes", "excluded_source_ids", b"excluded_source_ids", "formulas", b"formulas", "headings", b"headings", "inference", b"inference", "label", b"label", "passage_ids", b"passage_ids", "passed_after", b"passed_after", "preceding_quotes", b"preceding_quotes", "preceding_text", b"preceding_text", "private", b"private", "query", b"query", "quotes", b"quotes", "start", b"start", "suggested_values", b"suggested_values", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["code", b"code", "columns", b"columns", "counted_items", b"counted_items", "evidence_indexes", b"evidence_indexes", "excluded_source_ids", b"excluded_source_ids", "formulas", b"formulas", "headings", b"headings", "inference", b"inference", "label", b"label", "passage_ids", b"passage_ids", "passed_after", b"passed_after", "preceding_quotes", b"preceding_quotes", "preceding_text", b"preceding_text", "private", b"private", "query", b"query", "quotes", b"quotes", "start", b"start", "suggested_values", b"suggested_values", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -614,110 +614,6 @@ class ClaimResult(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ClaimResult: _TypeAlias = ClaimResult  # noqa: Y015
-
-@_typing.final
-class VerifyStatementsRequest(_message.Message):
-    """Statements, and the texts to hold them against."""
-
-    DESCRIPTOR: _descriptor.Descriptor
-
-    OPTIONS_FIELD_NUMBER: _builtins.int
-    STATEMENTS_FIELD_NUMBER: _builtins.int
-    EVIDENCE_FIELD_NUMBER: _builtins.int
-    @_builtins.property
-    def options(self) -> _common_pb2.CallOptions:
-        """Model profile and budget."""
-
-    @_builtins.property
-    def statements(self) -> _containers.RepeatedCompositeFieldContainer[Global___Statement]:
-        """The statements; at most 200."""
-
-    @_builtins.property
-    def evidence(self) -> _containers.RepeatedCompositeFieldContainer[_evidence_pb2.Quote]:
-        """Spans of any length. The reply's quotes are cut from them, and keep their source and context."""
-
-    def __init__(
-        self,
-        *,
-        options: _common_pb2.CallOptions | None = ...,
-        statements: _abc.Iterable[Global___Statement] | None = ...,
-        evidence: _abc.Iterable[_evidence_pb2.Quote] | None = ...,
-    ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["options", b"options"]  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["evidence", b"evidence", "options", b"options", "statements", b"statements"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
-
-Global___VerifyStatementsRequest: _TypeAlias = VerifyStatementsRequest  # noqa: Y015
-
-@_typing.final
-class Statement(_message.Message):
-    """One sentence to verify."""
-
-    DESCRIPTOR: _descriptor.Descriptor
-
-    TEXT_FIELD_NUMBER: _builtins.int
-    PRECEDING_TEXT_FIELD_NUMBER: _builtins.int
-    EVIDENCE_INDEXES_FIELD_NUMBER: _builtins.int
-    text: _builtins.str
-    """The sentence."""
-    preceding_text: _builtins.str
-    """The text just before it, which tells what "it" or "this" means. It is not evidence."""
-    @_builtins.property
-    def evidence_indexes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
-        """Which of the request's evidence to use, as indexes from 0, the most promising first."""
-
-    def __init__(
-        self,
-        *,
-        text: _builtins.str = ...,
-        preceding_text: _builtins.str = ...,
-        evidence_indexes: _abc.Iterable[_builtins.int] | None = ...,
-    ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["evidence_indexes", b"evidence_indexes", "preceding_text", b"preceding_text", "text", b"text"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
-
-Global___Statement: _TypeAlias = Statement  # noqa: Y015
-
-@_typing.final
-class VerifyStatementsResponse(_message.Message):
-    """The outcome for each statement."""
-
-    DESCRIPTOR: _descriptor.Descriptor
-
-    VERIFICATIONS_FIELD_NUMBER: _builtins.int
-    USAGE_FIELD_NUMBER: _builtins.int
-    WARNINGS_FIELD_NUMBER: _builtins.int
-    @_builtins.property
-    def verifications(self) -> _containers.RepeatedCompositeFieldContainer[Global___Verification]:
-        """One for each statement, in the request's order."""
-
-    @_builtins.property
-    def usage(self) -> _common_pb2.Usage:
-        """What verifying cost."""
-
-    @_builtins.property
-    def warnings(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Warning]:
-        """What went wrong without stopping it."""
-
-    def __init__(
-        self,
-        *,
-        verifications: _abc.Iterable[Global___Verification] | None = ...,
-        usage: _common_pb2.Usage | None = ...,
-        warnings: _abc.Iterable[_common_pb2.Warning] | None = ...,
-    ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["usage", b"usage"]  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["usage", b"usage", "verifications", b"verifications", "warnings", b"warnings"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
-
-Global___VerifyStatementsResponse: _TypeAlias = VerifyStatementsResponse  # noqa: Y015
 
 @_typing.final
 class Verification(_message.Message):
