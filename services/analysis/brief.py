@@ -5,6 +5,7 @@ from functools import cached_property
 
 from citewell import v1 as pb
 from citewell._server.limits import MOST_PASSAGES
+from citewell._text.language import detect_language
 from citewell._text.phrases import Phrases
 from citewell._text.terms import terms
 from citewell.errors import InvalidArgument
@@ -41,6 +42,17 @@ class Brief:
         is_small = is_small_collection(self.statistics) and not self.wants_one_fact
         widespread = self._in_most_sources() if is_small else set()
         return [Keywords(wording, self.statistics, widespread) for wording in self.wordings]
+
+    @cached_property
+    def requested(self) -> list[Reading]:
+        """The unread passages of the pages and sections that were asked for, in reading order."""
+        by_id = {reading.passage.id: reading for reading in self.unread}
+        hits = (hit for result in self.request.results if result.query.HasField("read") for hit in result.hits)
+        return list(dict.fromkeys(by_id[hit.passage_id] for hit in hits if hit.passage_id in by_id))
+
+    def lead(self, text: str, score: float, *, private: bool = False, purpose: str = "gap") -> pb.Lead:
+        query = pb.Query(query=text, purpose=self.say(f"purpose.{purpose}"), priority=2, language=detect_language(text))
+        return pb.Lead(query=query, score=round(min(1.0, score), 4), private=private)
 
     def is_known(self, unit: Unit) -> bool:
         return (unit.quote.source_id, unit.quote.start) in self._known_places

@@ -11,7 +11,7 @@ from citewell._text import prose
 from citewell._text.common_words import HEADING_TERMS
 from citewell._text.markup import plain_text, quote_text, table_cells
 from citewell._text.sentences import leads_in, sentence_spans
-from citewell._text.terms import terms
+from citewell._text.terms import UNSPACED, terms
 
 if TYPE_CHECKING:
     from citewell._text.tables import Row
@@ -164,3 +164,14 @@ def _spans(text: str, kind: pb.BlockKind.ValueType) -> list[tuple[int, int]]:
     if kind == pb.BLOCK_KIND_TABLE:
         return [row.span() for row in re.finditer(r"[^\n]+", text) if table_cells(row[0])]
     return [(0, len(text))] if kind == pb.BLOCK_KIND_CODE else sentence_spans(text)
+
+
+def words_of(text: str) -> list[str]:
+    """In lower case. In a script without spaces, each character is a word."""
+    return re.findall(rf"[{UNSPACED}]|[^\W{UNSPACED}]+", text.casefold())
+
+
+def spells(text: str, part: str) -> bool:
+    """Whether the words of `part` stand together in the text."""
+    wanted = " ".join(words_of(part))
+    return bool(wanted) and f" {wanted} " in f" {' '.join(words_of(text))} "

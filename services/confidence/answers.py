@@ -5,9 +5,8 @@ from citewell._text.phrases import Phrases
 
 from .factors import factors_of
 from .fits import Fits
-from .reasons import reason_for_answer, reason_for_silence, reason_for_withholding
+from .reasons import reason_for_answer, reason_for_withholding
 from .score import weighed
-from .silence import point_not_covered
 
 
 def judge_answer(
@@ -18,18 +17,17 @@ def judge_answer(
     guessed = bool(answer.text and request.findings)
     confidence = pb.Confidence()
     confidence.CopyFrom(by_formula)
-    if (fit := fits.get(answer.signals.method)) is None:
-        if word := point_not_covered(request.plan.question, answer):
-            confidence.score, confidence.reason = 0, reason_for_silence(word, say)
-        return confidence, covered and guessed and not word
+    if not guessed:
+        confidence.score, confidence.reason = 0, say.joined([say("why.nothing"), *answer.gaps[:1]])
+    if answer.signals.cell or (fit := fits.get(answer.signals.method)) is None:
+        return confidence, covered and guessed
     # The weights were fitted on documents of one tier that agree, and on people's questions with true premises.
     on_the_web = any(not source.knowledge_base for source in request.sources)
     disputed = any(finding.contradicting for finding in request.findings)
     untested = on_the_web or disputed or answer.false_premise or request.generated_question
-    # Whether a whole sentence is right is a looser matter than the score was fitted to tell.
-    confidence.calibrated = not (untested or answer.whole)
+    # Too few whole sentences, choices and yeses were among them to tell how often those are right.
+    confidence.calibrated = not (untested or answer.whole) and answer.signals.type == pb.ANSWER_TYPE_SPAN
     if not guessed:
-        confidence.score, confidence.reason = 0, say("why.nothing")
         return confidence, False
     factors = factors_of(answer.signals)
     answered = fit.answers(factors)
@@ -39,10 +37,6 @@ def judge_answer(
     )
     if not answered:
         confidence.score, confidence.reason = 0, reason_for_withholding(confidence, say)
-        return confidence, False
-    if word := point_not_covered(request.plan.question, answer):
-        confidence.ClearField("factors")
-        confidence.score, confidence.reason = 0, reason_for_silence(word, say)
         return confidence, False
     chance = fit.right.chance(factors) * min(map(_share_of_voices, request.findings))
     confidence.score = round(weighed(chance, confidence.evidence_quality) if on_the_web else chance, 4)

@@ -43,10 +43,6 @@ def reason_for_withholding(confidence: pb.Confidence, say: Phrases) -> str:
     return say.joined([say("why.withheld"), *_main_doubt(confidence, say)])
 
 
-def reason_for_silence(word: str, say: Phrases) -> str:
-    return say.joined([say("why.withheld"), say("answer.missing", words=say("mark.quoted", text=word))])
-
-
 def weaknesses(confidence: pb.Confidence, findings: Sequence[pb.Finding]) -> Iterator[str]:
     if any(finding.contradicting for finding in findings):
         yield "why.disputed"

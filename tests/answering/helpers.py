@@ -18,8 +18,8 @@ TEXTS = {
 BRIDGE = "Where does the designer of Lanterns live?"
 
 
-def request_for(question, texts=TEXTS, knowledge_base="kb"):
-    request = pb.FindAnswerRequest(question=question)
+def request_for(question, texts=TEXTS, knowledge_base="kb", goal=pb.GOAL_VALUES, **fields):
+    request = pb.AnalyzeRequest(plan={"question": question}, sub_question={"question": question}, goal=goal, **fields)
     for title, text in texts.items():
         request.sources.add(id=title, title=title, uri=f"https://example.org/{title}", knowledge_base=knowledge_base)
         request.passages.add(id=f"p:{title}", source_id=title, text=text, end=len(text))

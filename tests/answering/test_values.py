@@ -32,7 +32,7 @@ async def test_a_value_keeps_its_unit_and_one_among_several_gives_way_to_its_sen
         "How many engineers does Alder have?": ("", False),
     }
     async with service("analysis") as analysis:
-        answers = {question: (await analysis.FindAnswer(request_for(question, TEXTS))).answer for question in expected}
+        answers = {question: (await analysis.Analyze(request_for(question, TEXTS))).answers[0] for question in expected}
     assert {question: (answer.text, answer.whole) for question, answer in answers.items()} == expected
     assert "“Alder Motors”, “Alder Textiles”" in answers["How many engineers does Alder have?"].gaps[0]
 
@@ -44,8 +44,8 @@ async def test_a_unit_that_a_model_leaves_out_is_put_back(monkeypatch):
     with ScriptedModel(script) as model:
         model.configure(monkeypatch)
         async with service("analysis") as analysis:
-            reply = await analysis.FindAnswer(request_for("How many days is the notice period?", TEXTS))
-    assert (reply.answer.text, reply.answer.signals.method) == ("3 months", pb.ANSWER_METHOD_LANGUAGE_MODEL)
+            reply = await analysis.Analyze(request_for("How many days is the notice period?", TEXTS))
+    assert (reply.answers[0].text, reply.answers[0].signals.method) == ("3 months", pb.ANSWER_METHOD_LANGUAGE_MODEL)
 
 
 @pytest.mark.slow

@@ -58,7 +58,7 @@ def analyze_locally(brief: Brief) -> pb.AnalyzeResponse:
     missing = _missing_words(picked or ranked[:3], brief) if not brief.part.background else []
     coverage = _coverage(picked, missing, brief)
     queries = _follow_ups(picked, missing, brief) if not brief.part.background else []
-    return pb.AnalyzeResponse(findings=findings, coverage=coverage, follow_up_queries=queries)
+    return pb.AnalyzeResponse(findings=findings, coverage=coverage, leads=[pb.Lead(query=query) for query in queries])
 
 
 def _qualifies(candidate: Scored, brief: Brief) -> bool:

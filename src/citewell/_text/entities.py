@@ -10,7 +10,7 @@ _LEGAL_FORM = re.compile(
     r",? (?:& )?(?:Inc|Ltd|Limited|LLC|LLP|PLC|plc|Corp|Corporation|Co|Company|GmbH|AG|SA|S\.A|BV|B\.V|AB|Oy|Pty)\b\.?"
     "|(?:股份)?(?:有限)?(?:责任)?公司"
 )
-_WORD = rf"[^\W_{UNSPACED}]+(?:[-.&][^\W_{UNSPACED}]+)*\+*"
+_WORD = rf"[^\W_{UNSPACED}]+(?:[-.&][^\W_{UNSPACED}]+)*[+#]*"
 _RUN = re.compile(rf"{_WORD}(?:(?: | & ){_WORD})*")
 _HAN = re.compile(f"[{UNSPACED}]+")
 _MOST_CHARACTERS = 6
@@ -24,6 +24,12 @@ def name_key(name: str) -> tuple[str, ...]:
     """The same for two spellings of one name."""
     words = re.findall(rf"[{UNSPACED}]|{_WORD}", without_legal_form(name).casefold())
     return tuple(words[1:] if words[:1] == ["the"] else words)
+
+
+def is_same_name(one: str, other: str) -> bool:
+    """ "Alder" is "Alder Ltd", but that is not "Alder GmbH"."""
+    forms = [re.sub(r"\W", "", "".join(_LEGAL_FORM.findall(name))) for name in (one, other)]
+    return name_key(one) == name_key(other) and (not all(forms) or forms[0][0] == forms[1][0])
 
 
 def names_like(name: str, text: str, asked: Set[str] = frozenset()) -> list[str]:

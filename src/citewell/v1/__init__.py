@@ -205,9 +205,6 @@ from .validation_pb2 import CheckClaimsRequest as CheckClaimsRequest
 from .validation_pb2 import Claim as Claim
 from .validation_pb2 import CheckClaimsResponse as CheckClaimsResponse
 from .validation_pb2 import ClaimResult as ClaimResult
-from .validation_pb2 import VerifyStatementsRequest as VerifyStatementsRequest
-from .validation_pb2 import Statement as Statement
-from .validation_pb2 import VerifyStatementsResponse as VerifyStatementsResponse
 from .validation_pb2 import Verification as Verification
 from .validation_pb2 import Check as Check
 from .validation_pb2 import Verdict as Verdict

@@ -53,6 +53,12 @@ class Allowance:
             self._held_tokens, self._held_cost = self._held_tokens - tokens, self._held_cost - cost
             self._released.set()
 
+    def longest_prompt(self, reply_tokens: int) -> float:
+        """In tokens: what the budget allows beside such a reply."""
+        tokens = self._most.get("tokens", math.inf) - self._spent.prompt_tokens - self._spent.completion_tokens
+        money = self._most.get("cost", math.inf) - self._spent.cost - self._cost(0, reply_tokens)
+        return min(tokens - reply_tokens, money / price if (price := self._cost(1, 0)) else math.inf)
+
     def _longest_reply(self, prompt_tokens: int) -> tuple[float, Bound]:
         """In tokens, and the bound that makes it so."""
         used = self._spent.prompt_tokens + self._spent.completion_tokens + self._held_tokens

@@ -23,6 +23,8 @@ T = TypeVar("T", bound=BaseModel)
 
 # Kept free for the chat template, the reply's shape and a request for repair.
 _OVERHEAD_TOKENS = 400
+# A budget that cannot pay for this much counts as reached.
+_SHORTEST_PROMPT = 2000
 # How many times the setting a model may be given to think in, once it is seen to need more.
 _MOST_GROWTH = 4
 
@@ -46,6 +48,11 @@ class ModelSession:
     def room(self, system: str, max_tokens: int) -> int:
         """Tokens left for the user message."""
         return max(0, self._profile.context_tokens - estimate_tokens(system) - max_tokens - _OVERHEAD_TOKENS)
+
+    def affordable(self, system: str, max_tokens: int) -> int:
+        """Like `room`, for a prompt that can shrink: it takes at most half of what the budget allows."""
+        half = self._allowance.longest_prompt(max_tokens) / 2 - estimate_tokens(system)
+        return int(min(self.room(system, max_tokens), max(half, _SHORTEST_PROMPT)))
 
     async def ask(
         self,

@@ -1,27 +1,31 @@
 """Takes a value out of a sentence, but only where the sentence leaves no choice."""
 
 import re
+from itertools import chain
 
-from citewell._text.common_words import COMMON_TERMS
+from citewell._text.common_words import CHINESE_FILLER, COMMON_TERMS, GENRE_TERMS
 from citewell._text.dates import YEAR, date_spans
 from citewell._text.figures import find_figures
+from citewell._text.lexicons import pattern, words
 from citewell._text.negation import is_negated
 from citewell._text.quantities import Quantity, find_quantities
-from citewell._text.terms import STOP_WORDS, UNSPACED, terms
+from citewell._text.terms import STOP_WORDS, UNSPACED, is_unspaced, terms
 
 from .names import find_names
 from .question import Form, Question
 
 Span = tuple[int, int]
 
-_ROUGH_NUMBER = re.compile(r"\b(?:hundreds?|thousands?|twice|dozen)\b", re.IGNORECASE)
-_BEFORE_A_YEAR = re.compile(r"(?:\b(?:in|since|from|until|as of|the) |\()$", re.IGNORECASE)
+_LONGEST, _MOST_LACKING = 600, 2
+# Words that begin alike count as one: "founder" and "founded".
+_SAME_START = 4
+_TOKEN = re.compile(rf"[{UNSPACED}]|[^\W{UNSPACED}]+(?:[-'’]\w+)*|[^\w\s]")
 _COUNTED = re.compile(rf"[{UNSPACED}]{{1,4}}|(?:[ -][A-Za-z]+){{1,3}}")
 
 
 def has_form(form: Form, text: str) -> bool:
     if form is Form.NUMBER:
-        return bool(find_figures(text) or _ROUGH_NUMBER.search(text))
+        return bool(find_figures(text) or pattern("values.rough_number").search(text))
     if form in (Form.YEAR, Form.DATE):
         return bool(date_spans(text))
     return form is Form.ANY or not text.islower()
@@ -54,8 +58,7 @@ def only_value(question: Question, sentence: str, given: set[str]) -> str:
         # Nothing tells what sort of thing a name is, or what a percentage is of, so the sentence must say no more.
         dates = date_spans(sentence) if question.form is Form.NAME else []
         rest = "".join(" " if any(s <= at < e for s, e in (*spans, *dates)) else c for at, c in enumerate(sentence))
-        is_a_place = re.search(r"\b(?:in|at) (?:the )?$", sentence[:start]) and re.match("(?i)who", question.text)
-        if is_a_place or _letters(rest) - _letters(question.text) - given - COMMON_TERMS:
+        if _letters(rest) - _letters(question.text) - given - COMMON_TERMS:
             return ""
     # "Rose by 5" is a change.
     return "" if question.form is Form.NUMBER and sentence.endswith(" by ", 0, start) else value
@@ -92,7 +95,7 @@ def _quantities(question: Question, sentence: str) -> list[Quantity]:
 
     def is_a_label(quantity: Quantity) -> bool:
         written, before = sentence[quantity.start : quantity.end], sentence[: quantity.start]
-        is_a_year = YEAR.fullmatch(written) and _BEFORE_A_YEAR.search(before[-10:])
+        is_a_year = YEAR.fullmatch(written) and pattern("values.before_a_year").search(before[-10:])
         return bool(is_a_year) or any(0 < name.start < quantity.start < name.end for name in names)
 
     found = (quantity for quantity in find_quantities(sentence) if (quantity.value, quantity.unit) not in given)
@@ -113,15 +116,65 @@ def _quantities_asked_for(question: Question, sentence: str) -> list[Quantity]:
 
 
 def _counts(question: Question, sentence: str, quantity: Quantity) -> bool:
-    # Chinese also puts the thing before its figure: 员工178人.
     before = sentence[max(0, quantity.start - 2) : quantity.start]
-    is_before = re.fullmatch(f"[{UNSPACED}]{{2}}", before) is not None and before in question.counted
-    return is_before or not question.wording.terms.isdisjoint(_counted(sentence, quantity))
+    # A script without spaces may put the thing right before its figure: 员工178人.
+    return not question.wording.terms.isdisjoint([before, *_counted(sentence, quantity)])
 
 
 def _counted(sentence: str, quantity: Quantity) -> list[str]:
     """The terms of the words that follow a figure, up to the first small word but "of"."""
     following = _COUNTED.match(sentence, quantity.end)
-    words = following[0].replace("-", " ").split() if following else []
-    ends = (at for at, word in enumerate(words) if word in STOP_WORDS and word != "of")
-    return terms(" ".join(words[: next(ends, len(words))]), parts=False)
+    after = following[0].replace("-", " ").split() if following else []
+    ends = (at for at, word in enumerate(after) if word in STOP_WORDS and word != "of")
+    return terms(" ".join(after[: next(ends, len(after))]), parts=False)
+
+
+def truth_of(question: Question, sentence: str, given: set[str]) -> str:
+    """ "yes" or "no" if one clause has all of the statement, or all but for another figure. Silence is no denial."""
+    asked, said = ({figure.value for figure in find_figures(text)} for text in (question.text, sentence))
+    wanted = question.terms - COMMON_TERMS or question.terms
+    missing = wanted - given - set(terms(sentence, characters=True))
+    if missing or not wanted - given:
+        return "no" if said - asked and missing and all(term[0].isdigit() for term in missing) else ""
+    clause = max(pattern("values.clause_break").split(sentence), key=lambda part: len(wanted.intersection(terms(part))))
+    return "no" if is_negated(clause) != is_negated(pattern("values.either_way").sub("", question.text)) else "yes"
+
+
+def other_qualifier(question: str, sentence: str, evidence: str, value: str) -> str:
+    """The asker's word that the evidence lacks, and in whose place the sentence has another: sick, annual leave."""
+    asked, said = (_TOKEN.findall(CHINESE_FILLER.sub("", text[-_LONGEST:])) for text in (question, sentence))
+    # The value's own words are no rivals, unless they only say what a figure counts: "25 days of annual leave".
+    expected = question if value[:1].isdigit() or value == sentence else f"{question} {value}"
+    lacking, rivals = _beyond(asked, evidence), _beyond(said, expected)
+    rivals += [at for at, word in enumerate(said) if is_unspaced(word) and "".join(said[at : at + 2]) not in expected]
+    # A question with many words of its own is a paraphrase, and then any of them may be a synonym.
+    for at in lacking if len(lacking) <= _MOST_LACKING else ():
+        # After any other word may come a verb, and askers seldom use the source's verb.
+        opens = is_unspaced(asked[at]) and asked[at] not in words("values.copulas")
+        opens = opens or pattern("values.opens_a_noun").search(" ".join(asked[:at])) is not None
+        instead = [said[other] for other in rivals if opens and _places(asked, at) & _places(said, other)]
+        alike = (group.split() for group in words("values.synonyms") if asked[at].lower() in group.split())
+        # "Telephone" is "phone", but "unpaid" is not "paid".
+        clipped = (asked[at][cut:] for cut in range(_SAME_START, len(asked[at])))
+        if instead and {word.lower() for word in instead}.isdisjoint(chain(*alike, clipped)):
+            return str(asked[at])
+    return ""
+
+
+def _beyond(tokens: list[str], text: str) -> list[int]:
+    """Where the telling words stand that the text lacks. An abbreviation may stand for the very words that it has."""
+    held = {term[:_SAME_START] for term in _letters(text)}
+    telling = (
+        (at, _letters(word) - COMMON_TERMS - GENRE_TERMS) for at, word in enumerate(tokens) if not word.isupper()
+    )
+    return [
+        at for at, own in telling if own and tokens[at][0].isalpha() and held.isdisjoint(t[:_SAME_START] for t in own)
+    ]
+
+
+def _places(tokens: list[str], at: int) -> set[tuple[str, ...]]:
+    """What a word qualifies: "annual" stands before "leave", and "engineers" after "notice for"."""
+    after = [word for word in tokens[at + 1 : at + 3] if word not in words("values.copulas")][:1]
+    before = tokens[max(0, at - 2) : at]
+    places = {("", term) for term in terms(" ".join(after), parts=False)}
+    return places | {(before[1], term) for term in terms(" ".join(before)) if before[1:] in (["for"], ["on"])}

@@ -5,31 +5,30 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from citewell import v1 as pb
+from citewell._text.lexicons import words
 from citewell._text.measures import Measure
 from citewell._text.tables import Address, Row, address, looks_past
 from citewell._text.terms import count_words, terms
 
-from .case import Case, Clue
 from .guess import Guess
-from .leads import make_lead
+from .lookup import Clue, Lookup
+from .lookup import Row as ValuesRow
 
-_TRUTH = dict.fromkeys(("yes", "y", "true", "✓", "✔", "✅", "是", "有", "支持"), "answer.yes")
-_TRUTH |= dict.fromkeys(("no", "n", "false", "✗", "✘", "❌", "否", "无", "不支持"), "answer.no")
 _MOST_ROWS_SHOWN = 3
 # A cell with this many words is running text, which the reader can read.
 _PROSE_WORDS = 8
 # With this many passages of one table, search may have had to leave out the row.
-_LONG_TABLE = 15
+_LONG_TABLE, _PASSAGES_OF_A_TABLE = 15, 200
 
 
 class Tables:
     """The rows of all the passages, and those of them that the question names."""
 
-    def __init__(self, case: Case) -> None:
-        self._case = case
-        clues = sorted(case.clues, key=lambda clue: -clue.search_score)
-        self._places = {unit.row: (clue, unit) for clue in clues for unit in clue.reading.units if unit.row}
-        self._named = address(case.question.text, self._places, Measure(case.question.unit)) if self._places else []
+    def __init__(self, lookup: Lookup) -> None:
+        self._lookup = lookup
+        clues = sorted(lookup.clues, key=lambda clue: -clue.search_score)
+        self._places = {unit.row: (clue, unit) for clue in clues for unit in clue.units if unit.row}
+        self._named = address(lookup.question.text, self._places, Measure(lookup.question.unit)) if self._places else []
 
     @property
     def naming_clues(self) -> list[Clue]:
@@ -55,7 +54,7 @@ class Tables:
         read = [unit.row for unit in guess.grounds if unit.row]
         if not read and (guess.text or not self._named):
             return guess
-        if self._case.question.sides:
+        if self._lookup.question.options:
             return Guess(chain=guess.chain, grounds=guess.grounds)
         rows = list({str(row): row for row in [each.row for each in self._named] or self._best_by_words()}.values())
         if not rows:
@@ -70,30 +69,18 @@ class Tables:
         text = str(rows[0]) if self._speaks_of_it(rows[0]) else ""
         whole = replace(self._guess(rows, text), whole=bool(text))
         whole.signals.method = pb.ANSWER_METHOD_TABLE if self._named else pb.ANSWER_METHOD_WORDS
-        if text and self._named and not self._case.question.asked:
+        if text and self._named and not self._lookup.question.asked:
             whole.signals.coverage = 1
         return whole
 
-    def leads(self) -> list[pb.Lead]:
-        """Search ranks passages by their words, and in a long table most passages may have all of a row's words."""
-        clues = {clue for clue, _ in self._places.values() if clue.source.knowledge_base}
-        longest = Counter(clue.source.uri for clue in clues).most_common(1)
-        if not longest or longest[0][1] < _LONG_TABLE:
-            return []
-        lead = make_lead(self._case, pb.LEAD_KIND_READ_TABLE, self._case.question.text, 1, private=False)
-        lead.uri = longest[0][0]
-        return [lead]
-
     def _value(self, found: Address) -> str:
-        if found.column is None or self._case.question.sides or _is_blank(found):
+        if found.column is None or self._lookup.question.options or _is_blank(found):
             return ""
         value = found.row.value(found.column)
-        if self._case.question.type == pb.ANSWER_TYPE_YES_NO:
-            return self._case.say(key) if (key := _TRUTH.get(value.lower().rstrip("\ufe0f"))) else ""
-        return value
+        return as_truth(self._lookup, value) if self._lookup.question.type == pb.ANSWER_TYPE_YES_NO else value
 
     def _best_by_words(self) -> list[Row]:
-        question = self._case.question
+        question = self._lookup.question
         required = question.name_terms | {term for term in question.terms if term[0].isdigit()}
         shares = {
             row: question.share(held)
@@ -106,8 +93,8 @@ class Tables:
     def _speaks_of_it(self, row: Row) -> bool:
         """Not if the row has only the name, or the cell that was asked for is empty."""
         naming = " ".join(f"{each.name} {each.row.label(key)}" for each in self._named for key in each.keys)
-        asked = self._case.question.asked - set(terms(naming))
-        if any(map(_is_blank, self._named)) or looks_past(self._case.question.text, row):
+        asked = self._lookup.question.asked - set(terms(naming))
+        if any(map(_is_blank, self._named)) or looks_past(self._lookup.question.text, row):
             return False
         return not asked or not asked.isdisjoint(terms(str(row), characters=True))
 
@@ -115,6 +102,22 @@ class Tables:
         places = [self._places[row] for row in rows]
         chain = tuple(dict.fromkeys(clue for clue, _ in places))
         return Guess(text, chain, [unit for _, unit in places], pb.AnswerSignals(method=pb.ANSWER_METHOD_TABLE))
+
+
+def as_truth(lookup: Lookup, cell: str) -> str:
+    said = cell.lower().rstrip("\ufe0f.")
+    return next((lookup.say(f"answer.{truth}") for truth in ("yes", "no") if said in words(f"cells.{truth}")), "")
+
+
+def long_table_leads(row: ValuesRow) -> list[pb.Lead]:
+    """Search ranks passages by their words, and in a long table most passages may have all of a row's words."""
+    tables = (each for each in row.brief.readings if each.source.knowledge_base and any(u.row for u in each.units))
+    leads = []
+    for source_id, passages in Counter(reading.source.id for reading in tables).most_common(1):
+        if passages >= _LONG_TABLE:
+            leads.append(row.brief.lead(row.subject or row.lookups[0].question.text, 1))
+            leads[0].query.MergeFrom(pb.Query(source_ids=[source_id], max_passages=_PASSAGES_OF_A_TABLE))
+    return leads
 
 
 def _is_blank(found: Address) -> bool:

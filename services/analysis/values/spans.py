@@ -8,15 +8,15 @@ from dataclasses import dataclass
 from citewell import v1 as pb
 from citewell._text.dates import YEAR
 from citewell._text.quantities import find_quantities
+from citewell._text.terms import terms
 
 from ..small_models import SmallModels
 from ..units import Unit
-from .by_words import sentence_fits
-from .case import Case
 from .chains import Chain, softmax
 from .forms import has_form, with_unit
-from .guess import Guess, repeats_the_question
-from .question import Form
+from .guess import Guess
+from .lookup import Lookup
+from .question import Form, Question
 
 _CONTEXT_CHARACTERS = 1400
 _MOST_CHAINS = 2
@@ -36,16 +36,16 @@ class Span:
     margin: float
 
 
-def guess_by_reader(case: Case, chains: Sequence[tuple[Chain, float]], models: SmallModels) -> Guess:
+def guess_by_reader(lookup: Lookup, chains: Sequence[tuple[Chain, float]], models: SmallModels) -> Guess:
     """Each chain votes for its spans, by its own chance and by how sure the reader is that it answers at all."""
-    form = case.question.form
+    question, form = lookup.question, lookup.question.form
     votes: dict[str, float] = defaultdict(float)
     best: dict[str, tuple[float, Chain, Span]] = {}
-    for chain, shown, chance in _readings(chains):
-        spans = read(case, case.question.text, shown, models)
+    for chain, shown, chance in _readings(question, chains):
+        spans = read(question, *context(question, shown), models)
         scores = [
             span.margin
-            - _REPEAT_PENALTY * repeats_the_question(case, span.text)
+            - _REPEAT_PENALTY * repeats(question, span.text)
             - _FORM_PENALTY * (not has_form(form, span.text))
             for span in spans
         ]
@@ -61,18 +61,20 @@ def guess_by_reader(case: Case, chains: Sequence[tuple[Chain, float]], models: S
     signals = pb.AnswerSignals(
         reader_margin=span.margin,
         reader_probability=votes[winner] / (sum(votes.values()) or 1),
-        well_formed=has_form(form, span.text) and not repeats_the_question(case, span.text),
+        well_formed=has_form(form, span.text) and not repeats(question, span.text),
     )
-    return Guess(_narrowed(form, span.text), chain, [span.unit], signals)
+    return Guess(narrowed(form, span.text), chain, [span.unit], signals)
 
 
-def _readings(chains: Sequence[tuple[Chain, float]]) -> list[tuple[Chain, Chain, float]]:
+def _readings(question: Question, chains: Sequence[tuple[Chain, float]]) -> list[tuple[Chain, Chain, float]]:
     """(chain, what of it is read, weight). Shown a whole chain, the reader tends to stop at the bridging name."""
     readings = [(chain, chain, chance) for chain, chance in chains[:_MOST_CHAINS] if chance >= _RIVAL * chains[0][1]]
-    return readings + [(chain, chain[-1:], chance) for chain, chance in chains[:1] if len(chain) > 1]
+    return readings + [
+        (chain, chain[-1:], chance) for chain, chance in chains[:1] if chain[1:] and not question.options
+    ]
 
 
-def _narrowed(form: Form, text: str) -> str:
+def narrowed(form: Form, text: str) -> str:
     """The year or the number itself, where the reader gave more."""
     if form is Form.YEAR and len(years := YEAR.findall(text)) == 1:
         return str(years[0])
@@ -82,26 +84,48 @@ def _narrowed(form: Form, text: str) -> str:
     return text
 
 
-def read(case: Case, question: str, chain: Chain, models: SmallModels) -> list[Span]:
-    """The reader's best spans that lie within one sentence, the best first."""
-    text, places = context(case, chain)
-    found = models.read(question, text)
-    return [
-        Span(words, unit, logit - found.no_answer)
-        for start, end, logit in found.spans
-        for offset, unit in places
-        if offset <= start and end <= offset + len(unit.text)
-        if (words := _tidied(with_unit(unit.text, start - offset, end - offset)))
-    ]
+def read(question: Question, text: str, places: Sequence[tuple[int, Unit]], models: SmallModels) -> list[Span]:
+    """The reader's best spans that lie within one sentence, the best first. A choice's span stands for its option."""
+    found, spans = models.read(question.text, text), []
+    for start, end, logit in found.spans:
+        for offset, unit in places:
+            if offset <= start and end <= offset + len(unit.text):
+                words = _tidied(with_unit(unit.text, start - offset, end - offset))
+                spans.append(
+                    Span(_option(question, words) if question.options else words, unit, logit - found.no_answer)
+                )
+    return [span for span in spans if span.text]
 
 
-def context(case: Case, chain: Chain, room: int = _CONTEXT_CHARACTERS) -> tuple[str, list[tuple[int, Unit]]]:
+def repeats(question: Question, text: str) -> bool:
+    return question.wording.terms.issuperset(terms(text, parts=False)) and not question.has_alternatives
+
+
+def _option(question: Question, words: str) -> str:
+    said = set(terms(words, parts=False))
+    shares = {option.text: len(said.intersection(option.terms)) / len(option.terms) for option in question.options}
+    best = max(shares, key=shares.__getitem__)
+    return best if shares[best] > min(shares.values()) else ""
+
+
+def sentence_fits(question: Question, chain: Chain) -> dict[Unit, float]:
+    """The answer stands beside the words that no other link explains, and more often in a later link."""
+    fits = {}
+    for position, clue in enumerate(chain):
+        elsewhere = clue.label_terms.union(*(other.terms for other in chain if other is not clue))
+        for unit in clue.units:
+            own = question.share(unit.terms - elsewhere) + 0.5 * question.share(unit.terms - clue.label_terms)
+            fits[unit] = (0.05 + own + 0.1 * question.share(unit.terms)) * (1.5 if position else 1)
+    return fits
+
+
+def context(question: Question, chain: Chain, room: int = _CONTEXT_CHARACTERS) -> tuple[str, list[tuple[int, Unit]]]:
     """As much of the chain as a model can read at once, and where each sentence starts in it."""
-    fits = sentence_fits(case.question, chain)
+    fits = sentence_fits(question, chain)
     for clue in chain:
         # A passage's opening says what it is about, and no link may be left out.
-        fits[clue.reading.units[0]] += 0.2
-        fits[max(clue.reading.units, key=fits.__getitem__)] += 1
+        fits[clue.units[0]] += 0.2
+        fits[max(clue.units, key=fits.__getitem__)] += 1
     kept: set[Unit] = set()
     for unit in sorted(fits, key=lambda unit: -fits[unit]):
         if len(unit.text) <= room or not kept:
@@ -109,7 +133,7 @@ def context(case: Case, chain: Chain, room: int = _CONTEXT_CHARACTERS) -> tuple[
             room -= len(unit.text)
     text, places = "", []
     for clue in chain:
-        units = [unit for unit in clue.reading.units if unit in kept]
+        units = [unit for unit in clue.units if unit in kept]
         if units and not all(units[0].terms.issuperset(title) for title in clue.titles):
             text += f"{clue.label}: "
         for unit in units:

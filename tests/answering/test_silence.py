@@ -5,18 +5,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from citewell import v1 as pb
-from citewell.services.confidence.silence import point_not_covered
+from citewell.services.analysis.values.forms import other_qualifier
+from tests.answering.helpers import request_for
 from tests.support.services import service
 
 LEAVE = "Employees receive 25 days of annual leave."
 BEREAVEMENT = "How many days of bereavement leave do employees get?"
-
-
-def guess(sentence, text, heading="Handbook", method=pb.ANSWER_METHOD_WORDS):
-    quote = pb.Quote(source_id="s", text=sentence, end=len(sentence), context=[heading])
-    strong = {"coverage": 1, "quoted_coverage": 1, "names_titled": 1, "connection": 1, "search_lead": 0.5}
-    signals = pb.AnswerSignals(method=method, type=pb.ANSWER_TYPE_SPAN, links=1, well_formed=True, **strong)
-    return pb.ShortAnswer(text=text, chain=[pb.Finding(id="f", quotes=[quote], relevance=1)], signals=signals)
 
 
 @pytest.mark.parametrize(
@@ -43,12 +37,7 @@ def guess(sentence, text, heading="Handbook", method=pb.ANSWER_METHOD_WORDS):
     ],
 )
 def test_the_word_that_the_sentence_has_another_for(question, sentence, text, word):
-    assert point_not_covered(question, guess(sentence, text)) == word
-
-
-def test_a_heading_may_supply_the_word_and_a_language_model_judges_for_itself():
-    assert not point_not_covered(BEREAVEMENT, guess(LEAVE, "25", heading="Bereavement"))
-    assert not point_not_covered(BEREAVEMENT, guess(LEAVE, "25", method=pb.ANSWER_METHOD_LANGUAGE_MODEL))
+    assert other_qualifier(question, sentence, sentence, text) == word
 
 
 PIECES = st.sampled_from(["the ", "of ", "for ", "is ", "leave ", "sick ", "é", "_", "-", "年", "假", "的", "5", "`"])
@@ -58,19 +47,14 @@ TEXTS = st.lists(PIECES, max_size=12).map("".join)
 @settings(max_examples=200, derandomize=True, deadline=None)
 @given(TEXTS, TEXTS)
 def test_a_sentence_that_repeats_the_question_is_never_refused(question, sentence):
-    assert point_not_covered(question, guess(f"{sentence} {question} 7", "7")) == ""
-    assert set(point_not_covered(question, guess(f"{sentence} 7", "7"))) <= set(question)
+    assert other_qualifier(question, f"{sentence} {question} 7", f"{sentence} {question} 7", "7") == ""
+    assert other_qualifier(question, f"{sentence} 7", f"{sentence} 7", "7") in question
 
 
-async def test_the_answer_is_withheld_and_the_reason_names_the_word():
-    answer = guess(LEAVE, "25")
-
-    def request(question):
-        plan = pb.Plan(question=question, sub_questions=[{"id": "q1"}], language="en")
-        sources = [pb.Source(id="s", tier=2, knowledge_base="docs")]
-        return pb.AssessRequest(plan=plan, findings=answer.chain, sources=sources, round=1, answer=answer)
-
-    async with service("confidence") as confidence:
-        assert (await confidence.Assess(request("How many days of annual leave do employees get?"))).answered
-        reply = await confidence.Assess(request(BEREAVEMENT))
-    assert (reply.answered, reply.confidence.score) == (False, 0) and "“bereavement”" in reply.confidence.reason
+async def test_the_answer_is_withheld_and_the_reason_names_the_word_unless_a_heading_has_it():
+    async with service("analysis") as analysis, service("confidence") as confidence:
+        [headed] = (await analysis.Analyze(request_for(BEREAVEMENT, {"Bereavement": LEAVE}))).answers
+        [silent] = (await analysis.Analyze(request_for(BEREAVEMENT, {"Handbook": LEAVE}))).answers
+        assessed = await confidence.Assess(pb.AssessRequest(plan={"sub_questions": [{"id": "q1"}]}, answer=silent))
+    assert (headed.text, silent.text, assessed.answered) == ("25 days", "", False)
+    assert "“bereavement”" in assessed.confidence.reason

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from citewell._text.common_words import COMMON_TERMS
+from citewell._text.lexicons import words
 from citewell._text.terms import STOP_WORDS, UNSPACED, is_unspaced, terms
 
 Terms = tuple[str, ...]
@@ -13,12 +14,9 @@ Terms = tuple[str, ...]
 _LETTER = f"[^\\W{UNSPACED}]"
 _WORD = re.compile(rf"(?:[A-Z]\.)+|{_LETTER}+(?:[-'’&]{_LETTER}+)*")
 _SET_APART = re.compile(r'"([^"\n]{2,80})"|“([^”\n]{2,80})”|《([^》\n]{1,40})》|「([^」\n]{1,40})」|`([^`\n]{2,60})`')
-_JOINERS = frozenset("of the for de del della di da du des la le van von der den al el y".split())  # noqa: SIM905
+_JOINERS = frozenset(words("names.joiners"))
 _POSSESSIVE = re.compile(r"['’]s$")
-_CALENDAR = frozenset(
-    terms("January February March April May June July August September October November December Monday Tuesday "
-          "Wednesday Thursday Friday Saturday Sunday")
-)  # fmt: skip
+_CALENDAR = frozenset(terms(" ".join(words("names.calendar"))))
 # What follows a title's own name: a note in brackets, the site, or a file's suffix.
 _TITLE_TAIL = re.compile(r" ?[(（]| [-–—|] |\.(?:txt|md|rst|html?|pdf|docx)$")
 
@@ -37,10 +35,10 @@ def find_names(text: str) -> list[Name]:
     spans = {*apart, *(run for run in _capitalised_runs(text) if not any(s <= run[0] < e for s, e in apart))}
     names = []
     for start, end in sorted(spans):
-        words = _POSSESSIVE.sub("", text[start:end].rstrip(",. "))
-        held = tuple(terms(words, parts=False))
+        spelled = _POSSESSIVE.sub("", text[start:end].rstrip(",. "))
+        held = tuple(terms(spelled, parts=False))
         if any(term not in _CALENDAR and not term.isdigit() for term in held) and not _is_everyday(held):
-            names.append(Name(words, held, start, start + len(words)))
+            names.append(Name(spelled, held, start, start + len(spelled)))
     return names
 
 

@@ -1,1 +1,0 @@
-"""Has a language model pick a part's evidence from numbered sentences."""
