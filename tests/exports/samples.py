@@ -1,10 +1,11 @@
-"""Reports that hold every kind of part, put together by the gateway's own composer."""
+"""Reports that hold every kind of part, put together by the one renderer."""
 
 import hashlib
 from datetime import datetime
 
 from citewell import v1 as pb
-from citewell.gateway.writing import Checked, Composer
+from citewell.services.reporting.document.parts import TITLE, Heading, new_line
+from citewell.services.reporting.document.render import render
 
 ENGLISH = {
     "language": "en",
@@ -110,21 +111,18 @@ def _sources(words, uris, snapshots):
 
 
 def _composed(words, sections, sources):
-    layout = pb.ReportLayout(title=words["title"], language=words["language"])
-    for number, heading in enumerate(words["headings"]):
-        layout.sections.add(
-            id=f"{number}", heading=heading, role=pb.SECTION_ROLE_BODY if number else "SECTION_ROLE_ANSWER"
+    parts = [Heading(key=TITLE, text=words["title"], level=1)]
+    for number, (heading, drafts) in enumerate(zip(words["headings"], sections, strict=True)):
+        parts.append(
+            Heading(text=heading, id=f"{number}", role=pb.SECTION_ROLE_BODY if number else pb.SECTION_ROLE_ANSWER)
         )
-    composer = Composer(layout, sources)
-    composer.start()
-    for brief, drafts in zip(layout.sections, sections, strict=True):
         for draft in drafts:
             verdict = pb.VERDICT_SUPPORTED if draft.quotes else pb.VERDICT_NO_CLAIM
             method = pb.CHECK_METHOD_VERBATIM if draft.quotes and not draft.inference else pb.CHECK_METHOD_RULES
-            composer.add(brief.id, Checked(draft, pb.Check(verdict=verdict, method=method)))
-        composer.end_section(brief.id)
-    composer.finish()
-    report = composer.report(pb.Confidence(score=0.82), True)
+            parts.append(new_line(pb.CheckedDraft(draft=draft, check=pb.Check(verdict=verdict, method=method))))
+    report, _ = render(
+        pb.Report(language=words["language"], sources=sources, answered=True, confidence={"score": 0.82}), parts
+    )
     del report.charts[:]
     return report
 

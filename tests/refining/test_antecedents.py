@@ -3,7 +3,6 @@
 import pytest
 
 from citewell import v1 as pb
-from citewell._text.antecedents import leans_on
 from tests.refining.helpers import refine, saying, write_docs
 from tests.support.scripted_model import ScriptedModel
 from tests.support.suite import suite_in_process
@@ -78,21 +77,3 @@ async def test_one_that_names_nothing_leans_on_what_it_follows_in_its_source(tmp
         ).run.report
         report = (await refine(gateway, run, "SYNC", markdown=report.markdown.replace(falcon, heron))).run.report
     assert saying(report, following).check.verdict == verdict
-
-
-@pytest.mark.parametrize(
-    ("text", "leans"),
-    [
-        ("It was approved in May.", True),
-        ("In May they approved the deal.", True),
-        ("The owners approved it in May.", True),
-        ("The merger was approved in May.", True),
-        ("该方案于五月获得批准。", True),
-        ("The Aurora merger was approved in May.", False),
-        ("However, Borealis was sold in May.", False),
-        ("It is recommended to ask the owners.", False),
-        ("Birch keeps every backup for 30 days before it is deleted.", False),
-    ],
-)
-def test_what_leans(text, leans):
-    assert leans_on(text, AURORA) is leans

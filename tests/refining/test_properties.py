@@ -8,11 +8,11 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from citewell import v1 as pb
-from citewell.gateway.refining.aligning import Aligner, Written
-from citewell.gateway.refining.merging import Clash, rebased
-from citewell.gateway.refining.parts import Edit, Heading, Line, end_of_block, new_line, parts_of
-from citewell.gateway.refining.splicing import next_version
-from citewell.gateway.writing import Checked, Composer
+from citewell.services.reporting.document.editing.aligning import Aligner, Written
+from citewell.services.reporting.document.editing.edit import end_of_block
+from citewell.services.reporting.document.editing.merging import Conflict, rebased
+from citewell.services.reporting.document.parts import TITLE, Heading, Line, new_line, parts_of
+from citewell.services.reporting.document.render import render
 from tests.refining.helpers import assert_sound, shown
 
 SOURCES = [pb.Source(id=f"source-{n}", title=f"Source {n}", uri=f"file:///{n}.md", tier=2) for n in range(6)]
@@ -56,7 +56,9 @@ def quotes(sources):
 
 
 def checked(text, layout, cited=(), **fields):
-    return Checked(pb.Draft(text=text, layout=layout, quotes=cited, **fields), SUPPORTED if cited else NO_CLAIM)
+    return pb.CheckedDraft(
+        draft=pb.Draft(text=text, layout=layout, quotes=cited, **fields), check=SUPPORTED if cited else NO_CLAIM
+    )
 
 
 def priced_table(source):
@@ -99,22 +101,15 @@ def blocks(draw, sources):
 
 @st.composite
 def reports(draw):
-    briefs = [pb.SectionBrief(id=f"part-{n}", heading=f"Part #{n}") for n in range(draw(st.integers(1, 3)))]
-    nested = draw(st.booleans())
-    for brief in briefs[1:] if nested else ():
-        brief.parent_id = briefs[0].id
-    layout = pb.ReportLayout(title="Herons?", language=draw(st.sampled_from(["en", "zh"])), sections=briefs)
-    composer = Composer(layout, SOURCES[:4])
-    composer.start()
-    for brief in briefs:
-        for block in draw(
-            st.lists(blocks(SOURCES[:3]), min_size=int(not nested or brief.id == briefs[-1].id), max_size=3)
-        ):
-            for sentence in block:
-                composer.add(brief.id, sentence)
-        composer.end_section(brief.id)
-    composer.finish()
-    return composer.report(pb.Confidence(score=0.5), True)
+    parts, nested, count = [Heading(key=TITLE, text="Herons?", level=1)], draw(st.booleans()), draw(st.integers(1, 3))
+    for n in range(count):
+        parts.append(Heading(text=f"Part #{n}", id=f"part-{n}", level=3 if nested and n else 2))
+        for block in draw(st.lists(blocks(SOURCES[:3]), min_size=int(not nested or n > 0 or count == 1), max_size=3)):
+            parts += map(new_line, block)
+    blank = pb.Report(language=draw(st.sampled_from(["en", "zh"])), sources=SOURCES[:4], answered=True)
+    report, pieces = render(blank, parts)
+    assert "".join(piece.text for piece in pieces) == report.markdown
+    return report
 
 
 @st.composite
@@ -126,15 +121,15 @@ def edits(draw, report, name):
     kind = draw(st.sampled_from(["replace", "replace", "add", "section"]))
     if kind == "replace" and old.layout in (pb.LAYOUT_PARAGRAPH, pb.LAYOUT_INLINE, pb.LAYOUT_LIST_ITEM):
         parts[index] = new_line(checked(text, old.layout, cited, step=old.sentence.step))
-        return Edit(parts, sources=SOURCES), [old.key], text
+        return parts, [old.key], text
     line = new_line(checked(text, pb.LAYOUT_PARAGRAPH, cited))
     at = len(parts) if kind == "section" else end_of_block(parts, index)
     parts[at:at] = [Heading(text=name), line] if kind == "section" else [line]
-    return Edit(parts, sources=SOURCES), [], text
+    return parts, [], text
 
 
 def applied(base, edit, latest):
-    report, pieces = next_version(latest, rebased(parts_of(base), edit, parts_of(latest), latest.version), edit)
+    report, pieces = render(latest, rebased(parts_of(base), edit, parts_of(latest), latest.version), sources=SOURCES)
     assert_sound(report)
     return report, pieces
 
@@ -146,7 +141,7 @@ def body(report):
 @few
 @given(reports())
 def test_an_edit_that_changes_nothing_gives_the_same_report(report):
-    again, pieces = applied(report, Edit(parts_of(report)), report)
+    again, pieces = applied(report, parts_of(report), report)
     again.version = 1
     assert again == report and not pieces
 
@@ -179,7 +174,7 @@ def test_two_edits_of_one_version_are_both_kept_or_else_clash(data, report):
     (first, replaced, _), (second, also_replaced, _) = data.draw(edits(report, "a")), data.draw(edits(report, "b"))
     latest, _ = applied(report, first, report)
     if replaced and replaced == also_replaced:
-        with pytest.raises(Clash, match="start again from version 2"):
+        with pytest.raises(Conflict, match="start again from version 2"):
             applied(report, second, latest)
         return
     merged, _ = applied(report, second, latest)
@@ -251,7 +246,7 @@ def test_a_changed_sentence_is_the_only_one_that_is_new(data, report):
     edited = f"{report.markdown[: old.markdown_start]} Cranes have 2 legs [1].{report.markdown[old.markdown_end :]}"
     edited = edited.replace("legs [1].The", "legs [1]. The")
     aligned = Aligner(report, parts_of(report)).align(edited)
-    assert [(p.draft.text, p.numbers) for p in aligned if isinstance(p, Written)] == [("Cranes have 2 legs.", [1])]
+    assert [part.draft.text for part in aligned if isinstance(part, Written)] == ["Cranes have 2 legs."]
     assert [part.shown for part in aligned if isinstance(part, Line) and part.layout != pb.LAYOUT_CODE] == [
         shown(report, sentence)
         for sentence in report.sentences

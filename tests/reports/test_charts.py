@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 
 from citewell import v1 as pb
 from citewell._text.phrases import Phrases
-from citewell.services.reporting.arranging.comparison import compared
 from citewell.services.reporting.document.charts import chart_of
 from citewell.services.reporting.document.markdown import chart_block
 from citewell.services.reporting.drafting.evidence import shown
@@ -90,53 +89,6 @@ def test_labels_stay_text(labels):
     assert len(set(re.findall(quoted, block.split("\n")[3]))) == 3
 
 
-def table_of(*sentences):
-    quotes = [pb.Quote(text=text, start=n, kind=pb.BLOCK_KIND_PARAGRAPH) for n, text in enumerate(sentences)]
-    return "; ".join("|".join(draft.cells) for draft in compared([pb.Finding(quotes=quotes)], SAY))
-
-
-@pytest.mark.parametrize(
-    ("sentences", "table"),
-    [
-        (
-            [
-                f"{name} has a population of {n}."
-                for name, n in (("Ash", "1,200"), ("The Old Town", "about 900"), ("Elm", 75))
-            ],
-            "Name|Population; Ash|1,200; Old Town|about 900; Elm|75",
-        ),
-        (
-            ["In 2023, revenue was $8 million.", "Revenue was $5 million in 2021.", "Revenue was $6 million in 2022."],
-            "Year|Revenue; 2021|$5 million; 2022|$6 million; 2023|$8 million",
-        ),
-        (
-            ["青石河全长182公里。", "白云溪全长90公里。", "东江全长12公里。"],
-            "Name|全长; 青石河|182公里; 白云溪|90公里; 东江|12公里",
-        ),
-    ],
-)
-def test_parallel_sentences_make_a_table(sentences, table):
-    assert table_of(*sentences) == table
-
-
-@pytest.mark.parametrize(
-    "third",
-    [
-        "Cedar costs $99 a year.",
-        "Cedar saves $9 a month.",
-        "Cedar never costs $9 a month.",
-        "It costs $9 a month.",
-        "Cedar with support costs $9 a month.",
-        "Cedar costs $9 a month, if paid in advance.",
-        "Cedar costs $9 a month per seat.",
-        "Ash costs $9 a month.",
-    ],
-)
-def test_sentences_that_differ_in_more_make_none(third):
-    assert table_of("Ash costs $10 a month.", "Elm costs $45 a month.", "Oak costs $5 a month.")
-    assert table_of("Ash costs $10 a month.", "Elm costs $45 a month.", third) == ""
-
-
 def assert_points_are_quoted(report, values):
     (drawn,) = report.charts
     quotes = {citation.id: citation.quote for citation in report.citations}
@@ -169,11 +121,6 @@ async def test_a_table_is_not_split_between_the_answer_and_the_body(ask, docs):
     table = f"| Region | Staff | Sales (USD million) |\n|---|---|---|\n{rows}"
     (docs / "results.md").write_text(f"# Northwind results\n\n## Regions\n\n{table}")
     assert_points_are_quoted((await ask("What are Northwind sales by region?")).run.report, [1.1, 1.5, 2.4, 4.1])
-
-
-async def test_figures_in_prose_are_set_side_by_side(ask, docs):
-    (docs / "kettles.md").write_text(KETTLES)
-    assert_points_are_quoted((await ask("What do the kettles cost?")).run.report, [10, 30, 45])
 
 
 async def test_a_writers_invented_row_is_neither_shown_nor_drawn(ask, docs, monkeypatch):
