@@ -115,7 +115,7 @@ async def test_pages_are_bounded(monkeypatch):
 @pytest.mark.parametrize(("tokens", "calls"), [("0", 0), ("100000", 1)])
 async def test_verify_keeps_to_the_budget_of_a_run(monkeypatch, tokens, calls):
     monkeypatch.setenv("CITEWELL_MAX_RUN_TOKENS", tokens)
-    with ScriptedModel({"judgements": [{"sentence": 1, "verdict": "unsupported"}]}) as model:
+    with ScriptedModel({"failed": [{"sentence": 1, "verdict": "unsupported"}]}) as model:
         model.configure(monkeypatch)
         async with suite_in_process() as gateway:
             request = pb.VerifyRequest(text="Lanterns give off light.", evidence=["A lantern glows in the dark."])

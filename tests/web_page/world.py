@@ -61,8 +61,6 @@ class World:
             return self._findings(request)
         if request.wants("stated"):
             return all_stated()
-        if request.wants("judgements"):
-            return {"judgements": [{"sentence": number, "verdict": "stated"} for number in range(1, 21)]}
         return self._prose(request)
 
     def _plan(self, request):

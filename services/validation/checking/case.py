@@ -88,8 +88,8 @@ class Case:
         if same and _bare(claim.text):
             return self.result(pb.VERDICT_SUPPORTED, pb.CHECK_METHOD_VERBATIM, 1, reason, against=self._beside(same))
         said = {spelling(self.words), spelling(read_words(readable(claim.text, pb.MARKUP_PLAIN)))} - {""}
-        near = (*self.shortlist.ranked, *self.neighbourhood)
-        near = sorted(dict.fromkeys(near), key=lambda excerpt: self.source(excerpt.span).status in OUT_OF_FORCE)
+        near = list(dict.fromkeys([*self.shortlist.ranked, *self.neighbourhood]))
+        near.sort(key=lambda excerpt: self.source(excerpt.span).status in OUT_OF_FORCE)
         excerpt = next((each for each in near if each.whole and spelling(each.words) in said), None)
         if excerpt and _bare(excerpt.text) in (_bare(self.text), _bare(claim.text)):
             method = pb.CHECK_METHOD_VERBATIM

@@ -38,7 +38,8 @@ async def check_claims(
         async for case, result in judge.judge([case for case, result in results.items() if result is None]):
             results[case] = result
 
-    done = await with_fallback("checking", model, ModelJudge, local, judge_the_rest)
+    fallback: Judge = local
+    done = await with_fallback("checking", model, ModelJudge, fallback, judge_the_rest)
     reply = done.stamp(pb.CheckClaimsResponse(results=[(case and results[case]) or pb.ClaimResult() for case in cases]))
     reply.warnings.extend(local.warnings)
     return reply

@@ -4,20 +4,17 @@ import re
 from dataclasses import dataclass
 from decimal import Decimal
 
-_SMALL = (
-    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "
-    "seventeen eighteen nineteen"
-)
-_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
-_ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth"
-_MONTHS = "January February March April May June July August September October November December"
-_WORD_VALUES = {word: value for value, word in enumerate(_SMALL.split())}
-_WORD_VALUES |= {word: 10 * value for value, word in enumerate(_TENS.split(), 2)}
-_IMPLIED = {word: value for words in (_ORDINALS, _MONTHS) for value, word in enumerate(words.lower().split(), 1)}
-_IMPLIED |= {month[:3]: value for value, month in enumerate(_MONTHS.lower().split(), 1)}
-_IMPLIED |= {"single": 1, "once": 1, "twice": 2, "both": 2, "dozen": 12}
-_SCALES = {"hundred": 2, "thousand": 3, "million": 6, "billion": 9, "trillion": 12, "bn": 9}
-_SCALES |= {"万亿": 12, "千万": 7, "百万": 6, "千": 3, "万": 4, "萬": 4, "亿": 8, "億": 8}
+from citewell._text import lexicons
+
+_WORD_VALUES = {word: value for value, word in enumerate(lexicons.words("figures.small"))}
+_WORD_VALUES |= {word: 10 * value for value, word in enumerate(lexicons.words("figures.tens"), 2)}
+_IMPLIED = {word: int(value) for word, value in lexicons.table("figures.implied").items()} | {
+    word: value
+    for key in ("figures.ordinals", "checking.months")
+    for value, spellings in enumerate(lexicons.words(key, "en"), 1)
+    for word in spellings.lower().split()
+}
+_SCALES = {word: int(power) for word, power in lexicons.table("figures.scales").items()}
 _HAN_DIGITS = {character: value for value, character in enumerate("零一二三四五六七八九")} | {"〇": 0, "两": 2, "兩": 2}
 _HAN_UNITS = {"十": 10, "百": 100, "千": 1000}
 _HAN_GROUPS = {"万": 10**4, "萬": 10**4, "亿": 10**8, "億": 10**8}

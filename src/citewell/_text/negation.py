@@ -2,11 +2,9 @@
 
 import re
 
-NEGATION = re.compile(
-    r"\b(?:not(?! only)|no|never|cannot|neither|none|nobody|nothing|unable)\b|n['’]t\b"
-    r"|不(?![同仅但过少久断错])|没有|沒有|并非|並非|无法|無法|从未|未能|未曾|尚未",
-    re.IGNORECASE,
-)
+from citewell._text.lexicons import pattern
+
+NEGATION = pattern("negation.words")
 
 
 def is_negated(sentence: str) -> bool:
