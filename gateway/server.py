@@ -12,10 +12,10 @@ from .api.replies import expire_pauses_forever
 from .api.servicer import ResearchServicer
 from .api.stored_templates import TemplateServicer
 from .runtime.context import RunContext
-from .runtime.scheduling.executor import Executor
+from .runtime.executor import Executor
 from .runtime.services import open_services
-from .runtime.store.census import count_runs
 from .runtime.store.deletion import Deleter
+from .runtime.store.owners import Owners
 from .runtime.store.store import Store
 from .runtime.tasks import in_background
 
@@ -23,7 +23,7 @@ from .runtime.tasks import in_background
 @asynccontextmanager
 async def open_service(settings: Settings) -> AsyncIterator[Sequence[Binding]]:
     store = Store(settings)
-    with closing(store.database), metrics.RUNS.read_by(lambda: count_runs(store.database)):
+    with closing(store.database), metrics.RUNS.read_by(Owners(store).count_by_state):
         async with open_services(settings) as services:
             executor = Executor(settings, store, services, _research)
             deleter = Deleter(store, services)

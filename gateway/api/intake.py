@@ -13,9 +13,8 @@ from citewell.errors import AlreadyExists, FailedPrecondition, InvalidArgument, 
 
 from ..research.conversation import with_inherited
 from ..runtime import events
-from ..runtime.scheduling.executor import Executor
+from ..runtime.executor import Executor
 from ..runtime.services import Services, ask_now
-from ..runtime.store.changes import NOBODY
 from ..runtime.store.entries import Entry
 from ..runtime.store.store import Store
 from .profiles import check_profile
@@ -47,7 +46,7 @@ class Intake:
 
     async def accept(self, request: Request, propose: Callable[[], Awaitable[Proposal]]) -> str:
         """The id of the run that answers a request: a new one, or the one that its request id made."""
-        with self._executor.bursts.accepting():
+        with self._executor.accepting():
             return await self._accept(request, propose)
 
     async def _accept(self, request: Request, propose: Callable[[], Awaitable[Proposal]]) -> str:
@@ -69,19 +68,20 @@ class Intake:
             # One at a time, so that a burst cannot pass the bound. Other gateways may each add one run meanwhile.
             async with self._admitting:
                 self._streams.refuse_if_draining()
-                if (heir := await self._executor.heir()) == NOBODY:
+                executor = await self._executor.join()
+                # A command works on its own runs at once, for they need its settings.
+                if self._executor.is_server:
                     await self._refuse_if_full()
                 run.id, run.state = str(uuid.uuid4()), pb.RUN_STATE_QUEUED
                 run.create_time.GetCurrentTime()
                 run_accepted(run)
                 # None if a twin request got there first.
-                if head := await self._store.create(run, request_hash, heir, first):
-                    self._executor.look_after(head)
+                if await self._store.create(run, request_hash, executor, first):
                     current_run.set(run.id)
                     return run.id
 
     async def _refuse_if_full(self) -> None:
-        limits, lengths = self._services.settings, await self._executor.claims.queue_lengths()
+        limits, lengths = self._services.settings, await self._executor.owners.queue_lengths()
         if (own := lengths[current_tenant()]) >= limits.max_queued_runs_per_tenant:
             problem, reason = f"You have {own:,} runs waiting to begin, which is the limit.", "TENANT_QUEUE_FULL"
         elif lengths.total() >= limits.max_queued_runs:

@@ -14,7 +14,7 @@ from citewell.errors import DeadlineExceeded, FailedPrecondition, InvalidArgumen
 
 from ..research.events import resumed
 from ..runtime import events
-from ..runtime.scheduling.executor import Executor
+from ..runtime.executor import Executor
 from ..runtime.store.entries import Entry
 from ..runtime.store.store import Store
 
@@ -40,9 +40,9 @@ async def expire_pauses_forever(store: Store) -> None:
     """Every gateway does this, since a waiting run belongs to none."""
     while True:
         try:
-            for head in await store.overdue(time.time_ns() // 1000):
-                with acting_for(head.tenant), suppress(FailedPrecondition, NotFound):
-                    await store.amend(head.run_id, _expire)
+            for status in await store.overdue(time.time_ns() // 1000):
+                with acting_for(status.tenant), suppress(FailedPrecondition, NotFound):
+                    await store.amend(status.run_id, _expire)
         except Unavailable:
             pass  # The store has logged it.
         except Exception:

@@ -8,8 +8,8 @@ from citewell import v1 as pb
 from citewell._server.rpc.serving import Context
 from citewell.errors import InvalidArgument, NotFound
 
+from ..runtime.executor import Executor
 from ..runtime.redaction import Redactor
-from ..runtime.scheduling.executor import Executor
 from ..runtime.services import Services
 from ..runtime.store.deletion import Deleter
 from ..runtime.store.store import Store
@@ -84,11 +84,11 @@ class ResearchServicer:
         return await self._redactor.source(request)
 
     async def GetRound(self, request: pb.GetRoundRequest, context: Context) -> pb.GetRoundResponse:
-        head = await self._store.head(request.run_id)
-        record = await self._store.round(head.run_id, request.round)
+        status = await self._store.status(request.run_id)
+        record = await self._store.round(status.run_id, request.round)
         if record is None:
-            raise NotFound(f"Run {head.run_id} has not finished a round {request.round}.", reason="ROUND_NOT_FOUND")
-        return pb.GetRoundResponse(round=await self._redactor.round(head.run_id, record))
+            raise NotFound(f"Run {status.run_id} has not finished a round {request.round}.", reason="ROUND_NOT_FOUND")
+        return pb.GetRoundResponse(round=await self._redactor.round(status.run_id, record))
 
     async def Verify(self, request: pb.VerifyRequest, context: Context) -> pb.VerifyResponse:
         return await verify(self._services, request)

@@ -1,4 +1,4 @@
-"""The six services as the gateway reaches them, and its patience when one is away."""
+"""The six services as the gateway reaches them, and its retries when one is away."""
 
 import asyncio
 import ipaddress
@@ -9,6 +9,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from typing import TypeVar
 
 import grpc
+from google.protobuf.message import Message
 from pydantic import Field
 
 from citewell import v1 as pb
@@ -17,14 +18,15 @@ from citewell._server.rpc.calls import outgoing
 from citewell._server.settings import SERVICES, Settings
 from citewell.errors import CitewellError, InvalidArgument, Unavailable, from_rpc_error
 
-from .budget import BudgetSettings, metered
+from .budget import BudgetSettings
 
 T = TypeVar("T")
+Q = TypeVar("Q", bound=Message)
 
 # A server that is stopping answers UNAVAILABLE to new calls, and may answer CANCELLED to those it cuts off.
 _PASSING = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED)
 _FIRST_PAUSE_S, _LONGEST_PAUSE_S = 0.1, 2.0
-_TIME_OF_A_RESTART_S = 5
+TIME_OF_A_RESTART_S = 5
 
 
 class GatewaySettings(BudgetSettings):
@@ -43,16 +45,12 @@ class Services:
     def __init__(self, channels: dict[str, grpc.aio.Channel], settings: GatewaySettings) -> None:
         self.settings = settings
         self.search_channel = channels["search"]
-        self.intent = metered(
-            pb.IntentServiceStub(channels["intent"]), "PlanResearch", "PlanFields", "ClarifyQuestion", "RestateQuestion"
-        )
-        self.search = metered(pb.SearchServiceStub(channels["search"]), "Search")
-        self.validation = metered(pb.ValidationServiceStub(channels["validation"]), "CheckClaims")
-        self.analysis = metered(pb.AnalysisServiceStub(channels["analysis"]), "Analyze", "FindAnswer")
+        self.intent = pb.IntentServiceStub(channels["intent"])
+        self.search = pb.SearchServiceStub(channels["search"])
+        self.validation = pb.ValidationServiceStub(channels["validation"])
+        self.analysis = pb.AnalysisServiceStub(channels["analysis"])
         self.confidence = pb.ConfidenceServiceStub(channels["confidence"])
-        self.reporting = metered(
-            pb.ReportingServiceStub(channels["reporting"]), "ArrangeReport", "ReviewDrafts", "ReviseDrafts"
-        )
+        self.reporting = pb.ReportingServiceStub(channels["reporting"])
 
 
 @asynccontextmanager
@@ -107,9 +105,9 @@ async def retrying(
         pause = min(pause * 2, _LONGEST_PAUSE_S)
 
 
-async def ask_now(method: Callable[..., Awaitable[T]], request: object, who: str, timeout_s: float = 60) -> T:
+async def ask_now(method: "grpc.aio.UnaryUnaryMultiCallable[Q, T]", request: Q, who: str, timeout_s: float = 60) -> T:
     """For a caller who is waiting: a service that is away gets only the time that a restart takes."""
-    return await retrying(lambda: method(request, **outgoing(timeout_s)), _TIME_OF_A_RESTART_S, who)
+    return await retrying(lambda: method(request, **outgoing(timeout_s)), TIME_OF_A_RESTART_S, who)
 
 
 def _named(error: CitewellError, who: str) -> CitewellError:

@@ -1,7 +1,6 @@
 """Removes runs, on request or by age, with all that only they used."""
 
 import asyncio
-import logging
 import time
 from contextlib import ExitStack, suppress
 
@@ -12,15 +11,14 @@ from citewell._server.rpc.calls import acting_for, current_tenant
 from citewell.errors import CitewellError, FailedPrecondition, NotFound, Unavailable
 
 from ..services import Services, ask_now
+from ..tasks import repeat
 from .changes import FINAL_STATES
 from .store import Store
 from .tables import deletions, runs, unindexed
 
-logger = logging.getLogger(__name__)
-
 _SWEEP_INTERVAL_S = 600
 _RUNS_PER_READ = 200
-_TIDY_WAIT_S, _TIDY_POLL_S = 30, 0.05
+_CLEANUP_WAIT_S, _CLEANUP_POLL_S = 30, 0.05
 
 
 class Deleter:
@@ -28,29 +26,22 @@ class Deleter:
         self._store, self._database, self._services = store, store.database, services
 
     async def delete(self, run_id: str) -> None:
-        head = await self._store.head(run_id)
-        # A run that has only just ended still has step records. Watching it gets it tidied even if its gateway died.
-        give_up = time.monotonic() + _TIDY_WAIT_S
+        status = await self._store.status(run_id)
+        # A run that has only just ended still has step records. A watched one is cleaned up even if its gateway died.
+        give_up = time.monotonic() + _CLEANUP_WAIT_S
         with ExitStack() as watching:
-            while untidy := await self._database.write(lambda connection: _remove(connection, head.run_id)):
+            while unclean := await self._database.write(lambda connection: _remove(connection, status.run_id)):
                 if time.monotonic() > give_up:
-                    raise Unavailable(f"Run {run_id} is still being tidied up; try again.", reason="RUN_BUSY")
-                for busy in await self._store.heads(set(untidy).difference(self._store.changes.watched())):
+                    raise Unavailable(f"Run {run_id} is still being cleaned up; try again.", reason="RUN_BUSY")
+                for busy in await self._store.statuses(set(unclean).difference(self._store.changes.watched())):
                     watching.enter_context(self._store.changes.subscribe(busy))
-                await asyncio.sleep(_TIDY_POLL_S)
+                await asyncio.sleep(_CLEANUP_POLL_S)
         # The run is gone whatever happens now, and a later sweep frees what search cannot.
         with suppress(CitewellError):
-            await self._free_sources(deletions.c.deleted_with == head.run_id)
+            await self._free_sources(deletions.c.deleted_with == status.run_id)
 
     async def sweep_forever(self) -> None:
-        while True:
-            try:
-                await self._sweep()
-            except CitewellError as error:
-                logger.warning("Cannot finish deleting runs: %s", error.message)
-            except Exception:
-                logger.exception("Cannot finish deleting runs")
-            await asyncio.sleep(_SWEEP_INTERVAL_S)
+        await repeat(self._sweep, _SWEEP_INTERVAL_S)
 
     async def _sweep(self) -> None:
         """Deletes the runs that retention has passed, and finishes deletions that were cut short."""
@@ -86,7 +77,7 @@ class Deleter:
 
 
 def _remove(connection: sql.Connection, run_id: str) -> list[str]:
-    """Deletes a run and its refinements, or else returns those of them that are not yet tidied up after."""
+    """Deletes a run and its refinements, or else returns those of them that are not yet cleaned up after."""
     tenant = current_tenant()
     columns = sql.select(runs.c.id, runs.c.state, runs.c.executor, runs.c.parent_id).filter_by(tenant=tenant)
     # A new refinement takes this lock too, so none is missed below.
@@ -101,8 +92,8 @@ def _remove(connection: sql.Connection, run_id: str) -> list[str]:
         if member.state not in FINAL_STATES:
             what = f"Run {run_id}" if member is run else f"Its refinement {member.id}"
             raise FailedPrecondition(f"{what} has not ended; cancel it first.", reason="RUN_NOT_ENDED")
-    if untidy := [member.id for member in family if member.executor]:
-        return untidy
+    if unclean := [member.id for member in family if member.executor]:
+        return unclean
     connection.execute(
         deletions.insert(), [{"run_id": member.id, "tenant": tenant, "deleted_with": run_id} for member in family]
     )

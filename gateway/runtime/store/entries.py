@@ -1,4 +1,4 @@
-"""How one entry changes a run: which of its events are new, their numbers, and what the run has cost."""
+"""How one entry changes a run: which of its events are new, and their numbers."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from google.protobuf.timestamp_pb2 import Timestamp
 
 from citewell import v1 as pb
+from citewell._server.budgets import REACHED
 from citewell._server.outage import REASON, outage_in
-from citewell._server.usage import sum_counts
 
 from ..events import Keyed, apply, warned
 
@@ -54,14 +54,11 @@ def enter(run: pb.ResearchRun, entry: Entry, stored_keys: set[str], now: Timesta
             event.text += " The language model was unavailable." * (event.finished.error.reason != REASON)
         apply(run, event)
         numbered.append((key, event))
-    if entry.steps:
-        counted = {step.step for step in run.usage.steps}
-        run.usage.steps.extend(step for step in entry.steps if step.step not in counted)
-        run.usage.total.CopyFrom(sum_counts(step.usage for step in run.usage.steps))
     run.usage.total.duration.FromMicroseconds(max(0, now.ToMicroseconds() - run.create_time.ToMicroseconds()))
     return numbered
 
 
 def _has_no_room(run: pb.ResearchRun, warning: pb.Warning) -> bool:
-    """There is always room to say that the model was down."""
-    return len(run.warnings) >= MOST_WARNINGS and not (outage_in([warning]) and not outage_in(run.warnings))
+    """There is always room to say that the model was down, or a bound reached: a replay learns of both from here."""
+    is_vital = warning.reason == REACHED or (outage_in([warning]) and not outage_in(run.warnings))
+    return len(run.warnings) >= MOST_WARNINGS and not is_vital

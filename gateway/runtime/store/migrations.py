@@ -10,28 +10,16 @@ if TYPE_CHECKING:
     from alembic.operations import Operations
 
 
-def _to_format_2(change: "Operations") -> None:
-    """Pauses, refinements, claims and deletion."""
-    change.add_column("gateway_runs", sql.Column("claims", sql.Integer, nullable=False, server_default="0"))
-    change.add_column("gateway_runs", sql.Column("parent_id", sql.Text))
-    change.add_column("gateway_runs", sql.Column("expire_time_us", sql.BigInteger))
-    change.create_index("gateway_runs_by_parent", "gateway_runs", ["parent_id"])
-    change.create_index("gateway_runs_by_expiry", "gateway_runs", ["expire_time_us"])
-    change.create_index("gateway_runs_by_age", "gateway_runs", ["create_time_us"])
-    change.create_index("gateway_runs_of_all_tenants_by_state", "gateway_runs", ["state"])
-    change.add_column("gateway_reports", sql.Column("made_by", sql.Text))
-    change.add_column("gateway_reports", sql.Column("origin", sql.LargeBinary))
-    change.create_index("gateway_reports_by_maker", "gateway_reports", ["made_by"])
-    change.create_table(
-        "gateway_deletions",
-        sql.Column("run_id", sql.Text, primary_key=True),
-        sql.Column("tenant", sql.Text, nullable=False),
-        sql.Column("deleted_with", sql.Text, nullable=False),
-    )
-
-
 def _to_format_3(change: "Operations") -> None:
-    """Stored templates."""
+    """Turns in the queue, the usage of runs under way, and stored templates."""
+    change.add_column("gateway_runs", sql.Column("turn", sql.Integer))
+    change.create_table(
+        "gateway_usage",
+        sql.Column("run_id", sql.Text, sql.ForeignKey("gateway_runs.id", ondelete="CASCADE"), primary_key=True),
+        sql.Column("tenant", sql.Text, nullable=False),
+        sql.Column("step", sql.Text, primary_key=True),
+        sql.Column("usage", sql.LargeBinary, nullable=False),
+    )
     change.create_table(
         "gateway_templates",
         sql.Column("tenant", sql.Text, primary_key=True),
@@ -44,4 +32,4 @@ def _to_format_3(change: "Operations") -> None:
     )
 
 
-MIGRATIONS: list[Migration] = [_to_format_2, _to_format_3]
+MIGRATIONS: list[Migration | None] = [None, _to_format_3]

@@ -1,4 +1,4 @@
-"""Runs, their events and their reports. Every method but `heads` and `overdue` sees the current tenant's only."""
+"""Runs, their events and their reports. Every method but `statuses` and `overdue` sees the current tenant's only."""
 
 from collections.abc import AsyncIterator, Callable, Collection, Sequence
 from contextlib import asynccontextmanager
@@ -14,14 +14,14 @@ from citewell._server.settings import GATEWAY, Settings
 from citewell.errors import FailedPrecondition, InvalidArgument, NotFound
 
 from . import tables, transactions
-from .changes import NOBODY, Changes, Head, Subscription
+from .changes import NOBODY, Changes, RunStatus, Subscription
 from .entries import Entry
 from .migrations import MIGRATIONS
 from .tables import runs, unindexed
 from .transactions import (
-    HEAD,
     IDS_PER_QUERY,
     RUN_ID,
+    STATUS,
     TENANT,
     Superseded,
     comparable,
@@ -53,52 +53,54 @@ class Store:
         self.database = Database(settings, GATEWAY, tables.metadata, MIGRATIONS)
         self.changes = Changes()
 
-    async def create(self, run: pb.ResearchRun, request_hash: str, executor: str, first: Entry) -> Head | None:
+    async def create(self, run: pb.ResearchRun, request_hash: str, executor: str, first: Entry) -> RunStatus | None:
         """Stores a new run with its first events. None if its request id is taken."""
 
-        if head := await self.database.write(
+        if status := await self.database.write(
             lambda connection: transactions.create(self.database, connection, run, request_hash, executor, first)
         ):
-            self.changes.publish(head)
-        return head
+            self.changes.publish(status)
+        return status
 
-    async def add(self, run_id: str, entry: Entry, *, claim: str | None = None) -> Head:
+    async def add(self, run_id: str, entry: Entry, *, claim: str | None = None) -> RunStatus:
         """Adds to a run that has not ended and, if a claim is given, has not been claimed again."""
-        head = await self.database.write(
+        status = await self.database.write(
             lambda connection: transactions.add(self.database, connection, *lock_live(connection, run_id, claim), entry)
         )
-        self.changes.publish(head)
-        return head
+        self.changes.publish(status)
+        return status
 
-    async def amend(self, run_id: str, propose: Callable[[pb.ResearchRun], Entry], *, heir: str = NOBODY) -> Head:
+    async def amend(
+        self, run_id: str, propose: Callable[[pb.ResearchRun], Entry], *, executor: str = NOBODY
+    ) -> RunStatus:
         """Adds what `propose` makes of the run, which cannot change meanwhile. It raises to add nothing."""
 
-        def work(connection: sql.Connection) -> Head:
-            head, run = lock(connection, run_id)
+        def work(connection: sql.Connection) -> RunStatus:
+            status, run = lock(connection, run_id)
             entry = propose(run)
-            if head.ended:
+            if status.ended:
                 raise Superseded(f"Run {run_id} has ended.")
-            return transactions.add(self.database, connection, head, run, entry, heir)
+            return transactions.add(self.database, connection, status, run, entry, executor)
 
-        head = await self.database.write(work)
-        self.changes.publish(head)
-        return head
+        status = await self.database.write(work)
+        self.changes.publish(status)
+        return status
 
     async def let_go(self, run_id: str, last_sequence: int) -> None:
         """Leaves a run without an executor, unless it has had another event."""
 
         def work(connection: sql.Connection) -> None:
-            head, run = lock(connection, run_id)
-            if head.last_sequence == last_sequence:
-                save(connection, replace(head, executor=None), run)
+            status, run = lock(connection, run_id)
+            if status.last_sequence == last_sequence:
+                save(connection, replace(status, executor=None), run)
 
         await self.database.write(work)
 
     async def dismiss_events(self, run_id: str) -> None:
         def work(connection: sql.Connection) -> None:
-            head, run = lock(connection, run_id)
-            run.dismissed_sequence = head.last_sequence
-            save(connection, head, run)
+            status, run = lock(connection, run_id)
+            run.dismissed_sequence = status.last_sequence
+            save(connection, status, run)
 
         await self.database.write(work)
 
@@ -121,7 +123,7 @@ class Store:
         """The checked sentences stored so far, by section, in order."""
         table = tables.sentences
         by_section: dict[str, list[StoredSentence]] = {}
-        for row in await self._rows(sql.select(table).where(of_run(table, run_id)).order_by(table.c.position)):
+        for row in await self.rows(sql.select(table).where(of_run(table, run_id)).order_by(table.c.position)):
             sentence = pb.Draft.FromString(row.draft), pb.Check.FromString(row.outcome)
             by_section.setdefault(row.section_id, []).append(sentence)
         return by_section
@@ -129,27 +131,29 @@ class Store:
     async def find_request(self, request_id: str) -> tuple[pb.ResearchRun, str] | None:
         """The run that a request id made, and the hash of that request."""
         query = sql.select(runs.c.run, runs.c.request_hash).filter_by(tenant=current_tenant(), request_id=request_id)
-        rows = await self._rows(query)
+        rows = await self.rows(query)
         return (pb.ResearchRun.FromString(rows[0].run), rows[0].request_hash) if rows else None
 
-    async def head(self, run_id: str) -> Head:
-        return Head(*only(await self._rows(HEAD.where(_is_run(run_id))), run_id))
+    async def status(self, run_id: str) -> RunStatus:
+        return RunStatus(*only(await self.rows(STATUS.where(_is_run(run_id))), run_id))
 
     async def run(self, run_id: str, *, with_report: bool = False) -> pb.ResearchRun:
-        row = only(await self._rows(sql.select(runs.c.run).where(_is_run(run_id))), run_id)
-        run = pb.ResearchRun.FromString(row.run)
+        """Of a run under way, `usage.steps` too is whole only `with_report`."""
+        run: pb.ResearchRun = only(
+            await self._runs(sql.select(runs.c.run).where(_is_run(run_id)), with_steps=with_report), run_id
+        )
         if with_report and run.state == pb.RUN_STATE_SUCCEEDED:
-            run.report.ParseFromString(only(await self._rows(_latest_report(run_id)), run_id).report)
+            run.report.ParseFromString(only(await self.rows(_latest_report(run_id)), run_id).report)
         return run
 
     async def report(self, run_id: str, version: int = 0) -> pb.Report:
         """Version 0 is the latest. A refinement has only the version that it made."""
         if version < 0:
             raise InvalidArgument("version must not be negative.", field="version")
-        if (await self.head(run_id)).state != pb.RUN_STATE_SUCCEEDED:
+        if (await self.status(run_id)).state != pb.RUN_STATE_SUCCEEDED:
             raise FailedPrecondition(f"Run {run_id} has no report.", reason="NO_REPORT")
         table, query = tables.reports, _latest_report(run_id)
-        if not (rows := await self._rows(query.where(table.c.version == version) if version else query)):
+        if not (rows := await self.rows(query.where(table.c.version == version) if version else query)):
             raise NotFound(f"The report of run {run_id} has no version {version}.", reason="VERSION_NOT_FOUND")
         return pb.Report.FromString(rows[0].report)
 
@@ -157,7 +161,7 @@ class Store:
         """The versions after the first, the oldest first."""
         table = tables.reports
         query = sql.select(table.c.origin).where(of_run(table, run_id), table.c.version > 1).order_by(table.c.version)
-        return [pb.ReportVersion.FromString(row.origin) for row in await self._rows(query)]
+        return [pb.ReportVersion.FromString(row.origin) for row in await self.rows(query)]
 
     async def runs(
         self,
@@ -178,41 +182,52 @@ class Store:
             query = query.where((unindexed(runs.c.state) if conversation_id else runs.c.state) == state)
         if before:
             query = query.where(sql.tuple_(runs.c.create_time_us, runs.c.id) < before)
-        rows = await self._rows(query.order_by(runs.c.create_time_us.desc(), runs.c.id.desc()).limit(limit))
-        return [pb.ResearchRun.FromString(row.run) for row in rows]
+        return await self._runs(query.order_by(runs.c.create_time_us.desc(), runs.c.id.desc()).limit(limit))
 
     async def events(self, run_id: str, after_sequence: int) -> list[pb.Event]:
         """The next few events. Call again for more."""
-        rows = await self._rows(_NEXT_EVENTS, id_=run_id, tenant_=current_tenant(), after=after_sequence)
+        rows = await self.rows(_NEXT_EVENTS, id_=run_id, tenant_=current_tenant(), after=after_sequence)
         return [pb.Event.FromString(row.event) for row in rows]
 
     async def round(self, run_id: str, number: int) -> pb.Round | None:
         table = tables.rounds
-        rows = await self._rows(sql.select(table.c.round).where(of_run(table, run_id), table.c.number == number))
+        rows = await self.rows(sql.select(table.c.round).where(of_run(table, run_id), table.c.number == number))
         return pb.Round.FromString(rows[0].round) if rows else None
 
-    async def heads(self, run_ids: Collection[str]) -> list[Head]:
+    async def statuses(self, run_ids: Collection[str]) -> list[RunStatus]:
         ids = list(run_ids)
         chunks = (ids[start : start + IDS_PER_QUERY] for start in range(0, len(ids), IDS_PER_QUERY))
-        return [Head(*row) for chunk in chunks for row in await self._rows(HEAD.where(runs.c.id.in_(chunk)))]
+        return [RunStatus(*row) for chunk in chunks for row in await self.rows(STATUS.where(runs.c.id.in_(chunk)))]
 
-    async def overdue(self, now_us: int) -> list[Head]:
+    async def overdue(self, now_us: int) -> list[RunStatus]:
         """The runs that have waited too long for their callers."""
-        return [Head(*row) for row in await self._rows(HEAD.where(runs.c.expire_time_us <= now_us))]
+        return [RunStatus(*row) for row in await self.rows(STATUS.where(runs.c.expire_time_us <= now_us))]
 
-    async def refresh(self) -> None:
-        """Brings those who wait on runs up to date."""
-        for head in await self.heads(self.changes.watched()):
-            self.changes.offer(head)
+    async def refresh(self, run_ids: Collection[str] | None = None) -> None:
+        """Brings those who wait on some or all runs up to date."""
+        for status in await self.statuses(self.changes.watched() if run_ids is None else run_ids):
+            self.changes.offer(status)
 
     @asynccontextmanager
     async def following(self, run_id: str) -> AsyncIterator[Subscription]:
-        # Subscribed before the head is read, so that no change falls between the two.
-        with self.changes.subscribe(Head(comparable(run_id), "", -1, 0, pb.RUN_STATE_UNSPECIFIED, None)) as news:
-            news.offer(await self.head(run_id))
-            yield news
+        # Subscribed before the status is read, so that no change falls between the two.
+        with self.changes.subscribe(
+            RunStatus(comparable(run_id), "", -1, 0, pb.RUN_STATE_UNSPECIFIED, None)
+        ) as subscription:
+            subscription.offer(await self.status(run_id))
+            yield subscription
 
-    async def _rows(self, query: sql.Executable, **values: object) -> Sequence[Any]:
+    async def _runs(self, query: sql.Select[Any], *, with_steps: bool = True) -> list[pb.ResearchRun]:
+        def read(connection: sql.Connection) -> list[pb.ResearchRun]:
+            found = [pb.ResearchRun.FromString(run) for run in connection.scalars(query).all()]
+            for run in found:
+                if with_steps and run.state == pb.RUN_STATE_RUNNING:
+                    transactions.add_steps(connection, run)
+            return found
+
+        return await self.database.read(read)
+
+    async def rows(self, query: sql.Executable, **values: object) -> Sequence[Any]:
         return await self.database.read(lambda connection: connection.execute(query, values).all())
 
 

@@ -19,9 +19,9 @@ runs = sql.Table(
     sql.Column("create_time_us", sql.BigInteger, nullable=False),
     sql.Column("state", sql.Integer, nullable=False),
     sql.Column("last_sequence", sql.BigInteger, nullable=False),
-    # Rises with every change, so that news which arrives by two ways can be put in order.
+    # Rises with every change, so that changes which arrive by two ways can be put in order.
     sql.Column("version", sql.BigInteger, nullable=False),
-    # The process that answers for the run, or NOBODY. NULL once it has ended or waits, and has been tidied up after.
+    # The process that answers for the run, or NOBODY. NULL once it has ended or waits, and has been cleaned up after.
     sql.Column("executor", sql.Text),
     # How often a process has taken it up.
     sql.Column("claims", sql.Integer, nullable=False, server_default="0"),
@@ -30,6 +30,8 @@ runs = sql.Table(
     sql.Column("parent_id", sql.Text),
     # While the run waits for its caller: until when.
     sql.Column("expire_time_us", sql.BigInteger),
+    # Its place in the queue: the lowest goes first. NULL in a run that the first release queued.
+    sql.Column("turn", sql.Integer),
     sql.UniqueConstraint("tenant", "request_id"),
     sql.Index("gateway_runs_by_expiry", "expire_time_us"),
     sql.Index("gateway_runs_by_time", "tenant", "create_time_us", "id"),
@@ -65,6 +67,13 @@ rounds = _part_of_run(
     "gateway_rounds",
     sql.Column("number", sql.Integer, primary_key=True),
     sql.Column("round", sql.LargeBinary, nullable=False),
+)
+
+# What each step cost. It moves into the run's own row when that ends or waits, so the row does not grow meanwhile.
+usage = _part_of_run(
+    "gateway_usage",
+    sql.Column("step", sql.Text, primary_key=True),
+    sql.Column("usage", sql.LargeBinary, nullable=False),
 )
 
 # Checked sentences, kept until the report holds them.

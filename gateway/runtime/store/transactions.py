@@ -11,25 +11,32 @@ from citewell import v1 as pb
 from citewell._server.database import Database
 from citewell._server.rpc.calls import current_tenant
 from citewell._server.telemetry.operations import run_ended
+from citewell._server.usage import sum_counts
 from citewell.errors import FailedPrecondition, NotFound
 
 from . import tables
-from .changes import NOBODY, Head
+from .changes import NOBODY, RunStatus
 from .entries import Entry, enter
 from .tables import runs
 
-HEAD = sql.select(
+STATUS = sql.select(
     runs.c.id, runs.c.tenant, runs.c.version, runs.c.last_sequence, runs.c.state, runs.c.executor, runs.c.claims
 )
 IDS_PER_QUERY = 1000
+UNDER_WAY = (pb.RUN_STATE_QUEUED, pb.RUN_STATE_RUNNING)
 
 # Building a statement costs more than running it, so those that every event needs are built once.
 RUN_ID, TENANT = sql.bindparam("id_", type_=sql.Text), sql.bindparam("tenant_", type_=sql.Text)
-_LOCK_RUN = HEAD.add_columns(runs.c.run).where(runs.c.id == RUN_ID, runs.c.tenant == TENANT).with_for_update()
+_LOCK_RUN = STATUS.add_columns(runs.c.run).where(runs.c.id == RUN_ID, runs.c.tenant == TENANT).with_for_update()
 _SAVE_RUN = runs.update().where(runs.c.id == RUN_ID)
 _STORED_KEYS = sql.select(tables.events.c.key).where(
     tables.events.c.run_id == RUN_ID, tables.events.c.key.in_(sql.bindparam("keys", expanding=True))
 )
+_TURNS = sql.select(
+    sql.func.max(runs.c.turn).filter(runs.c.tenant == TENANT),
+    sql.func.max(runs.c.turn).filter(runs.c.state == pb.RUN_STATE_RUNNING),
+    sql.func.min(runs.c.turn),
+).where(runs.c.state.in_(UNDER_WAY))
 
 
 class Superseded(FailedPrecondition):
@@ -46,33 +53,40 @@ class VersionTaken(FailedPrecondition):
 
 def create(
     database: Database, connection: sql.Connection, run: pb.ResearchRun, request_hash: str, executor: str, first: Entry
-) -> Head | None:
+) -> RunStatus | None:
     if run.refinement.run_id:
         lock(connection, run.refinement.run_id)  # It cannot be deleted meanwhile.
-    head = Head(run.id, current_tenant(), 0, 0, run.state, executor)
+    status = RunStatus(run.id, current_tenant(), 0, 0, run.state, executor)
     insert = database.insert(runs).on_conflict_do_nothing().returning(runs.c.id)
-    row = _columns(head, run) | {
+    row = _columns(status, run) | {
         "id": run.id,
-        "tenant": head.tenant,
+        "tenant": status.tenant,
         "request_id": run.request.request_id or None,
         "request_hash": request_hash,
         "conversation_id": run.request.conversation_id,
         "parent_id": run.refinement.run_id or None,
         "create_time_us": run.create_time.ToMicroseconds(),
+        "turn": _next_turn(connection),
     }
-    return add(database, connection, head, run, first) if connection.scalar(insert, row) else None
+    return add(database, connection, status, run, first) if connection.scalar(insert, row) else None
 
 
 def add(
-    database: Database, connection: sql.Connection, head: Head, run: pb.ResearchRun, entry: Entry, heir: str = NOBODY
-) -> Head:
-    """The heir gets a run that the entry wakes."""
-    table, owner = tables.events, {"run_id": run.id, "tenant": head.tenant}
+    database: Database,
+    connection: sql.Connection,
+    status: RunStatus,
+    run: pb.ResearchRun,
+    entry: Entry,
+    executor: str = NOBODY,
+) -> RunStatus:
+    """The executor gets a run that the entry wakes."""
+    table, owner = tables.events, {"run_id": run.id, "tenant": status.tenant}
     offered = [key for key, _ in entry.events]
     stored: set[str] = set()
     for start in range(0, len(offered), IDS_PER_QUERY):
         wanted = {"id_": run.id, "keys": offered[start : start + IDS_PER_QUERY]}
         stored.update(connection.scalars(_STORED_KEYS, wanted))
+    _add_usage(database, connection, owner, run, entry.steps)
     now = Timestamp()
     now.GetCurrentTime()
     if new := enter(run, entry, stored, now):
@@ -83,13 +97,44 @@ def add(
         connection.execute(database.insert(tables.rounds).on_conflict_do_nothing(), owner | record)
     for report in entry.reports:
         _add_version(database, connection, owner, run, report, now)
-    if head.state == pb.RUN_STATE_WAITING != run.state:
-        head = replace(head, executor=heir)
-    head = save(connection, replace(head, state=run.state, last_sequence=run.last_sequence), run)
-    if head.ended:
+    if status.state == pb.RUN_STATE_WAITING != run.state:
+        status = replace(status, executor=executor)
+        connection.execute(_SAVE_RUN, {"id_": run.id, "turn": _next_turn(connection)})
+    if run.state not in UNDER_WAY:
+        add_steps(connection, run)
+        connection.execute(tables.usage.delete().filter_by(run_id=run.id))
+    status = save(connection, replace(status, state=run.state, last_sequence=run.last_sequence), run)
+    if status.ended:
         connection.execute(tables.sentences.delete().where(of_run(tables.sentences, run.id)))
         run_ended(run)
-    return head
+    return status
+
+
+def _next_turn(connection: sql.Connection) -> int:
+    """Start-time fair queueing: a run comes after its tenant's others, and not before the turn now being served."""
+    own, serving, first_queued = connection.execute(_TURNS, {"tenant_": current_tenant()}).one()
+    return int(max((own or 0) + 1, serving or first_queued or 0))
+
+
+def _add_usage(
+    database: Database,
+    connection: sql.Connection,
+    owner: dict[str, str],
+    run: pb.ResearchRun,
+    steps: Sequence[pb.StepUsage],
+) -> None:
+    before_pause = {step.step for step in run.usage.steps}
+    if offered := {step.step: step for step in steps if step.step not in before_pause}:
+        insert = database.insert(tables.usage).on_conflict_do_nothing().returning(tables.usage.c.step)
+        rows = [owner | {"step": name, "usage": step.SerializeToString()} for name, step in offered.items()]
+        new = [offered[name].usage for name in connection.scalars(insert, rows)]
+        run.usage.total.CopyFrom(sum_counts([run.usage.total, *new]))
+
+
+def add_steps(connection: sql.Connection, run: pb.ResearchRun) -> None:
+    """Gives a run the usage of those steps that its row does not hold yet."""
+    rows = connection.scalars(sql.select(tables.usage.c.usage).filter_by(run_id=run.id))
+    run.usage.steps.extend(sorted(map(pb.StepUsage.FromString, rows), key=lambda step: step.work_time.ToNanoseconds()))
 
 
 def _add_version(
@@ -128,31 +173,32 @@ def only(rows: Sequence[Any], run_id: str) -> Any:
     return rows[0]
 
 
-def lock(connection: sql.Connection, run_id: str) -> tuple[Head, pb.ResearchRun]:
+def lock(connection: sql.Connection, run_id: str) -> tuple[RunStatus, pb.ResearchRun]:
     rows = connection.execute(_LOCK_RUN, {"id_": comparable(run_id), "tenant_": current_tenant()}).all()
-    *head, run = only(rows, run_id)
-    return Head(*head), pb.ResearchRun.FromString(run)
+    *status, run = only(rows, run_id)
+    return RunStatus(*status), pb.ResearchRun.FromString(run)
 
 
-def lock_live(connection: sql.Connection, run_id: str, claim: str | None) -> tuple[Head, pb.ResearchRun]:
-    head, run = lock(connection, run_id)
-    if head.ended or claim not in (None, head.claim):
+def lock_live(connection: sql.Connection, run_id: str, claim: str | None) -> tuple[RunStatus, pb.ResearchRun]:
+    status, run = lock(connection, run_id)
+    if status.ended or claim not in (None, status.claim):
         raise Superseded(f"Run {run_id} has ended, or is another gateway's.")
-    return head, run
+    return status, run
 
 
-def save(connection: sql.Connection, head: Head, run: pb.ResearchRun) -> Head:
-    head = replace(head, version=head.version + 1)
-    connection.execute(_SAVE_RUN, _columns(head, run) | {"id_": head.run_id})
-    return head
+def save(connection: sql.Connection, status: RunStatus, run: pb.ResearchRun) -> RunStatus:
+    status = replace(status, version=status.version + 1)
+    connection.execute(_SAVE_RUN, _columns(status, run) | {"id_": status.run_id})
+    return status
 
 
-def _columns(head: Head, run: pb.ResearchRun) -> dict[str, object]:
+def _columns(status: RunStatus, run: pb.ResearchRun) -> dict[str, object]:
     return {
-        "version": head.version,
-        "last_sequence": head.last_sequence,
-        "state": head.state,
-        "executor": head.executor,
+        "version": status.version,
+        "last_sequence": status.last_sequence,
+        "state": status.state,
+        "executor": status.executor,
+        "claims": status.claims,
         "expire_time_us": run.pause.expire_time.ToMicroseconds() if run.HasField("pause") else None,
         "run": run.SerializeToString(),
     }

@@ -72,7 +72,7 @@ class Database:
     """Transactions are plain functions of a connection; `read` and `write` run them off the event loop."""
 
     def __init__(
-        self, settings: Settings, owner: str, tables: sql.MetaData, migrations: Sequence[Migration] = ()
+        self, settings: Settings, owner: str, tables: sql.MetaData, migrations: Sequence[Migration | None] = ()
     ) -> None:
         self.url = url = database_url(settings, owner)
         # Unique to this object. PostgreSQL shows it as the application_name of its sessions.

@@ -25,9 +25,12 @@ formats = sql.Table(
 
 
 def bring_up_to_date(
-    connection: sql.Connection, owner: str, tables: sql.MetaData, migrations: Sequence[Migration]
+    connection: sql.Connection, owner: str, tables: sql.MetaData, migrations: Sequence[Migration | None]
 ) -> None:
-    """Makes or migrates an owner's tables, all or nothing. The first migration leads from format 1 to 2."""
+    """Makes or migrates an owner's tables, all or nothing.
+
+    The first migration leads from format 1 to 2. None stands for one from a format that was never released.
+    """
     current = len(migrations) + 1
     formats.create(connection, checkfirst=True)
     stored = connection.scalar(sql.select(formats.c.version).filter_by(owner=owner))
@@ -40,11 +43,16 @@ def bring_up_to_date(
             " Upgrade Citewell, or restore a backup. Nothing was changed.",
             reason="FORMAT_UNKNOWN",
         )
+    elif None in migrations[stored - 1 :]:
+        raise FailedPrecondition(
+            f"The {owner} data has format {stored}, which no release of Citewell wrote. Nothing was changed.",
+            reason="FORMAT_UNKNOWN",
+        )
     elif stored < current:
         from alembic.migration import MigrationContext
         from alembic.operations import Operations
 
         logger.info("Migrating the %s data from format %d to %d", owner, stored, current)
-        for migrate in migrations[stored - 1 :]:
+        for migrate in filter(None, migrations[stored - 1 :]):
             migrate(Operations(MigrationContext.configure(connection)))
         connection.execute(formats.update().filter_by(owner=owner).values(version=current))

@@ -1,13 +1,17 @@
-"""Tells a live gateway from a dead one. Each holds a lock that its death releases; on PostgreSQL, a freeze too."""
+"""Tells a live gateway from a dead one, which DBOS does not.
 
+Each holds a lock that its death releases; on PostgreSQL, a freeze too.
+"""
+
+import asyncio
 import hashlib
 import math
 import sqlite3
 import time
 from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import Protocol
 
 import sqlalchemy as sql
 
@@ -15,6 +19,10 @@ from citewell._server.database import Database
 from citewell._server.settings import Settings
 from citewell.errors import Unavailable
 
+from .store.store import Store
+from .tasks import repeat
+
+_RENEW_S = 0.5
 # A dropped connection or a restart of the database frees a lock too. A live gateway gets this long to take it again.
 _RELOCK_GRACE_S = 2
 _END_SESSIONS = sql.text(
@@ -22,27 +30,54 @@ _END_SESSIONS = sql.text(
 )
 
 
-class Presence(Protocol):
-    """Its methods block. A gateway goes by the name of its `Database`."""
+class Liveness:
+    """This gateway's lease: how long it can be sure that no other has taken its runs."""
 
-    # How long after `hold` the lock is sure to be held.
-    lease_s: float
+    def __init__(self, settings: Settings, store: Store, lease_s: float) -> None:
+        self._store, database = store, store.database
+        self._locks: _AdvisoryLocks | _FileLocks = (
+            _AdvisoryLocks(database, lease_s)
+            if database.is_postgresql
+            else _FileLocks(settings.home / "gateways", database.name)
+        )
+        # Keeps a dead gateway out until the transaction ends, and frees the rows that it has locked. False if it lives.
+        self.evict = self._locks.evict
+        # A thread of its own, so that a busy gateway does not pass for a frozen one.
+        self._thread = ThreadPoolExecutor(1, "liveness")
+        self._until, self._renewed = 0.0, asyncio.Event()
 
-    def hold(self) -> bool:
-        """Takes this process's lock or renews it. False if it was not held all along."""
+    async def confirm(self) -> None:
+        if time.monotonic() >= self._until:
+            await self._renew()
 
-    def dead(self, executors: Collection[str]) -> list[str]: ...
+    async def confirmed(self) -> None:
+        while time.monotonic() >= self._until:
+            self._renewed.clear()
+            await self._renewed.wait()
 
-    def evict(self, connection: sql.Connection, executor: str) -> bool:
-        """Keeps a dead gateway out until the transaction ends, and frees the rows it has locked. False if it lives."""
+    async def renew_forever(self) -> None:
+        await repeat(self._renew, _RENEW_S)
 
-    def release(self) -> None: ...
+    async def dead(self, executors: Collection[str]) -> list[str]:
+        return await asyncio.wrap_future(self._thread.submit(self._locks.dead, executors))
 
+    async def stop(self) -> None:
+        await asyncio.wrap_future(self._thread.submit(self._locks.release))
+        self._thread.shutdown(wait=False)
 
-def open_presence(settings: Settings, database: Database, lease_s: float) -> Presence:
-    if database.is_postgresql:
-        return _AdvisoryLocks(database, lease_s)
-    return _FileLocks(settings.home / "gateways", database.name)
+    async def _renew(self) -> None:
+        began = time.monotonic()
+        try:
+            was_held = await asyncio.wrap_future(self._thread.submit(self._locks.hold))
+            if not was_held or time.monotonic() >= self._until:
+                # Runs may have been taken meanwhile, and their workflows must hear of it before they go on.
+                self._until = 0
+                await self._store.refresh()
+        except Exception:
+            self._until = 0
+            raise
+        self._until = began + self._locks.lease_s
+        self._renewed.set()
 
 
 class _FileLocks:

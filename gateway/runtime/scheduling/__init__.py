@@ -1,1 +1,0 @@
-"""The queue of runs, and which gateway has which run."""
