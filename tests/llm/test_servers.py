@@ -21,8 +21,8 @@ class Trip(BaseModel):
     sights: list[str] = Field(default=[], max_length=3)
 
 
-async def plan(session, **more):
-    return (await session.ask("Plan a trip.", "Where?", into=Trip, max_tokens=100, **more)).city
+async def plan(session):
+    return (await session.ask("Plan a trip.", "Where?", into=Trip, max_tokens=100)).city
 
 
 @pytest.mark.parametrize("server", RULES)
@@ -31,7 +31,7 @@ async def test_every_kind_of_call_works_and_is_counted_as_billed(model, connect,
     model.script = refusing(*RULES[server], script=thinker)
     session = await connect(reasoning_effort="low")
 
-    assert await plan(session, early=("sights", print)) == await plan(session) == "Paris"
+    assert await plan(session) == await plan(session) == "Paris"
     assert await read(session) == TEXT
     assert len(thinker.billed) == 3 and session.usage.completion_tokens == sum(thinker.billed)
 

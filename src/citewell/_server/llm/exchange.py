@@ -18,7 +18,6 @@ from .endpoint import Line
 from .errors import ModelUnavailable
 from .failures import Failure, Kind
 from .prompts import estimate_tokens
-from .replies import Beginning
 from .settings import Profile, Role
 
 _log = logging.getLogger(__name__)
@@ -40,7 +39,6 @@ class Request:
     max_tokens: int
     into: type[BaseModel] | None = None
     on_text: Callable[[str], None] | None = None
-    beginning: Beginning[Any] | None = None
 
     @property
     def prompt(self) -> str:
@@ -57,7 +55,7 @@ class Exchange:
 
     async def negotiate(self, line: Line, request: Request, cap: int) -> Completion:
         """A plainer dialect is remembered only once it has worked: a 400 may have had another cause."""
-        streamed = request.into is None or request.beginning is not None or self._habits.slow
+        streamed = request.into is None or self._habits.slow
         wish = Wish(cap, request.max_tokens, request.into, streamed, self._effort)
         known = dialect = self._habits.dialect
         while True:
@@ -110,8 +108,6 @@ async def _receive(line: Line, request: Request, body: dict[str, Any], reply: Co
     def read(chunk: object) -> None:
         if reply.add(chunk):
             line.note_progress()
-        if request.beginning:
-            request.beginning.read(reply.text)
         # Text before a typed reply may be thinking that lacks its opening tag.
         is_long = reply.length > _MOST_CHARACTERS_PER_TOKEN * request.max_tokens
         if is_long and (request.into is None or reply.text.startswith(("{", "`"))):

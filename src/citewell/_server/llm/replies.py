@@ -2,9 +2,8 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator
-from contextlib import suppress
-from typing import Generic, TypeVar
+from collections.abc import Iterator
+from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
@@ -69,20 +68,6 @@ def parse_reply(text: str, into: type[T]) -> T:
             if len(candidate) > longest:
                 problem, longest = str(error), len(candidate)
     raise UnusableReply(problem)
-
-
-class Beginning(Generic[T]):
-    """Watches a typed reply being written, and hands on, once, what stands before one of its fields."""
-
-    def __init__(self, into: type[T], field: str, take: Callable[[T], None]) -> None:
-        self._into, self._key, self._take = into, re.compile(rf',\s*"{field}"'), take
-        self._seen = False
-
-    def read(self, so_far: str) -> None:
-        if not self._seen and (key := self._key.search(so_far)):
-            self._seen = True
-            with suppress(UnusableReply):
-                self._take(parse_reply(so_far[: key.start()] + "}", self._into))
 
 
 def _objects(text: str) -> Iterator[str]:

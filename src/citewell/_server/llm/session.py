@@ -1,7 +1,7 @@
 """The model calls of one step."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Callable
+from collections.abc import AsyncGenerator
 from typing import TypeVar
 
 from pydantic import BaseModel
@@ -15,7 +15,7 @@ from .endpoint import Endpoint, Line, Target
 from .errors import BudgetReached, ModelUnavailable, ReplyCutOff
 from .exchange import Exchange, Request
 from .prompts import estimate_tokens
-from .replies import Beginning, UnusableReply, parse_reply
+from .replies import UnusableReply, parse_reply
 from .schema import shape_instruction
 from .settings import Profile, Role
 
@@ -54,23 +54,11 @@ class ModelSession:
         half = self._allowance.longest_prompt(max_tokens) / 2 - estimate_tokens(system)
         return int(min(self.room(system, max_tokens), max(half, _SHORTEST_PROMPT)))
 
-    async def ask(
-        self,
-        system: str,
-        user: str,
-        *,
-        into: type[T],
-        max_tokens: int,
-        early: tuple[str, Callable[[T], None]] | None = None,
-    ) -> T:
-        """The model's reply as an `into`. A reply that is not one is sent back once for repair.
-
-        `early` names a field, and a function that may get what stands before it while the rest is being written.
-        """
+    async def ask(self, system: str, user: str, *, into: type[T], max_tokens: int) -> T:
+        """The model's reply as an `into`. A reply that is not one is sent back once for repair."""
         self._check_fit(system, user, max_tokens)
         messages = _messages(f"{system}\n\n{shape_instruction(into)}", user)
-        beginning = Beginning(into, *early) if early else None
-        reply = await self._complete(Request(messages, max_tokens, into, beginning=beginning))
+        reply = await self._complete(Request(messages, max_tokens, into))
         try:
             return _typed(reply, into)
         except UnusableReply as problem:
