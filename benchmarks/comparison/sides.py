@@ -107,7 +107,7 @@ async def research(stub: pb.ResearchServiceStub, request: pb.RunRequest) -> Run:
     """A title or a heading is not yet text: the first text is the first sentence that has passed the check."""
     start, first_text = monotonic(), None
     async for response in stub.Run(request):
-        if first_text is None and response.event.answer.sentence.citation_ids:
+        if first_text is None and response.event.section.sentence.citation_ids:
             first_text = monotonic()
     end = monotonic()
     run = (await stub.GetRun(pb.GetRunRequest(run_id=response.event.run_id))).run
