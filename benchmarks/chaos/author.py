@@ -87,5 +87,5 @@ class Author:
 def _purpose(request: Request) -> str:
     if request.wants("headings"):
         return PLAN
-    named = re.search(r"<part>(.*?)</part>|<section>(.*?):", request.user)
+    named = re.search(r"<part>(.*?)</part>|<section>(.*?)[:<]", request.user)
     return named[1] or named[2] if named else SUMMARY
