@@ -115,8 +115,8 @@ class TableFiller:
             every = pb.Query(read=pb.Span(), max_passages=MOST_ROWS)
             search = pb.SearchRequest(options=context.options, queries=[every], scope=request.scope)
             found = await context.call(pb.STAGE_SEARCH, context.services.search.Search, search)
-            left_out = [each for each in found.warnings if each.reason == "DOCUMENTS_UNREAD"]
-            if len(found.sources) == MOST_ROWS and any(each.subject == "unread" for each in left_out):
+            left_out = [each for each in found.warnings if each.reason in ("DOCUMENTS_UNREAD", "DOCUMENTS_CUT")]
+            if any(each.reason == "DOCUMENTS_UNREAD" for each in left_out):
                 message = f"There are more than {MOST_ROWS:,} documents, which is the limit for a table's rows."
                 raise InvalidArgument(message, reason="TABLE_TOO_LARGE", field="table.per_document")
             warnings = [each for each in found.warnings if each not in left_out]

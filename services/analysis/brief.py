@@ -10,7 +10,6 @@ from citewell._text.phrases import Phrases
 from citewell._text.terms import terms
 from citewell.errors import InvalidArgument
 
-from .keywords import Keywords, is_small_collection
 from .units import Reading, Unit
 
 _DEFAULT_MAX_FINDINGS = 12
@@ -32,16 +31,9 @@ class Brief:
         self.known, self.given = list(request.known_findings), list(request.given_findings)
         self.max_findings = request.max_findings if request.max_findings > 0 else _DEFAULT_MAX_FINDINGS
         self.say = Phrases(self.plan.language)
-        self.wants_one_fact = self.plan.kind == pb.QUESTION_KIND_FACT
         self.wordings = list(self.part.keywords) or [self.part.question]
         self.statistics = request.statistics if request.statistics.passage_count else self._count_terms()
         self._known_places = {(q.source_id, q.start) for finding in self.known for q in finding.quotes}
-
-    @cached_property
-    def keywords(self) -> list[Keywords]:
-        is_small = is_small_collection(self.statistics) and not self.wants_one_fact
-        widespread = self._in_most_sources() if is_small else set()
-        return [Keywords(wording, self.statistics, widespread) for wording in self.wordings]
 
     @cached_property
     def requested(self) -> list[Reading]:
@@ -56,11 +48,6 @@ class Brief:
 
     def is_known(self, unit: Unit) -> bool:
         return (unit.quote.source_id, unit.quote.start) in self._known_places
-
-    def _in_most_sources(self) -> set[str]:
-        held = {(reading.source.id, term) for reading in self.readings for term in reading.terms}
-        enough = max(2, len({reading.source.id for reading in self.readings}) / 2)
-        return {term for term, sources in Counter(term for _, term in held).items() if sources >= enough}
 
     def _count_terms(self) -> pb.TermStatistics:
         counts = Counter(term for reading in self.readings for term in reading.terms)

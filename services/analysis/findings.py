@@ -41,6 +41,5 @@ def make_finding(
         contradicting=contradicting,
         relevance=round(min(1.0, relevance), 4),
         independent_sources=len(voices),
-        # Which release it was matters more than which part changed.
-        topic=picked[0][0].title if part.background and picked[0][0].is_history else picked[0][0].topic,
+        topic=picked[0][0].topic,
     )

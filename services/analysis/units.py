@@ -4,7 +4,6 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
-from urllib.parse import unquote
 
 from citewell import v1 as pb
 from citewell._text import prose
@@ -18,9 +17,6 @@ if TYPE_CHECKING:
 
 _SECTION_NUMBER = re.compile(r"^(?:(?:Chapter|Appendix|Part) )?(?:\d+|[A-Z])(?:\.\d+)*\.\s+|^\d+(?:\.\d+)+\s+")
 _STEP_NUMBER = re.compile(r"(?:^|\s)(\d{1,3})[.)、] *$")
-_HISTORY = re.compile(r"what.s new|change ?log|release notes?|\brelease \d|/release-\d|更新日志", re.IGNORECASE)
-# What release notes count for, unless news is asked for.
-WORTH_OF_HISTORY = 0.35
 _LONGEST_CAPTION = 200
 _WHOLE_BLOCKS = (pb.BLOCK_KIND_CODE, pb.BLOCK_KIND_TABLE)
 
@@ -82,35 +78,6 @@ class Reading:
     @cached_property
     def terms(self) -> set[str]:
         return {term for unit in self.units for term in unit.terms}
-
-    @property
-    def section(self) -> tuple[str, str]:
-        return self.source.id, self.topic
-
-    @cached_property
-    def subheadings(self) -> list[str]:
-        """The headings below the title that name a topic of their own."""
-        return [heading for heading in self.headings if set(terms(heading)) - HEADING_TERMS - set(terms(self.title))]
-
-    @cached_property
-    def file_name(self) -> str:
-        name = unquote(self.source.uri.partition("#")[0]).rstrip("/").rpartition("/")[2]
-        return (name.rpartition(".")[0] or name).replace("_", " ")
-
-    @cached_property
-    def address_terms(self) -> set[str]:
-        """The words of the source's URI, where "python3.11" also gives "python"."""
-        address = unquote(self.source.uri.partition("://")[2].partition("#")[0])
-        return {*terms(address), *terms(re.sub(r"\d+", " ", address))}
-
-    @cached_property
-    def is_history(self) -> bool:
-        """A page of release notes tells what changed once, not how things are."""
-        return _HISTORY.search(f"{self.title} /{self.file_name}") is not None
-
-    def is_named(self, word: str) -> bool:
-        """Whether a lower-case word is a name, like "asyncio", and so may open a sentence."""
-        return not word.isalpha() or word in f"{self.title} {self.topic} {self.file_name}".replace("-", " ").split()
 
     def text_of(self, block: pb.Block) -> str:
         return self.passage.text[block.start - self.passage.start : block.end - self.passage.start]

@@ -237,7 +237,7 @@ class Notes:
         for warning in warnings:
             if warning.reason in _PLAIN:
                 yield note(say(_PLAIN[warning.reason]))
-            elif warning.reason == "DOCUMENTS_UNREAD" and not warning.subject:
+            elif warning.reason in ("DOCUMENTS_UNREAD", "DOCUMENTS_CUT") and not warning.subject:
                 yield note(say("note.documents_unread"))
             elif warning.reason == "SECTION_CUT_SHORT" and warning.subject in headings:
                 yield note(say("note.section_cut_short", heading=headings[warning.subject]))

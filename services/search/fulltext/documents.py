@@ -1,7 +1,6 @@
 """Finds the documents that a query names, where many are alike: one firm's filings, one year's edition."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
@@ -14,7 +13,7 @@ from .schema import SCHEMA, TITLE_MARK, has_term, years_in
 
 # A name belongs to the documents that open with it if they have this share of the passages that mention it.
 _BELONGING = 0.7
-_MOST_DOCUMENTS = 60
+_MOST_DOCUMENTS, _FEW = 60, 0.6
 # Shorter documents are told apart well enough by their titles, which are indexed with each passage.
 _LONG_DOCUMENT = 20
 # What a document keeps of its weight if it lacks the query's years, and if it has one only in its opening text.
@@ -35,18 +34,24 @@ def named_documents(searcher: tantivy.Searcher, text: str) -> Named:
     words = text.split() if text.islower() else [word for word in text.split() if not word.islower()]
     names = [term for term in dict.fromkeys(terms(" ".join(words), parts=False)) if not any(map(str.isdigit, term))]
     holders = {name: _opening_with(searcher, name) for name in names[:_MOST_NAMES]}
-    belonging = [name for name, keys in holders.items() if keys and _belongs(searcher, name, keys)]
-    votes = Counter(key for name in belonging for key in holders[name])
-    keys = {key for key, count in votes.items() if count == max(votes.values())}
+    holders = {name: keys for name, keys in holders.items() if keys and _belongs(searcher, name, keys)}
+    # A word that most documents open with, such as "Report", picks none unless nothing else does.
+    telling = [name for name, keys in holders.items() if _count(searcher, _inside(keys)) <= _FEW * searcher.num_docs]
+    names_of = {
+        key: {n for n in telling or holders if key in holders[n]} for n in telling or holders for key in holders[n]
+    }
+    # "Alder Holdings" leaves out the other holdings, but not "Birch".
+    keys = {key for key, own in names_of.items() if not any(own < other for other in names_of.values())}
     if not keys or _count(searcher, _inside(keys)) < _LONG_DOCUMENT * len(keys):
         return Named()
-    named = Named(dict.fromkeys(keys, 1.0), {name for name in holders if keys <= holders[name] and name in belonging})
+    named = Named(dict.fromkeys(keys, 1.0), {name for name in holders if keys & holders[name]})
     years = years_in(text)
     years += [str(year) for start, end in _YEARS_FROM_TO.findall(text) for year in range(int(start), int(end))][:20]
     in_title, in_text = (
         {key for year in years for key in _opening_with(searcher, mark + year, keys)} for mark in (TITLE_MARK, "")
     )
     if in_title or in_text:
+        named.terms.update(term for term in (*terms(text), *years) if years_in(term))
         named.weights = {
             key: 1 if key in in_title else _YEAR_IN_TEXT if key in in_text else _OTHER_YEAR for key in keys
         }

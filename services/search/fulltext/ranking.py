@@ -9,6 +9,7 @@ import tantivy
 from tantivy import Occur, Query
 
 from citewell import v1 as pb
+from citewell._text.emphasis import emphasis
 from citewell._text.terms import terms
 
 from .documents import Named, named_documents
@@ -19,6 +20,7 @@ _PART_WEIGHT = 0.5
 # Holding a keyword at all earns this share of its rarity, so that more keywords beat more repeats of one.
 _PRESENCE = 0.5
 _MOST_TERMS = 64
+_WHOLE_QUESTION = 0.7
 
 
 class Shard(NamedTuple):
@@ -41,8 +43,9 @@ def keywords(query: pb.Query) -> str:
 class Corpus:
     """The shards of one search. They share each word's rarity, so their scores can be compared."""
 
-    def __init__(self, shards: Sequence[Shard]) -> None:
-        self._shards = shards
+    def __init__(self, shards: Sequence[Shard], question: str = "") -> None:
+        self._shards, self._emphasis = shards, emphasis(question)
+        self._asked = set(terms(question, parts=False))
         self._passage_count = sum(shard.passage_count for shard in shards)
         self._counts: dict[str, list[int]] = {}
 
@@ -114,6 +117,9 @@ class Corpus:
         """The weighted rarity of each of the text's terms that occurs somewhere."""
         parts = [*terms(text, characters=True), *years_in(text)]
         weights = dict.fromkeys(parts, _PART_WEIGHT) | dict.fromkeys(terms(text, parts=False), 1)
+        # A query for one part of the question may be about the very words that the whole says aside.
+        if len(self._asked & weights.keys()) >= _WHOLE_QUESTION * len(self._asked):
+            weights = {term: weight * self._emphasis.get(term, 1) for term, weight in weights.items()}
         worth = {
             term: weight * _rarity(count, self._passage_count)
             for term, weight in weights.items()

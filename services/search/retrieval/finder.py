@@ -21,7 +21,7 @@ _LEAST_DEPTH = 60
 _FOREIGN_SHARE = 0.35
 _UNMATCHED = 0.1
 # What a passage keeps of its score if the query names other documents.
-_NOT_NAMED = 0.5
+_NOT_NAMED = 0.25
 # How many of the best hits bring their surroundings, and how many their document's word on its status.
 _READ_WHOLE, _WITH_STATUS = 8, 40
 _SHORT_PASSAGE, _LEAST_REACH, _OPENING = 400, 8, 4
@@ -41,11 +41,12 @@ class Finder:
         bases: Sequence[Base],
         pages: Sequence[Page],
         excluded: Excluded = NONE_EXCLUDED,
+        question: str = "",
     ) -> None:
         self._database, self._bases, self._excluded = database, bases, excluded
         shards = [Shard(indexes.searcher(base), base.passage_count, excluded.get(base.id, ())) for base in bases]
         self.web = WebShard(pages, len(bases)) if pages else None
-        self.corpus = Corpus([*shards, self.web.index] if self.web else shards)
+        self.corpus = Corpus([*shards, self.web.index] if self.web else shards, question)
         # By a query's keywords, those of its terms that named documents.
         self.document_terms: dict[str, set[str]] = {}
 

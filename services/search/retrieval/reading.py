@@ -77,10 +77,13 @@ def _left_out(shares: Sequence[tuple[_Document, int]]) -> list[pb.Warning]:
     cut = [f"{one.source.title} ({share} of {one.length} passages)" for one, share in shares if 0 < share < one.length]
     return [
         pb.Warning(
-            reason="DOCUMENTS_UNREAD",
+            reason=reason,
             message=f"Of {len(shares):,} documents, {len(names):,} {fate}: {'; '.join(names[:_MOST_NAMED])}"
             + (f"; and {len(names) - _MOST_NAMED:,} more." if len(names) > _MOST_NAMED else "."),
         )
-        for names, fate in ((unread, "could not be read in one run"), (cut, "could be read only in part"))
+        for reason, names, fate in (
+            ("DOCUMENTS_UNREAD", unread, "could not be read in one run"),
+            ("DOCUMENTS_CUT", cut, "could be read only in part"),
+        )
         if names
     ]

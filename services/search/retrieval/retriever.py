@@ -88,7 +88,7 @@ class Retriever:
         warnings += lacking
 
         def rank() -> Retrieval:
-            finder = Finder(self._database, self._indexes, bases, pages, excluded)
+            finder = Finder(self._database, self._indexes, bases, pages, excluded, question)
             rankings = finder.find(queries, public, wanted, neighbours)
             if admits:
                 rankings = [[one for one in found if admits(one.source.uri)] for found in rankings]

@@ -1,1 +1,0 @@
-"""Finds a part's evidence with no language model, by the words that it shares with the question."""

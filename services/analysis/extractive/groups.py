@@ -1,0 +1,160 @@
+"""Tells by their wording which excerpts make the same point, and which of those agree or disagree."""
+
+import math
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from functools import cache
+
+from citewell._reports.evidence import copy_group
+from citewell._text import prose
+from citewell._text.figures import find_figures
+from citewell._text.grounding import find_names
+from citewell._text.negation import is_negated
+from citewell._text.terms import terms
+
+from .excerpts import Excerpt
+
+# Cosines between excerpts: from where they touch on the same point, and from where one repeats the other.
+_RELATED, _REPEAT = 0.2, 0.5
+_COPIED, _VERBATIM = 0.95, 0.3
+_OTHER_SUBJECT = 0.5
+# A source is cited for an excerpt only if its own sentence has this much of the excerpt's weight.
+_STATES_IT = 0.7
+# A contradiction is a grave thing to report, so the two must differ in next to nothing else.
+_SAME_BUT_FOR_DETAIL = 0.8
+# A number that tells which one or when, and not how much: "depot 4", "version 3.2", "in 2021".
+_WORD_AND_NUMBER = re.compile(r"([^\W\d]{3,}) #?(\d[\d.]*\b)(?![,.]\d|%)")
+_YEAR = re.compile(r"(?<![\d,.$])(?:19|20)\d\d(?!\d|[,.]\d)")
+
+
+class Groups:
+    def __init__(self, pool: Sequence[Excerpt]) -> None:
+        holders = defaultdict(list)
+        for excerpt in pool:
+            for term in excerpt.terms:
+                holders[term].append(excerpt)
+        self.rarity = {term: math.log((len(pool) + 10) / len(each)) for term, each in holders.items()}
+        self.holders = {term: len(each) for term, each in holders.items()}
+        lengths = {one: math.hypot(*(self.rarity[term] for term in one.terms)) or 1.0 for one in pool}
+        # For each excerpt, the cosines of those that are related to it.
+        self.related: dict[Excerpt, dict[Excerpt, float]] = {}
+        for one in pool:
+            products: dict[Excerpt, float] = defaultdict(float)
+            for term in sorted(one.terms):
+                square = self.rarity[term] ** 2 / lengths[one]
+                for other in holders[term]:
+                    products[other] += square
+            cosines = ((other, product / lengths[other]) for other, product in products.items() if other is not one)
+            self.related[one] = {other: cosine for other, cosine in cosines if cosine >= _RELATED}
+        self._facts = cache(_Facts)
+
+    def support(self, one: Excerpt) -> float:
+        """About how many other independent sources make its point."""
+        voices: Counter[str] = Counter()
+        for other, cosine in self.related[one].items():
+            voice, likeness = copy_group(other.reading.source), min(1.0, (cosine - _RELATED) / (_REPEAT - _RELATED))
+            # The very same words are more often a copy, or a site's small print, than a second witness.
+            likeness *= _VERBATIM if cosine > _COPIED else 1
+            if likeness > voices[voice] and not self._have_other_places(one, other):
+                voices[voice] = likeness
+        return sum(likeness for voice, likeness in voices.items() if voice != copy_group(one.reading.source))
+
+    def overlap(self, one: Excerpt, other: Excerpt) -> float:
+        """How much of `other` a reader of `one` knows already, 0 to 1."""
+        cosine = self.related[one].get(other, 0.0)
+        likeness = max(0.0, min(1.0, (cosine - _RELATED) / (_REPEAT - _RELATED)))
+        if not likeness or self.contradicts(one, other):
+            return float(bool(likeness))
+        if self.have_one_subject(one, other) and not self._details_differ(one, other):
+            return likeness
+        # One form of words filled in for two things, as in two rows or two reports of visits, repeats nothing.
+        mine, theirs = (set(self._facts(each).words) - self._facts(each).names for each in (one, other))
+        return 0.0 if len(mine & theirs) >= _SAME_BUT_FOR_DETAIL * len(mine | theirs) else _OTHER_SUBJECT * likeness
+
+    def agrees(self, one: Excerpt, other: Excerpt) -> bool:
+        """Whether `other` can be cited for all that `one` says."""
+        mine, theirs = self._facts(one), self._facts(other)
+        has_details = mine.figures <= theirs.figures and mine.names <= other.terms and mine.negated == theirs.negated
+        weights = [sum(self.rarity[term] for term in each) for each in (one.terms & other.terms, one.terms)]
+        # Where each has a word that the other lacks in the same place, it may be the word that matters.
+        is_said = weights[0] >= _STATES_IT * weights[1] and not _one_word_swapped(mine.words, theirs.words)
+        return has_details and is_said and self.have_one_subject(one, other)
+
+    def contradicts(self, one: Excerpt, other: Excerpt) -> bool:
+        mine, theirs = (set(self._facts(each).words) for each in (one, other))
+        is_alike = len(mine) > 2 and len(mine & theirs) >= _SAME_BUT_FOR_DETAIL * len(mine | theirs)
+        are_statements = all(prose.is_sentence(each.text) for each in (one, other))
+        if not (is_alike and are_statements and one.reading.source.id != other.reading.source.id):
+            return False
+        # Editions of one text give each its own figures.
+        editions = [
+            set(_YEAR.findall(f"{each.reading.title} {each.reading.source.uri[-60:]}")) for each in (one, other)
+        ]
+        is_same_time = not _differ(*editions) and not (mine - theirs and theirs - mine)
+        return is_same_time and self._details_differ(one, other) and self.have_one_subject(one, other)
+
+    def are_twins(self, one: Excerpt, other: Excerpt) -> bool:
+        """They read alike but for their figures, and do not say themselves what tells them apart."""
+        mine, theirs = self._facts(one), self._facts(other)
+        is_elsewhere = one.reading.source.id != other.reading.source.id or one.reading.topic != other.reading.topic
+        return is_elsewhere and mine.words == theirs.words and mine.labels == theirs.labels
+
+    def leans(self, one: Excerpt) -> bool:
+        return self._facts(one).leans
+
+    def have_one_subject(self, one: Excerpt, other: Excerpt) -> bool:
+        mine, theirs = self._facts(one), self._facts(other)
+        other_names = mine.names - other.terms and theirs.names - one.terms
+        other_numbers = any(
+            _differ(mine.labels[word], theirs.labels[word]) for word in mine.labels.keys() & theirs.labels
+        )
+        return not (other_names or other_numbers or self._have_other_places(one, other))
+
+    def _have_other_places(self, one: Excerpt, other: Excerpt) -> bool:
+        """ "The default is 5" under two settings, or "This module is trusted" on two pages, is said of two things."""
+        if self._facts(one).leans or self._facts(other).leans:
+            return one.reading.topic != other.reading.topic
+        return one.seed.table_header is not None and one.seed.text != other.seed.text
+
+    def _details_differ(self, one: Excerpt, other: Excerpt) -> bool:
+        mine, theirs = self._facts(one), self._facts(other)
+        return mine.negated != theirs.negated or _differ(mine.figures, theirs.figures)
+
+
+class _Facts:
+    """What two excerpts are compared by."""
+
+    def __init__(self, excerpt: Excerpt) -> None:
+        text, reading = excerpt.text, excerpt.reading
+        figures = [figure for figure in find_figures(text) if not figure.loose]
+        self.figures, self.negated = {figure.value for figure in figures}, is_negated(text)
+        for figure in reversed(figures):
+            text = f"{text[: figure.start]} {text[figure.end :]}"
+        self.words = terms(text.replace("不", ""), parts=False)
+        self.names = set(terms(" ".join(find_names(text)), parts=False))
+        heading = f"{reading.title} {reading.topic}"
+        # A sentence's first word is a name if its heading has it too.
+        self.names.update(set(self.words[:1]) & set(terms(heading)) if text[:1].isupper() else ())
+        self.labels: dict[str, set[str]] = defaultdict(set)
+        for word, number in _WORD_AND_NUMBER.findall(excerpt.text):
+            if word[0].isupper() or number in re.findall(r"\d[\d.]*\b", heading) or _tells_which(word, number, excerpt):
+                self.labels[word.lower()].add(number)
+        # A lone year may be the very thing that is stated.
+        if (years := set(_YEAR.findall(excerpt.text))) and self.figures - years:
+            self.labels[""] = years
+        self.leans = reading.term is not None or prose.points_to_topic(excerpt.text)
+
+
+def _tells_which(word: str, number: str, excerpt: Excerpt) -> bool:
+    """A number that counts nothing: a small word follows it, and none goes before."""
+    after = re.search(rf"{word} #?{re.escape(number)} (\w+)", excerpt.text)
+    return bool(terms(word)) and after is not None and not terms(after[1]) and not word.endswith("ed")
+
+
+def _differ(mine: set[str], theirs: set[str]) -> bool:
+    return bool(mine - theirs and theirs - mine)
+
+
+def _one_word_swapped(mine: Sequence[str], theirs: Sequence[str]) -> bool:
+    return len(mine) == len(theirs) and sum(a != b for a, b in zip(mine, theirs, strict=True)) == 1

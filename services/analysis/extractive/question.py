@@ -1,0 +1,74 @@
+"""What a sub-question asks for, as terms weighted by how much of its meaning each carries."""
+
+import math
+import re
+from collections.abc import Mapping, Sequence, Set
+from itertools import pairwise
+
+from citewell import v1 as pb
+from citewell._text.common_words import CHINESE_FILLER, COMMON_TERMS, GENRE_TERMS
+from citewell._text.grounding import find_names
+from citewell._text.terms import UNSPACED, is_unspaced, terms
+
+_COMMON, _NAME = 0.3, 1.4
+# An everyday word that the sources lack is more often a synonym than another subject.
+_ABSENT = 0.7
+# No one passage holds every word of a long brief, so the words after the weightiest count for less.
+_FULL_TERMS, _TAIL = 5, 0.15
+_WORD = re.compile(rf"[{UNSPACED}]+|[^\s{UNSPACED},;:?!？，。/“”\"()]+")
+_LETTERS_THEN_YEAR = re.compile(r"\b[A-Z]{2}(?=(?:19|20)\d\d)")
+
+
+class Question:
+    """One wording of it. `given` are terms that go without saying, as the name of the firm whose filing is read."""
+
+    def __init__(
+        self, text: str, statistics: pb.TermStatistics, given: Set[str], emphasis: Mapping[str, float]
+    ) -> None:
+        self.text = text
+        self._spaced = _LETTERS_THEN_YEAR.sub("", CHINESE_FILLER.sub(" ", text))
+        self._counts, self._total = statistics.passages_with_term, max(1, statistics.passage_count)
+        ordered = terms(self._spaced, parts=False) or terms(text, parts=False)
+        self.names = set(terms(" ".join(find_names(text)), parts=False)) & set(ordered) - COMMON_TERMS - given
+        straddling = self._straddling(ordered)
+        asked = [term for term in ordered if term not in straddling]
+        asked = [term for term in asked if term not in given] or asked
+        self.weights = {term: self._weight(term) * emphasis.get(term, 1) for term in asked}
+        self.names -= {term for term, factor in emphasis.items() if factor < 1}
+        self.pairs = {pair for pair in pairwise(ordered) if set(pair) <= self.weights.keys()}
+        heaviest = sorted(self.weights.values(), reverse=True)
+        self._whole = sum(heaviest[:_FULL_TERMS]) + _TAIL * sum(heaviest[_FULL_TERMS:]) or 1.0
+
+    def share(self, *places: tuple[float, Set[str]]) -> float:
+        """How much of the meaning is found, 0 to 1. A term counts by the first of the places that holds it."""
+        credit = (w * next((c for c, held in places if term in held), 0) for term, w in self.weights.items())
+        return min(1.0, sum(credit) / self._whole)
+
+    def phrasing(self, text: str) -> float:
+        """How much of the meaning the text has in the question's own pairs of words, 0 to 1."""
+        paired = {term for pair in self.pairs.intersection(pairwise(terms(text, parts=False))) for term in pair}
+        return self.share((1, paired))
+
+    def lacking(self, found: Set[str]) -> list[str]:
+        """The asker's telling words of which no term was found."""
+        words = dict.fromkeys(_WORD.findall(self._spaced))
+        telling = {word: set(terms(word, parts=False)) & self.weights.keys() - COMMON_TERMS for word in words}
+        return [word.rstrip(".") for word, own in telling.items() if own and own.isdisjoint(found)]
+
+    def _weight(self, term: str) -> float:
+        # Search does not count single characters; they are common.
+        count = self._counts.get(term, self._total // 4)
+        # Padding keeps a word that most of a three-page collection holds from weighing nothing.
+        rarity = math.log((self._total + 20) / (max(count, 0.002 * self._total) + 1)) + 0.3
+        if term in COMMON_TERMS or term in GENRE_TERMS or (len(term) == 1 and is_unspaced(term)):
+            return rarity * _COMMON
+        return rarity * (_NAME if term in self.names else 1 if count else _ABSENT)
+
+    def _straddling(self, ordered: Sequence[str]) -> set[str]:
+        """Pairs of characters that join the end of one word to the start of the next, and so stand nowhere."""
+        return {
+            middle
+            for before, middle, after in zip(ordered, ordered[1:], ordered[2:], strict=False)
+            if is_unspaced(middle) and middle == before[-1] + after[0] and not self._counts.get(middle)
+            if self._counts.get(before) and self._counts.get(after)
+        }

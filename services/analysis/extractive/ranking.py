@@ -1,0 +1,147 @@
+"""Ranks passages by what search made of them, and their excerpts by how much of the question they hold."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from functools import cache
+from urllib.parse import unquote
+
+from citewell import v1 as pb
+from citewell._text.common_words import COMMON_TERMS
+from citewell._text.emphasis import emphasis
+from citewell._text.language import detect_language
+from citewell._text.lexicons import pattern, words
+from citewell._text.status import NOT_IN_FORCE
+from citewell._text.terms import terms
+
+from ..brief import Brief
+from ..small_models import SmallModels
+from ..units import Reading
+from .excerpts import Excerpt, excerpts
+from .question import Question
+
+_MOST_PASSAGES = 300
+# What a term of the question counts for in the headings above an excerpt, and elsewhere in its passage.
+_ABOVE, _NEARBY = 0.7, 0.4
+_OTHER_QUERY = 0.6
+_LAPSED = 0.6
+_PASSAGE_POWER, _MATCH_POWER = 1.0, 1.0
+_TITLE, _PHRASING, _LABEL = 0.5, 0.5, 1.5
+_FIGURES, _FIGURES_ASKED, _ADVICE = 1.2, 1.6, 4.0
+_YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
+_NARROW = 0.35
+_VERSION = re.compile(r"[A-Za-z] \d+\.\d")
+_TITLED = 0.5
+_FOREIGN_PASSAGES = 12
+# The cosines at which a sentence in another language is unrelated to the question, and answers it.
+_UNRELATED, _ANSWERS = 0.15, 0.65
+_FEEDBACK_EXCERPTS, _FEEDBACK_WORDS, _WORDS_FOR_A_PROVIDER = 30, 10, 3
+
+
+class Ranking:
+    def __init__(self, brief: Brief, models: SmallModels | None) -> None:
+        self._brief, results = brief, brief.request.results
+        given = {term for result in results for term in result.document_terms}
+        factors = emphasis(brief.part.question)
+        # Documents that the question names by their maker are no independent voices.
+        self.has_one_voice = bool(given)
+        self.wants_advice = brief.plan.kind == pb.QUESTION_KIND_BEST_PRACTICE
+        self._wants_figures = bool(_YEAR.search(brief.part.question))
+        self.questions = [Question(text, brief.statistics, given, factors) for text in brief.wordings]
+        # Passages that were asked for by their place are relevant whatever their words.
+        read = {hit.passage_id for result in results if result.query.HasField("read") for hit in result.hits}
+        self.is_summary = bool(brief.readings) and all(reading.passage.id in read for reading in brief.readings)
+        self.around, self._title_terms = cache(self._around), cache(self._terms_of_title)
+        scores = self._passage_scores()
+        readings = sorted(scores, key=lambda reading: -scores[reading])[: None if self.is_summary else _MOST_PASSAGES]
+        self.excerpts = [excerpt for reading in readings for excerpt in excerpts(reading) if excerpt.form]
+        for one in self.excerpts:
+            places = (1.0, one.seed.terms), (_ABOVE, self.around(one.reading)), (_NEARBY, one.reading.terms)
+            one.match = 1.0 if self.is_summary else max(question.share(*places) for question in self.questions)
+        self.is_foreign = not self.is_summary and self._match_by_meaning(readings[:_FOREIGN_PASSAGES], models)
+        for one in self.excerpts:
+            one.score = scores[one.reading] ** _PASSAGE_POWER * one.match**_MATCH_POWER * one.form * self._fit(one)
+        self.excerpts = sorted((one for one in self.excerpts if one.score), key=lambda one: -one.score)
+
+    def feedback(self, best: Sequence[Excerpt], rarity: dict[str, float]) -> pb.Query | None:
+        """The question with the words that the best excerpts of several sources share."""
+        part, asked = self._brief.part, {term for question in self.questions for term in terms(question.text)}
+        sources, spelling = defaultdict(set), {}
+        for one in best[:_FEEDBACK_EXCERPTS]:
+            for word in re.findall(r"[^\W\d]{3,30}", one.seed.text):
+                for term in set(terms(word, parts=False)[:1]) & rarity.keys() - asked - COMMON_TERMS:
+                    sources[term].add(one.reading.source.id)
+                    spelling[term] = word
+        merit = Counter({term: rarity[term] * (len(each) - 1) for term, each in sources.items() if len(each) > 1})
+        more = [spelling[term] for term, _ in merit.most_common(_FEEDBACK_WORDS)]
+        text = self.questions[0].text[:2000]
+        query = pb.Query(query=" ".join([text, *more[:_WORDS_FOR_A_PROVIDER]]), keywords=" ".join([text, *more]))
+        query.purpose, query.sub_question_id = self._brief.say("purpose.lead"), part.id
+        query.max_passages = max((len(result.hits) for result in self._brief.request.results), default=0)
+        if self.wants_advice:
+            # Advice seldom repeats its subject, so it is looked for inside the documents that have it for a title.
+            share = self.questions[0].share
+            titled = [id_ for id_ in self._brief.sources if share((1, self._title_terms(id_))) >= _TITLED]
+            if titled:
+                query.query, query.keywords, query.source_ids[:] = " ".join(words("prose.advice")), "", titled
+                return query
+        return query if more else None
+
+    def _fit(self, one: Excerpt) -> float:
+        """What speaks for an excerpt beside its words: its document, its phrasing and its kind."""
+        source, question = one.reading.source, self.questions[0]
+        fit = _LAPSED if source.status in NOT_IN_FORCE else 1
+        if not self.is_summary:
+            fit *= 1 + _TITLE * question.share((1, self._title_terms(source.id)))
+            fit *= 1 + _PHRASING * question.phrasing(one.seed.text)
+        if self.wants_advice:
+            # What is tied to a version or a figure, or to one function, is seldom general advice.
+            fit *= _NARROW if _VERSION.search(f"{source.title} {one.text}") else 1
+            fit *= _NARROW**0.5 if one.reading.term else 1
+        elif one.has_figures:
+            fit *= _FIGURES_ASKED if self._wants_figures else _FIGURES
+        if one.is_record and self._wants_figures:
+            # A row that has nothing but the question's words for its label is the very one.
+            label = {term for term in terms(one.seed.text) if not term[0].isdigit()}
+            fit *= 1 + _LABEL * (len(label & question.weights.keys()) / max(1, len(label))) ** 2
+        if self.wants_advice:
+            is_advice = one.seed.quote.kind == pb.BLOCK_KIND_NOTE or pattern("prose.advising").search(one.seed.text)
+            fit *= _ADVICE if is_advice else 1
+        return fit
+
+    def _passage_scores(self) -> dict[Reading, float]:
+        """Half by the query that ranks it best, half by all the queries."""
+        brief, hits = self._brief, defaultdict(list)
+        for result in brief.request.results:
+            is_own = result.query.sub_question_id or brief.part.question == brief.plan.question
+            for hit in result.hits:
+                hits[hit.passage_id].append(hit.score * (1 if is_own else _OTHER_QUERY))
+        scores = {}
+        for reading in brief.readings:
+            own = hits.get(reading.passage.id) or [20 / (20 + reading.rank)]
+            scores[reading] = (max(own) + sum(own) / max(1, len(brief.request.results))) / 2
+        return scores
+
+    def _terms_of_title(self, source_id: str) -> set[str]:
+        source = self._brief.sources[source_id]
+        name = re.sub(r"\.\w{1,5}$", "", source.uri.partition("#")[0].rstrip("/").rpartition("/")[2])
+        return set(terms(f"{source.title} {unquote(name).replace('_', ' ')}", characters=True))
+
+    def _around(self, reading: Reading) -> set[str]:
+        labels = " ".join([*reading.headings, reading.passage.term.text[:200]])
+        return self._title_terms(reading.source.id).union(terms(labels, characters=True))
+
+    def _match_by_meaning(self, readings: Sequence[Reading], models: SmallModels | None) -> bool:
+        """Words cannot tell what answers a question in another language."""
+        asked = self._brief.part.question
+        languages = {detect_language(question.text) for question in self.questions}
+        if not models or max((one.match for one in self.excerpts), default=0) > _ANSWERS:
+            return False
+        foreign = {reading for reading in readings if detect_language(reading.passage.text[:500]) not in languages}
+        if len(foreign) * 2 <= len(readings) or not models.can_compare_languages:
+            return False
+        for one in self.excerpts:
+            if one.reading in foreign:
+                cosine = models.similarity(asked, one.seed.with_header[:1000])
+                one.match = max(one.match, min(1.0, (cosine - _UNRELATED) / (_ANSWERS - _UNRELATED)))
+        return True
