@@ -19,7 +19,7 @@ async def short_answer(context: RunContext) -> pb.Report:
     options = pb.CallOptions(run_id=context.run.id, model_profile="local")
     planning = pb.PlanResearchRequest(options=options, question=request.question, language=request.language)
     planned = await context.ask("plan", pb.STAGE_INTENT, context.services.intent.PlanResearch, planning)
-    plan = lookup_plan(planned.plan, [request.question])
+    plan = lookup_plan(planned.plan, [planned.plan.question])
     context.emit(Entry([events.planned(plan)]))
 
     node = new_node(request, plan, plan.sub_questions[0], goal=pb.GOAL_VALUES)

@@ -108,6 +108,8 @@ async def _assess(context: RunContext, state: NodeState) -> pb.Action.ValueType:
             decision.action, decision.reason = pb.ACTION_FINISH, pb.DECISION_REASON_BUDGET_REACHED
             decision.explanation = f"The budget for {warning.subject} was reached."
             assessed.warnings.append(warning)
+        if decision.action != pb.ACTION_CONTINUE:
+            assessed.warnings.extend(state.unread_warnings())
         return assessed
 
     _tell(context, state, pb.STAGE_CONFIDENCE)

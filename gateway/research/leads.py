@@ -11,6 +11,7 @@ _FADING = 0.3
 _LEAST_SCORE = 0.02
 _PASSAGES_FOR_A_VALUE, _PASSAGES_FOR_A_HOP = 30, 10
 _PAGES_FOR_A_HOP = 2
+_WHOLE_CHARACTERS = 6000
 
 
 class Leads:
@@ -66,6 +67,7 @@ def search_requests(node: pb.Node, leads: Sequence[pb.Lead], number: int) -> lis
             domain=node.plan.domain,
             max_passages=(_PASSAGES_FOR_A_VALUE if number == 1 else _PASSAGES_FOR_A_HOP) * for_a_value,
             max_pages=pages,
+            whole_characters=_WHOLE_CHARACTERS * (node.whole_pages or node.goal == pb.GOAL_ROWS),
             # Analysis reranks what can be a link of a chain.
             skip_reranking=for_a_value,
         )

@@ -46,6 +46,7 @@ def child_of(parent: pb.Node, question: pb.SubQuestion, *, private: bool) -> pb.
         depth=parent.depth,
         max_pages=parent.max_pages,
         private=private,
+        whole_pages=parent.whole_pages,
         max_shared_sources=parent.max_shared_sources or parent.limits.max_sources,
     )
     child.limits.max_rounds = min(parent.limits.max_rounds, _ROUNDS_OF_A_CHILD)

@@ -108,6 +108,9 @@ def _plan_request(context: RunContext, request: pb.RunRequest) -> pb.PlanResearc
 
 
 async def _first_look(context: RunContext, request: pb.RunRequest, question: str) -> pb.SearchResponse:
+    # With no turns before it, this only takes greetings and thanks away, and calls no model.
+    plain = pb.RestateQuestionRequest(options=context.options, question=question)
+    question = (await context.call(pb.STAGE_INTENT, context.services.intent.RestateQuestion, plain)).question
     search = pb.SearchRequest(
         options=context.options,
         queries=[pb.Query(query=question, purpose="The question as it was asked", priority=1)],

@@ -28,7 +28,7 @@ class NodeState:
         self._source_order: Sequence[str] = ()
         self.findings: dict[str, pb.Finding] = {}
         self._read = set(node.read_passage_ids)
-        self._unread = 0
+        self._unread: set[str] = set()
         # What the present round has added.
         self._record, self._recorded_results = pb.Round(), 0
 
@@ -84,12 +84,14 @@ class NodeState:
         """Returns the children to investigate."""
         node, result = self.node, self._result
         self._read |= {passage.id for passage in self._passages()}.difference(analysis.unread_passage_ids)
-        self._unread, self._source_order = len(analysis.unread_passage_ids), list(analysis.source_ids)
+        self._unread, self._source_order = set(analysis.unread_passage_ids), list(analysis.source_ids)
         for id_ in list(self.findings) if self._for_values else analysis.withdrawn_finding_ids:
             self.findings.pop(id_, None)
         self._add_findings(analysis.findings)
-        result.method, result.coverage.score = analysis.method, analysis.coverage.score
-        result.coverage.gaps[:] = analysis.coverage.gaps
+        result.method = analysis.method or result.method
+        # A reader that had nothing new to read gives none.
+        if analysis.HasField("coverage"):
+            result.coverage.score, result.coverage.gaps[:] = analysis.coverage.score, analysis.coverage.gaps
         del result.answers[:]
         result.answers.extend(analysis.answers)
         for link in (link for answer in result.answers for link in answer.chain):
@@ -139,7 +141,7 @@ class NodeState:
                 round=self.round,
                 new_findings=len(self._record.findings),
                 untried_queries=len(self.leads),
-                unread_passages=self._unread,
+                unread_passages=len(self._unread),
                 depth=node.depth,
                 limits=node.limits,
                 method=self._result.method,
@@ -179,13 +181,23 @@ class NodeState:
         self._record, self._recorded_results = pb.Round(), len(self.evidence.results)
         return ended
 
+    def unread_warnings(self) -> list[pb.Warning]:
+        """For research that ends with a document half read which was to be read whole."""
+        asked = (hit for each in self.evidence.results if each.query.HasField("read") for hit in each.hits)
+        left = {self.evidence.passages[hit.passage_id].source_id for hit in asked if hit.passage_id in self._unread}
+        uris = sorted(self._sources[id_].uri for id_ in left) if self.node.plan.reads_documents else []
+        return [
+            pb.Warning(reason="DOCUMENTS_UNREAD", message=f"{uri} was not read to its end.", subject=uri)
+            for uri in uris
+        ]
+
     def result(self) -> pb.NodeResult:
         sources = self.grades.admitted if self.node.claims else self._kept()
         result = pb.NodeResult(findings=self.findings.values(), sources=sources, round_count=self.round)
         result.gate.CopyFrom(self._gate())
         if self.node.goal == pb.GOAL_ROWS:
             result.read_passage_ids.extend(sorted(self._read))
-            result.unread_passages = self._unread
+            result.unread_passages = len(self._unread)
         result.MergeFrom(self._result)
         return result
 

@@ -169,7 +169,7 @@ def _node(request: pb.RunRequest, planned: Planned, part: pb.SubQuestion, among:
     node = new_node(request, planned.plan, part)
     node.found.CopyFrom(planned.first_look)
     node.found.ClearField("warnings")
-    node.in_run_rounds = True
+    node.in_run_rounds, node.whole_pages = True, planned.method != pb.METHOD_LOCAL
     if not is_alone:
         node.max_shared_sources = request.limits.max_sources
         node.max_pages = math.ceil(request.limits.max_sources * (1 - FIRST_LOOK_SHARE_OF_PAGES) / among)

@@ -91,7 +91,7 @@ class ScriptedServices:
         return pb.ClarifyQuestionResponse(questions=["Which otters?"])
 
     async def RestateQuestion(self, request, context):
-        await self._pass("restate", request)
+        await self._pass("restate" if request.turns else "plain", request)
         return pb.RestateQuestionResponse(question=request.question)
 
     async def FindProfile(self, request, context):

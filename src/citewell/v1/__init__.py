@@ -182,15 +182,7 @@ from .search_pb2 import ReleasePinsRequest as ReleasePinsRequest
 from .search_pb2 import ReleasePinsResponse as ReleasePinsResponse
 from .analysis_pb2 import AnalyzeRequest as AnalyzeRequest
 from .analysis_pb2 import AnalyzeResponse as AnalyzeResponse
-from .analysis_pb2 import FindAnswerRequest as FindAnswerRequest
-from .analysis_pb2 import FindAnswerResponse as FindAnswerResponse
 from .analysis_pb2 import Lead as Lead
-from .analysis_pb2 import LeadKind as LeadKind
-from .analysis_pb2 import LEAD_KIND_UNSPECIFIED as LEAD_KIND_UNSPECIFIED
-from .analysis_pb2 import LEAD_KIND_SEARCH as LEAD_KIND_SEARCH
-from .analysis_pb2 import LEAD_KIND_FOLLOW_NAME as LEAD_KIND_FOLLOW_NAME
-from .analysis_pb2 import LEAD_KIND_READ_PAGE as LEAD_KIND_READ_PAGE
-from .analysis_pb2 import LEAD_KIND_READ_TABLE as LEAD_KIND_READ_TABLE
 from .analysis_pb2 import Goal as Goal
 from .analysis_pb2 import GOAL_UNSPECIFIED as GOAL_UNSPECIFIED
 from .analysis_pb2 import GOAL_FINDINGS as GOAL_FINDINGS

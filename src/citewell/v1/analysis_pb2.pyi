@@ -24,38 +24,6 @@ else:
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
-class _LeadKind:
-    ValueType = _typing.NewType("ValueType", _builtins.int)
-    V: _TypeAlias = ValueType  # noqa: Y015
-
-class _LeadKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_LeadKind.ValueType], _builtins.type):
-    DESCRIPTOR: _descriptor.EnumDescriptor
-    LEAD_KIND_UNSPECIFIED: _LeadKind.ValueType  # 0
-    """Treated as LEAD_KIND_SEARCH."""
-    LEAD_KIND_SEARCH: _LeadKind.ValueType  # 1
-    """Search for a part of the question, or for new words."""
-    LEAD_KIND_FOLLOW_NAME: _LeadKind.ValueType  # 2
-    """Search for a name that a passage gives, with what the question still asks."""
-    LEAD_KIND_READ_PAGE: _LeadKind.ValueType  # 3
-    """Look through one web page that was already found for what the question still asks."""
-    LEAD_KIND_READ_TABLE: _LeadKind.ValueType  # 4
-    """Search the knowledge bases again for many more passages, because a long table fills the best."""
-
-class LeadKind(_LeadKind, metaclass=_LeadKindEnumTypeWrapper):
-    """What sort of action a lead is."""
-
-LEAD_KIND_UNSPECIFIED: LeadKind.ValueType  # 0
-"""Treated as LEAD_KIND_SEARCH."""
-LEAD_KIND_SEARCH: LeadKind.ValueType  # 1
-"""Search for a part of the question, or for new words."""
-LEAD_KIND_FOLLOW_NAME: LeadKind.ValueType  # 2
-"""Search for a name that a passage gives, with what the question still asks."""
-LEAD_KIND_READ_PAGE: LeadKind.ValueType  # 3
-"""Look through one web page that was already found for what the question still asks."""
-LEAD_KIND_READ_TABLE: LeadKind.ValueType  # 4
-"""Search the knowledge bases again for many more passages, because a long table fills the best."""
-Global___LeadKind: _TypeAlias = LeadKind  # noqa: Y015
-
 class _Goal:
     ValueType = _typing.NewType("ValueType", _builtins.int)
     V: _TypeAlias = ValueType  # noqa: Y015
@@ -202,7 +170,6 @@ class AnalyzeResponse(_message.Message):
 
     FINDINGS_FIELD_NUMBER: _builtins.int
     COVERAGE_FIELD_NUMBER: _builtins.int
-    FOLLOW_UP_QUERIES_FIELD_NUMBER: _builtins.int
     USAGE_FIELD_NUMBER: _builtins.int
     WARNINGS_FIELD_NUMBER: _builtins.int
     UNREAD_PASSAGE_IDS_FIELD_NUMBER: _builtins.int
@@ -221,10 +188,6 @@ class AnalyzeResponse(_message.Message):
     @_builtins.property
     def coverage(self) -> _evidence_pb2.Coverage:
         """How well the known and the new findings together answer the sub-question."""
-
-    @_builtins.property
-    def follow_up_queries(self) -> _containers.RepeatedCompositeFieldContainer[_intent_pb2.Query]:
-        """Queries that may fill the gaps. They may hold words of the passages."""
 
     @_builtins.property
     def usage(self) -> _common_pb2.Usage:
@@ -263,7 +226,6 @@ class AnalyzeResponse(_message.Message):
         *,
         findings: _abc.Iterable[_evidence_pb2.Finding] | None = ...,
         coverage: _evidence_pb2.Coverage | None = ...,
-        follow_up_queries: _abc.Iterable[_intent_pb2.Query] | None = ...,
         usage: _common_pb2.Usage | None = ...,
         warnings: _abc.Iterable[_common_pb2.Warning] | None = ...,
         unread_passage_ids: _abc.Iterable[_builtins.str] | None = ...,
@@ -276,129 +238,11 @@ class AnalyzeResponse(_message.Message):
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["coverage", b"coverage", "usage", b"usage"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["answers", b"answers", "children", b"children", "coverage", b"coverage", "findings", b"findings", "follow_up_queries", b"follow_up_queries", "leads", b"leads", "method", b"method", "source_ids", b"source_ids", "unread_passage_ids", b"unread_passage_ids", "usage", b"usage", "warnings", b"warnings", "withdrawn_finding_ids", b"withdrawn_finding_ids"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answers", b"answers", "children", b"children", "coverage", b"coverage", "findings", b"findings", "leads", b"leads", "method", b"method", "source_ids", b"source_ids", "unread_passage_ids", b"unread_passage_ids", "usage", b"usage", "warnings", b"warnings", "withdrawn_finding_ids", b"withdrawn_finding_ids"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___AnalyzeResponse: _TypeAlias = AnalyzeResponse  # noqa: Y015
-
-@_typing.final
-class FindAnswerRequest(_message.Message):
-    """A question of fact, and all that was found for it so far."""
-
-    DESCRIPTOR: _descriptor.Descriptor
-
-    OPTIONS_FIELD_NUMBER: _builtins.int
-    QUESTION_FIELD_NUMBER: _builtins.int
-    LANGUAGE_FIELD_NUMBER: _builtins.int
-    PASSAGES_FIELD_NUMBER: _builtins.int
-    SOURCES_FIELD_NUMBER: _builtins.int
-    RESULTS_FIELD_NUMBER: _builtins.int
-    STATISTICS_FIELD_NUMBER: _builtins.int
-    KNOWN_CHAIN_FIELD_NUMBER: _builtins.int
-    WANTED_FIELD_NUMBER: _builtins.int
-    question: _builtins.str
-    """The question, in any language; at most 10,000 characters."""
-    language: _builtins.str
-    """The language of the gaps, and of a yes or a no, as a BCP 47 tag. Empty means the question's."""
-    @_builtins.property
-    def options(self) -> _common_pb2.CallOptions:
-        """Model profile and budget."""
-
-    @_builtins.property
-    def passages(self) -> _containers.RepeatedCompositeFieldContainer[_evidence_pb2.Passage]:
-        """The passages; at most 1,000."""
-
-    @_builtins.property
-    def sources(self) -> _containers.RepeatedCompositeFieldContainer[_evidence_pb2.Source]:
-        """The graded sources of the passages."""
-
-    @_builtins.property
-    def results(self) -> _containers.RepeatedCompositeFieldContainer[_search_pb2.QueryResult]:
-        """The searches so far, the one for the question itself first. Hits that are not among the
-        passages are ignored. With none, the passages count as the question's hits, the best first.
-        """
-
-    @_builtins.property
-    def statistics(self) -> _evidence_pb2.TermStatistics:
-        """How common the question's words are. Unset, they are counted in the passages."""
-
-    @_builtins.property
-    def known_chain(self) -> _containers.RepeatedCompositeFieldContainer[_evidence_pb2.Finding]:
-        """The chain of the last reply, so that a language model is shown its passages again."""
-
-    @_builtins.property
-    def wanted(self) -> _answer_pb2.WantedValue:
-        """The subject, type and unit of the answer, where the caller knows them."""
-
-    def __init__(
-        self,
-        *,
-        options: _common_pb2.CallOptions | None = ...,
-        question: _builtins.str = ...,
-        language: _builtins.str = ...,
-        passages: _abc.Iterable[_evidence_pb2.Passage] | None = ...,
-        sources: _abc.Iterable[_evidence_pb2.Source] | None = ...,
-        results: _abc.Iterable[_search_pb2.QueryResult] | None = ...,
-        statistics: _evidence_pb2.TermStatistics | None = ...,
-        known_chain: _abc.Iterable[_evidence_pb2.Finding] | None = ...,
-        wanted: _answer_pb2.WantedValue | None = ...,
-    ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["options", b"options", "statistics", b"statistics", "wanted", b"wanted"]  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["known_chain", b"known_chain", "language", b"language", "options", b"options", "passages", b"passages", "question", b"question", "results", b"results", "sources", b"sources", "statistics", b"statistics", "wanted", b"wanted"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
-
-Global___FindAnswerRequest: _TypeAlias = FindAnswerRequest  # noqa: Y015
-
-@_typing.final
-class FindAnswerResponse(_message.Message):
-    """The best guess, and how to improve on it."""
-
-    DESCRIPTOR: _descriptor.Descriptor
-
-    ANSWER_FIELD_NUMBER: _builtins.int
-    SOURCE_IDS_FIELD_NUMBER: _builtins.int
-    LEADS_FIELD_NUMBER: _builtins.int
-    USAGE_FIELD_NUMBER: _builtins.int
-    WARNINGS_FIELD_NUMBER: _builtins.int
-    @_builtins.property
-    def answer(self) -> _answer_pb2.ShortAnswer:
-        """The guess with its chain. Its findings belong to no sub-question."""
-
-    @_builtins.property
-    def source_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """The sources, the most relevant first. The chain's come before all others."""
-
-    @_builtins.property
-    def leads(self) -> _containers.RepeatedCompositeFieldContainer[Global___Lead]:
-        """What to do next, the most promising first. Empty if the chain is complete."""
-
-    @_builtins.property
-    def usage(self) -> _common_pb2.Usage:
-        """What the analysis cost."""
-
-    @_builtins.property
-    def warnings(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Warning]:
-        """What went wrong without stopping it."""
-
-    def __init__(
-        self,
-        *,
-        answer: _answer_pb2.ShortAnswer | None = ...,
-        source_ids: _abc.Iterable[_builtins.str] | None = ...,
-        leads: _abc.Iterable[Global___Lead] | None = ...,
-        usage: _common_pb2.Usage | None = ...,
-        warnings: _abc.Iterable[_common_pb2.Warning] | None = ...,
-    ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "usage", b"usage"]  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "leads", b"leads", "source_ids", b"source_ids", "usage", b"usage", "warnings", b"warnings"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
-
-Global___FindAnswerResponse: _TypeAlias = FindAnswerResponse  # noqa: Y015
 
 @_typing.final
 class Lead(_message.Message):
@@ -406,19 +250,16 @@ class Lead(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
-    KIND_FIELD_NUMBER: _builtins.int
     QUERY_FIELD_NUMBER: _builtins.int
     SCORE_FIELD_NUMBER: _builtins.int
     PRIVATE_FIELD_NUMBER: _builtins.int
     URI_FIELD_NUMBER: _builtins.int
-    kind: Global___LeadKind.ValueType
-    """What sort of action it is."""
     score: _builtins.float
     """How promising it is, 0 to 1."""
     private: _builtins.bool
     """Whether the query may hold words of a knowledge base, or of a page in `scope.urls`."""
     uri: _builtins.str
-    """For LEAD_KIND_READ_PAGE, the page; for LEAD_KIND_READ_TABLE, the table's document."""
+    """A web page that was found, to fetch and search. Empty for any other lead."""
     @_builtins.property
     def query(self) -> _intent_pb2.Query:
         """What to search for."""
@@ -426,7 +267,6 @@ class Lead(_message.Message):
     def __init__(
         self,
         *,
-        kind: Global___LeadKind.ValueType = ...,
         query: _intent_pb2.Query | None = ...,
         score: _builtins.float = ...,
         private: _builtins.bool = ...,
@@ -434,7 +274,7 @@ class Lead(_message.Message):
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["query", b"query"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["kind", b"kind", "private", b"private", "query", b"query", "score", b"score", "uri", b"uri"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["private", b"private", "query", b"query", "score", b"score", "uri", b"uri"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

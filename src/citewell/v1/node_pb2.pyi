@@ -54,6 +54,7 @@ class Node(_message.Message):
     MAX_SHARED_SOURCES_FIELD_NUMBER: _builtins.int
     IN_RUN_ROUNDS_FIELD_NUMBER: _builtins.int
     READ_PASSAGE_IDS_FIELD_NUMBER: _builtins.int
+    WHOLE_PAGES_FIELD_NUMBER: _builtins.int
     goal: _analysis_pb2.Goal.ValueType
     """What its passages are read for."""
     depth: _common_pb2.Depth.ValueType
@@ -70,6 +71,8 @@ class Node(_message.Message):
     """The most sources for it and the nodes beside it together. 0 if it shares no such limit."""
     in_run_rounds: _builtins.bool
     """Whether its rounds are part of the run's, as a report's topics' are."""
+    whole_pages: _builtins.bool
+    """Whether a language model is to read, which takes a short page whole."""
     @_builtins.property
     def question(self) -> _intent_pb2.SubQuestion:
         """The question. Its id is the node's path in the tree, such as "q2.1", and is unique in the run."""
@@ -136,10 +139,11 @@ class Node(_message.Message):
         max_shared_sources: _builtins.int = ...,
         in_run_rounds: _builtins.bool = ...,
         read_passage_ids: _abc.Iterable[_builtins.str] | None = ...,
+        whole_pages: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["found", b"found", "limits", b"limits", "plan", b"plan", "question", b"question", "scope", b"scope"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["claims", b"claims", "depth", b"depth", "found", b"found", "generated_question", b"generated_question", "given_findings", b"given_findings", "given_sources", b"given_sources", "goal", b"goal", "in_run_rounds", b"in_run_rounds", "leads", b"leads", "limits", b"limits", "max_children", b"max_children", "max_pages", b"max_pages", "max_shared_sources", b"max_shared_sources", "plan", b"plan", "private", b"private", "question", b"question", "read_passage_ids", b"read_passage_ids", "scope", b"scope", "wanted", b"wanted"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["claims", b"claims", "depth", b"depth", "found", b"found", "generated_question", b"generated_question", "given_findings", b"given_findings", "given_sources", b"given_sources", "goal", b"goal", "in_run_rounds", b"in_run_rounds", "leads", b"leads", "limits", b"limits", "max_children", b"max_children", "max_pages", b"max_pages", "max_shared_sources", b"max_shared_sources", "plan", b"plan", "private", b"private", "question", b"question", "read_passage_ids", b"read_passage_ids", "scope", b"scope", "wanted", b"wanted", "whole_pages", b"whole_pages"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

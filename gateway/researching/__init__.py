@@ -1,1 +1,0 @@
-"""The way from a question to its report. Every run begins in workflow.py."""
