@@ -23,6 +23,8 @@ class Reviser(Script):
         self.revision, self.asked = "", threading.Event()
 
     def __call__(self, request):
+        if self.revision and request.wants("findings") and "2 KB" in request.user:
+            return {"findings": [[number_of("2 KB", request)]], "coverage": "full"}
         if "<passage>" not in request.user:
             return super().__call__(request)
         reply = self.revision(request) if callable(self.revision) else self.revision
@@ -106,7 +108,7 @@ async def test_a_model_that_fails_or_is_cancelled_loses_nothing(script, tmp_path
         assert (await gateway.get(run.id)).report == run.report
         expanded = await refine(gateway, run, "EXPAND", limit)
         assert "Each message takes 2 KB of memory until a reader confirms it. [1]" in expanded.streamed_text
-        assert [warning.reason for warning in expanded.run.warnings] == ["MODEL_FALLBACK"]
+        assert {warning.reason for warning in expanded.run.warnings} == {"MODEL_FALLBACK"}
 
 
 @pytest.mark.slow

@@ -8,9 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from citewell import v1 as pb
-from citewell._reports.vocabulary import Vocabulary
-from citewell.services.reporting.arranging.arrangement import arrange
-from citewell.services.reporting.arranging.notes import Record
+from citewell.services.reporting.arranging.arrangement import Arrangement
+from citewell.services.reporting.arranging.model import arrange_for_model
+from citewell.services.reporting.document.notes import Notes
+from citewell.services.reporting.document.vocabulary import Vocabulary
 from tests.exports.helpers import audited, every_export, export, exported_text
 from tests.refining.helpers import refine
 from tests.stored import sample
@@ -78,31 +79,35 @@ def asked_for(gap="", query="", *, question=QUESTION, language="en", private=Tru
 def test_a_gap_or_a_query_keeps_to_the_words_that_readers_may_see(words, is_shown):
     gap, plain = f"Not settled by the passages read: {words}", f"The sources answer only part of “{QUESTION}”"
     for private in (True, False):
-        record, shown = Record(asked_for(gap, words, private=private), [], extractive=False), is_shown or not private
-        assert record.limits().notes[0].text == (gap if shown else plain)
-        assert record.method(academic=True)[0].notes[-1].text == f"“{words if shown else '…'}”"
+        record, shown = Notes(asked_for(gap, words, private=private), [], has_model=True), is_shown or not private
+        assert record.limits()[0].draft.text == (gap if shown else plain)
+        assert record.method()[-1].draft.text == f"“{words if shown else '…'}”"
 
 
 @pytest.mark.parametrize(("words", "is_shown"), [("员工有多少假期？", True), ("张伟有多少假期？", False)])
 def test_so_does_a_chinese_one(words, is_shown):
     gap, question = f"已读段落未能解答：{words}", "员工有多少假期和病假？"
-    record = Record(asked_for(gap, question=question, language="zh"), [], extractive=False)
-    assert record.limits().notes[0].text == (gap if is_shown else f"来源只部分回答了“{question}”")
+    record = Notes(asked_for(gap, question=question, language="zh"), [], has_model=True)
+    assert record.limits()[0].draft.text == (gap if is_shown else f"来源只部分回答了“{question}”")
 
 
 @given(st.text(), st.text("xyz张伟", min_size=2))
 def test_a_vocabulary_has_its_own_text_and_no_other_word(text, other):
-    vocabulary = Vocabulary(pb.Plan(), [known := re.sub("(?i)[xyz张伟]", "", text)])
+    vocabulary = Vocabulary([known := re.sub("(?i)[xyz张伟]", "", text)])
     assert vocabulary.has(known) and not vocabulary.has(f"{known} q{other}xq")
 
 
 def test_a_private_heading_does_not_name_a_section_that_a_model_writes():
+    def headings():
+        arrange_for_model(report := Arrangement(request))
+        return [section.heading for section in report.layout().sections]
+
     request = asked_for()
+    request.assessment.answered = True
+    request.findings[0].topic, request.findings[0].quotes[0].source_id = "Wombatov", "case"
+    assert len(headings()) > 1 and "Wombatov" not in headings()
     request.plan.outline.add(id="body", heading="The 2031 reform", sub_question_ids=["p"])
-    request.findings[0].topic = "Wombatov"
-    assert "Wombatov" in [section.heading for section in arrange(request, extractive=False).sections]
-    request.findings[0].quotes[0].source_id = "case"
-    assert "Wombatov" not in [section.heading for section in arrange(request, extractive=False).sections]
+    assert "Wombatov" not in headings()
 
 
 @pytest.mark.slow
@@ -123,7 +128,7 @@ async def test_a_report_says_what_is_open_without_them(fields, model):
 @pytest.mark.slow
 @MODES
 async def test_a_report_that_was_stored_with_them_loses_them(fields, model, monkeypatch, tmp_path):
-    monkeypatch.setattr(Record, "_may_print", lambda *_: True)
+    monkeypatch.setattr(Notes, "_may_print", lambda *_: True)
     async with suite_in_process() as gateway:
         await sample.upload(gateway, "kb", DOCUMENTS)
         run = (await gateway.ask(QUESTION, scope=SCOPE, **fields)).run

@@ -55,7 +55,9 @@ def _with_notes(
     say = Phrases(run.plan.language)
 
     def section(name: str, role: pb.SectionRole.ValueType, lines: Iterable[pb.CheckedDraft]) -> pb.WrittenSection:
-        return pb.WrittenSection(brief={"id": name, "heading": say(f"heading.{name}"), "role": role}, sentences=lines)
+        return pb.WrittenSection(
+            brief=pb.SectionBrief(id=name, heading=say(f"heading.{name}"), role=role), sentences=lines
+        )
 
     def having(*roles: pb.SectionRole.ValueType) -> list[pb.WrittenSection]:
         return [each for each in written if (each.brief.role or pb.SECTION_ROLE_BODY) in roles]

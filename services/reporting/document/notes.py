@@ -25,7 +25,7 @@ _ALWAYS_THERE = (pb.SECTION_KIND_SUMMARY, pb.SECTION_KIND_REFERENCES)
 _GAPS = ("gap.open", "gap.words", "answer.missing")
 # The names of files that could not be read at all are for whoever uploaded them, not for a report's readers.
 _NAMING = {
-    "note.skipped": ("FILE_PARTIAL", "PAGE_"),
+    "note.skipped": ("FILE_PARTIAL", "PAGE_", "DOCUMENTS_CUT"),
     "note.documents_unread_named": ("DOCUMENTS_UNREAD",),
     "note.provider_failed": ("PROVIDER_FAILED",),
     "note.rejected": ("SOURCE_REJECTED",),

@@ -112,7 +112,7 @@ def new_line(checked: pb.CheckedDraft, ratings: Ratings | None = None) -> Line:
         cells=draft.cells,
         code_language=draft.code_language,
         formulas=draft.formulas,
-        confidence=ratings and ratings.of(draft.quotes),
+        confidence=ratings.of(draft.quotes) if ratings else None,
     )
     if check.method == pb.CHECK_METHOD_RECORD:
         sentence.note.CopyFrom(draft.note if draft.note.kind else pb.Note(kind=pb.NOTE_KIND_OTHER))
@@ -130,7 +130,7 @@ def note(
     spans = [pb.Span(start=found.start(), end=found.end()) for found in re.finditer(pattern, text) if pattern]
     check = pb.Check(verdict=pb.VERDICT_NO_CLAIM, method=pb.CHECK_METHOD_RECORD, support=1)
     return pb.CheckedDraft(
-        draft=pb.Draft(text=text, layout=layout, note={"kind": kind, "borrowed": spans}), check=check
+        draft=pb.Draft(text=text, layout=layout, note=pb.Note(kind=kind, borrowed=spans)), check=check
     )
 
 
@@ -167,7 +167,7 @@ def parts_of(report: pb.Report) -> list[Part]:
             code_language=sentence.code_language,
             # The first release kept neither of these.
             kind=cited.kind or _KINDS.get(sentence.layout, pb.BLOCK_KIND_PARAGRAPH),
-            markup=cited.markup or markups.get(cited.source_id),
+            markup=cited.markup or markups[cited.source_id],
         )
 
     parts: list[Part] = [Heading(key=TITLE, text=report.title, level=1)]

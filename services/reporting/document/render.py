@@ -133,7 +133,7 @@ class _Renderer:
         table, keys, self._table, self._table_keys = self._table, self._table_keys, [], []
         if not table:
             return
-        section, chart = self._report.sections[-1], picture and picture.chart
+        section, chart = self._report.sections[-1], picture.chart if picture else None
         is_drawn = keys != self._old_tables.get(keys[0]) or (chart is not None and not chart.points)
         if is_drawn:
             chart = chart_of(table, chart.id if chart else "", f"{self._question} {section.heading}", self._say)
@@ -152,7 +152,8 @@ class _Renderer:
             if rows[index].sentence_id not in sentences:
                 del rows[index]
         cells = [cell for row in rows for cell in row.cells]
-        for_values = {id_ for value in (*report.fields, *rows, *cells) for id_ in value.citation_ids}
+        values: list[pb.OutputField | pb.Row | pb.Cell] = [*report.fields, *rows, *cells]
+        for_values = {id_ for value in values for id_ in value.citation_ids}
         for_values |= {id_ for cell in cells for id_ in cell.contradicting_citation_ids}
         uncited = (each for each in previous.citations if each.id in for_values and each.id not in self._cited)
         report.citations.extend([*self._cited.values(), *uncited])
@@ -162,8 +163,7 @@ class _Renderer:
         self._write("", markdown.references(report), None if previous.version else pb.AnswerPart())
         report.markdown = "".join(self._texts)
         report.answered = previous.answered and bool(report.citations)
-        # A value's dispute has no note in the opening.
-        report.disputed = report.answered and (_is_disputed(report) or (previous.disputed > _is_disputed(previous)))
+        report.disputed = report.answered and any(s.note.kind == pb.NOTE_KIND_DISPUTED for s in _opening(report))
         # A short answer is not the opening's text, and stays.
         if not previous.version or previous.answer == _answer(previous) or not report.answered:
             report.answer = _answer(report)
@@ -231,10 +231,6 @@ def _tables(lines: Iterable[Line]) -> dict[str, list[str]]:
 def _opening(report: pb.Report) -> list[pb.Sentence]:
     ids = {id_ for each in report.sections if each.role == pb.SECTION_ROLE_ANSWER for id_ in each.sentence_ids}
     return [sentence for sentence in report.sentences if sentence.id in ids]
-
-
-def _is_disputed(report: pb.Report) -> bool:
-    return any(sentence.note.kind == pb.NOTE_KIND_DISPUTED for sentence in _opening(report))
 
 
 def _answer(report: pb.Report) -> str:

@@ -1,21 +1,14 @@
 """Revises part of a finished section: with a language model, or else by quoting more or leaving out."""
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import aclosing
+from functools import partial
 
 from citewell import v1 as pb
 from citewell._reports.evidence import place
+from citewell._server.budgets import reached_in
 from citewell._server.limits import MOST_CLAIMS, check_size
-from citewell._server.llm import (
-    BudgetReached,
-    ModelSession,
-    ModelUnavailable,
-    ReplyCutOff,
-    as_data,
-    estimate_tokens,
-    load_prompt,
-)
-from citewell._server.usage import Meter
+from citewell._server.llm import ModelSession, as_data, estimate_tokens, load_prompt, with_fallback
 from citewell._text.language import language_name, primary
 from citewell._text.terms import count_words
 from citewell.errors import FailedPrecondition, InvalidArgument
@@ -24,13 +17,14 @@ from ..selection import in_reading_order, within_words
 from .evidence import Evidence
 from .parser import DraftParser
 from .quoting import label_of, quoted
-from .shortening import shortened, topic_of, words_in
+from .shortening import LABELS, shortened, topic_of, words_in
+
+_Reviser = Callable[[pb.ReviseDraftsRequest], Awaitable[pb.ReviseDraftsResponse]]
 
 _FEWEST_ADDED_WORDS, _MOST_ADDED_WORDS = 120, 400
 _QUOTED_WORDS_PER_WRITTEN = 3
 _SURELY_RELEVANT = 0.5
 _TOKENS_PER_WORD = 3.5
-_LABELS = (pb.LAYOUT_SUBHEADING, pb.LAYOUT_RUN_IN_HEADING)
 _OPENINGS = {pb.LAYOUT_INLINE: " ", pb.LAYOUT_LIST_ITEM: "\n- ", pb.LAYOUT_SUBHEADING: "\n\n### "}
 _TASKS = {
     pb.REFINE_ACTION_EXPAND: "Rewrite the passage at greater length. Keep all that it says, and work in the further "
@@ -44,30 +38,14 @@ _TASKS = {
 
 
 async def revise(model: ModelSession | None, request: pb.ReviseDraftsRequest) -> pb.ReviseDraftsResponse:
-    meter = Meter()
     _check(request)
-    polishing = request.action == pb.REFINE_ACTION_POLISH
-    if model is None and polishing:
-        raise FailedPrecondition("Polishing needs a language model, and none is set.", reason="MODEL_REQUIRED")
-    try:
-        reply = await _with_model(model, request) if model else _extractively(request)
-    except ReplyCutOff:
-        message = "The model ran out of tokens, so its revision was not used."
-        reply = _extractively(request)
-        reply.warnings.add(reason="MODEL_FALLBACK", message=message, subject="revising")
-    except BudgetReached as failure:
-        reply = pb.ReviseDraftsResponse(drafts=request.selection) if polishing else _extractively(request)
-        reply.warnings.append(failure.warning("revising"))
-    except ModelUnavailable as failure:
-        if polishing:
-            message = f"Polishing needs a language model. {failure.message}"
-            raise FailedPrecondition(message, reason="MODEL_REQUIRED") from None
-        reply = _extractively(request)
-        reply.warnings.append(failure.warning("revising"))
-    reply.method = reply.method or pb.METHOD_LOCAL
-    del reply.drafts[MOST_CLAIMS:], reply.additions[MOST_CLAIMS:]
-    reply.usage.CopyFrom(meter.usage(*([model.usage] if model else [])))
-    return reply
+    reviser: _Reviser = _locally
+    done = await with_fallback("revising", model, lambda m: partial(_with_model, m), reviser, lambda r: r(request))
+    if request.action == pb.REFINE_ACTION_POLISH and done.method == pb.METHOD_LOCAL and not reached_in(done.warnings):
+        why = done.warnings[0].message if done.warnings else "None is set."
+        raise FailedPrecondition(f"Polishing needs a language model. {why}", reason="MODEL_REQUIRED")
+    del done.value.drafts[MOST_CLAIMS:], done.value.additions[MOST_CLAIMS:]
+    return done.stamp(done.value)
 
 
 def _check(request: pb.ReviseDraftsRequest) -> None:
@@ -84,7 +62,7 @@ def _added_words(request: pb.ReviseDraftsRequest) -> int:
     return min(max(words_in(request.selection), _FEWEST_ADDED_WORDS), _MOST_ADDED_WORDS)
 
 
-def _extractively(request: pb.ReviseDraftsRequest) -> pb.ReviseDraftsResponse:
+async def _locally(request: pb.ReviseDraftsRequest) -> pb.ReviseDraftsResponse:
     if request.action == pb.REFINE_ACTION_SHORTEN:
         return pb.ReviseDraftsResponse(drafts=shortened(request.selection, f"{request.question} {request.instruction}"))
     expanding = request.action == pb.REFINE_ACTION_EXPAND
@@ -120,10 +98,10 @@ async def _with_model(model: ModelSession, request: pb.ReviseDraftsRequest) -> p
             drafts += (draft for batch in parser.feed(piece) for draft in batch)
     drafts += parser.finish(cut_off=False)
     if adding:
-        return pb.ReviseDraftsResponse(additions=drafts, method=pb.METHOD_LANGUAGE_MODEL)
+        return pb.ReviseDraftsResponse(additions=drafts)
     if request.action == pb.REFINE_ACTION_SHORTEN and not 0 < words_in(drafts) < words_in(request.selection):
-        return _extractively(request)
-    return pb.ReviseDraftsResponse(drafts=drafts, method=pb.METHOD_LANGUAGE_MODEL)
+        return await _locally(request)
+    return pb.ReviseDraftsResponse(drafts=drafts)
 
 
 def _numbered(selection: Sequence[pb.Draft]) -> tuple[list[pb.Finding], str]:
@@ -132,7 +110,7 @@ def _numbered(selection: Sequence[pb.Draft]) -> tuple[list[pb.Finding], str]:
     parts = []
     for draft in selection:
         finding, mark = pb.Finding(quotes={place(quote): quote for quote in draft.quotes}.values()), ""
-        if draft.layout not in _LABELS and any(quote.kind != pb.BLOCK_KIND_TERM for quote in draft.quotes):
+        if draft.layout not in LABELS and any(quote.kind != pb.BLOCK_KIND_TERM for quote in draft.quotes):
             findings += [] if finding in findings else [finding]
             kind = "code " if draft.layout == pb.LAYOUT_CODE else "infer " if draft.inference else ""
             formulas = f"; = {'; '.join(draft.formulas)}" if draft.formulas else ""

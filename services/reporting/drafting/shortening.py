@@ -8,7 +8,7 @@ from citewell._text.sentences import leads_in
 from citewell._text.terms import count_words, terms
 
 _SHARE_KEPT = 0.55
-_LABELS = (pb.LAYOUT_SUBHEADING, pb.LAYOUT_RUN_IN_HEADING)
+LABELS = (pb.LAYOUT_SUBHEADING, pb.LAYOUT_RUN_IN_HEADING)
 
 
 def words_in(drafts: Iterable[pb.Draft]) -> int:
@@ -44,10 +44,10 @@ def _points(drafts: Sequence[pb.Draft]) -> list[list[int]]:
     points: list[list[int]] = []
     in_led_list = False
     for index, draft in enumerate(drafts):
-        if draft.layout in _LABELS:
+        if draft.layout in LABELS:
             in_led_list = False
             continue
-        before = drafts[index - 1] if index and drafts[index - 1].layout not in _LABELS else None
+        before = drafts[index - 1] if index and drafts[index - 1].layout not in LABELS else None
         led = before is not None and before.layout != pb.LAYOUT_CODE and leads_in(before.text)
         if draft.layout != pb.LAYOUT_INLINE:
             in_led_list = draft.layout == pb.LAYOUT_LIST_ITEM and (led or in_led_list or bool(draft.step))
@@ -65,7 +65,7 @@ def _closed_up(drafts: Sequence[pb.Draft], kept: set[int]) -> list[pb.Draft]:
     waiting: list[pb.Draft] = []
     opening: pb.Layout.ValueType | None = None
     for index, draft in enumerate(drafts):
-        if draft.layout in _LABELS:
+        if draft.layout in LABELS:
             above = [d for d in waiting if d.layout == pb.LAYOUT_SUBHEADING != draft.layout]
             waiting, opening = [*above, draft], None
         elif index in kept:

@@ -22,8 +22,8 @@ def is_on_the_web(uri: str) -> bool:
 
 def is_about_a_document(warning: pb.Warning) -> bool:
     """Whether its subject is an uploaded document, or a whole knowledge base."""
-    is_rejected = warning.reason == "SOURCE_REJECTED" and not is_on_the_web(warning.subject)
-    return bool(warning.subject) and (is_rejected or warning.reason.startswith("FILE_"))
+    is_left_out = warning.reason.startswith(("SOURCE_REJECTED", "DOCUMENTS_")) and not is_on_the_web(warning.subject)
+    return bool(warning.subject) and (is_left_out or warning.reason.startswith("FILE_"))
 
 
 def shown_address(uri: str) -> str:
