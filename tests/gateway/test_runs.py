@@ -176,7 +176,7 @@ async def test_a_failed_search_fails_only_a_run_that_has_no_sources(gateway, ser
     assert [warning.reason for warning in survivor.run.warnings] == ["SEARCH_FAILED"]
     services.errors["search/question"], services.errors["search/planned"] = [failure], [failure]
     assert (await gateway.ask(QUESTION)).run.report.answered
-    services.errors["search/question"], services.errors["search/planned"] = [failure], [failure] * 4
+    services.errors.update({f"search/{each}": [failure] * 2 for each in ("question", "planned", "further")})
     assert (await gateway.ask(QUESTION)).run.error.reason == "SEARCH_FAILED"
 
 
