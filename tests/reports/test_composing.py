@@ -79,7 +79,7 @@ def test_unmet_asks_are_named_at_the_top_and_in_the_answer():
     [
         ({"reason": "SECTION_CUT_SHORT", "subject": "body"}, "The section “Detail” ends early"),
         ({"reason": "DOCUMENTS_UNREAD"}, "some documents from being read"),
-        ({"reason": "DOCUMENTS_UNREAD", "subject": "hr/c.md"}, "from being read: `c.md`"),
+        ({"reason": "DOCUMENTS_UNREAD", "subject": "hr/c.md"}, "to their end: `c.md`"),
         ({"reason": "FINDINGS_LEFT_OUT"}, "More was found"),
         (reached_warning("time"), "its budget of time"),
         ({"reason": "MODEL_FALLBACK", "cause": "MODEL_UNAVAILABLE"}, "The language model failed"),

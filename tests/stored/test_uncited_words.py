@@ -16,7 +16,7 @@ from tests.exports.helpers import audited, every_export, export, exported_text
 from tests.refining.helpers import refine
 from tests.stored import sample
 from tests.stored.test_deleted_documents import SCOPE, delete, everything, telling
-from tests.support.model_replies import a_plan
+from tests.support.model_replies import a_plan, all_stated
 from tests.support.scripted_model import ScriptedModel
 from tests.support.suite import suite_in_process
 
@@ -160,3 +160,26 @@ async def test_no_export_names_an_uncited_or_unreadable_document(model, tmp_path
     assert [source["uri"] for source in exported["report"]["sources"]] == ["leave.md"]
     assert [warning["reason"] for warning in exported["warnings"]] == [warning.reason for warning in run.warnings]
     assert exported["report"]["markdown"] == run.report.markdown
+
+
+@pytest.mark.slow
+async def test_words_that_a_plan_took_from_a_first_look_go_with_their_document(model):
+    def planning(request):
+        if request.wants("headings"):
+            assert "refused" in request.user
+            parts = [(f"Holiday {n} refused", f"Was Wombatov refused holiday {n}?", "holiday refused") for n in "ab"]
+            return a_plan("refused holiday", *parts, title="Holiday refused")
+        return all_stated() if request.wants("stated") else script(request)
+
+    model.script = planning
+    async with suite_in_process() as gateway:
+        await sample.upload(gateway, "kb", DOCUMENTS)
+        run = (await gateway.ask(QUESTION, scope=SCOPE)).run
+        assert run.report.markdown.startswith("# Holiday refused\n") and "\n## Holiday a refused" in run.report.markdown
+        assert "Wombatov" not in run.report.markdown
+        await refine(gateway, run, "FINISH")
+        await delete(gateway, "case.md")
+        assert telling(await everything(gateway, exports=True), PLANTED) == []
+        first = (await gateway.stub.GetReport(pb.GetReportRequest(run_id=run.id, version=1))).report
+        assert (await gateway.watch(run.id)).streamed_text == first.markdown
+        assert (first.title, len(first.markdown)) == ("Holiday …", len(run.report.markdown))

@@ -1,12 +1,14 @@
 """Takes deleted documents out of a run's messages, in place."""
 
+import re
 from collections.abc import Callable, Iterable, MutableSequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TypeVar
 
 from citewell import v1 as pb
 from citewell._reports.evidence import place, quotes_in
-from citewell._reports.notes import HIDDEN, Rewording, hiding, noted_name, reword_note, reword_notes
+from citewell._reports.notes import HIDDEN, WORD, Rewording, hiding, noted_name, reword_note, reword_notes
 from citewell._reports.passing_on import drop_uncited_quotes
 
 T = TypeVar("T")
@@ -15,6 +17,10 @@ DELETED = "DOCUMENT_DELETED"
 CUT_OFF = (pb.RUN_STATE_FAILED, pb.RUN_STATE_CANCELLED)
 
 _WITHHELD = "Withheld: it may draw on a document that has been deleted."
+# The headings, and the labels of charts.
+_HEADINGS = re.compile(r'(?m)^#.*|".*"')
+# These name a section by its heading.
+_OF_A_SECTION = ("SECTION_CUT_SHORT", "FINDINGS_LEFT_OUT")
 _WARNING = pb.Warning(reason=DELETED, message="A warning about a document that has since been deleted.")
 
 
@@ -30,6 +36,8 @@ class Redaction:
     names: frozenset[str] = frozenset()
     # The queries that owe nothing to a source.
     planned: frozenset[str] = frozenset()
+    # The words of the first version's headings that it does not cite.
+    borrowed_words: frozenset[str] = frozenset()
     # The run as it is stored.
     run: pb.ResearchRun = field(default_factory=pb.ResearchRun)
 
@@ -46,11 +54,13 @@ class Redaction:
         _remove(report.sources, lambda source: source.id in self.source_ids and source.id not in cited)
         for source in report.sources:
             source.deleted = source.id in self.source_ids
-        self._headings(report.citations)
+        self._contexts(report.citations)
         drop_uncited_quotes(report.sentences, report.citations, self.source_ids)
         if self.touched or self.names:
             # A caller's selection counts in the Markdown as it is stored.
             reword_notes(report, self._rewording(), keep_offsets=True)
+        if self.touched and self.borrowed_words:
+            self._planned_words(report)
 
     def of_round(self, record: pb.Round) -> None:
         if not self.touched:
@@ -75,7 +85,7 @@ class Redaction:
         """It keeps its place in the sequence."""
         if event.HasField("warning") and self._warning(event.warning):
             event.text = event.warning.message
-        self._headings([*event.answer.citations, *event.section.citations, *event.row.citations])
+        self._contexts([*event.answer.citations, *event.section.citations, *event.row.citations])
         if event.answer.HasField("sentence") and (self.touched or self.names):
             self._piece(event)
         if not self.touched:
@@ -97,30 +107,75 @@ class Redaction:
             case pb.EVENT_KIND_ANSWER if self.run.state in CUT_OFF and self.source_ids:
                 event.text = ""
                 event.answer.Clear()
+            case pb.EVENT_KIND_ANSWER if event.answer.HasField("sentence"):
+                event.text = self._masked(event.text, pads=True) if self._header(event.answer.sentence) else event.text
+            case pb.EVENT_KIND_ANSWER if event.answer.section_id or event.text.startswith("# "):
+                event.text = self._between_sentences(event.text)
+                if event.answer.HasField("chart"):
+                    event.answer.chart.title = self._masked(event.answer.chart.title)
+
+    def _planned_words(self, report: pb.Report) -> None:
+        """The plan was made from the sources, so the headings lose the words that the report does not cite."""
+        markdown, texts, position = report.markdown, [], 0
+        for sentence in report.sentences:
+            shown = markdown[sentence.markdown_start : sentence.markdown_end]
+            texts.append(self._between_sentences(markdown[position : sentence.markdown_start]))
+            texts.append(self._masked(shown, pads=True) if self._header(sentence) else shown)
+            position = sentence.markdown_end
+        report.markdown, report.title = "".join([*texts, markdown[position:]]), self._masked(report.title)
+        for section in report.sections:
+            section.heading = self._masked(section.heading)
+        for chart in report.charts:
+            chart.title = self._masked(chart.title)
+        self._columns(report.table.columns)
+        report.ClearField("borrowed_words")
+
+    def _masked(self, text: str, *, pads: bool = False) -> str:
+        words = self.borrowed_words
+        return WORD.sub(lambda word: HIDDEN.ljust(len(word[0]) * pads) if word[0] in words else word[0], text)
+
+    def _between_sentences(self, markdown: str) -> str:
+        return _HEADINGS.sub(lambda heading: self._masked(heading[0], pads=True), markdown)
+
+    def _header(self, sentence: pb.Sentence) -> bool:
+        """True if it is a table's header, which is then masked."""
+        if is_header := sentence.layout == pb.LAYOUT_TABLE_HEADER and bool(self.borrowed_words):
+            sentence.text, sentence.cells[:] = self._masked(sentence.text), list(map(self._masked, sentence.cells))
+        return is_header
+
+    def _columns(self, columns: Iterable[pb.Column]) -> None:
+        for column in columns:
+            column.name, column.question = self._masked(column.name), self._masked(column.question)
+
+    @cached_property
+    def _printed(self) -> set[object]:
+        """The finished report's sentences, and the places that it quotes."""
+        return {*(sentence.text for sentence in self.run.report.sentences), *map(place, self.run.report.citations)}
 
     def _section(self, event: pb.Event) -> None:
         """It stays only as far as a finished report has it."""
-        report, part = self.run.report, event.section
-        if self.source_ids and part.sentence.text not in {sentence.text for sentence in report.sentences}:
+        part = event.section
+        if self.source_ids and part.sentence.text not in self._printed:
             event.text = ""
             part.Clear()
-        elif part.section.heading not in {section.heading for section in report.sections}:
+        elif part.section.heading in {section.heading for section in self.run.report.sections}:
+            part.section.heading = self._masked(part.section.heading)
+        else:
             part.section.ClearField("heading")
-        for citation in part.citations:
-            if citation.source_id in self.source_ids:
-                citation.ClearField("context")
+        if self._header(part.sentence):
+            event.text = part.sentence.text
         for source in part.sources:
             source.deleted = source.id in self.source_ids
 
     def _row(self, event: pb.Event) -> None:
         """One that quotes a deleted document stays only if a finished report quotes the same."""
-        cited = {place(citation) for citation in self.run.report.citations}
-        if any(each.source_id in self.source_ids and place(each) not in cited for each in event.row.citations):
+        if any(each.source_id in self.source_ids and place(each) not in self._printed for each in event.row.citations):
             event.text = _WITHHELD
             for name in ("row", "citations", "sources"):
                 event.row.ClearField(name)
         if self.run.plan.draws_on_sources and not self.run.HasField("report"):
             event.row.ClearField("columns")
+        self._columns(event.row.columns)
         for source in event.row.sources:
             source.deleted = source.id in self.source_ids
 
@@ -129,7 +184,8 @@ class Redaction:
 
     def _warning(self, warning: pb.Warning) -> bool:
         """True if it was changed, as for the next two."""
-        if is_gone := warning.subject in self.uris:
+        names_a_section = self.touched and self.run.plan.draws_on_sources and warning.reason in _OF_A_SECTION
+        if is_gone := names_a_section or warning.subject in self.uris:
             warning.CopyFrom(_WARNING)
         return is_gone
 
@@ -146,7 +202,7 @@ class Redaction:
     def _rewording(self) -> Rewording:
         return hiding(lambda name: noted_name(name) in self.names, self.planned if self.touched else None)
 
-    def _headings(self, citations: Iterable[pb.Citation]) -> None:
+    def _contexts(self, citations: Iterable[pb.Citation]) -> None:
         for citation in citations:
             if citation.source_id in self.source_ids:
                 citation.ClearField("context")
@@ -154,7 +210,8 @@ class Redaction:
     def _piece(self, event: pb.Event) -> None:
         """As in the report, so that the pieces, joined, are still its Markdown."""
         sentence = event.answer.sentence
-        drop_uncited_quotes([sentence], self.run.report.citations, self.source_ids)
+        if sentence.HasField("verification"):
+            drop_uncited_quotes([sentence], self.run.report.citations, self.source_ids)
         if shown := reword_note(sentence, self._rewording()):
             length = sentence.markdown_end - sentence.markdown_start
             event.text = event.text[: max(0, len(event.text) - length)] + shown.ljust(length)

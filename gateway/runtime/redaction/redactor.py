@@ -26,7 +26,8 @@ class Redactor:
 
     async def run(self, run: pb.ResearchRun) -> pb.ResearchRun:
         # A list of runs has no reports, and so seldom anything of a document.
-        if run.HasField("report") or run.HasField("refinement") or any(map(is_about_a_document, run.warnings)):
+        has_words = run.HasField("report") or run.HasField("refinement") or run.plan.draws_on_sources
+        if has_words or any(map(is_about_a_document, run.warnings)):
             (await self._redaction(run.id, run.report if run.HasField("report") else None)).of_run(run)
         return run
 
@@ -37,15 +38,6 @@ class Redactor:
     async def round(self, run_id: str, record: pb.Round) -> pb.Round:
         (await self._redaction(run_id)).of_round(record)
         return record
-
-    async def rounds(self, run_id: str) -> list[pb.Round]:
-        redaction, records = (
-            await self._redaction(run_id),
-            await stored_rounds(self._store, await self._store.run(run_id)),
-        )
-        for record in records:
-            redaction.of_round(record)
-        return records
 
     async def events(self, run_id: str, stream: AsyncGenerator[pb.Event, None]) -> AsyncGenerator[pb.Event, None]:
         """New events need no redacting, until the guard has warned of a deletion."""
@@ -95,6 +87,7 @@ class Redactor:
         found = await self._find(request, is_live)
         uris = frozenset(uri for uri in subjects if {uri, uri.partition("#")[0]}.issubset(found.uris))
         cited = {noted_name(source.uri) for source in (report or run.report).sources if source.reference_number}
+        written = await self._store.report(first.id, 1) if first.state == pb.RUN_STATE_SUCCEEDED else pb.Report()
         # A refinement that was given no words plans its search from the headings above its selection.
         planners = [first, run] if run.refinement.instruction else [first]
         return Redaction(
@@ -104,6 +97,7 @@ class Redactor:
             touched=bool(found.source_ids) or run.state in CUT_OFF,
             names=frozenset(map(noted_name, uris)) - cited,
             planned=frozenset(query for each in planners for query in planned_queries(each)),
+            borrowed_words=frozenset(written.borrowed_words),
             run=run,
         )
 

@@ -36,6 +36,7 @@ def compose(request: pb.ComposeReportRequest, *, has_model: bool) -> pb.ComposeR
         answered=answered,
         confidence=run.assessment.confidence,
         dropped=[each.check for section in sections for each in section.sentences if is_dropped(each)],
+        borrowed_words=notes.borrowed_words(title),
         cut_short_by=cut_short_by(run.run_warnings),
         model_unavailable=outage_in(run.run_warnings) is not None,
     )

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from citewell import v1 as pb
 from citewell._reports.evidence import copy_group, place, quotes_in
-from citewell._reports.notes import HIDDEN, noted_name
+from citewell._reports.notes import HIDDEN, WORD, noted_name
 from citewell._server.budgets import FIELDS, ending_model_calls, reached_in
 from citewell._server.limits import ANSWERED_COVERAGE
 from citewell._server.outage import outage_in
@@ -25,8 +25,8 @@ _ALWAYS_THERE = (pb.SECTION_KIND_SUMMARY, pb.SECTION_KIND_REFERENCES)
 _GAPS = ("gap.open", "gap.words", "answer.missing")
 # The names of files that could not be read at all are for whoever uploaded them, not for a report's readers.
 _NAMING = {
-    "note.skipped": ("FILE_PARTIAL", "PAGE_", "DOCUMENTS_CUT"),
-    "note.documents_unread_named": ("DOCUMENTS_UNREAD",),
+    "note.skipped": ("FILE_PARTIAL", "PAGE_"),
+    "note.documents_unread_named": ("DOCUMENTS_",),
     "note.provider_failed": ("PROVIDER_FAILED",),
     "note.rejected": ("SOURCE_REJECTED",),
 }
@@ -114,6 +114,15 @@ class Notes:
         is_safe = not self._run.plan.draws_on_sources or self._grounds.gives(planned, heading=True)
         return planned if is_safe else self._run.plan.question
 
+    def borrowed_words(self, title: str) -> list[str]:
+        """Those of the planned headings that may come from a source without citing it."""
+        lines = (line.draft for section in self._sections for line in section.sentences)
+        headings = [title, *(each.text for each in lines if each.layout == pb.LAYOUT_TABLE_HEADER)]
+        planned = {section.heading for section in self._run.plan.outline}
+        headings += [section.brief.heading for section in self._sections if section.brief.heading in planned]
+        words = set(WORD.findall(" ".join(headings))) if self._run.plan.draws_on_sources else ()
+        return sorted(word for word in words if not self._cited.has(word))
+
     @property
     def _cites(self) -> bool:
         return bool(self._quotes)
@@ -141,7 +150,7 @@ class Notes:
             ask for ask in self._run.plan.asks if ask.unmet or (ask.section_ids and filled.isdisjoint(ask.section_ids))
         ]
         texts = dict.fromkeys(one_line(self.grounded(ask.text), 300) for ask in unmet)
-        return [self._borrowing("note.unmet", pb.NOTE_KIND_UNMET_ASK, pb.LAYOUT_PARAGRAPH, ask=text) for text in texts]
+        return [self._borrowing("note.unmet", pb.NOTE_KIND_UNMET_ASK, ask=text) for text in texts]
 
     def _gaps(self) -> Iterator[pb.CheckedDraft]:
         run = self._run
@@ -160,7 +169,7 @@ class Notes:
                 question = one_line(self.grounded(part.question), 300)
                 is_whole = question != one_line(part.question, 300) and bool(run.findings)
                 key = "gap.partly" if part.id in with_findings or has_answer or is_whole else "gap.nothing"
-                yield self._borrowing(key, pb.NOTE_KIND_GAP, pb.LAYOUT_LIST_ITEM, question=question)
+                yield self._borrowing(key, pb.NOTE_KIND_GAP, question=question)
 
     def _own(self, gap: str) -> str:
         for key in _GAPS:
@@ -170,8 +179,9 @@ class Notes:
         return gap
 
     def _borrowing(
-        self, key: str, kind: pb.NoteKind.ValueType, layout: pb.Layout.ValueType, **words: str
+        self, key: str, kind: pb.NoteKind.ValueType = pb.NOTE_KIND_OTHER, /, **words: str
     ) -> pb.CheckedDraft:
+        layout = pb.LAYOUT_PARAGRAPH if kind == pb.NOTE_KIND_UNMET_ASK else pb.LAYOUT_LIST_ITEM
         return note(self._say(key, **words), layout, kind, [t for t in words.values() if not self._cited.has(t)])
 
     def _may_print(self, text: str) -> bool:
@@ -234,13 +244,14 @@ class Notes:
                 is_provider = key == "note.provider_failed"
                 yield note(text) if is_provider else note(text, kind=pb.NOTE_KIND_DOCUMENTS, borrowed=names)
         headings = {section.brief.id: section.brief.heading for section in self._sections}
+        is_named = any(warning.reason.startswith("DOCUMENTS_") and warning.subject for warning in warnings)
         for warning in warnings:
             if warning.reason in _PLAIN:
                 yield note(say(_PLAIN[warning.reason]))
-            elif warning.reason in ("DOCUMENTS_UNREAD", "DOCUMENTS_CUT") and not warning.subject:
+            elif warning.reason.startswith("DOCUMENTS_") and not is_named:
                 yield note(say("note.documents_unread"))
             elif warning.reason == "SECTION_CUT_SHORT" and warning.subject in headings:
-                yield note(say("note.section_cut_short", heading=headings[warning.subject]))
+                yield self._borrowing("note.section_cut_short", heading=headings[warning.subject])
 
 
 def _quotes(section: pb.WrittenSection) -> list[pb.Quote]:

@@ -13,6 +13,7 @@ from .escaping import escape
 Rewording = Callable[[pb.NoteKind.ValueType, str], str]
 
 HIDDEN = "…"
+WORD = re.compile(r"[^\W_]+")
 _LONGEST_NAME, _LONGEST_QUERY = 120, 200
 # How the first release's notes open, in English and Chinese. It stored no kinds, and these words never change.
 _FIRST_RELEASE = {

@@ -299,6 +299,7 @@ class Report(_message.Message):
     DISPUTED_FIELD_NUMBER: _builtins.int
     MODEL_UNAVAILABLE_FIELD_NUMBER: _builtins.int
     TABLE_FIELD_NUMBER: _builtins.int
+    BORROWED_WORDS_FIELD_NUMBER: _builtins.int
     version: _builtins.int
     """Counts from 1."""
     markdown: _builtins.str
@@ -371,6 +372,12 @@ class Report(_message.Message):
     def table(self) -> _table_pb2.Table:
         """In MODE_TABLE, the table; in a report, that of its first section that lists things."""
 
+    @_builtins.property
+    def borrowed_words(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Words of its title and headings that neither the question nor a quote has, if it was planned
+        from its sources. When one of those is deleted, "…" takes their place.
+        """
+
     def __init__(
         self,
         *,
@@ -394,10 +401,11 @@ class Report(_message.Message):
         disputed: _builtins.bool = ...,
         model_unavailable: _builtins.bool = ...,
         table: _table_pb2.Table | None = ...,
+        borrowed_words: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["confidence", b"confidence", "output", b"output", "table", b"table"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "answered", b"answered", "charts", b"charts", "citations", b"citations", "confidence", b"confidence", "cut_short_by", b"cut_short_by", "disputed", b"disputed", "dropped", b"dropped", "fields", b"fields", "final", b"final", "language", b"language", "markdown", b"markdown", "model_unavailable", b"model_unavailable", "output", b"output", "sections", b"sections", "sentences", b"sentences", "sources", b"sources", "table", b"table", "title", b"title", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "answered", b"answered", "borrowed_words", b"borrowed_words", "charts", b"charts", "citations", b"citations", "confidence", b"confidence", "cut_short_by", b"cut_short_by", "disputed", b"disputed", "dropped", b"dropped", "fields", b"fields", "final", b"final", "language", b"language", "markdown", b"markdown", "model_unavailable", b"model_unavailable", "output", b"output", "sections", b"sections", "sentences", b"sentences", "sources", b"sources", "table", b"table", "title", b"title", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
