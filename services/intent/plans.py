@@ -107,7 +107,7 @@ def queries_for(text: str, plan: pb.Plan, keywords: str = "") -> list[pb.Query]:
 def for_outline(base: pb.Plan, outline: Sequence[pb.OutlineSection], topics: Sequence[Topic] = ()) -> pb.Plan:
     """The plan for an outline that is given. A section is researched as `base` planned it, or else as in `topics`."""
     by_id, planned = {section.id: section for section in outline}, {topic.section.id: topic for topic in topics}
-    ends, found, moved = {section.id for section in leaves(outline)}, [], {}
+    ends, found, moved = {section.id for section in leaves(outline)}, [], dict[str, str]()
     for section in map(deepcopy, outline):
         topic = Topic(section)
         section.kind = section.kind or section_kind(section.heading)
