@@ -67,8 +67,8 @@ CONTRACTS = {
     ),
     "Term:number:months": (
         "The term of this Agreement is {v}.|This Agreement runs for {v}.|The initial term shall be {v}.|- Term: {v}",
-        "This Agreement is concluded for a term of {v}.|It remains in force for {v}.|The parties agree on a term of {v}."
-        "|- Contract term: {v}",
+        "This Agreement is concluded for a term of {v}.|It remains in force for {v}."
+        "|The parties agree on a term of {v}.|- Contract term: {v}",
     ),
     "Monthly fee:number:EUR": (
         "The monthly fee is {v}.|The Customer shall pay {v} per month.|A fee of {v} is payable each month."

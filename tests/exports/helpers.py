@@ -9,7 +9,8 @@ from citewell._reports.bundle.reader import open_bundle
 from citewell._reports.export_formats import CHUNK_BYTES, FILE_KINDS
 from tests.exports.test_files import text_of
 
-KINDS = [pb.ExportFormat.Name(kind).removeprefix("EXPORT_FORMAT_") for kind in FILE_KINDS]
+SHEETS = ["CSV", "XLSX"]
+KINDS = [name for kind in FILE_KINDS if (name := pb.ExportFormat.Name(kind).rpartition("_")[2]) not in SHEETS]
 
 
 async def export(gateway, run_id, kind, **fields):
@@ -29,13 +30,13 @@ async def audited(gateway, run_id, path, **fields):
 
 async def exported_text(gateway, run_id, kind, **fields):
     content = await export(gateway, run_id, kind, **fields)
-    if kind in ("DOCX", "BUNDLE"):
+    if kind in ("DOCX", "BUNDLE", "XLSX"):
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             content = b"".join(map(archive.read, archive.namelist()))
     return (text_of(content, kind) if kind == "PDF" else "") + content.decode(errors="replace")
 
 
-async def every_export(gateway, run_id, **fields):
-    texts = {kind: await exported_text(gateway, run_id, kind, **fields) for kind in KINDS}
+async def every_export(gateway, run_id, *, kinds=KINDS, **fields):
+    texts = {kind: await exported_text(gateway, run_id, kind, **fields) for kind in kinds}
     graph = await gateway.stub.GetInferenceGraph(pb.GetInferenceGraphRequest(run_id=run_id, **fields))
     return texts | {"graph": str(graph)}

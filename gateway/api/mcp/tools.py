@@ -170,7 +170,7 @@ class _Tools:
     async def wait_for_run(
         self, context: Context[Any, Any], run_id: RunId
     ) -> results.SoFar[results.Research | results.Answer | results.Table | results.Verification]:
-        """Returns the result of a research, answer, table or verify that had not finished. It may need calling again."""
+        """Returns the result of a call that had not finished. It may need calling again."""
         with self._client(context) as client:
             if run_id.startswith(verifications.PREFIX):
                 task = self._verifications.find(_credentials(context), run_id)
