@@ -1,10 +1,13 @@
 """A model's replies that are valid, and would mislead if taken as they come."""
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from citewell import v1 as pb
 from citewell.services.reporting.drafting.evidence import Evidence
 from citewell.services.reporting.drafting.parser import DraftParser
+from citewell.services.reporting.drafting.review import Review
 from citewell.services.reporting.selection import distinct
 from tests.reports.writing import finding, research, script, texts, writing_context
 from tests.support.services import service
@@ -115,3 +118,34 @@ async def test_so_it_is_when_that_one_was_final_before_it_was_drafted(scripted):
     found.section_id = "s1"
     async with writing_context() as context:
         assert texts((await context.write(found))["s1"]) == ["Plan A costs more than the smaller plans."]
+
+
+PIECES = ("Ember is small [1]. ", "It is free [2]. ", "No mark. ", "\n\n", "\n- ", "\n2. ", "\n### Plans too\n")
+PIECES += ("\n\nThere are two:\n\n- ", "\n| A | B |\n|---|---|\n", "| Ember [1] | 7 [2] |\n", "| Ember | ? | 7 [1] |\n")
+
+
+@settings(max_examples=150)
+@given(st.lists(st.sampled_from(PIECES), max_size=14), st.randoms(use_true_random=False))
+def test_whatever_the_verdicts_a_review_ends_and_lets_out_only_what_has_passed(pieces, random):
+    drafts = drafts_of("".join(pieces), finding("Ember is small."), finding("Beacon is free.", source="t"))
+    state, passed = pb.ReviewDraftsRequest(reviews=[{"draft": draft} for draft in drafts]), set()
+    for turn in range(12):
+        review = Review(state)
+        texts = ("", "They are small.", "There are more:", "Ember | 8")
+        reply = review.reply({n: random.choice(texts) for n in range(len(review.failures))})
+        state = pb.ReviewDraftsRequest(heading=reply.heading, reviews=reply.reviews)
+        if not (waiting := [each for each in (state.heading, *state.reviews) if each.HasField("claim")]):
+            break
+        for each in waiting:
+            each.result.check.verdict = (
+                pb.VERDICT_UNSUPPORTED if turn < 6 and random.random() < 0.5 else pb.VERDICT_SUPPORTED
+            )
+            each.result.quote_indexes.extend(range(len(each.claim.quotes)))
+            each.result.failed_cells.extend(random.choice([[], [0], [1], [7]]))
+            passed.update([each.claim.text] if each.result.check.verdict == pb.VERDICT_SUPPORTED else [])
+    assert not waiting
+    finals = [each.final for each in state.reviews]
+    assert finals == sorted(finals, reverse=True)
+    for each in (each for each in state.reviews if each.final and each.draft.text):
+        assert each.check.verdict == pb.VERDICT_SUPPORTED
+        assert each.draft.text in passed or each.first.layout == pb.LAYOUT_TABLE_ROW

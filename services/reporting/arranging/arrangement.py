@@ -55,9 +55,11 @@ class Arrangement:
             target_words=_WORDS_FOR_ONE_FACT if self.is_fact else opening_words,
             note_if_empty=self.say("template.nothing") * self.plan.fixed_outline,
         )
+        # What was found for an opening that the outline has.
+        self.for_opening: Sequence[pb.Finding] = ()
         if outline and outline[0].kind == pb.SECTION_KIND_SUMMARY and outline[0].id not in self._parents:
-            first = outline.pop(0)
-            self.opening.heading, self.opening.purpose = first.heading, first.purpose
+            first = self._brief(outline.pop(0), 0, root)
+            self.opening.heading, self.opening.purpose, self.for_opening = first.heading, first.purpose, first.findings
         core = {section.id for section in outline if section.core}
         weights = [
             _WEIGHTS.get(each.kind, 1) * (_CORE_WEIGHT if core & {each.id, each.parent_id} else 1) for each in outline

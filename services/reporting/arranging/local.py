@@ -84,6 +84,8 @@ def _lead(report: Arrangement, findings: Sequence[pb.Finding], groups: Iterable[
         best = findings[0]
         lead = [each for each in findings if each.relevance >= _NEAR_THE_BEST * best.relevance]
         lead = [each for each in lead if each.refutes_premise == best.refutes_premise]
+    elif report.for_opening:
+        lead = list(_in_prose(report.for_opening)[:1])
     else:
         lead = list(_in_prose(best_first(_in_prose(group)[0] for group in groups if group) or findings))
     lead = within_words(lead[:_MOST_TO_OPEN], max(report.opening.target_words, 100))

@@ -10,6 +10,7 @@ from itertools import islice, takewhile
 
 from citewell import v1 as pb
 from citewell._reports.evidence import distinct_quotes, place
+from citewell._text.figures import find_figures
 from citewell._text.grounding import evidence_text
 from citewell._text.markup import quote_text, table_cells
 from citewell._text.phrases import Phrases
@@ -24,6 +25,7 @@ _PROSE = (pb.LAYOUT_UNSPECIFIED, pb.LAYOUT_PARAGRAPH, pb.LAYOUT_INLINE, pb.LAYOU
 _LABELS = (pb.LAYOUT_SUBHEADING, pb.LAYOUT_RUN_IN_HEADING, pb.LAYOUT_TABLE_HEADER)
 _QUOTABLE = (pb.BLOCK_KIND_PARAGRAPH, pb.BLOCK_KIND_LIST_ITEM, pb.BLOCK_KIND_NOTE)
 _NOTE = pb.Check(verdict=pb.VERDICT_NO_CLAIM, method=pb.CHECK_METHOD_RECORD, support=1)
+_REPLACED = pb.REMEDY_REPLACED_BY_QUOTE
 _QUOTES_UNDER_A_LABEL = 8
 
 
@@ -80,9 +82,9 @@ class Review:
             cells = [cell * (n not in wrong if wrong else n == 0) for n, cell in enumerate(draft.cells)]
             _set_text(draft, "", cells)
             review.check.remedy = pb.REMEDY_CELLS_EMPTIED
-        elif tried != pb.REMEDY_REPLACED_BY_QUOTE and (quote := self._closest_quote(review)):
+        elif tried != _REPLACED and (quote := self._closest_quote(review)):
             draft.CopyFrom(pb.Draft(text=quote_text(quote), layout=draft.layout, quotes=[quote], step=draft.step))
-            review.check.remedy = pb.REMEDY_REPLACED_BY_QUOTE
+            review.check.remedy = _REPLACED
         else:
             review.ClearField("draft")
             review.check.CopyFrom(failed)
@@ -112,8 +114,10 @@ class Review:
             # A count must be that of the items which are printed.
             standing = [] if review.final else [each.draft for each in reviews[index + 1 :] if each.draft.text]
             items = items_of(listed_under(review.draft, standing))
-            if items and len(items) != len(review.draft.counted_items) and not review.note:
-                review.draft.counted_items[:] = items
+            counted, figures = review.draft.counted_items, find_figures(review.draft.text) if items else ()
+            is_count = counted or any(figure.value == str(len(items)) for figure in figures)
+            if items and is_count and len(items) != len(counted) and not review.note:
+                counted[:] = items
                 review.check.ClearField("verdict")
         is_settled = all(review.check.verdict for review in self._open)
         before, subheading, columns, in_chain = pb.Draft(), "", list[str](), False
@@ -121,10 +125,10 @@ class Review:
             if not (draft := review.draft).text:
                 continue
             is_prose = draft.layout in _PROSE
-            in_chain = is_settled and is_prose and not (review.final or review.note) and (
-                review.after.text != before.text or (in_chain and draft.layout == pb.LAYOUT_INLINE)
-            )  # fmt: skip
-            if in_chain and review.check.remedy != pb.REMEDY_REPLACED_BY_QUOTE:
+            # A quote that replaces a sentence was chosen for pointing back to nothing.
+            may_lean = is_prose and not (review.final or review.note or review.check.remedy == _REPLACED)
+            is_moved = review.after.text != before.text or (in_chain and draft.layout == pb.LAYOUT_INLINE)
+            if in_chain := is_settled and may_lean and is_moved:
                 review.claim.passed_after.CopyFrom(review.after)
                 review.claim.preceding_quotes.extend(before.quotes)
             if review.claim.HasField("passed_after") or not (review.final or review.check.verdict):

@@ -79,6 +79,8 @@ class Display:
         self._failed_searches: list[str] = []
         # The heading of each section that has been begun, by its id.
         self._headings: dict[str, str] = {}
+        # A table searches for every row, which is too much to list.
+        self._is_table = False
 
     def __enter__(self) -> Self:
         return self
@@ -108,7 +110,12 @@ class Display:
     def show_event(self, event: pb.Event) -> None:
         if event.kind in (pb.EVENT_KIND_ROUND, pb.EVENT_KIND_FINISHED):
             self._release_failed_searches(event.finished.error.reason)
+        is_row = event.kind == pb.EVENT_KIND_ROW
+        self._is_table |= is_row or any(part.id.startswith(("column", "rows")) for part in event.plan.sub_questions)
         match event.kind:
+            case pb.EVENT_KIND_SEARCH | pb.EVENT_KIND_ROUND if self._is_table:
+                if self._live:
+                    self._status(event.text)
             case pb.EVENT_KIND_ANSWER:
                 self._write_report(event.text)
             case pb.EVENT_KIND_PROGRESS:
