@@ -8,7 +8,16 @@ from itertools import islice
 from citewell import v1 as pb
 from citewell._reports.addresses import shown_addresses
 from citewell._reports.evidence import citation_of
-from citewell._reports.table import LONGEST_NAME, MOST_COLUMNS, MOST_ROWS, citation_ids, heading_of, shown_value
+from citewell._reports.table import (
+    LONGEST_NAME,
+    MOST_COLUMNS,
+    MOST_ROWS,
+    citation_ids,
+    citation_lists,
+    extended,
+    heading_of,
+    shown_value,
+)
 from citewell._server.outage import REASON as MODEL_UNAVAILABLE
 from citewell.errors import CitewellError, InvalidArgument, one_line
 
@@ -76,6 +85,36 @@ async def list_section(context: RunContext, node: pb.Node, section: pb.OutlineSe
         each.sub_question_id = id_
     result.coverage.score = max(each.coverage.score for each in passes)
     return pb.TopicResult(nodes=[result], written=[written.section])
+
+
+async def extend_table(context: RunContext, edit: pb.Edit) -> None:
+    """Gives the edit the table as it is to be. Only cells that are new, failed or not reached are researched."""
+    base, request = edit.base, pb.RunRequest.FromString(context.run.request.SerializeToString())
+    request.scope.CopyFrom(edit.refinement.scope)
+    wanted = extended(base, edit.refinement.table)
+    wanted.per_document = any(row.source_id for row in base.table.rows)
+    planned = await plan_fields(context, "plan", request, edit.question, wanted)
+    research = Research(context, request, planned.plan, sources={source.id: source for source in base.sources})
+    filler = TableFiller(research, "table", planned)
+    quotes = {
+        each.id: pb.Quote(source_id=each.source_id, text=each.quote, start=each.start, end=each.end, page=each.page)
+        for each in base.citations
+    }
+    for row in pb.Table(rows=base.table.rows).rows:
+        found = [pb.Finding(claim=quotes[id_].text, quotes=[quotes[id_]]) for id_ in row.citation_ids]
+        for cited in citation_lists(row):
+            cited[:] = research.cite([quotes[id_] for id_ in cited])
+        for cell in row.cells:
+            if cell.state in (pb.CELL_STATE_FAILED, pb.CELL_STATE_NOT_RESEARCHED):
+                cell.Clear()
+        filler.add(row, Subject("" if row.source_id else row.name, found, row.source_id))
+    filler.add_given(wanted.rows)
+    added = base.table.added_rows + len(wanted.rows) * (base.table.completeness != pb.COMPLETENESS_GIVEN)
+    filler.table.MergeFrom(pb.Table(completeness=base.table.completeness, passes=base.table.passes, added_rows=added))
+    await filler.fill()
+    edit.values.MergeFrom(pb.Values(table=filler.table, quotes=research.quotes.values()))
+    edit.research.sources.extend(research.sources.values())
+    edit.research.assessment.findings.extend(research.rated)
 
 
 class TableFiller:

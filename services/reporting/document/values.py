@@ -4,10 +4,10 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import groupby
+from itertools import dropwhile, groupby
 
 from citewell import v1 as pb
-from citewell._reports.table import heading_of, place_id, shown_value, value_of
+from citewell._reports.table import citation_lists, heading_of, place_id, shown_value, value_of
 from citewell._text.markup import quote_text, table_cells
 from citewell._text.phrases import Phrases
 from citewell.errors import one_line
@@ -32,9 +32,6 @@ def write_values(plan: pb.Plan, values: pb.Values, section: pb.OutlineSection | 
     written = pb.WrittenSection(brief=brief, values=values, method=pb.METHOD_LOCAL)
     own = written.values
     own.ClearField("quotes")
-    for cell in _cells(own):
-        if cell.state not in _WITH_VALUE and not cell.confidence.reason:
-            cell.confidence.reason = say(f"why_empty.{_state(cell)}")
     is_table = values.HasField("table")
     written.sentences.extend(table_lines(own.table, quotes, say) if is_table else _field_lines(own.fields, quotes, say))
     return written
@@ -46,36 +43,45 @@ def link_values(report: pb.Report, sections: Iterable[pb.WrittenSection]) -> Non
     if section is None:
         return
     values, ids = section.values, {place_id(citation): citation.id for citation in report.citations}
-    for cell in _cells(values):
-        for cited in (cell.citation_ids, cell.contradicting_citation_ids):
-            cited[:] = [ids[id_] for id_ in cited if id_ in ids]
     if values.HasField("table"):
-        printed = {id_ for each in report.sections if each.id == section.brief.id for id_ in each.sentence_ids}
-        lines = (each for each in report.sentences if each.id in printed and each.layout == pb.LAYOUT_TABLE_ROW)
-        for row, sentence in zip(values.table.rows, lines, strict=True):
-            row.sentence_id, row.citation_ids[:] = sentence.id, [ids[id_] for id_ in row.citation_ids]
-        report.table.CopyFrom(values.table)
+        link_table(report, values.table)
     else:
         report.output.CopyFrom(values.output)
     for field in values.fields:
-        cell, has_value = field.cell, field.cell.state in _WITH_VALUE
+        has_value = field.cell.state in _WITH_VALUE
         report.fields.add(
             pointer=field.pointer,
             question=field.question,
             answered=has_value,
-            citation_ids=cell.citation_ids if has_value else (),
-            confidence=cell.confidence,
+            citation_ids=[ids[id_] for id_ in field.cell.citation_ids if has_value],
+            confidence=field.cell.confidence,
         )
     if section.brief.role == pb.SECTION_ROLE_ANSWER and report.answered:
         stated = (_stated(field) for field in values.fields if field.cell.state in _WITH_VALUE)
         report.answer = values.table.summary or "; ".join(stated)
 
 
+def link_table(report: pb.Report, table: pb.Table) -> None:
+    """Its rows are the first that follow its summary."""
+    report.table.CopyFrom(table)
+    ids = {place_id(citation): citation.id for citation in report.citations}
+    following = dropwhile(lambda sentence: sentence.text != table.summary, report.sentences)
+    for row, sentence in zip(
+        report.table.rows, (s for s in following if s.layout == pb.LAYOUT_TABLE_ROW), strict=False
+    ):
+        row.sentence_id = sentence.id
+        for cited in citation_lists(row):
+            cited[:] = [ids[id_] for id_ in cited]
+
+
 def table_lines(table: pb.Table, quotes: Quotes, say: Phrases) -> Iterator[pb.CheckedDraft]:
-    """The count and how complete the list is, and then the rows. It sets the table's summary."""
+    """The count and how complete the list is, and then the rows. It sets the summary and the cells' reasons."""
+    _explain((cell for row in table.rows for cell in row.cells), say)
     states = Counter(cell.state for row in table.rows for cell in row.cells)
     origin = pb.Completeness.Name(table.completeness).removeprefix("COMPLETENESS_").lower()
-    notes = [say(f"table.{origin}", rows=say.count("row", len(table.rows)), passes=table.passes)]
+    notes = [say(f"table.{origin}", rows=say.count("row", len(table.rows) - table.added_rows), passes=table.passes)]
+    if table.added_rows:
+        notes.append(say("table.added", rows=say.count("row", table.added_rows)))
     if asked := states.total() - states[pb.CELL_STATE_GIVEN]:
         notes.append(say("table.filled", filled=sum(states[state] for state in _WITH_VALUE), cells=asked))
     for state, key in ((pb.CELL_STATE_NOT_RESEARCHED, "table.not_researched"), (pb.CELL_STATE_FAILED, "table.failed")):
@@ -106,6 +112,7 @@ def _shown(cell: pb.Cell, say: Phrases) -> str:
 
 def _field_lines(fields: Sequence[pb.FieldValue], quotes: Quotes, say: Phrases) -> Iterator[pb.CheckedDraft]:
     """Each value, followed by the quotes that it rests on; then why the others are null."""
+    _explain((field.cell for field in fields), say)
     filled = [field for field in fields if field.cell.state in _WITH_VALUE]
     # The items of an array may share their quotes.
     for _, group in groupby(filled, key=lambda field: (field.question, list(field.cell.citation_ids))):
@@ -152,8 +159,10 @@ def _row(layout: pb.Layout.ValueType, cells: Sequence[str], quotes: Sequence[pb.
     return pb.Draft(text=" | ".join(cells), layout=layout, cells=cells, quotes=quotes)
 
 
-def _cells(values: pb.Values) -> list[pb.Cell]:
-    return [*(cell for row in values.table.rows for cell in row.cells), *(field.cell for field in values.fields)]
+def _explain(cells: Iterable[pb.Cell], say: Phrases) -> None:
+    for cell in cells:
+        if cell.state not in _WITH_VALUE and not cell.confidence.reason:
+            cell.confidence.reason = say(f"why_empty.{_state(cell)}")
 
 
 def _state(cell: pb.Cell) -> str:

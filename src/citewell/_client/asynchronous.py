@@ -4,7 +4,7 @@ import asyncio
 import os
 import uuid
 import warnings
-from collections.abc import AsyncGenerator, AsyncIterator, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Iterable, Sequence
 from contextlib import aclosing, asynccontextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, Unpack
@@ -13,6 +13,7 @@ import grpc
 
 from citewell import v1 as pb
 from citewell._client.options import Mode
+from citewell._client.table import table_request
 from citewell._client.uploads import upload
 from citewell._server.auth.client import Remote, Secret
 from citewell.errors import InvalidArgument
@@ -156,6 +157,8 @@ class AsyncClient(KnowledgeBaseCalls):
         section: str | None = None,
         text: str | None = None,
         markdown: str = "",
+        rows: Texts = (),
+        columns: str | Iterable[str | pb.Column] = (),
         version: int = 0,
         model_profile: str = "",
         on_event: OnEvent | None = None,
@@ -172,6 +175,8 @@ class AsyncClient(KnowledgeBaseCalls):
             budget=budget_of(options),
             model_profile=model_profile,
         )
+        if rows or columns:
+            request.table.CopyFrom(table_request(listed(rows) or None, columns, per_document=False))
         scope, ids = scope_of(options, Bounded.__annotations__), " ".join(listed(sentences))
         if (ways := sum((bool(ids), section is not None, text is not None))) > 1:
             raise InvalidArgument("Give just one of sentences, section and text.")

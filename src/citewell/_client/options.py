@@ -18,7 +18,9 @@ AnyPath = str | os.PathLike[str]
 Texts = str | Iterable[str]
 Mode = Literal["report", "answer", "table"]
 Depth = Literal["quick", "standard", "deep"]
-Action = Literal["expand", "polish", "shorten", "supplementary_search", "verify", "new_task", "sync", "finish"]
+Action = Literal[
+    "expand", "polish", "shorten", "supplementary_search", "verify", "new_task", "sync", "finish", "extend_table"
+]
 State = Literal["queued", "running", "waiting", "succeeded", "failed", "cancelled"]
 
 

@@ -1,11 +1,12 @@
 """The limits of a table, and how its cells read wherever they are shown."""
 
 import json
+from collections.abc import MutableSequence
 
 from google.protobuf.json_format import MessageToDict
 
 from citewell import v1 as pb
-from citewell.errors import InvalidArgument, one_line
+from citewell.errors import FailedPrecondition, InvalidArgument, one_line
 
 from .output_schema import LONGEST_TEXT, Scalar
 
@@ -47,6 +48,25 @@ def checked_table(sent: pb.TableRequest) -> pb.TableRequest:
     return table
 
 
+def extended(report: pb.Report, added: pb.TableRequest) -> pb.TableRequest:
+    """The table's columns with those added, and the added rows, whose cells are of the added columns."""
+    if not report.HasField("table"):
+        raise FailedPrecondition("The report has no table to extend.", reason="NO_TABLE")
+    table, names = report.table, {row.name.casefold() for row in report.table.rows}
+    if added.per_document or (added.rows and any(row.source_id for row in table.rows)):
+        raise InvalidArgument("A table of documents can gain columns, but no rows. Ask again.", field="table.rows")
+    whole = pb.TableRequest(row_heading=table.row_heading, columns=[*table.columns, *added.columns])
+    for row in added.rows:
+        whole.rows.add(name=row.name, cells=[*[""] * len(table.columns), *row.cells])
+    whole = checked_table(whole)
+    if known := [row.name for row in whole.rows if row.name.casefold() in names]:
+        raise InvalidArgument(f"The table has a row '{known[0]}' already.", field="table.rows")
+    if (count := len(table.rows) + len(added.rows)) > MOST_ROWS:
+        message = f"The table would have {count:,} rows; the limit is {MOST_ROWS:,}."
+        raise InvalidArgument(message, reason="TABLE_TOO_LARGE", field="table.rows")
+    return whole
+
+
 def _line(text: str, what: str, field: str, longest: int = LONGEST_NAME, *, may_be_empty: bool = False) -> str:
     if len(text) > longest:
         raise InvalidArgument(f"{what} has {len(text):,} characters; the limit is {longest:,}.", field=f"table.{field}")
@@ -82,9 +102,13 @@ def heading_of(column: pb.Column) -> str:
     return f"{column.name} ({column.unit})" if column.unit.lower() not in column.name.lower() else column.name
 
 
+def citation_lists(row: pb.Row) -> list[MutableSequence[str]]:
+    """The row's own, and then each cell's two."""
+    return [row.citation_ids, *(ids for c in row.cells for ids in (c.citation_ids, c.contradicting_citation_ids))]
+
+
 def citation_ids(row: pb.Row) -> list[str]:
-    of_cells = (id_ for cell in row.cells for id_ in (*cell.citation_ids, *cell.contradicting_citation_ids))
-    return list(dict.fromkeys([*row.citation_ids, *of_cells]))
+    return list(dict.fromkeys(id_ for ids in citation_lists(row) for id_ in ids))
 
 
 def place_id(quote: pb.Quote | pb.Citation) -> str:

@@ -399,6 +399,7 @@ from .refinement_pb2 import REFINE_ACTION_VERIFY as REFINE_ACTION_VERIFY
 from .refinement_pb2 import REFINE_ACTION_NEW_TASK as REFINE_ACTION_NEW_TASK
 from .refinement_pb2 import REFINE_ACTION_SYNC as REFINE_ACTION_SYNC
 from .refinement_pb2 import REFINE_ACTION_FINISH as REFINE_ACTION_FINISH
+from .refinement_pb2 import REFINE_ACTION_EXTEND_TABLE as REFINE_ACTION_EXTEND_TABLE
 from .steering_pb2 import Steering as Steering
 from .steering_pb2 import Pause as Pause
 from .steering_pb2 import Clarification as Clarification

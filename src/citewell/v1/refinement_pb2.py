@@ -23,11 +23,12 @@ _sym_db = _symbol_database.Default()
 
 
 from citewell.v1 import common_pb2 as citewell_dot_v1_dot_common__pb2
+from citewell.v1 import fields_pb2 as citewell_dot_v1_dot_fields__pb2
 from citewell.v1 import search_pb2 as citewell_dot_v1_dot_search__pb2
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1c\x63itewell/v1/refinement.proto\x12\x0b\x63itewell.v1\x1a\x18\x63itewell/v1/common.proto\x1a\x18\x63itewell/v1/search.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xa9\x02\n\rRefineRequest\x12\x0e\n\x06run_id\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\x05\x12)\n\x06\x61\x63tion\x18\x03 \x01(\x0e\x32\x19.citewell.v1.RefineAction\x12)\n\tselection\x18\x04 \x01(\x0b\x32\x16.citewell.v1.Selection\x12\x13\n\x0binstruction\x18\x05 \x01(\t\x12\x10\n\x08markdown\x18\x06 \x01(\t\x12\x12\n\nrequest_id\x18\x07 \x01(\t\x12!\n\x05scope\x18\x08 \x01(\x0b\x32\x12.citewell.v1.Scope\x12\x15\n\rmodel_profile\x18\t \x01(\t\x12&\n\x06\x62udget\x18\x0b \x01(\x0b\x32\x16.citewell.v1.RunBudgetJ\x04\x08\n\x10\x0b\"=\n\tSelection\x12\x14\n\x0csentence_ids\x18\x01 \x03(\t\x12\r\n\x05start\x18\x02 \x01(\x05\x12\x0b\n\x03\x65nd\x18\x03 \x01(\x05\"\xa1\x01\n\rReportVersion\x12\x0f\n\x07version\x18\x01 \x01(\x05\x12/\n\x0b\x63reate_time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12)\n\x06\x61\x63tion\x18\x03 \x01(\x0e\x32\x19.citewell.v1.RefineAction\x12\x0e\n\x06run_id\x18\x04 \x01(\t\x12\x13\n\x0binstruction\x18\x05 \x01(\t*\x8c\x02\n\x0cRefineAction\x12\x1d\n\x19REFINE_ACTION_UNSPECIFIED\x10\x00\x12\x18\n\x14REFINE_ACTION_EXPAND\x10\x01\x12\x18\n\x14REFINE_ACTION_POLISH\x10\x02\x12\x19\n\x15REFINE_ACTION_SHORTEN\x10\x03\x12&\n\"REFINE_ACTION_SUPPLEMENTARY_SEARCH\x10\x04\x12\x18\n\x14REFINE_ACTION_VERIFY\x10\x05\x12\x1a\n\x16REFINE_ACTION_NEW_TASK\x10\x06\x12\x16\n\x12REFINE_ACTION_SYNC\x10\x07\x12\x18\n\x14REFINE_ACTION_FINISH\x10\x08\x42I\n\x0f\x63om.citewell.v1B\x0fRefinementProtoP\x01Z#citewell/gen/citewell/v1;citewellv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1c\x63itewell/v1/refinement.proto\x12\x0b\x63itewell.v1\x1a\x18\x63itewell/v1/common.proto\x1a\x18\x63itewell/v1/fields.proto\x1a\x18\x63itewell/v1/search.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xd3\x02\n\rRefineRequest\x12\x0e\n\x06run_id\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\x05\x12)\n\x06\x61\x63tion\x18\x03 \x01(\x0e\x32\x19.citewell.v1.RefineAction\x12)\n\tselection\x18\x04 \x01(\x0b\x32\x16.citewell.v1.Selection\x12\x13\n\x0binstruction\x18\x05 \x01(\t\x12\x10\n\x08markdown\x18\x06 \x01(\t\x12\x12\n\nrequest_id\x18\x07 \x01(\t\x12!\n\x05scope\x18\x08 \x01(\x0b\x32\x12.citewell.v1.Scope\x12\x15\n\rmodel_profile\x18\t \x01(\t\x12&\n\x06\x62udget\x18\x0b \x01(\x0b\x32\x16.citewell.v1.RunBudget\x12(\n\x05table\x18\x0c \x01(\x0b\x32\x19.citewell.v1.TableRequestJ\x04\x08\n\x10\x0b\"=\n\tSelection\x12\x14\n\x0csentence_ids\x18\x01 \x03(\t\x12\r\n\x05start\x18\x02 \x01(\x05\x12\x0b\n\x03\x65nd\x18\x03 \x01(\x05\"\xa1\x01\n\rReportVersion\x12\x0f\n\x07version\x18\x01 \x01(\x05\x12/\n\x0b\x63reate_time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12)\n\x06\x61\x63tion\x18\x03 \x01(\x0e\x32\x19.citewell.v1.RefineAction\x12\x0e\n\x06run_id\x18\x04 \x01(\t\x12\x13\n\x0binstruction\x18\x05 \x01(\t*\xac\x02\n\x0cRefineAction\x12\x1d\n\x19REFINE_ACTION_UNSPECIFIED\x10\x00\x12\x18\n\x14REFINE_ACTION_EXPAND\x10\x01\x12\x18\n\x14REFINE_ACTION_POLISH\x10\x02\x12\x19\n\x15REFINE_ACTION_SHORTEN\x10\x03\x12&\n\"REFINE_ACTION_SUPPLEMENTARY_SEARCH\x10\x04\x12\x18\n\x14REFINE_ACTION_VERIFY\x10\x05\x12\x1a\n\x16REFINE_ACTION_NEW_TASK\x10\x06\x12\x16\n\x12REFINE_ACTION_SYNC\x10\x07\x12\x18\n\x14REFINE_ACTION_FINISH\x10\x08\x12\x1e\n\x1aREFINE_ACTION_EXTEND_TABLE\x10\tBI\n\x0f\x63om.citewell.v1B\x0fRefinementProtoP\x01Z#citewell/gen/citewell/v1;citewellv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -35,12 +36,12 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'citewell.v1.refinement_pb2'
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'\n\017com.citewell.v1B\017RefinementProtoP\001Z#citewell/gen/citewell/v1;citewellv1'
-  _globals['_REFINEACTION']._serialized_start=658
-  _globals['_REFINEACTION']._serialized_end=926
-  _globals['_REFINEREQUEST']._serialized_start=131
-  _globals['_REFINEREQUEST']._serialized_end=428
-  _globals['_SELECTION']._serialized_start=430
-  _globals['_SELECTION']._serialized_end=491
-  _globals['_REPORTVERSION']._serialized_start=494
-  _globals['_REPORTVERSION']._serialized_end=655
+  _globals['_REFINEACTION']._serialized_start=726
+  _globals['_REFINEACTION']._serialized_end=1026
+  _globals['_REFINEREQUEST']._serialized_start=157
+  _globals['_REFINEREQUEST']._serialized_end=496
+  _globals['_SELECTION']._serialized_start=498
+  _globals['_SELECTION']._serialized_end=559
+  _globals['_REPORTVERSION']._serialized_start=562
+  _globals['_REPORTVERSION']._serialized_end=723
 # @@protoc_insertion_point(module_scope)

@@ -4,6 +4,7 @@ isort:skip_file
 """
 
 from citewell.v1 import common_pb2 as _common_pb2
+from citewell.v1 import fields_pb2 as _fields_pb2
 from citewell.v1 import search_pb2 as _search_pb2
 from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
@@ -46,6 +47,10 @@ class _RefineActionEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_RefineAc
     """Take the caller's own edit, and mark what no longer has support."""
     REFINE_ACTION_FINISH: _RefineAction.ValueType  # 8
     """Declare the report final. It takes no further refinement."""
+    REFINE_ACTION_EXTEND_TABLE: _RefineAction.ValueType  # 9
+    """Add rows or columns to the report's table, and research its cells that failed or were not reached.
+    It takes no selection. FAILED_PRECONDITION (reason NO_TABLE) if the report has none.
+    """
 
 class RefineAction(_RefineAction, metaclass=_RefineActionEnumTypeWrapper):
     """What a refinement does."""
@@ -68,6 +73,10 @@ REFINE_ACTION_SYNC: RefineAction.ValueType  # 7
 """Take the caller's own edit, and mark what no longer has support."""
 REFINE_ACTION_FINISH: RefineAction.ValueType  # 8
 """Declare the report final. It takes no further refinement."""
+REFINE_ACTION_EXTEND_TABLE: RefineAction.ValueType  # 9
+"""Add rows or columns to the report's table, and research its cells that failed or were not reached.
+It takes no selection. FAILED_PRECONDITION (reason NO_TABLE) if the report has none.
+"""
 Global___RefineAction: _TypeAlias = RefineAction  # noqa: Y015
 
 @_typing.final
@@ -86,6 +95,7 @@ class RefineRequest(_message.Message):
     SCOPE_FIELD_NUMBER: _builtins.int
     MODEL_PROFILE_FIELD_NUMBER: _builtins.int
     BUDGET_FIELD_NUMBER: _builtins.int
+    TABLE_FIELD_NUMBER: _builtins.int
     run_id: _builtins.str
     """The run whose report to change. A refinement's id stands for the run that it refined."""
     version: _builtins.int
@@ -114,6 +124,10 @@ class RefineRequest(_message.Message):
     def budget(self) -> _common_pb2.RunBudget:
         """The most that this refinement may spend. Unset means the run's bounds, counted from zero."""
 
+    @_builtins.property
+    def table(self) -> _fields_pb2.TableRequest:
+        """For EXTEND_TABLE: the rows and the columns to add."""
+
     def __init__(
         self,
         *,
@@ -127,10 +141,11 @@ class RefineRequest(_message.Message):
         scope: _search_pb2.Scope | None = ...,
         model_profile: _builtins.str = ...,
         budget: _common_pb2.RunBudget | None = ...,
+        table: _fields_pb2.TableRequest | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["budget", b"budget", "scope", b"scope", "selection", b"selection"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["budget", b"budget", "scope", b"scope", "selection", b"selection", "table", b"table"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "budget", b"budget", "instruction", b"instruction", "markdown", b"markdown", "model_profile", b"model_profile", "request_id", b"request_id", "run_id", b"run_id", "scope", b"scope", "selection", b"selection", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "budget", b"budget", "instruction", b"instruction", "markdown", b"markdown", "model_profile", b"model_profile", "request_id", b"request_id", "run_id", b"run_id", "scope", b"scope", "selection", b"selection", "table", b"table", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -1040,6 +1040,7 @@ class Edit(_message.Message):
     RESULTS_FIELD_NUMBER: _builtins.int
     RECHECKED_FIELD_NUMBER: _builtins.int
     RUN_WARNINGS_FIELD_NUMBER: _builtins.int
+    VALUES_FIELD_NUMBER: _builtins.int
     question: _builtins.str
     """The report's question."""
     @_builtins.property
@@ -1074,6 +1075,10 @@ class Edit(_message.Message):
     def run_warnings(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Warning]:
         """The refinement's warnings, so that the limits can tell of its budget and its model."""
 
+    @_builtins.property
+    def values(self) -> _table_pb2.Values:
+        """For EXTEND_TABLE, the whole table as it is to be."""
+
     def __init__(
         self,
         *,
@@ -1086,10 +1091,11 @@ class Edit(_message.Message):
         results: _abc.Iterable[_validation_pb2.ClaimResult] | None = ...,
         rechecked: _abc.Iterable[_validation_pb2.ClaimResult] | None = ...,
         run_warnings: _abc.Iterable[_common_pb2.Warning] | None = ...,
+        values: _table_pb2.Values | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["base", b"base", "latest", b"latest", "refinement", b"refinement", "research", b"research"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["base", b"base", "latest", b"latest", "refinement", b"refinement", "research", b"research", "values", b"values"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["base", b"base", "latest", b"latest", "question", b"question", "rechecked", b"rechecked", "refinement", b"refinement", "research", b"research", "results", b"results", "revisions", b"revisions", "run_warnings", b"run_warnings"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["base", b"base", "latest", b"latest", "question", b"question", "rechecked", b"rechecked", "refinement", b"refinement", "research", b"research", "results", b"results", "revisions", b"revisions", "run_warnings", b"run_warnings", "values", b"values"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -28,7 +28,7 @@ from citewell.v1 import fields_pb2 as citewell_dot_v1_dot_fields__pb2
 from google.protobuf import struct_pb2 as google_dot_protobuf_dot_struct__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17\x63itewell/v1/table.proto\x12\x0b\x63itewell.v1\x1a\x1c\x63itewell/v1/confidence.proto\x1a\x1a\x63itewell/v1/evidence.proto\x1a\x18\x63itewell/v1/fields.proto\x1a\x1cgoogle/protobuf/struct.proto\"\xb4\x01\n\x05Table\x12\x13\n\x0brow_heading\x18\x01 \x01(\t\x12$\n\x07\x63olumns\x18\x02 \x03(\x0b\x32\x13.citewell.v1.Column\x12\x1e\n\x04rows\x18\x03 \x03(\x0b\x32\x10.citewell.v1.Row\x12/\n\x0c\x63ompleteness\x18\x04 \x01(\x0e\x32\x19.citewell.v1.Completeness\x12\x0f\n\x07summary\x18\x05 \x01(\t\x12\x0e\n\x06passes\x18\x06 \x01(\x05\"s\n\x03Row\x12\x0c\n\x04name\x18\x01 \x01(\t\x12 \n\x05\x63\x65lls\x18\x02 \x03(\x0b\x32\x11.citewell.v1.Cell\x12\x14\n\x0c\x63itation_ids\x18\x03 \x03(\t\x12\x11\n\tsource_id\x18\x04 \x01(\t\x12\x13\n\x0bsentence_id\x18\x05 \x01(\t\"\xc9\x01\n\x04\x43\x65ll\x12\x0c\n\x04text\x18\x01 \x01(\t\x12%\n\x05value\x18\x02 \x01(\x0b\x32\x16.google.protobuf.Value\x12%\n\x05state\x18\x03 \x01(\x0e\x32\x16.citewell.v1.CellState\x12\x14\n\x0c\x63itation_ids\x18\x04 \x03(\t\x12+\n\nconfidence\x18\x05 \x01(\x0b\x32\x17.citewell.v1.Confidence\x12\"\n\x1a\x63ontradicting_citation_ids\x18\x06 \x03(\t\"\xa0\x01\n\x06Values\x12!\n\x05table\x18\x01 \x01(\x0b\x32\x12.citewell.v1.Table\x12&\n\x06output\x18\x02 \x01(\x0b\x32\x16.google.protobuf.Value\x12\'\n\x06\x66ields\x18\x03 \x03(\x0b\x32\x17.citewell.v1.FieldValue\x12\"\n\x06quotes\x18\x04 \x03(\x0b\x32\x12.citewell.v1.Quote\"P\n\nFieldValue\x12\x0f\n\x07pointer\x18\x01 \x01(\t\x12\x10\n\x08question\x18\x02 \x01(\t\x12\x1f\n\x04\x63\x65ll\x18\x03 \x01(\x0b\x32\x11.citewell.v1.Cell*\xc5\x01\n\x0c\x43ompleteness\x12\x1c\n\x18\x43OMPLETENESS_UNSPECIFIED\x10\x00\x12\x16\n\x12\x43OMPLETENESS_GIVEN\x10\x01\x12\x1e\n\x1a\x43OMPLETENESS_ALL_DOCUMENTS\x10\x02\x12\x1e\n\x1a\x43OMPLETENESS_NO_MORE_FOUND\x10\x03\x12\x1a\n\x16\x43OMPLETENESS_CUT_SHORT\x10\x04\x12#\n\x1f\x43OMPLETENESS_MATCHING_DOCUMENTS\x10\x05*\x97\x02\n\tCellState\x12\x1a\n\x16\x43\x45LL_STATE_UNSPECIFIED\x10\x00\x12\x15\n\x11\x43\x45LL_STATE_FILLED\x10\x01\x12\x17\n\x13\x43\x45LL_STATE_DISPUTED\x10\x02\x12\x19\n\x15\x43\x45LL_STATE_NOT_STATED\x10\x03\x12\x1d\n\x19\x43\x45LL_STATE_NOT_APPLICABLE\x10\x04\x12\x1e\n\x1a\x43\x45LL_STATE_NOT_CONVERTIBLE\x10\x05\x12\x1d\n\x19\x43\x45LL_STATE_NOT_RESEARCHED\x10\x06\x12\x15\n\x11\x43\x45LL_STATE_FAILED\x10\x07\x12\x14\n\x10\x43\x45LL_STATE_GIVEN\x10\x08\x12\x18\n\x14\x43\x45LL_STATE_AMBIGUOUS\x10\tBD\n\x0f\x63om.citewell.v1B\nTableProtoP\x01Z#citewell/gen/citewell/v1;citewellv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17\x63itewell/v1/table.proto\x12\x0b\x63itewell.v1\x1a\x1c\x63itewell/v1/confidence.proto\x1a\x1a\x63itewell/v1/evidence.proto\x1a\x18\x63itewell/v1/fields.proto\x1a\x1cgoogle/protobuf/struct.proto\"\xc8\x01\n\x05Table\x12\x13\n\x0brow_heading\x18\x01 \x01(\t\x12$\n\x07\x63olumns\x18\x02 \x03(\x0b\x32\x13.citewell.v1.Column\x12\x1e\n\x04rows\x18\x03 \x03(\x0b\x32\x10.citewell.v1.Row\x12/\n\x0c\x63ompleteness\x18\x04 \x01(\x0e\x32\x19.citewell.v1.Completeness\x12\x0f\n\x07summary\x18\x05 \x01(\t\x12\x0e\n\x06passes\x18\x06 \x01(\x05\x12\x12\n\nadded_rows\x18\x07 \x01(\x05\"s\n\x03Row\x12\x0c\n\x04name\x18\x01 \x01(\t\x12 \n\x05\x63\x65lls\x18\x02 \x03(\x0b\x32\x11.citewell.v1.Cell\x12\x14\n\x0c\x63itation_ids\x18\x03 \x03(\t\x12\x11\n\tsource_id\x18\x04 \x01(\t\x12\x13\n\x0bsentence_id\x18\x05 \x01(\t\"\xc9\x01\n\x04\x43\x65ll\x12\x0c\n\x04text\x18\x01 \x01(\t\x12%\n\x05value\x18\x02 \x01(\x0b\x32\x16.google.protobuf.Value\x12%\n\x05state\x18\x03 \x01(\x0e\x32\x16.citewell.v1.CellState\x12\x14\n\x0c\x63itation_ids\x18\x04 \x03(\t\x12+\n\nconfidence\x18\x05 \x01(\x0b\x32\x17.citewell.v1.Confidence\x12\"\n\x1a\x63ontradicting_citation_ids\x18\x06 \x03(\t\"\xa0\x01\n\x06Values\x12!\n\x05table\x18\x01 \x01(\x0b\x32\x12.citewell.v1.Table\x12&\n\x06output\x18\x02 \x01(\x0b\x32\x16.google.protobuf.Value\x12\'\n\x06\x66ields\x18\x03 \x03(\x0b\x32\x17.citewell.v1.FieldValue\x12\"\n\x06quotes\x18\x04 \x03(\x0b\x32\x12.citewell.v1.Quote\"P\n\nFieldValue\x12\x0f\n\x07pointer\x18\x01 \x01(\t\x12\x10\n\x08question\x18\x02 \x01(\t\x12\x1f\n\x04\x63\x65ll\x18\x03 \x01(\x0b\x32\x11.citewell.v1.Cell*\xc5\x01\n\x0c\x43ompleteness\x12\x1c\n\x18\x43OMPLETENESS_UNSPECIFIED\x10\x00\x12\x16\n\x12\x43OMPLETENESS_GIVEN\x10\x01\x12\x1e\n\x1a\x43OMPLETENESS_ALL_DOCUMENTS\x10\x02\x12\x1e\n\x1a\x43OMPLETENESS_NO_MORE_FOUND\x10\x03\x12\x1a\n\x16\x43OMPLETENESS_CUT_SHORT\x10\x04\x12#\n\x1f\x43OMPLETENESS_MATCHING_DOCUMENTS\x10\x05*\x97\x02\n\tCellState\x12\x1a\n\x16\x43\x45LL_STATE_UNSPECIFIED\x10\x00\x12\x15\n\x11\x43\x45LL_STATE_FILLED\x10\x01\x12\x17\n\x13\x43\x45LL_STATE_DISPUTED\x10\x02\x12\x19\n\x15\x43\x45LL_STATE_NOT_STATED\x10\x03\x12\x1d\n\x19\x43\x45LL_STATE_NOT_APPLICABLE\x10\x04\x12\x1e\n\x1a\x43\x45LL_STATE_NOT_CONVERTIBLE\x10\x05\x12\x1d\n\x19\x43\x45LL_STATE_NOT_RESEARCHED\x10\x06\x12\x15\n\x11\x43\x45LL_STATE_FAILED\x10\x07\x12\x14\n\x10\x43\x45LL_STATE_GIVEN\x10\x08\x12\x18\n\x14\x43\x45LL_STATE_AMBIGUOUS\x10\tBD\n\x0f\x63om.citewell.v1B\nTableProtoP\x01Z#citewell/gen/citewell/v1;citewellv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -36,18 +36,18 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'citewell.v1.table_pb2', _gl
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'\n\017com.citewell.v1B\nTableProtoP\001Z#citewell/gen/citewell/v1;citewellv1'
-  _globals['_COMPLETENESS']._serialized_start=904
-  _globals['_COMPLETENESS']._serialized_end=1101
-  _globals['_CELLSTATE']._serialized_start=1104
-  _globals['_CELLSTATE']._serialized_end=1383
+  _globals['_COMPLETENESS']._serialized_start=924
+  _globals['_COMPLETENESS']._serialized_end=1121
+  _globals['_CELLSTATE']._serialized_start=1124
+  _globals['_CELLSTATE']._serialized_end=1403
   _globals['_TABLE']._serialized_start=155
-  _globals['_TABLE']._serialized_end=335
-  _globals['_ROW']._serialized_start=337
-  _globals['_ROW']._serialized_end=452
-  _globals['_CELL']._serialized_start=455
-  _globals['_CELL']._serialized_end=656
-  _globals['_VALUES']._serialized_start=659
-  _globals['_VALUES']._serialized_end=819
-  _globals['_FIELDVALUE']._serialized_start=821
-  _globals['_FIELDVALUE']._serialized_end=901
+  _globals['_TABLE']._serialized_end=355
+  _globals['_ROW']._serialized_start=357
+  _globals['_ROW']._serialized_end=472
+  _globals['_CELL']._serialized_start=475
+  _globals['_CELL']._serialized_end=676
+  _globals['_VALUES']._serialized_start=679
+  _globals['_VALUES']._serialized_end=839
+  _globals['_FIELDVALUE']._serialized_start=841
+  _globals['_FIELDVALUE']._serialized_end=921
 # @@protoc_insertion_point(module_scope)

@@ -123,6 +123,7 @@ class Table(_message.Message):
     COMPLETENESS_FIELD_NUMBER: _builtins.int
     SUMMARY_FIELD_NUMBER: _builtins.int
     PASSES_FIELD_NUMBER: _builtins.int
+    ADDED_ROWS_FIELD_NUMBER: _builtins.int
     row_heading: _builtins.str
     """The heading of the rows' names."""
     completeness: Global___Completeness.ValueType
@@ -131,6 +132,8 @@ class Table(_message.Message):
     """The count, and how complete the list is and why, in the report's language."""
     passes: _builtins.int
     """How many passes over the sources looked for rows. 0 unless they were found."""
+    added_rows: _builtins.int
+    """How many of the rows a refinement added. They come last."""
     @_builtins.property
     def columns(self) -> _containers.RepeatedCompositeFieldContainer[_fields_pb2.Column]:
         """The columns."""
@@ -148,10 +151,11 @@ class Table(_message.Message):
         completeness: Global___Completeness.ValueType = ...,
         summary: _builtins.str = ...,
         passes: _builtins.int = ...,
+        added_rows: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["columns", b"columns", "completeness", b"completeness", "passes", b"passes", "row_heading", b"row_heading", "rows", b"rows", "summary", b"summary"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["added_rows", b"added_rows", "columns", b"columns", "completeness", b"completeness", "passes", b"passes", "row_heading", b"row_heading", "rows", b"rows", "summary", b"summary"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
