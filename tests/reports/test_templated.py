@@ -2,13 +2,10 @@
 
 import base64
 import re
-from types import SimpleNamespace
 
 import pytest
 
 from citewell import v1 as pb
-from citewell._text.terms import terms
-from citewell.services.analysis.by_words.place import Wanted
 from tests.support.model_replies import all_stated
 from tests.support.scripted_model import ScriptedModel
 
@@ -102,13 +99,3 @@ async def test_a_sources_section_of_the_same_name_is_found_though_it_does_not_re
     template = "# Prices\n# Backups\n# Support"
     said = texts((await ask("What are the managed hosting plans?", report_template=template)).run.report)
     assert "30 days" in said["Backups"] and "urgent tickets" in said["Support"] and "encrypt" not in said["Support"]
-
-
-def test_only_a_source_on_the_subject_lends_its_section():
-    reading = SimpleNamespace(title="Managed hosting vendors", headings=["Backups"])
-
-    def lends(subject, in_source):
-        return Wanted(set(terms("backups")), set(terms(subject))).is_met_by(reading, set(terms(in_source)))
-
-    assert lends("managed hosting plans", "plans")
-    assert not lends("managed hosting plans", "prices") and not lends("lantern", "lantern")

@@ -159,7 +159,7 @@ async def test_a_resumed_section_goes_on_after_its_stored_sentences_with_the_sam
         await context.write(request)
         before, context.events = context.events, {}
         assert texts((await context.write(request))["s1"]) == ["Try Ember.", "Beacon keeps more."]
-    assert list(context.events) == ["section/s1/0", "section/s1/1"]
+    assert list(context.events) == ["section/s1/0", "section/s1/1", "written/s1"]
     first = context.events["section/s1/0"]
     assert first == before["section/s1/0"] and first.kind == pb.EVENT_KIND_SECTION
     assert (first.section.section.heading, first.section.citations[0].quote) == ("Plans", EMBER)

@@ -22,9 +22,7 @@ def arrange_for_quoting(report: Arrangement) -> None:
     request, say = report.request, report.say
     written = {section.brief.id for section in request.written}
     cited = {place(quote) for each in request.written for item in each.sentences for quote in item.draft.quotes}
-    # One fact may be one row.
-    join = list if report.is_fact else with_tables_joined
-    findings = join(distinct(report.findings))
+    findings = with_tables_joined(distinct(report.findings))
     if request.section_id:
         # Which section a point belongs in is known only once all have been researched.
         report.body = []
@@ -32,7 +30,7 @@ def arrange_for_quoting(report: Arrangement) -> None:
         # What came nearest, under a heading that does not pass it off as an answer.
         report.body = [_section("related", say("heading.related"), findings[:_MOST_RELATED])]
     elif report.plan.outline:
-        found = {brief.id: deepcopy(join(distinct(brief.findings))) for brief in report.body}
+        found = {brief.id: deepcopy(with_tables_joined(distinct(brief.findings))) for brief in report.body}
         groups = _shared_out({id_: each for id_, each in found.items() if id_ not in written}, cited)
         lead = _lead(report, findings, [groups.get(id_, each) for id_, each in found.items()])
         main_points = [_in_prose(group)[0] for group in groups.values() if group][:_MOST_TO_OPEN]
@@ -46,7 +44,7 @@ def arrange_for_quoting(report: Arrangement) -> None:
                 own = main_points
                 brief.notes.add(text=say("template.repeats"))
             del brief.findings[:]
-            brief.findings.extend(own)
+            brief.findings.extend(each for group in _by_topic(own, fewest=1).values() for each in group)
             brief.ClearField("target_words")
     else:
         findings = within_words(findings, _MOST_STRETCH * report.words)
@@ -81,14 +79,15 @@ def _lead(report: Arrangement, findings: Sequence[pb.Finding], groups: Iterable[
     if not (findings and report.request.assessment.answered):
         return []
     if report.is_fact or findings[0].refutes_premise:
-        best = findings[0]
-        lead = [each for each in findings if each.relevance >= _NEAR_THE_BEST * best.relevance]
+        # One fact may be one row, so no table is joined here.
+        best = report.findings[0]
+        lead = [each for each in distinct(report.findings) if each.relevance >= _NEAR_THE_BEST * best.relevance]
         lead = [each for each in lead if each.refutes_premise == best.refutes_premise]
     elif report.for_opening:
         lead = list(_in_prose(report.for_opening)[:1])
     else:
         lead = list(_in_prose(best_first(_in_prose(group)[0] for group in groups if group) or findings))
-    lead = within_words(lead[:_MOST_TO_OPEN], max(report.opening.target_words, 100))
+    lead = within_words(with_tables_joined(lead)[:_MOST_TO_OPEN], max(report.opening.target_words, 100))
     report.opening.findings.extend(lead)
     return lead
 
