@@ -22,9 +22,10 @@ def score(request: pb.AssessRequest, now: datetime) -> pb.Confidence:
     """Of a whole report. It ranks reports, and is no probability."""
     findings, parts, asks = _counted(request), _covered_parts(request), request.plan.asks
     met = [not ask.unmet and _is_printed(ask, request) for ask in asks]
+    coverage = fmean([parts[0], *parts])
     if all(met) or not findings:
-        return _scored(findings, fmean([parts[0], *parts]), request, now)
-    confidence = _scored(findings, fmean([parts[0], *parts]) * _WITH_AN_UNMET_ASK * (1 + fmean(met)) / 2, request, now)
+        return _scored(findings, coverage, request, now)
+    confidence = _scored(findings, min(coverage, _WITH_AN_UNMET_ASK * (1 + fmean(met)) / 2), request, now)
     say = Phrases(request.plan.language)
     confidence.reason = say.joined([say("why.unmet"), *map(say, weaknesses(confidence, findings))])
     return confidence

@@ -43,7 +43,10 @@ def without_courtesy(question: str) -> str:
     for _ in range(4):
         first, *rest = _COURTESY.split(plain)
         plain = "".join([first, *map(capitalised, rest)]).strip()
-    return plain.rstrip(",，") if plain != question and terms(plain) else question
+    if plain == question or not terms(plain):
+        return question
+    # "Could you explain it?" has become a command.
+    return plain.rstrip(",，?" if _COMMAND.match(plain) and main_sentence(plain) == plain else ",，")
 
 
 def capitalised(text: str) -> str:
@@ -60,10 +63,14 @@ def main_sentence(question: str) -> str:
 
 
 def subject_of(text: str) -> str:
-    """The text without its asking words."""
+    """The text without its asking words, unless it has no others."""
+    return bare if terms(bare := _bare(text)) else " ".join(text.split()).rstrip("?？")
+
+
+def _bare(text: str) -> str:
     sentences = (_COMMAND.sub("", " ".join(sentence.split())) for sentence in split_sentences(mark_keywords(text)))
-    bare = " ".join(_LOOSE_ENDS.sub("", pattern("question.asking").sub(" ", each)) for each in sentences)
-    return " ".join(bare.split()) if terms(bare) else " ".join(text.split()).rstrip("?？")
+    bare = (_LOOSE_ENDS.sub("", pattern("question.asking").sub(" ", each)) for each in sentences)
+    return " ".join(word for each in bare for word in each.split())
 
 
 def telling_words(text: str, common: frozenset[str] = COMMON_TERMS) -> list[str]:
@@ -131,7 +138,7 @@ def _items(question: str) -> list[Part]:
     texts[-1:] = split_sentences(texts[-1].strip().partition("\n")[0])[:1]
     lead_in = question[: marks[0].start()].strip()
     items = (re.sub(rf"(?:[\s,;，；]|{either('question.between_items')}){{1,5}}$", "", text) for text in texts)
-    return [_part(item, anchor(subject_of(lead_in)) if lead_in else "") for item in items if terms(item)]
+    return [_part(item, anchor(_bare(lead_in))) for item in items if terms(item)]
 
 
 def _questions(question: str) -> list[Part]:
@@ -142,7 +149,7 @@ def _questions(question: str) -> list[Part]:
     if len(asked := list(filter(terms, asked))) < 2:
         return []
     setting = " ".join(sentence for sentence in sentences if not sentence.endswith(("?", "？")))
-    parts = [_part(asked[0], anchor(subject_of(setting)) if terms(setting) else "")]
+    parts = [_part(asked[0], anchor(_bare(setting)))]
     for later in asked[1:]:
         leans = bool(pattern("dialogue.pronoun").search(later) or pattern("dialogue.pointing_back").search(later))
         context = anchor(parts[0].keywords) if leans or not find_names(later) else ""

@@ -119,6 +119,7 @@ async def test_a_free_question_is_one_part_with_no_outline_and_no_stock_query():
     [
         ("Hi there! How do I rotate a key? Thanks a lot in advance!", "How do I rotate a key?"),
         ("Good morning, could you please explain tides and currents, please.", "Explain tides and currents."),
+        ("Could you compare Alder and Birch?", "Compare Alder and Birch"),
         ("hello what is a bloom filter? thx", "What is a bloom filter?"),
         ("Sorry to bother you, but I'd like to know who owns Alder?", "Who owns Alder?"),
         ("We use Raft. Please describe its elections.\nKind regards", "We use Raft. Describe its elections."),
@@ -179,3 +180,9 @@ def test_any_question_gets_a_plan_whose_parts_each_have_a_query(words):
     ids = [part.id for part in planned.sub_questions]
     assert ids and {query.sub_question_id for query in planned.queries if query.query.strip()} == set(ids)
     assert [id_ for section in planned.outline for id_ in section.sub_question_ids] in ([], ids)
+
+
+@pytest.mark.parametrize("lead_in", ["Tell me:", "Please answer the following questions:", ""])
+async def test_a_lead_in_without_a_subject_adds_no_word_to_its_items(lead_in):
+    planned = (await plan(f"{lead_in}\n1. What is Raft?\n2. What is Paxos?")).plan
+    assert [query.query for query in planned.queries] == ["Raft", "Paxos"]
