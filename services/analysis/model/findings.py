@@ -24,6 +24,7 @@ _COVERAGE = {"full": 1.0, "most": 0.8, "some": 0.45, "none": 0.0}
 _NEEDED, _USEFUL = 0.95, 0.7
 _TOKENS_READ_FOR_A_FINDING, _TOKENS_READ_FOR_ONE_WRITTEN = 250, 5
 _SHORTEST_REPLY = 600
+_BEST_HITS = 3
 _PASSAGES_FOR_A_LIST = 60
 
 _Numbers = Annotated[list[int], at_most(12)]
@@ -155,6 +156,10 @@ def _response(reply: _Review, listing: Listing, brief: Brief, findings: list[pb.
     score = _COVERAGE[reply.coverage] if findings or brief.given or len(brief.known) > len(withdrawn) else 0
     gaps = [brief.say("gap.open", question=gap) for gap in listing.grounded(reply.gaps)]
     unread = [reading for reading in brief.unread if reading not in listing.shown and reading.units]
+    if reply.coverage == "full" and brief.request.goal != pb.GOAL_ROWS and brief.request.depth != pb.DEPTH_DEEP:
+        # Only what was asked for, and each query's best hits, are then worth another call.
+        best = {hit.passage_id for result in brief.request.results for hit in result.hits[:_BEST_HITS]}
+        unread = [reading for reading in unread if reading.passage.id in best or reading in brief.requested]
     return pb.AnalyzeResponse(
         findings=findings,
         withdrawn_finding_ids=withdrawn,
@@ -183,8 +188,9 @@ def _findings(reply: AnalysisReply, listing: Listing, brief: Brief) -> list[pb.F
         return [*(unit.quote for _, unit in listing.picked(numbers)), *told]
 
     findings: dict[str, pb.Finding] = {}
-    for position, numbers in enumerate(reply.findings):
-        picked = _with_antecedent(listing.picked(sorted(numbers)))
+    for position, given in enumerate(reply.findings):
+        numbers = [number for number in sorted(given) if listing.picked([number])]
+        picked = _with_antecedent(listing.picked(numbers))
         if all(brief.is_known(unit) for _, unit in picked):
             continue
         subject = next((subjects[number] for number in numbers if number in subjects), "")

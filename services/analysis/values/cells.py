@@ -3,55 +3,64 @@
 The column's words rank the subject's own sentences, and only the best go to the local reader, which is slow.
 """
 
+import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from statistics import fmean
 from typing import NamedTuple
 
 from citewell import v1 as pb
+from citewell._text.common_words import CHINESE_FILLER
 from citewell._text.dates import YEAR
+from citewell._text.figures import find_figures
 from citewell._text.lexicons import words
 from citewell._text.markup import plain_text
 from citewell._text.measures import read_label
 from citewell._text.negation import is_negated
 from citewell._text.quantities import find_quantities, with_measure
-from citewell._text.terms import STOP_WORDS, stem
+from citewell._text.terms import stem, terms
 
 from ..small_models import SmallModels
-from ..units import Unit, spells, words_of
-from .forms import has_form, only_value, other_qualifier, truth_of
+from ..units import Unit, spells
+from .forms import has_form, letters, only_value, other_qualifier, truth_of
 from .guess import Guess
 from .lookup import Clue, Lookup
+from .names import find_names
 from .question import Form
 from .spans import narrowed, read, repeats
 from .tables import Tables, as_truth
 
 _LABELLED = re.compile(r"([^:：|]{2,40})(?:: |：)(.{1,200})")
 _OUT_OF_FORCE = (pb.DOCUMENT_STATUS_SUPERSEDED, pb.DOCUMENT_STATUS_REJECTED, pb.DOCUMENT_STATUS_RETRACTED)
-# How well a sentence or a label must fit the column: 1 if it has all its words.
-_NAMED, _LIKE_A_LABEL, _WORTH_READING = 0.95, 0.5, 0.15
-_UNDER_A_HEADING = 0.9
-_MOST_READ, _LONGEST_READ = 2, 500
-# The reader's margin, in logits, that a sentence needs with all of the column's words, and with none.
-_MARGIN_IF_NAMED, _MARGIN_IF_NOT = -2.0, 8.0
+# How well a sentence or a label fits the column: the share of its words that it has.
+_NAMED, _UNDER_A_HEADING = 0.9, 0.9
+_MOST_RERANKED, _MOST_READ, _LONGEST_READ = 8, 2, 500
+# The log-odds that a sentence states the value, from the reranker's and the reader's logits and the column's words.
+_BIAS, _RELEVANCE, _MARGIN, _FIT = -3.1, 0.55, 0.17, 3.5
+_LEAST_MARGIN, _BEST_MARGIN = -8.0, 10.0
+_MOST_OF_A_SENTENCE, _NEGATION_REACH = 0.85, 20
+# The models get this name in the subject's place, so that their scores do not depend on how long a name is.
+_ANYONE = "Acme Works"
 
 
 class Place(NamedTuple):
     fit: float
     clue: Clue
     unit: Unit
+    text: str
     # The value, where a label stands beside it.
     value: str = ""
 
 
-def closeness(wanted, said):
-    stems = set(map(stem, said))
-    return [float(stem(word) in stems) for word in wanted]
-
-
 def fill_cells(lookups: Sequence[Lookup], models: SmallModels | None) -> dict[Lookup, Guess]:
-    guesses = {lookup: _fill(lookup, models if models and models.can_read else None) for lookup in lookups}
+    places = {lookup: _best_first(_places(lookup)) for lookup in lookups}
+    guesses = {lookup: _by_rule(lookup, places[lookup]) for lookup in lookups}
+    for lookup in lookups:
+        if not guesses[lookup].chain and models and models.can_read and lookup.question.language == "en":
+            spent = {unit for guess in guesses.values() for unit in guess.grounds if _is_all_it_gives(guess, unit)}
+            guesses[lookup] = _by_reader(lookup, [p for p in places[lookup] if p.fit or p.unit not in spent], models)
+        guesses[lookup] = _completed(lookup, guesses[lookup], places[lookup])
 
     def is_taken(own: Guess) -> bool:
         """A value that fits another column better is that column's."""
@@ -60,52 +69,85 @@ def fill_cells(lookups: Sequence[Lookup], models: SmallModels | None) -> dict[Lo
             not other.whole and other.grounds == own.grounds and spells(other.text, own.text) for other in better
         )
 
-    return {lookup: _empty() if is_taken(guess) else guess for lookup, guess in guesses.items()}
+    return {lookup: Guess() if is_taken(guess) else guess for lookup, guess in guesses.items()}
 
 
-def _fill(lookup: Lookup, reader: SmallModels | None) -> Guess:
+def _by_rule(lookup: Lookup, places: Sequence[Place]) -> Guess:
     tables = Tables(lookup)
-    if cell := tables.cell():
-        return cell
-    if (named := tables.instead_of(Guess())).rivals:
-        return named
-    places = sorted(_places(lookup), key=lambda place: -place.fit - 0.01 * bool(place.value))
-    places = [place for place in places if place.clue.source.status not in _OUT_OF_FORCE] or places
-    reader = reader if lookup.question.language == "en" else None
-    guesses = (_guess(lookup, place, reader) for place in places[:_MOST_READ])
-    if not (guess := next(filter(None, guesses), None)):
-        best = next((place for place in places[:1] if place.fit >= _NAMED and not place.value), None)
-        is_open = best and lookup.question.type != pb.ANSWER_TYPE_YES_NO and _is_to_the_point(lookup, best, "")
-        return replace(_made(best, best.unit.text), whole=True) if best and is_open else _empty()
-    # Another source that names the column may say otherwise.
-    for place in (each for each in places if each.fit >= _NAMED and each.clue.source is not guess.chain[0].source):
-        other = _guess(lookup, place, None)
-        if other and _differ(guess, other):
-            return replace(guess, contradicting=[place.unit.quote])
-    return guess
+    if (guess := tables.cell()) or (guess := tables.instead_of(Guess())).rivals:
+        return guess
+    return next(filter(None, (_stated(lookup, place) for place in places[:_MOST_READ])), Guess())
+
+
+def _by_reader(lookup: Lookup, places: Sequence[Place], models: SmallModels) -> Guess:
+    question, subject = lookup.question, lookup.row.subject
+
+    asked = question.text.replace(subject, _ANYONE) if subject else question.text
+    if not subject and lookup.name and not lookup.wanted.question:
+        asked = lookup.worded(_ANYONE)
+
+    def odds(place: Place) -> float:
+        said = place.text.replace(subject or _ANYONE, _ANYONE)
+        pair = (text if _ANYONE in text else f"{_ANYONE}: {text}" for text in (asked, said))
+        return _BIAS + _RELEVANCE * models.relevance(*pair) + _FIT * place.fit**2
+
+    named = [place for place in places if place.fit >= _NAMED]
+    others = [place for place in places if place.fit or _values(place.text, subject)]
+    ranked = sorted(((odds(place), place) for place in (named or others)[:_MOST_RERANKED]), key=lambda pair: -pair[0])
+    for prior, place in ranked[:_MOST_READ] if question.type != pb.ANSWER_TYPE_YES_NO else ():
+        if prior + _MARGIN * _BEST_MARGIN < 0:
+            break
+        is_named = subject and subject in place.text
+        before = "" if is_named or _ANYONE not in asked else f"{_ANYONE}: "
+        if place.value:
+            value, margin = place.value, 0.0
+        else:
+            spans = read(question, before + place.text, [(len(before), place.unit)], models, "" if is_named else asked)
+            fitting = (span for span in spans if _is_a_value(lookup, span.text, place.text))
+            value, margin = next(((span.text, span.margin) for span in fitting), ("", -math.inf))
+        chance = prior + _MARGIN * margin
+        if chance >= 0 and margin >= _LEAST_MARGIN and _is_to_the_point(lookup, place, value, sure=True):
+            guess = _made(place, value if place.value else narrowed(question.form, value))
+            guess.signals.method, guess.signals.coverage = pb.ANSWER_METHOD_READER, 1 / (1 + math.exp(-chance))
+            return guess
+    return Guess()
+
+
+def _completed(lookup: Lookup, guess: Guess, places: Sequence[Place]) -> Guess:
+    """With no value, the sentence that names the column. With one, another source that says otherwise."""
+    named = [place for place in places if place.fit >= _NAMED]
+    if not guess.chain and named and lookup.question.type != pb.ANSWER_TYPE_YES_NO and not named[0].value:
+        return replace(_made(named[0], named[0].text), whole=True) if _is_to_the_point(lookup, named[0], "") else guess
+    others = (_stated(lookup, place) for place in named if guess.text and place.clue.source != guess.chain[0].source)
+    against = [other.grounds[0].quote for other in others if other and _differ(guess, other)]
+    return replace(guess, contradicting=guess.contradicting or against[:1])
+
+
+def _best_first(places: Iterable[Place]) -> list[Place]:
+    """A source that is no longer in force counts only if there is no other."""
+    ordered = sorted(places, key=lambda place: (-place.fit, not place.value))
+    return [place for place in ordered if place.clue.source.status not in _OUT_OF_FORCE] or ordered
 
 
 def _places(lookup: Lookup) -> Iterator[Place]:
-    subject = set(words_of(lookup.row.subject))
-    wordings = [_telling(text, subject) for text in (lookup.name, lookup.wanted.question or lookup.name or lookup.text)]
-    wordings = [each for number, each in enumerate(wordings) if each and each not in wordings[:number]]
+    subject = _telling(lookup.row.subject)
+    texts = (lookup.name, lookup.wanted.question or lookup.name or lookup.text)
+    wordings = [own for text in dict.fromkeys(texts) if (own := _telling(text) - subject)]
     for clue in lookup.clues if wordings else ():
-        above = _telling(
-            " ".join(h for h in (*clue.reading.headings[-1:], clue.reading.topic) if h != clue.reading.title)
-        )
+        above = _telling(" ".join({*clue.reading.headings[-1:], clue.reading.topic} - {clue.reading.title}))
         for unit in filter(lookup.row.subjects.may_tell, clue.units):
             pairs = list(_labelled(lookup, unit))
-            for label, value in pairs:
-                fit = max(min(_fit(wanted, label), _fit(label, wanted)) for wanted in wordings)
-                if fit >= _LIKE_A_LABEL and _has_type(lookup, value):
-                    yield Place(fit, clue, unit, value)
+            for label, value in (pair for pair in pairs if _has_type(lookup, pair[1])):
+                said = _telling(label) - subject
+                fit = max(len(wanted & said) / len(wanted | said) for wanted in wordings)
+                yield Place(fit, clue, unit, f"{label}: {value}", value)
             if unit.is_prose and not pairs and _has_type(lookup, unit.text):
-                said = _telling(unit.text, subject)
-                if (fit := max(_fit(wanted, said, above) for wanted in wordings)) >= _WORTH_READING:
-                    yield Place(fit, clue, unit)
+                said = _telling(unit.text)
+                fits = (fmean(max(w in said, _UNDER_A_HEADING * (w in above)) for w in wanted) for wanted in wordings)
+                yield Place(max(fits), clue, unit, unit.text[:_LONGEST_READ])
 
 
-def _labelled(lookup: Lookup, unit: Unit) -> Iterator[tuple[list[str], str]]:
+def _labelled(lookup: Lookup, unit: Unit) -> Iterator[tuple[str, str]]:
     """The cells of the subject's row under their headers, a table of names and values, or lines like "Staff: 50"."""
     if not (row := unit.row):
         lines = [
@@ -113,42 +155,45 @@ def _labelled(lookup: Lookup, unit: Unit) -> Iterator[tuple[list[str], str]]:
         ]
         for line in filter(None, lines if unit.is_prose and all(lines) else ()):
             if len(line[1].split()) <= 4 and len(line[2].split()) <= 8:
-                yield _telling(read_label(line[1]).name), with_measure(line[2].rstrip(".。;"), read_label(line[1]))
+                yield read_label(line[1]).name, with_measure(line[2].rstrip(".。;"), read_label(line[1]))
     elif any(spells(lookup.row.subject, cell) for cell in row.cells):
-        yield from ((_telling(read_label(row.label(at)).name), row.value(at)) for at in range(1, len(row.cells)))
+        yield from ((read_label(row.label(at)).name, row.value(at)) for at in range(1, len(row.cells)))
     elif len(row.cells) == 2:
-        yield _telling(read_label(row.cells[0]).name), row.value(1)
+        yield read_label(row.cells[0]).name, row.value(1)
 
 
-def _guess(lookup: Lookup, place: Place, reader: SmallModels | None) -> Guess | None:
-    question, text, margin = lookup.question, place.unit.text, None
-    given = place.clue.label_terms.union(map(stem, words_of(lookup.row.subject)))
-    if question.type == pb.ANSWER_TYPE_YES_NO:
-        truth = "" if place.value else truth_of(question, text, given)
-        value = lookup.say(f"answer.{truth}") if truth else as_truth(lookup, place.value)
+def _stated(lookup: Lookup, place: Place) -> Guess | None:
+    """The value beside the column's own name, or the only one of its type in a sentence that has the name."""
+    question, given = lookup.question, place.clue.label_terms.union(terms(lookup.row.subject, characters=True))
+    if question.type != pb.ANSWER_TYPE_YES_NO:
+        value = place.value or only_value(question, place.text, given)
     elif place.value:
-        value = place.value
-    elif not (value := only_value(question, text, given) if place.fit >= _NAMED else "") and reader:
-        before = "" if spells(text, lookup.row.subject) or not lookup.row.subject else f"{lookup.row.subject}: "
-        spans = read(question, before + text[:_LONGEST_READ], [(len(before), place.unit)], reader)
-        for span in spans[:1]:
-            is_sure = span.margin >= _MARGIN_IF_NOT + (_MARGIN_IF_NAMED - _MARGIN_IF_NOT) * place.fit
-            if is_sure and _has_type(lookup, span.text) and not repeats(question, span.text) and not is_negated(text):
-                value, margin = narrowed(question.form, span.text), span.margin
-    if not value or not _is_to_the_point(lookup, place, value):
-        return None
-    return _made(place, value, margin)
+        value = as_truth(lookup, place.value)
+    else:
+        value = (truth := truth_of(question, place.text, given)) and lookup.say(f"answer.{truth}")
+    return _made(place, value) if value and place.fit >= _NAMED and _is_to_the_point(lookup, place, value) else None
 
 
-def _is_to_the_point(lookup: Lookup, place: Place, value: str) -> bool:
-    text, evidence = place.unit.text, f"{place.clue.label} {place.unit.with_header}"
-    # "Turnover is…" turns to no stranger, if that is the column's own word.
-    opening = _telling(text)[:1]
-    is_the_column = _fit(opening, _telling(lookup.name or lookup.text)) >= _LIKE_A_LABEL
-    picked = [(place.clue.reading, place.unit)]
-    return lookup.row.subjects.is_its_own(picked, value, sure=is_the_column) and bool(
-        place.value or not other_qualifier(lookup.text, text, evidence, value or text)
-    )
+def _is_to_the_point(lookup: Lookup, place: Place, value: str, *, sure: bool = False) -> bool:
+    if not lookup.row.subjects.is_its_own([(place.clue.reading, place.unit)], value, sure=sure):
+        return False
+    evidence = f"{place.clue.label} {place.text}"
+    return not (place.fit and other_qualifier(lookup.text, place.text, evidence, value or place.text))
+
+
+def _is_a_value(lookup: Lookup, span: str, sentence: str) -> bool:
+    is_a_part = len(span) < _MOST_OF_A_SENTENCE * len(sentence) and not repeats(lookup.question, span)
+    return is_a_part and _has_type(lookup, span) and not is_negated(sentence.partition(span)[0][-_NEGATION_REACH:])
+
+
+def _values(text: str, subject: str) -> int:
+    """How many figures and names it has, beside the subject."""
+    names = (name for name in find_names(text) if (name.start or name.terms[1:]) and not spells(subject, name.text))
+    return len(find_figures(text)) + sum(1 for _ in names)
+
+
+def _is_all_it_gives(guess: Guess, unit: Unit) -> bool:
+    return bool(guess.text) and not unit.row and not _values(unit.text.replace(guess.text, ""), guess.chain[0].label)
 
 
 def _has_type(lookup: Lookup, text: str) -> bool:
@@ -166,24 +211,14 @@ def _differ(one: Guess, other: Guess) -> bool:
     return not is_the_same and not (all(years) and years[0] != years[1])
 
 
-def _made(place: Place, text: str, margin: float | None = None) -> Guess:
-    method = pb.ANSWER_METHOD_TABLE if place.unit.row else pb.ANSWER_METHOD_READER if margin else pb.ANSWER_METHOD_WORDS
-    signals = pb.AnswerSignals(method=method, coverage=0.5 + place.fit / 2, reader_margin=margin, well_formed=True)
-    return Guess(text, (place.clue,), [place.unit], signals)
+def _made(place: Place, text: str) -> Guess:
+    method = pb.ANSWER_METHOD_TABLE if place.unit.row else pb.ANSWER_METHOD_WORDS
+    return Guess(
+        text, (place.clue,), [place.unit], pb.AnswerSignals(method=method, coverage=place.fit, well_formed=True)
+    )
 
 
-def _empty() -> Guess:
-    return Guess(signals=pb.AnswerSignals(method=pb.ANSWER_METHOD_WORDS))
-
-
-def _telling(text: str, without: set[str] | None = None) -> list[str]:
-    """Without small words, and those that only say how a thing is given, as "count" does in "employee count"."""
-    said = [
-        word for word in words_of(text) if word not in STOP_WORDS and word not in (without or ()) and word[0].isalpha()
-    ]
-    return [word for word in said if word not in words("cells.generic")] or said
-
-
-def _fit(wanted: Sequence[str], said: Sequence[str], above: Sequence[str] = ()) -> float:
-    pairs = zip(closeness(wanted, said), closeness(wanted, above), strict=True)
-    return fmean([max(own, _UNDER_A_HEADING * headed) for own, headed in pairs] or [0])
+def _telling(text: str) -> set[str]:
+    """Without the words that only say how a thing is given, as "count" does in "employee count"."""
+    said = letters(CHINESE_FILLER.sub("", text))
+    return said.difference(map(stem, words("cells.generic"))) or said

@@ -58,7 +58,7 @@ def only_value(question: Question, sentence: str, given: set[str]) -> str:
         # Nothing tells what sort of thing a name is, or what a percentage is of, so the sentence must say no more.
         dates = date_spans(sentence) if question.form is Form.NAME else []
         rest = "".join(" " if any(s <= at < e for s, e in (*spans, *dates)) else c for at, c in enumerate(sentence))
-        if _letters(rest) - _letters(question.text) - given - COMMON_TERMS:
+        if letters(rest) - letters(question.text) - given - COMMON_TERMS:
             return ""
     # "Rose by 5" is a change.
     return "" if question.form is Form.NUMBER and sentence.endswith(" by ", 0, start) else value
@@ -74,7 +74,7 @@ def with_unit(sentence: str, start: int, end: int) -> str:
     return sentence[start:end]
 
 
-def _letters(text: str) -> set[str]:
+def letters(text: str) -> set[str]:
     """Terms, where each character of a script without spaces is one."""
     return set(terms(re.sub(f"[{UNSPACED}]", r" \g<0> ", text), parts=False))
 
@@ -163,10 +163,8 @@ def other_qualifier(question: str, sentence: str, evidence: str, value: str) -> 
 
 def _beyond(tokens: list[str], text: str) -> list[int]:
     """Where the telling words stand that the text lacks. An abbreviation may stand for the very words that it has."""
-    held = {term[:_SAME_START] for term in _letters(text)}
-    telling = (
-        (at, _letters(word) - COMMON_TERMS - GENRE_TERMS) for at, word in enumerate(tokens) if not word.isupper()
-    )
+    held = {term[:_SAME_START] for term in letters(text)}
+    telling = ((at, letters(word) - COMMON_TERMS - GENRE_TERMS) for at, word in enumerate(tokens) if not word.isupper())
     return [
         at for at, own in telling if own and tokens[at][0].isalpha() and held.isdisjoint(t[:_SAME_START] for t in own)
     ]

@@ -92,7 +92,9 @@ class Lookup:
     def __init__(self, row: Row, wanted: pb.WantedValue) -> None:
         brief, self.row, self.wanted, self.clues = row.brief, row, wanted, row.clues
         self.name = " ".join(wanted.name[:_LONGEST_NAME].split())
-        self.text = checked_question(wanted.question or (self._worded() if terms(self.name) else brief.part.question))
+        self.text = checked_question(
+            wanted.question or (self.worded(row.subject) if terms(self.name) else brief.part.question)
+        )
         self.is_cell = bool(self.name or row.subject) and self.text != brief.plan.question
         self.options = [str(option) for option in MessageToDict(wanted.form.options)]
         own = {term: row.counts[term] for term in terms(self.text)}
@@ -102,7 +104,7 @@ class Lookup:
         self.question = Question(self.text, statistics, wanted)
         self.say = brief.say if brief.plan.language else Phrases(self.question.language)
 
-    def _worded(self) -> str:
+    def worded(self, subject: str) -> str:
         """The question that a column's name stands for."""
         say, kind = Phrases(detect_language(self.name)), self.wanted.type
         if kind == pb.VALUE_TYPE_BOOLEAN:
@@ -112,6 +114,6 @@ class Lookup:
         else:
             is_plural = self.name.endswith("s") and not self.wanted.unit
             shape = "how_many" if kind == pb.VALUE_TYPE_NUMBER and is_plural else "what"
-        if not self.row.subject and shape == "what":
+        if not subject and shape == "what":
             return say("column.plain", name=self.name)
-        return say(f"column.{shape}", name=self.name, subject=self.row.subject or say("column.it"))
+        return say(f"column.{shape}", name=self.name, subject=subject or say("column.it"))

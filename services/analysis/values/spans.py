@@ -84,9 +84,11 @@ def narrowed(form: Form, text: str) -> str:
     return text
 
 
-def read(question: Question, text: str, places: Sequence[tuple[int, Unit]], models: SmallModels) -> list[Span]:
+def read(
+    question: Question, text: str, places: Sequence[tuple[int, Unit]], models: SmallModels, asked: str = ""
+) -> list[Span]:
     """The reader's best spans that lie within one sentence, the best first. A choice's span stands for its option."""
-    found, spans = models.read(question.text, text), []
+    found, spans = models.read(asked or question.text, text), []
     for start, end, logit in found.spans:
         for offset, unit in places:
             if offset <= start and end <= offset + len(unit.text):
