@@ -26,7 +26,6 @@ from google.protobuf.message import Message
 
 from citewell import v1 as pb
 from citewell._server.database import Database
-from citewell._server.rpc.interceptor import public_error
 from citewell._server.settings import Settings
 from citewell.errors import CitewellError, Unavailable
 
@@ -318,7 +317,7 @@ class ProtobufSerializer(Serializer):
 
     def serialize(self, data: Any) -> str:
         if isinstance(data, BaseException):
-            error = public_error(data, "a workflow")
+            error = data if isinstance(data, CitewellError) else CitewellError("The workflow failed.")
             return f"error:{json.dumps([error.code.name, error.message, error.reason, error.field])}"
         if isinstance(data, Message):
             packed = base64.b64encode(zlib.compress(data.SerializeToString(), 1)).decode()

@@ -1,20 +1,25 @@
 """The queue: bounded, and fair between tenants. And watchers who do not read."""
 
 import asyncio
+import itertools
 from collections import Counter
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, closing
 
 import grpc
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+import sqlalchemy as sql
 
 from citewell import v1 as pb
 from citewell._server.auth.client import Remote
 from citewell._server.auth.keys import hash_of
+from citewell._server.rpc.calls import acting_for
+from citewell._server.settings import Settings
 from citewell.errors import from_rpc_error
-from citewell.gateway.runtime.scheduling.claims import Turns
-from citewell.gateway.runtime.store.changes import NOBODY, Head
+from citewell.gateway.runtime import events
+from citewell.gateway.runtime.store.entries import Entry
+from citewell.gateway.runtime.store.owners import Owners
+from citewell.gateway.runtime.store.store import Store
+from citewell.gateway.runtime.store.tables import runs
 from tests.gateway.helpers import QUESTION, assert_whole_stream, eventually, gateway_in_process, start_run
 from tests.support.suite import Gateway, Server, gateway_at
 
@@ -72,18 +77,30 @@ async def test_a_burst_does_not_pass_the_bound(services, monkeypatch):
         hold.released.set()
 
 
-@given(
-    st.lists(st.sampled_from("abcd")), st.dictionaries(st.sampled_from("abcd"), st.integers(0, 5)), st.integers(1, 9)
-)
-def test_no_tenant_gets_a_slot_while_one_with_fewer_waits(tenants, running, slots):
-    waiting = [Head(str(number), tenant, 0, 1, pb.RUN_STATE_QUEUED, NOBODY) for number, tenant in enumerate(tenants)]
-    picked, going = Turns().pick(waiting, running, slots), Counter(running)
-    assert len(picked) == min(slots, len(waiting))
-    for head in picked:
-        assert head == next(each for each in waiting if each.tenant == head.tenant)
-        assert going[head.tenant] == min(going[each.tenant] for each in waiting)
-        waiting.remove(head)
-        going[head.tenant] += 1
+async def test_tenants_take_turns_and_none_can_starve_another():
+    """A tenant that asks again whenever its one run begins gets every second slot, as does one with a backlog."""
+    store, numbers = Store(Settings.load()), itertools.count()
+
+    async def queue(tenant):
+        run = pb.ResearchRun(id=str(next(numbers)), state=pb.RUN_STATE_QUEUED)
+        run.create_time.GetCurrentTime()
+        with acting_for(tenant):
+            await store.create(run, "", "any", Entry())
+
+    with closing(store.database):
+        for tenant in ["backlog"] * 20:
+            await queue(tenant)
+        served, first = [], sql.select(runs.c.id, runs.c.tenant).filter_by(state=pb.RUN_STATE_QUEUED)
+        for slot in range(16):
+            run_id, tenant = (await store.rows(first.order_by(runs.c.turn, runs.c.create_time_us)))[0]
+            served.append((tenant, int(run_id)))
+            with acting_for(tenant):
+                await Owners(store).claim(run_id, 0, "any")
+                if slot == 5 or tenant == "eager":
+                    await queue("eager")
+                await store.add(run_id, Entry([events.cancelled()]))
+    assert [tenant for tenant, _ in served] == ["backlog"] * 6 + ["eager", "backlog"] * 5
+    assert [number for tenant, number in served if tenant == "backlog"] == list(range(11))
 
 
 async def test_a_watcher_who_does_not_read_holds_nobody_up(services):

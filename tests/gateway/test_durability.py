@@ -13,8 +13,8 @@ from citewell._server.settings import Settings
 from citewell.errors import NotFound
 from citewell.gateway.api.requests import checked_run_request
 from citewell.gateway.runtime import events
-from citewell.gateway.runtime.scheduling.claims import Claims
 from citewell.gateway.runtime.store.entries import Entry
+from citewell.gateway.runtime.store.owners import Owners
 from citewell.gateway.runtime.store.store import Store
 from citewell.gateway.runtime.store.transactions import Superseded
 from tests.gateway.helpers import QUESTION, assert_whole_stream, eventually, gateway_in_process, start_run, watch_until
@@ -22,7 +22,34 @@ from tests.support.suite import Server, gateway_at
 
 
 def repeated(services):
-    return {point for point, count in services.calls.items() if count > 1} - {"grade", "release"}
+    """The steps that were done twice. Several steps search or grade alike, and some free calls are no steps."""
+    twice = {
+        point
+        for point, count in services.calls.items()
+        if count > 1 + point.startswith("search/") * (point != "search/question")
+    }
+    return {
+        point for point in twice if point not in ("grade", "release", "plain") and not point.startswith("assess/run")
+    }
+
+
+async def step_ended(gateway, run_id, name):
+    async with asyncio.timeout(60):
+        while name not in [step.step for step in (await gateway.get(run_id)).usage.steps]:
+            await asyncio.sleep(0.02)
+
+
+async def sentence_shown(gateway, run_id, text):
+    """The events up to the one that shows the sentence."""
+    call, seen = gateway.stub.Watch(pb.WatchRequest(run_id=run_id)), []
+    while not seen or text not in seen[-1].section.sentence.text:
+        seen.append((await call.read()).event)
+    call.cancel()
+    return seen
+
+
+def attempts(result):
+    return [each.text.split()[-1] for each in result.run.report.sentences if each.citation_ids]
 
 
 async def store_run_without_workflow(store, executor):
@@ -35,14 +62,13 @@ async def store_run_without_workflow(store, executor):
 
 @pytest.mark.slow
 async def test_a_survivor_takes_over_only_after_kill_9(database_url, services):
-    """Killed twice: among the analyses, one of them finished, and in the middle of a section."""
+    """Killed twice: while one topic is researched and the other is written, and in the middle of a section."""
     analysis, drafting = services.hold("analyse/q1/2"), services.hold("draft/s1/3")
     with Server("gateway") as first:
         async with gateway_at(await first.started()) as gateway:
             run_id = await start_run(gateway)
             await analysis.reached.wait()
-            while "round-2/analyse/q2" not in [step.step for step in (await gateway.get(run_id)).usage.steps]:
-                await asyncio.sleep(0.01)
+            await step_ended(gateway, run_id, "write/s2")
         with Server("gateway") as second:
             async with gateway_at(await second.started()) as gateway:
                 await watch_until(gateway, run_id, "Reading (round 2")
@@ -51,10 +77,8 @@ async def test_a_survivor_takes_over_only_after_kill_9(database_url, services):
                 first.kill()
                 await analysis.abandoned.wait()
                 analysis.released.set()
-                before = await watch_until(gateway, run_id, "s1.2")
+                before = await sentence_shown(gateway, run_id, "s1.2")
                 await drafting.reached.wait()
-                while "write/s2" not in [step.step for step in (await gateway.get(run_id)).usage.steps]:
-                    await asyncio.sleep(0.01)
     await drafting.abandoned.wait()
     drafting.released.set()
     async with gateway_in_process() as gateway:
@@ -62,13 +86,13 @@ async def test_a_survivor_takes_over_only_after_kill_9(database_url, services):
     assert_whole_stream(result)
     assert result.events[: len(before)] == before
     assert repeated(services) == {"analyse/q1/2", "draft/s1/3"}
-    attempts = [sentence.text.split()[-1] for sentence in result.run.report.sentences]
-    assert len(attempts) == 6 and attempts[0] == attempts[1] != attempts[2]
+    first, second, third, *others = attempts(result)
+    assert len(others) == 3 and first == second != third
 
 
 @pytest.mark.slow
 async def test_sigterm_ends_watches_and_leaves_the_run_to_be_resumed(services):
-    hold = services.hold("assess/1")
+    hold = services.hold("compose")
     with Server("gateway", CITEWELL_STOP_GRACE_S="0.5") as server:
         async with gateway_at(await server.started()) as gateway:
             run_id = await start_run(gateway)
@@ -85,7 +109,7 @@ async def test_sigterm_ends_watches_and_leaves_the_run_to_be_resumed(services):
     async with gateway_in_process() as gateway:
         await eventually(lambda: services.calls["release"])
         assert_whole_stream(await gateway.watch(run_id))
-    assert repeated(services) == {"assess/1"}
+    assert repeated(services) == {"compose"}
 
 
 @pytest.mark.slow
@@ -103,6 +127,7 @@ async def test_another_process_watches_and_cancels_a_live_run_and_a_brief_freeze
             await watch_until(second, run_id, "Searching")
             await asyncio.sleep(0.3)
             owner.process.send_signal(signal.SIGCONT)
+            await eventually(lambda: services.calls["search/planned"] == 2)
             await second.stub.Cancel(pb.CancelRequest(run_id=run_id))
             await search.abandoned.wait()
             assert (await watching).events == (await first.watch(run_id)).events
@@ -115,7 +140,7 @@ async def test_a_run_waits_out_a_restart_of_postgresql(postgres_server, services
     hold = services.hold("draft/s1/2")
     async with gateway_in_process() as gateway:
         run_id = await start_run(gateway)
-        await watch_until(gateway, run_id, "s1.1")
+        await sentence_shown(gateway, run_id, "s1.1")
         await asyncio.to_thread(postgres_server.stop)
         try:
             hold.released.set()
@@ -173,14 +198,15 @@ async def test_a_gateway_that_lost_a_run_cannot_write_to_it(database_url):
     store = Store(Settings.load())
     with closing(store.database):
         run_id = await store_run_without_workflow(store, "old")
-        lost = await store.head(run_id)
-        assert await Claims(store).take([lost], "old", lambda *_: False)
-        assert not await Claims(store).take([lost], "late", lambda *_: False)
+        lost, _ = await Owners(store).claim(run_id, 0, "old")
+        assert await Owners(store).claim(run_id, 0, "old")
+        assert not await Owners(store).claim(run_id, 1, "the root of another reply")
+        assert await Owners(store).release("old", claimed=lost) == []
         with pytest.raises(Superseded):
             await store.add(run_id, Entry([events.cancelled()]), claim=lost.claim)
         with pytest.raises(Superseded):
             await store.add_sentences(run_id, "s1", 0, [(pb.Draft(), pb.Check())], claim=lost.claim)
-        assert (await store.head(run_id)).last_sequence == 1
+        assert (await store.status(run_id)).last_sequence == 1
 
 
 async def test_a_tenant_sees_only_its_own_runs(database_url):
@@ -189,6 +215,6 @@ async def test_a_tenant_sees_only_its_own_runs(database_url):
         run_id = await store_run_without_workflow(store, "any")
         with acting_for("other"):
             assert await store.runs("", 0, None, 10) == await store.events(run_id, 0) == []
-            for attempt in (store.run(run_id), store.head(run_id), store.add(run_id, Entry([events.cancelled()]))):
+            for attempt in (store.run(run_id), store.status(run_id), store.add(run_id, Entry([events.cancelled()]))):
                 with pytest.raises(NotFound):
                     await attempt

@@ -8,9 +8,8 @@ import sqlalchemy as sql
 
 from citewell import v1 as pb
 from citewell._server.settings import Settings
-from citewell.gateway.runtime.scheduling.claims import Claims
 from citewell.gateway.runtime.store import tables
-from citewell.gateway.runtime.store.census import count_runs
+from citewell.gateway.runtime.store.owners import Owners
 from citewell.gateway.runtime.store.store import Store
 from tests.gateway.helpers import QUESTION, gateway_in_process, start_run
 
@@ -102,9 +101,8 @@ async def test_no_statement_reads_all_runs(database_url, services, monkeypatch):
         with statements_sent() as sent:
             async with gateway_in_process() as gateway:
                 await use_everything(gateway)
-            count_runs(database)
-            # Only a gateway that has more runs waiting than slots asks this.
-            await Claims(store).runs_going()
+            Owners(store).count_by_state()
+            await Owners(store).queue_lengths()
         assert len(sent) > 50
         assert work_of(database, "SELECT id FROM gateway_runs WHERE version = 0", ()) >= STORED
         assert {statement for statement, values in sent if work_of(database, statement, values) > STORED / 2} == set()

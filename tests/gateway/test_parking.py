@@ -7,28 +7,25 @@ import pytest
 
 from citewell import v1 as pb
 from citewell._server.settings import Settings
-from citewell.gateway.researching import workflow
-from citewell.gateway.runtime.context import Journal
-from citewell.gateway.runtime.scheduling.claims import Claims
+from citewell.gateway import server
 from citewell.gateway.runtime.store.entries import Entry
+from citewell.gateway.runtime.store.owners import Owners
 from citewell.gateway.runtime.store.store import Store
 from tests.gateway.helpers import assert_whole_stream, eventually, gateway_in_process, start_run
 
 
 @pytest.fixture(autouse=True)
 def runs_pause_once(monkeypatch):
-    research = workflow.research
+    research = server._research
 
-    async def pause_first(run, services, store, executor):
-        if run.exchanges:
-            await research(run, services, store, executor)
+    async def pause_first(context):
+        if context.run.exchanges:
+            await research(context)
             return
-        journal = Journal(run, services, store, executor)
-        async with journal.open():
-            await journal.step("ask", pb.STAGE_INTENT, lambda: asyncio.sleep(0, pb.AssessResponse()))
-            journal.note(Entry([("pause/1", pb.Event(kind=pb.EVENT_KIND_WAITING, pause={"number": 1}))]))
+        await context.step("ask", pb.STAGE_INTENT, lambda: asyncio.sleep(0, pb.AssessResponse()))
+        context.emit(Entry([("pause/1", pb.Event(kind=pb.EVENT_KIND_WAITING, pause={"number": 1}))]))
 
-    monkeypatch.setattr(workflow, "research", pause_first)
+    monkeypatch.setattr(server, "_research", pause_first)
 
 
 @asynccontextmanager
@@ -37,7 +34,7 @@ async def parked_run():
     with closing(store.database):
         async with gateway_in_process() as gateway, asyncio.timeout(60):
             run_id = await start_run(gateway)
-            while await Claims(store).executors():
+            while await Owners(store).executors():
                 await asyncio.sleep(0.01)
             assert (await gateway.get(run_id)).state == pb.RUN_STATE_WAITING
             yield store, gateway, run_id

@@ -50,6 +50,12 @@ def test_a_migration_that_fails_changes_nothing():
     assert rows(notes()) == [("kept",)]
 
 
+def test_a_format_that_was_never_released_is_refused_and_left_alone():
+    with pytest.raises(FailedPrecondition, match="format 1, which no release"):
+        rows(notes("a", "b"), [None, adding("b")])
+    assert rows(notes()) == [("kept",)]
+
+
 def test_a_newer_format_is_refused_and_left_alone():
     rows(notes("a"), [adding("a")])
     with pytest.raises(FailedPrecondition, match=r"format 2, from a newer Citewell.*up to format 1") as refusal:

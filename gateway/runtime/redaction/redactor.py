@@ -11,6 +11,7 @@ from citewell._server.rpc.calls import outgoing
 
 from ..services import Services, ask_now, retrying
 from ..store.store import Store
+from ..store.upgrade import RESTARTED
 from .redaction import CUT_OFF, DELETED, Redaction
 from .sources import quoted_source
 
@@ -93,8 +94,8 @@ class Redactor:
         return Redaction(
             source_ids=frozenset(found.source_ids),
             uris=uris,
-            # What a run found in a round that it never finished is recorded nowhere.
-            touched=bool(found.source_ids) or run.state in CUT_OFF,
+            # What a run found in a round that it never finished, or before an upgrade, is recorded nowhere.
+            touched=bool(found.source_ids) or run.state in CUT_OFF or any(w.reason == RESTARTED for w in run.warnings),
             names=frozenset(map(noted_name, uris)) - cited,
             planned=frozenset(query for each in planners for query in planned_queries(each)),
             borrowed_words=frozenset(written.borrowed_words),

@@ -318,7 +318,7 @@ class Report(_message.Message):
     """
     cut_short_by: _builtins.str
     """Which bound of the run's budget cut the work short: "tokens", "cost", "time" or "pages".
-    Empty if none did. Later versions keep it.
+    Empty if none did. Later versions keep it. "upgrade": Citewell was upgraded while it was written.
     """
     final: _builtins.bool
     """Whether a FINISH refinement has declared this version final."""

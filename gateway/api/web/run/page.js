@@ -171,7 +171,8 @@ class RunPage {
       this.#notices,
       !this.#isLatest() && notice("plain", "clock", t("report.old", { n: report.version }), "", latest),
       !report.answered && notice("caution", "search", t("report.unanswered"), t("report.unanswered_text")),
-      report.cut_short_by && notice("caution", "clock", t("report.cut_short"), t("report.cut_short_text")),
+      !["", "upgrade", undefined].includes(report.cut_short_by) &&
+        notice("caution", "clock", t("report.cut_short"), t("report.cut_short_text")),
     );
     this.#drawHeading();
     if (this.tabs.current === "graph") this.reader.loadGraph();
