@@ -6,7 +6,7 @@ import random
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
-from typing import TypeVar
+from typing import Concatenate, TypeVar
 
 import grpc
 from google.protobuf.message import Message
@@ -105,7 +105,9 @@ async def retrying(
         pause = min(pause * 2, _LONGEST_PAUSE_S)
 
 
-async def ask_now(method: "grpc.aio.UnaryUnaryMultiCallable[Q, T]", request: Q, who: str, timeout_s: float = 60) -> T:
+async def ask_now(
+    method: Callable[Concatenate[Q, ...], Awaitable[T]], request: Q, who: str, timeout_s: float = 60
+) -> T:
     """For a caller who is waiting: a service that is away gets only the time that a restart takes."""
     return await retrying(lambda: method(request, **outgoing(timeout_s)), TIME_OF_A_RESTART_S, who)
 

@@ -26,7 +26,7 @@ def spawn(work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
 
     def log_error(task: asyncio.Task[None]) -> None:
         if not task.cancelled() and task.exception():
-            logger.error("The task %s failed", work.__qualname__, exc_info=task.exception())
+            logger.error("A background task failed", exc_info=task.exception())
 
     task = detached(work)
     task.add_done_callback(log_error)

@@ -145,7 +145,7 @@ async def test_a_background_task_that_fails_is_logged(caplog):
         raise KeyError("lost")
 
     await asyncio.wait([tasks.spawn(doomed())])
-    assert "doomed failed" in caplog.text and "KeyError: 'lost'" in caplog.text
+    assert "in doomed" in caplog.text and "KeyError: 'lost'" in caplog.text
 
 
 async def test_a_root_that_emits_no_last_event_fails_its_run(services, monkeypatch):
