@@ -87,7 +87,8 @@ class _Verifier:
 
 async def measure_support(channel: grpc.aio.Channel, data: Path, sample: Sample) -> list[Row]:
     """`sample.size` counts claims, each with all its pairs."""
-    verifier, rows = _Verifier(channel), []
+    verifier = _Verifier(channel)
+    rows = await _precision_rows(verifier, data, sample)
     for name, (title, target) in LABELLED.items():
         claims = labelled_pairs(data, name, sample)
         print(f"{name}: {len(claims)} claims", file=sys.stderr)
@@ -105,6 +106,21 @@ async def measure_support(channel: grpc.aio.Channel, data: Path, sample: Sample)
     # The first call loads the model.
     rows.append(Row("CPU-seconds a claim", mean(verifier.cpu_seconds[1:]), at_most=5))
     return [row for row in rows if row.estimate.n]
+
+
+async def _precision_rows(verifier: _Verifier, data: Path, sample: Sample) -> list[Row]:
+    hard = sample.of(read_lines(Path(__file__).with_name("hard_claims.jsonl")), lambda line: line["evidence"])
+    false, true = ([await verifier.passes(line[key], line["evidence"]) for line in hard] for key in ("false", "true"))
+    rows = [
+        Row("hard false claims that pass (model-labelled)", proportion(false), at_most=0.1),
+        Row("their true twins that pass", proportion(true)),
+    ]
+    if (data / "support" / "attribution.jsonl").exists():
+        claims = labelled_pairs(data, "attribution", sample)
+        for label, target in (("unsupported", {"at_most": 0.1}), ("supported", {"at_least": 0.45})):
+            passed = [[await verifier.passes(p.claim, p.evidence) for p in own if p.label == label] for own in claims]
+            rows.append(Row(f"labelled {label}, and pass: AttributionBench", _share(passed), **target))
+    return rows
 
 
 async def _change_rows(verifier: _Verifier, title: str, pairs: Sequence[Pair]) -> list[Row]:

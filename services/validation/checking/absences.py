@@ -1,6 +1,7 @@
 """Finds the figures, links and names of a claim that running text does not give."""
 
 import re
+from collections.abc import Iterable
 
 from citewell._text.figures import Figure
 from citewell._text.grounding import Grounds
@@ -9,10 +10,11 @@ from citewell._text.terms import stem
 
 from .case import Case
 from .evidence import as_text, key_terms
-from .words import NAME
+from .words import FIGURE, NAME
 
 # How far the evidence's figure may lie from the claim's, as a share of it, after each kind of word.
 _LEEWAY = {"checking.over": (1, 1.25), "checking.under": (0.9, 1), "checking.about": (0.95, 1.05)}
+_BOUNDS = ("checking.over", "checking.under")
 
 
 def missing_figure_or_link(case: Case) -> str:
@@ -40,14 +42,35 @@ def rounded_figures(case: Case) -> list[Figure]:
     return [each for each in case.grounds.missing_figures(case.text) if _is_rounded(case.text, each, case.grounds)]
 
 
+def reframed_figure(case: Case) -> str:
+    """A figure that the evidence gives only with another bound, or as another part of a change."""
+    for word in (word for word in case.words if word.kind == FIGURE):
+        own = _frame(case.text, word.start)
+        given = [(e, each.start) for e in case.neighbourhood for each in e.words if each.key == word.key]
+        frames = [_frame(excerpt.text, start) for excerpt, start in given]
+        if frames and all(own != other and (other in _BOUNDS or (own and other)) for other in frames):
+            excerpt, start = given[0]
+            before = " ".join(excerpt.text[max(0, start - 30) : start].split()[-3:])
+            return f"The evidence has “{before}” before “{case.text[word.start : word.end]}”."
+    return ""
+
+
+def _bound(text: str, start: int, keys: Iterable[str] = _LEEWAY) -> str:
+    before = text[max(0, start - 20) : start].lower()
+    return next((key for key in keys if re.search(rf"(?<![a-z]){either(key)}\W{{0,3}}$", before)), "")
+
+
+def _frame(text: str, start: int) -> str:
+    change = re.search(rf"\b({either('checking.changes')}) \W?$", text[max(0, start - 8) : start])
+    return _bound(text, start, _BOUNDS) or (change[1] if change else "")
+
+
 def _is_rounded(text: str, figure: Figure, grounds: Grounds) -> bool:
     """Whether it is a given figure in round numbers: "about 500" for 512, or "1.2 million" for 1,234,567."""
     written = text[figure.start : figure.end]
     if figure.value.count(".") > 1 or re.fullmatch(r"1\d{3}|20\d\d", written):
         return False
-    before = text[max(0, figure.start - 20) : figure.start]
-    bounds = (bound for key, bound in _LEEWAY.items() if re.search(rf"{either(key)}\W{{0,3}}$", before.lower()))
-    low, high = next(bounds, (1.0, 1.0))
+    low, high = _LEEWAY.get(_bound(text, figure.start), (1.0, 1.0))
     if not figure.percent and written[0].isdigit() and written[-1].isalpha():
         slack = min(0.05, 0.5 / max(1, int(_significant(figure.value) or 0)))
         low, high = min(low, 1 - slack), max(high, 1 + slack)

@@ -6,6 +6,7 @@ import math
 import tomllib
 from collections.abc import AsyncIterator, Mapping, Sequence
 from importlib.resources import files
+from itertools import pairwise
 
 from citewell import v1 as pb
 from citewell._server.local_models import ENTAILMENT, SECOND_ENTAILMENT, LocalModel, LocalModelSettings, is_ready
@@ -14,21 +15,23 @@ from citewell._text.lexicons import words as lexicon
 from citewell._text.terms import STOP_WORDS
 from citewell.errors import FailedPrecondition
 
-from .absences import missing_figure_or_link, missing_name, rounded_figures
+from .absences import missing_figure_or_link, missing_name, reframed_figure, rounded_figures
 from .case import UNVERIFIABLE_SUPPORT, Case
 from .cells import addressed_cell, misplaced_figure
 from .differences import Difference, find_conflict
 from .evidence import as_text, key_terms
 from .rules import no_claim, out_of_force
-from .words import read_words
+from .words import PAUSE, read_words
 
 _MODELS = (ENTAILMENT, SECOND_ENTAILMENT)
 _RULES = pb.CHECK_METHOD_RULES
 # In characters: what the models read.
 _PREMISE = 900
-_PARTIAL_COVERAGE, _SAME_SUBJECT_COVERAGE = 0.5, 0.6
-# In log odds.
-_CONTRADICTS = 2.0
+# Shares of a claim's terms, and a count of them.
+_PARTIAL_COVERAGE, _NEAR_COPY, _SHORT = 0.5, 0.75, 8
+# In log odds. The models favour a copy, so one that leaves them less than sure has probably lost a word that matters.
+_CONTRADICTS, _LEAST_ENTAILED, _LEAST_IF_COPY, _LEAST_IF_SHORT_COPY = 2, -2, 0, 4
+_NOT_SURE = "The evidence does not clearly say all of this."
 
 
 class LocalJudge:
@@ -69,16 +72,14 @@ class LocalJudge:
             return _row(case)
         if conflict := _conflict(case):
             return case.result(pb.VERDICT_CONTRADICTED, _RULES, 0.05, conflict.reason, conflict.excerpt)
-        coverage = case.shortlist.coverage(case.neighbourhood)
-        lacking = "" if case.cites else missing_figure_or_link(case) or missing_name(case)
-        is_english = _is_english(case)
+        coverage, is_english = case.shortlist.coverage(case.neighbourhood), _is_english(case)
         if is_english and self.has_models and case.nearest:
-            return _by_meaning(case, lacking)
-        if lacking:
+            return _by_meaning(case)
+        if lacking := _lacking(case):
             verdict = pb.VERDICT_PARTIAL if coverage >= _PARTIAL_COVERAGE else pb.VERDICT_UNSUPPORTED
             in_own_language = not case.meets_other_language
             return case.result(verdict if in_own_language else pb.VERDICT_UNSUPPORTED, _RULES, coverage / 4, lacking)
-        if case.meets_other_language and coverage < _SAME_SUBJECT_COVERAGE:
+        if case.meets_other_language and coverage < _NEAR_COPY:
             return _unverifiable(case, "The evidence is in another language")
         if is_english and self.has_models:
             return case.result(pb.VERDICT_UNSUPPORTED, _RULES, 0, "Nothing in the evidence bears on it.")
@@ -96,37 +97,47 @@ def signals(case: Case) -> dict[str, float]:
     premise = as_text(case.shortlist.window(_PREMISE))
     against, entailed, neither = map(math.exp, _logits(ENTAILMENT, premise, case.text))
     second, otherwise = _logits(SECOND_ENTAILMENT, premise, case.text)
+    own, *theirs = (
+        list(pairwise(word.key for word in each.words if word.kind != PAUSE)) for each in (case, *case.neighbourhood)
+    )
     return {
-        "coverage": case.shortlist.coverage(case.neighbourhood),
-        "nearest_coverage": case.shortlist.coverage(case.shortlist.ranked[:1]),
         "first": math.log(entailed / (against + neither)),
-        "second": second - otherwise,
         "contradicted": math.log(against / (entailed + neither)),
+        "second": second - otherwise,
+        "word_pairs": len(set(own) & set().union(*theirs)) / max(1, len(set(own))),
     }
 
 
-def _by_meaning(case: Case, lacking: str) -> pb.ClaimResult:
-    found, weights, method = signals(case), _weights(), pb.CHECK_METHOD_ENTAILMENT
-    support = 1 / (1 + math.exp(-weights["bias"] - sum(weights.get(name, 0) * found[name] for name in found)))
-    # The model also cries contradiction at a sentence that is merely about something else.
-    same_subject = found["nearest_coverage"] >= _SAME_SUBJECT_COVERAGE and not lacking
-    if found["contradicted"] >= _CONTRADICTS and found["second"] < 0 and same_subject:
-        return case.result(pb.VERDICT_CONTRADICTED, method, min(support, 0.1), "The evidence says otherwise.")
-    objection = lacking or _doubt(case)
-    if support >= 0.5 and not objection:
-        return case.result(pb.VERDICT_SUPPORTED, method, min(support, 0.99), "The evidence bears it out.")
-    # Below the bar, and still in the order of its support.
-    support = 0.49 * support if lacking else min(support, 0.4 + support / 11)
-    if found["coverage"] < _PARTIAL_COVERAGE:
-        return case.result(pb.VERDICT_UNSUPPORTED, method, support, objection or "The evidence does not say this.")
-    return case.result(pb.VERDICT_PARTIAL, method, support, objection or "The evidence may not say all of this.")
-
-
-def _doubt(case: Case) -> str:
-    """What the entailment models overlook."""
+def objection(case: Case, found: Mapping[str, float]) -> str:
+    """What keeps a claim from passing, however its signals add up."""
     if cell := misplaced_figure(case.shortlist.terms, case.words, case.neighbourhood):
         return cell.reason
-    return ""
+    least = _LEAST_ENTAILED
+    if case.shortlist.coverage(case.shortlist.ranked[:1]) >= _NEAR_COPY:
+        least = _LEAST_IF_SHORT_COPY if len(case.shortlist.terms) <= _SHORT else _LEAST_IF_COPY
+    return _lacking(case) or reframed_figure(case) or (_NOT_SURE if found["second"] < least else "")
+
+
+def _by_meaning(case: Case) -> pb.ClaimResult:
+    found, weights, method = signals(case), _weights(), pb.CHECK_METHOD_ENTAILMENT
+    support = 1 / (1 + math.exp(-weights["bias"] - sum(weights[name] * found[name] for name in found)))
+    # The model also cries contradiction at a sentence that is merely about something else.
+    same_subject = case.shortlist.coverage(case.shortlist.ranked[:1]) >= _NEAR_COPY and not _lacking(case)
+    if found["contradicted"] >= _CONTRADICTS and found["second"] < 0 and same_subject:
+        return case.result(pb.VERDICT_CONTRADICTED, method, min(support, 0.1), "The evidence says otherwise.")
+    if not (reason := objection(case, found)) and support >= 0.5:
+        return case.result(pb.VERDICT_SUPPORTED, method, min(support, 0.99), "The evidence bears it out.")
+    # Below the bar, and still in the order of its support.
+    support = 0.49 * support if _lacking(case) else min(support, 0.4 + support / 11)
+    is_partial = case.shortlist.coverage(case.neighbourhood) >= _PARTIAL_COVERAGE
+    return case.result(
+        pb.VERDICT_PARTIAL if is_partial else pb.VERDICT_UNSUPPORTED, method, support, reason or _NOT_SURE
+    )
+
+
+def _lacking(case: Case) -> str:
+    """The rules have already held a claim against the quotes that it cites."""
+    return "" if case.cites else missing_figure_or_link(case) or missing_name(case)
 
 
 def _conflict(case: Case) -> Difference | None:
