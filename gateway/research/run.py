@@ -1,8 +1,8 @@
 """The whole way from a question to its report.
 
 Every kind of run is a tree of nodes, and `investigate` (investigate.py) researches each. The files beside this one
-make the nodes, and turn what they found into text. Within one workflow, steps and children must begin in a fixed
-order; a change to that order needs a new version in runtime/workflows.py.
+make the nodes, and turn what they found into text. Within one workflow, steps must begin in a fixed order; once
+released, a change to that order needs `DBOS.patch`, or an upgrade like runtime/store/upgrade.py.
 """
 
 from dataclasses import replace
