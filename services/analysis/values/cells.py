@@ -27,18 +27,21 @@ from .forms import has_form, letters, only_value, other_qualifier, truth_of
 from .guess import Guess
 from .lookup import Clue, Lookup
 from .names import find_names
-from .question import Form
-from .spans import narrowed, read, repeats
+from .question import Form, Question
+from .spans import read, repeats
 from .tables import Tables, as_truth
 
 _LABELLED = re.compile(r"([^:：|]{2,40})(?:: |：)(.{1,200})")
 _OUT_OF_FORCE = (pb.DOCUMENT_STATUS_SUPERSEDED, pb.DOCUMENT_STATUS_REJECTED, pb.DOCUMENT_STATUS_RETRACTED)
 # How well a sentence or a label fits the column: the share of its words that it has.
 _NAMED, _UNDER_A_HEADING = 0.9, 0.9
+# Words that begin alike count as one: "employs" and "employees".
+_SAME_START = 6
 _MOST_RERANKED, _MOST_READ, _LONGEST_READ = 8, 2, 500
 # The log-odds that a sentence states the value, from the reranker's and the reader's logits and the column's words.
-_BIAS, _RELEVANCE, _MARGIN, _FIT = -3.1, 0.55, 0.17, 3.5
-_LEAST_MARGIN, _BEST_MARGIN = -8.0, 10.0
+_BIAS, _RELEVANCE, _MARGIN, _FIT = -3.3, 0.55, 0.17, 3.5
+# The range of the reader's margin that counts. Above the odds of _SURE, a sentence's only figure needs no reading.
+_LEAST_MARGIN, _BEST_MARGIN, _SURE = -8.0, 10.0, 0.5
 _MOST_OF_A_SENTENCE, _NEGATION_REACH = 0.85, 20
 # The models get this name in the subject's place, so that their scores do not depend on how long a name is.
 _ANYONE = "Acme Works"
@@ -60,6 +63,8 @@ def fill_cells(lookups: Sequence[Lookup], models: SmallModels | None) -> dict[Lo
         if not guesses[lookup].chain and models and models.can_read and lookup.question.language == "en":
             spent = {unit for guess in guesses.values() for unit in guess.grounds if _is_all_it_gives(guess, unit)}
             guesses[lookup] = _by_reader(lookup, [p for p in places[lookup] if p.fit or p.unit not in spent], models)
+        elif not guesses[lookup].chain:
+            guesses[lookup] = _by_part_of_the_name(lookup, places[lookup])
         guesses[lookup] = _completed(lookup, guesses[lookup], places[lookup])
 
     def is_taken(own: Guess) -> bool:
@@ -95,22 +100,31 @@ def _by_reader(lookup: Lookup, places: Sequence[Place], models: SmallModels) -> 
     others = [place for place in places if place.fit or _values(place.text, subject)]
     ranked = sorted(((odds(place), place) for place in (named or others)[:_MOST_RERANKED]), key=lambda pair: -pair[0])
     for prior, place in ranked[:_MOST_READ] if question.type != pb.ANSWER_TYPE_YES_NO else ():
-        if prior + _MARGIN * _BEST_MARGIN < 0:
-            break
-        is_named = subject and subject in place.text
-        before = "" if is_named or _ANYONE not in asked else f"{_ANYONE}: "
-        if place.value:
-            value, margin = place.value, 0.0
-        else:
+        value, margin = place.value or _only_figure(question, place.text), 0.0
+        if not (place.value or (value and prior >= _SURE)) and prior + _MARGIN * _BEST_MARGIN >= 0:
+            is_named = subject and subject in place.text
+            before = "" if is_named or _ANYONE not in asked else f"{_ANYONE}: "
             spans = read(question, before + place.text, [(len(before), place.unit)], models, "" if is_named else asked)
             fitting = (span for span in spans if _is_a_value(lookup, span.text, place.text))
             value, margin = next(((span.text, span.margin) for span in fitting), ("", -math.inf))
-        chance = prior + _MARGIN * margin
-        if chance >= 0 and margin >= _LEAST_MARGIN and _is_to_the_point(lookup, place, value, sure=True):
-            guess = _made(place, value if place.value else narrowed(question.form, value))
+            value = _only_figure(question, value) or value
+        chance = prior + _MARGIN * min(margin, _BEST_MARGIN)
+        if value and chance >= 0 and margin >= _LEAST_MARGIN and _is_to_the_point(lookup, place, value, sure=True):
+            guess = _made(place, value)
             guess.signals.method, guess.signals.coverage = pb.ANSWER_METHOD_READER, 1 / (1 + math.exp(-chance))
             return guess
     return Guess()
+
+
+def _by_part_of_the_name(lookup: Lookup, places: Sequence[Place]) -> Guess:
+    """With no reader: the one sentence that has a value of the type and half of the column's words."""
+    fitting = [place for place in places if place.fit >= 0.5]
+    value = _only_figure(lookup.question, fitting[0].text) if len(fitting) == 1 else ""
+    return _made(fitting[0], value) if value and _is_to_the_point(lookup, fitting[0], value) else Guess()
+
+
+def _only_figure(question: Question, text: str) -> str:
+    return only_value(question, text, set()) if question.form in (Form.NUMBER, Form.YEAR, Form.DATE) else ""
 
 
 def _completed(lookup: Lookup, guess: Guess, places: Sequence[Place]) -> Guess:
@@ -221,4 +235,4 @@ def _made(place: Place, text: str) -> Guess:
 def _telling(text: str) -> set[str]:
     """Without the words that only say how a thing is given, as "count" does in "employee count"."""
     said = letters(CHINESE_FILLER.sub("", text))
-    return said.difference(map(stem, words("cells.generic"))) or said
+    return {term[:_SAME_START] for term in said.difference(map(stem, words("cells.generic"))) or said}

@@ -63,7 +63,7 @@ def guess_by_reader(lookup: Lookup, chains: Sequence[tuple[Chain, float]], model
         reader_probability=votes[winner] / (sum(votes.values()) or 1),
         well_formed=has_form(form, span.text) and not repeats(question, span.text),
     )
-    return Guess(narrowed(form, span.text), chain, [span.unit], signals)
+    return Guess(_narrowed(form, span.text), chain, [span.unit], signals)
 
 
 def _readings(question: Question, chains: Sequence[tuple[Chain, float]]) -> list[tuple[Chain, Chain, float]]:
@@ -74,7 +74,7 @@ def _readings(question: Question, chains: Sequence[tuple[Chain, float]]) -> list
     ]
 
 
-def narrowed(form: Form, text: str) -> str:
+def _narrowed(form: Form, text: str) -> str:
     """The year or the number itself, where the reader gave more."""
     if form is Form.YEAR and len(years := YEAR.findall(text)) == 1:
         return str(years[0])
