@@ -90,13 +90,14 @@ async def test_a_row_of_which_nothing_holds_keeps_its_name(scripted):
 
 
 async def test_steps_are_numbered_without_a_gap(scripted):
-    scripted.script = script("1. Try Ember [1]. Keep messages [1].\n2. Pay 999 [9].\n3. Move to Beacon [2].\n")
+    scripted.script = script("1. Try Ember [1].\n\n   Keep messages [1].\n2. Pay 999 [9].\n3. Move to Beacon [2].\n")
     kept = [each.draft for each in (await section_of()).sentences if each.draft.text]
     assert [(draft.step, draft.text) for draft in kept] == [
         (1, "Try Ember."),
         (0, "Keep messages."),
         (2, "Move to Beacon."),
     ]
+    assert kept[1].layout == pb.LAYOUT_INLINE
 
 
 async def test_a_sentence_may_use_the_questions_figures_count_and_suggest(scripted):

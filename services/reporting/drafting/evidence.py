@@ -13,13 +13,13 @@ from citewell._text.phrases import Phrases
 from citewell._text.terms import count_words, terms
 
 _FORMULA = re.compile(r"[^\n=]{1,60} = [^\n]{1,80} [-+*/×] [^\n]{1,80}")
+_TOKENS_OF_A_LABEL = 8
 _OUTDATED = {
     pb.DOCUMENT_STATUS_DRAFT: "draft",
     pb.DOCUMENT_STATUS_SUPERSEDED: "superseded",
     pb.DOCUMENT_STATUS_REJECTED: "rejected",
     pb.DOCUMENT_STATUS_RETRACTED: "retracted",
 }
-_OTHERS = "Found for other sections. Use it where this one needs it:"
 
 
 def caveats(sources: Iterable[pb.Source], say: Phrases) -> dict[str, str]:
@@ -28,7 +28,7 @@ def caveats(sources: Iterable[pb.Source], say: Phrases) -> dict[str, str]:
 
 
 class Evidence:
-    """As many of the leading findings as fit in `room` tokens. The first `own` are set apart from the others."""
+    """As many of the leading findings as fit in `room` tokens. `parts` says what each was found for."""
 
     def __init__(
         self,
@@ -38,33 +38,36 @@ class Evidence:
         with_code: bool = True,
         sources: Iterable[pb.Source] = (),
         question: str = "",
-        own: int = 0,
+        parts: Sequence[str] = (),
     ) -> None:
         self._items: list[list[pb.Quote]] = []
         self._entries: list[str] = []
         self._names: list[str] = []
-        self._question, self.left_out = question, 0
+        self._question = question
+        # The parts of the findings that did not fit.
+        self.left_out: set[str] = set()
         standings = {source.id: _standing(source) for source in sources}
-        for index, finding in enumerate(findings):
+        groups: dict[str, list[tuple[pb.Finding, list[pb.Quote]]]] = {}
+        for finding, part in zip(findings, parts or [""] * len(findings), strict=True):
             quotes = list(finding.quotes) if with_code else _without_code(finding.quotes)
-            if not any(quote.kind != pb.BLOCK_KIND_TERM for quote in quotes):
-                continue
-            number = len(self._items) + 1
-            remarks = "shows that the question's premise is false; " * finding.refutes_premise
-            remarks += f"{finding.independent_sources} sources agree; " * (finding.independent_sources > 1)
-            entries = [_OTHERS] * (index == own > 0) + [f"[{number}] {remarks}{shown(quotes, standings)}"]
-            entries += [
-                f"[{number + n}] disagrees with {number}; {shown([quote], standings)}"
-                for n, quote in enumerate(finding.contradicting, 1)
-            ]
-            if (cost := estimate_tokens("\n".join(entries)) + 2) > room:
-                # A topic can do without what was found for others.
-                self.left_out += index < own or not own
-                continue
-            room -= cost
-            self._entries += entries
-            self._items += [quotes, *([quote] for quote in finding.contradicting)]
-            self._names += [finding.subject or str(number)] * (1 + len(finding.contradicting))
+            text = shown([*quotes, *finding.contradicting], standings) + part * (part not in groups)
+            if (cost := estimate_tokens(text) + _TOKENS_OF_A_LABEL) > room:
+                self.left_out.add(part)
+            elif any(quote.kind != pb.BLOCK_KIND_TERM for quote in quotes):
+                room -= cost
+                groups.setdefault(part, []).append((finding, quotes))
+        for part, group in groups.items():
+            # A quote under a heading such as "Restrictions" may not name its subject.
+            self._entries += [f"Found for: {as_data(part)}"] * bool(part)
+            for finding, quotes in group:
+                number = len(self._items) + 1
+                remarks = "shows that the question's premise is false; " * finding.refutes_premise
+                remarks += f"{finding.independent_sources} sources agree; " * (finding.independent_sources > 1)
+                self._entries.append(f"[{number}] {remarks}{shown(quotes, standings)}")
+                for other, quote in enumerate(finding.contradicting, number + 1):
+                    self._entries.append(f"[{other}] disagrees with {number}; {shown([quote], standings)}")
+                self._items += [quotes, *([quote] for quote in finding.contradicting)]
+                self._names += [finding.subject or str(number)] * (1 + len(finding.contradicting))
         self._grounds = [Grounds(evidence_text(quotes)) for quotes in self._items]
         self._numbers = {place(q): n for n, item in reversed(list(enumerate(self._items, 1))) for q in item}
 

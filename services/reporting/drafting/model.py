@@ -71,28 +71,30 @@ class ModelWriter:
         room = self._model.room(system, reply_tokens) - estimate_tokens(task)
         earlier = _fitting(request.research.written, room // 3)
         room -= sum(_tokens(draft) for drafts in earlier.values() for draft in drafts)
-        own, others = _findings(request.research, brief)
+        findings, parts = _findings(request.research, brief)
         evidence = Evidence(
-            [*own, *others],
+            findings,
             room,
             with_code=not is_opening,
             sources=request.research.sources,
             question=request.layout.question,
-            own=len(own),
+            parts=parts,
         )
-        if evidence.left_out and not section.warnings:
+        # A topic can do without what was found for others.
+        if evidence.left_out.intersection([""] if "" in parts else parts) and not section.warnings:
             message = "The model's context had no room for some findings, so a writer saw only the best."
             section.warnings.append(pb.Warning(reason="FINDINGS_LEFT_OUT", message=message, subject=brief.id))
         report = "".join(f"\n## {as_data(heading)}{_marked(each, evidence)}" for heading, each in earlier.items())
         prompt = "\n".join([evidence.prompt(), *([f"<report>{report}\n</report>"] if report else []), task])
+        outline = request.research.plan.outline
         lists = [[item.draft for item in each.sentences] for each in request.research.written]
         parser = DraftParser(
             evidence,
             brief.heading,
             section.written,
             batch=_SENTENCES_PER_BATCH,
-            # Whoever watches is waiting for the report's first words.
-            hurry=not (section.written or earlier),
+            # Whoever watches is waiting for the report's first words. That is worth one more check.
+            hurry=not (section.written or earlier) and brief.id in ("answer", *(s.id for s in outline[:1])),
             language=request.layout.language,
             lists=lists,
         )
@@ -117,13 +119,20 @@ class ModelWriter:
         return {item.sentence - 1: marked_line(item.text).text for item in reply.sentences}
 
 
-def _findings(research: pb.ArrangeReportRequest, brief: pb.SectionBrief) -> tuple[list[pb.Finding], list[pb.Finding]]:
-    """A topic's own findings, and all others: each part's best first, so that a small context loses the worst."""
-    others = in_turns(by_part(research.plan, best_first(each for each in research.findings if each.quotes)).values())
+def _findings(research: pb.ArrangeReportRequest, brief: pb.SectionBrief) -> tuple[list[pb.Finding], list[str]]:
+    """All findings, and the sub-question of each that is not the topic's own.
+
+    A topic's own come first, and then each part's best, so that a small context loses the worst.
+    """
+    groups = by_part(research.plan, best_first(each for each in research.findings if each.quotes))
+    questions = {part.id: part.question or part.id for part in research.plan.sub_questions}
+    parts = {
+        id(finding): questions.get(id_, research.plan.question) for id_, each in groups.items() for finding in each
+    }
     is_topic = brief.role == pb.SECTION_ROLE_BODY and brief.kind not in SYNTHESES
-    own = len(distinct(brief.findings)) if is_topic else 0
-    findings = distinct([*brief.findings, *others])
-    return findings[:own], findings[own:]
+    own, others = list(brief.findings), in_turns(groups.values())
+    findings = distinct(own + others if is_topic else others + own)
+    return findings, [parts.get(id(finding), "") for finding in findings]
 
 
 def _task(section: Section, words: int) -> Iterator[str]:
@@ -187,7 +196,7 @@ def _failure(number: int, review: pb.DraftReview) -> Iterator[str]:
         f"{'Heading' if claim.label else 'Row' if claim.columns else 'Sentence'} {number}": claim.text,
         "Columns": " | ".join(claim.columns),
         "Under": " > ".join(claim.headings),
-        "It was written to follow": review.after.text * (review.after.text != claim.preceding_text),
+        "It was written to follow": review.after.text * (claim.preceding_text not in ("", review.after.text)),
         "It follows": claim.preceding_text,
         "Objection": review.result.reason,
     }

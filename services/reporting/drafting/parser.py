@@ -48,7 +48,7 @@ class DraftParser:
     ) -> None:
         """With `hurry`, the first sentence goes alone."""
         self._batch, self._hurry, self._say = batch, hurry, Phrases(language)
-        self._in_first_line = True
+        self._in_first_line, self._in_list = True, False
         self._last_cited: list[int] = []
         self._evidence, self._heading, self._lists = evidence, heading, list(map(items_of, lists))
         self._unfinished_line = ""
@@ -116,6 +116,9 @@ class DraftParser:
             if bullet := _BULLET.match(line):
                 self._end_paragraph()
                 self._layout, self._step, line = pb.LAYOUT_LIST_ITEM, int(bullet["step"] or 0), bullet["text"]
+            elif not self._paragraph and self._in_list and line.startswith("  "):
+                # A further paragraph of an item.
+                self._layout = pb.LAYOUT_INLINE
             self._paragraph.append(line)
 
     def _end_paragraph(self, *, goes_on: bool = False) -> None:
@@ -186,6 +189,7 @@ class DraftParser:
             return False
         self._said.add(draft.text)
         self._drafts.append(draft)
+        self._in_list = draft.layout == pb.LAYOUT_LIST_ITEM or (self._in_list and draft.layout == pb.LAYOUT_INLINE)
         return True
 
 
