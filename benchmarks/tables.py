@@ -147,9 +147,8 @@ def write_documents(folder: Path, kind: str, rows: int, held_out: bool) -> dict[
 def citewell(home: Path, *words: str | Path) -> float:
     """The command's CPU seconds."""
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    subprocess.run(
-        [sys.executable, "-m", "citewell", *words], env=os.environ | {"CITEWELL_HOME": str(home)}, check=True
-    )
+    command, variables = [sys.executable, "-m", "citewell", *words], os.environ | {"CITEWELL_HOME": str(home)}
+    subprocess.run(command, env=variables, check=True, stdout=subprocess.DEVNULL)
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
@@ -160,7 +159,7 @@ def measure(kind: str, rows: int, held_out: bool, show: bool) -> None:
         (work / "docs").mkdir()
         truth = write_documents(work / "docs", kind, rows, held_out)
         (work / "rows.txt").write_text("\n".join(truth))
-        citewell(work / "home", "kb", "add", kind, work / "docs", "-q")
+        citewell(work / "home", "kb", "add", kind, work / "docs")
         columns = FIRMS if kind == "firms" else CONTRACTS
         which = ["--rows", str(work / "rows.txt")] if kind == "firms" else ["--per-document"]
         asked = [word for column in columns for word in ("--column", column)]

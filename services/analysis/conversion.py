@@ -50,6 +50,8 @@ _LAST_BREAK = re.compile(r" and |(?<=..)(?:以及|(?<![共昭])和|与)(?=..)")
 _IN_QUOTES = re.compile('["“《]([^"“”《》]+?),?["”》]')
 _WORD = re.compile(rf"[{UNSPACED}]|[^\W_{UNSPACED}]+[+#]*")
 _BARE_NUMBER = re.compile(r"-?(?:0|[1-9]\d*|[1-9]\d{0,2}(?:,\d{3})+)(?:\.\d*[1-9])?")
+# "3,5" may be one number or two.
+_DECIMAL_COMMA = re.compile(r"\d,\d\d?(?!\d)")
 _LONGEST_MISFIT = 300
 _BOUNDS: dict[str, Callable[[float, float], bool]] = {
     "minimum": operator.ge,
@@ -193,7 +195,7 @@ def _year_of(answer: str) -> str:
 
 def _number(answer: str, node: Node, measure: Measure) -> int | float | None:
     quantities = find_quantities(_WHEN.sub("", answer))
-    if len(quantities) != 1 or (exact := quantities[0].converted(measure)) is None:
+    if len(quantities) != 1 or _DECIMAL_COMMA.search(answer) or (exact := quantities[0].converted(measure)) is None:
         return None
     stated = _STATED_UNIT.search(node.description)
     if stated and not (measure.unit or measure.power) and stem(stated[1]) not in _stems(answer).split():

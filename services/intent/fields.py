@@ -41,7 +41,7 @@ class Fields:
             is_plain = not (measure.unit or measure.power or measure.per)
             is_year = is_plain and (pattern("fields.year").search(label) or pattern("fields.year").search(described))
             kind = pb.VALUE_TYPE_YEAR if is_year else pb.VALUE_TYPE_NUMBER
-            label, described = _without_unit(label), _without_unit(described)
+            label, described = (text if is_plain else _without_unit(text) for text in (label, described))
         elif node.type == "boolean":
             kind = pb.VALUE_TYPE_BOOLEAN
         wanted = pb.WantedValue(name=label, type=kind, unit=measure.unit.symbol if measure.unit else "", form=form)

@@ -1,6 +1,5 @@
 """Whole runs with an output schema."""
 
-import asyncio
 import json
 import re
 
@@ -8,13 +7,11 @@ import grpc
 import pytest
 from google.protobuf.json_format import MessageToDict
 
-from citewell import v1 as pb
-from citewell.gateway.fields.quotes import quoted_chain
-from tests.gateway.helpers import assert_whole_stream, gateway_in_process, start_run
-from tests.gateway.scripted_services import ScriptedServices, scripted_services
+from tests.gateway.helpers import assert_whole_stream
 from tests.reports.invariants import assert_checkable
 from tests.support.scripted_model import ScriptedModel
-from tests.support.suite import Server, gateway_at, run_command, suite_in_process
+from tests.support.suite import run_command, suite_in_process
+from tests.tables.helpers import read_cells, read_rows
 
 PAGES = {
     "Brightwater Mills": "Brightwater Mills is a paper maker. Brightwater Mills was founded in 1921 by Edith Varga. "
@@ -67,23 +64,19 @@ async def test_a_value_from_a_table_is_shown_with_its_row_under_the_header(docs)
     table = "| Company | Founded | Staff |\n|---|---|---|\n| Brightwater Mills | 1921 | 1,200 |\n| Alder | 1960 | 80 |"
     (docs / "Brightwater Mills.md").write_text(f"# Paper makers\n\n{table}\n")
     report = await fill(docs, having(founded=INTEGER))
-    shown = "| Company | Founded | Staff [1] |\n| --- | --- | --- |\n| Brightwater Mills | 1921 | 1,200 [1] |\n\n"
+    shown = "| Company | Founded | Staff |\n| --- | --- | --- |\n| Brightwater Mills | 1921 | 1,200 [1] |\n\n"
     assert f"**founded: 1921**\n\n{shown}" in report.markdown
     assert "Founded" in quotes(report, "/founded") and "1921" in quotes(report, "/founded")
 
 
-def test_rows_come_together_under_their_own_header():
-    def link(*starts, kind=pb.BLOCK_KIND_TABLE):
-        return pb.Finding(quotes=[pb.Quote(text=f"| {n} | x |", start=n, end=n + 1, kind=kind) for n in starts])
-
-    chain = [link(0, 1), link(7, 8, kind=pb.BLOCK_KIND_PARAGRAPH), link(4, 5), link(0, 1, 2), link(9)]
-    shown = [(pb.Layout.Name(c.draft.layout)[7:], [q.start for q in c.draft.quotes]) for c in quoted_chain(chain)]
-    assert shown == [
-        *[("TABLE_HEADER", [0]), ("TABLE_ROW", [0, 1]), ("TABLE_ROW", [0, 2])],
-        *[("INLINE", [7]), ("INLINE", [8])],
-        *[("TABLE_HEADER", [4]), ("TABLE_ROW", [4, 5])],
-        ("INLINE", [9]),
-    ]
+async def test_with_no_model_an_array_is_an_enumeration_and_the_name_is_the_sources_own(docs):
+    (docs / "Brightwater Mills.md").write_text(
+        "# Paper\n\n## BRIGHTWATER MILLS\n\n- Plants: Northgate and Sallow Creek\n"
+    )
+    plants = {"type": "array", "items": having(name=TEXT, opened=INTEGER)}
+    report = await fill(docs, having(name=TEXT, plants=plants))
+    found = [{"name": "Northgate", "opened": 1950}, {"name": "Sallow Creek", "opened": None}]
+    assert MessageToDict(report.output) == {"name": "BRIGHTWATER MILLS", "plants": found}
 
 
 @pytest.mark.slow
@@ -95,14 +88,11 @@ async def test_a_question_that_names_no_subject_asks_for_the_fields_alone(docs):
     assert MessageToDict(report.output) == {"annual_leave_days": 25, "dental_plan": None}
 
 
-def reader(facts):
-    """A model that knows, for some questions, which sentence answers and with what words."""
-
+def reader(facts, rows):
     def script(request):
-        question = re.search("<question>(.*)</question>", request.user)[1]
-        words, answer = facts.get(question, ("no such words", ""))
-        numbers = re.findall(rf"\[(\d+)\] [^\n]*{words}", request.user)[:1]
-        return {"sentences": list(map(int, numbers)), "answer": answer, "certainty": "proven" if numbers else "open"}
+        if request.wants("questions"):
+            return {"questions": re.findall(r"(?m)^\d+\. .*?\): (.*)", request.user)}
+        return read_rows(request, rows) if request.wants("rows") else read_cells(request, facts)
 
     return script
 
@@ -118,18 +108,17 @@ async def test_with_a_model_objects_and_arrays_are_filled_and_nothing_is_invente
         employees={"type": "integer", "maximum": 100},
         revenue=INTEGER,
     )
+    mills = "Brightwater Mills"
     facts = {
-        "Who is the founder of Brightwater Mills?": ("founded in", "Edith Varga"),
-        "When was Edith Varga born?": ("born on", "4 March 1880"),
-        "What are the plants of Brightwater Mills?": ("plants are", "Northgate and Sallow Creek"),
-        "When was Northgate opened?": ("opened in", "1950"),
-        "Is Brightwater Mills listed?": ("not traded", "no"),
-        "What is the sector of Brightwater Mills?": ("paper maker", "paper maker"),
-        "Is the sector of Brightwater Mills forestry?": ("paper maker", "yes"),
-        "How many employees does Brightwater Mills have?": ("1,200", "1,200"),
-        "What is the revenue of Brightwater Mills?": ("1,200", "9 million"),
+        (mills, "founder"): ("founded in", "Edith Varga"),
+        ("Edith Varga", "born"): ("born on", "4 March 1880"),
+        ("Northgate", "opened"): ("opened in", "1950"),
+        (mills, "is listed"): ("not traded", "no"),
+        (mills, "sector"): ("paper maker", "forestry"),
+        (mills, "employees"): ("1,200", "1,200"),
+        (mills, "revenue"): ("1,200", "9 million"),
     }
-    with ScriptedModel(reader(facts)) as model:
+    with ScriptedModel(reader(facts, {"Northgate": "plants are", "Sallow Creek": "plants are"})) as model:
         model.configure(monkeypatch)
         report = await fill(docs, schema)
     assert MessageToDict(report.output) == {
@@ -159,34 +148,6 @@ async def test_the_command_prints_the_output_and_the_gateway_refuses_a_bad_schem
     assert raised.value.code() == grpc.StatusCode.INVALID_ARGUMENT
 
 
-@pytest.mark.slow
-async def test_fields_run_side_by_side_and_a_crash_repeats_only_the_unfinished_one(monkeypatch):
-    async def find_answer(self, request, context):
-        word = request.question.split()[3]
-        await self._pass(f"field/{word}", request)
-        passage = request.passages[0]
-        link = pb.Finding(quotes=[pb.Quote(source_id=passage.source_id, text=passage.text, end=passage.end)])
-        answer = pb.ShortAnswer(text=word.upper(), chain=[link], signals={"method": pb.ANSWER_METHOD_LANGUAGE_MODEL})
-        return pb.FindAnswerResponse(answer=answer, source_ids=[passage.source_id])
-
-    monkeypatch.setattr(ScriptedServices, "FindAnswer", find_answer, raising=False)
-    async with scripted_services(monkeypatch) as services:
-        first = services.hold("field/colour")
-        with Server("gateway") as server:
-            async with gateway_at(await server.started()) as gateway:
-                run_id = await start_run(gateway, output_schema=having(colour=TEXT, diet=TEXT))
-                await first.reached.wait()
-                while "field-2" not in [step.step for step in (await gateway.get(run_id)).usage.steps]:
-                    await asyncio.sleep(0.01)
-        await first.abandoned.wait()
-        first.released.set()
-        async with gateway_in_process() as gateway:
-            result = await gateway.watch(run_id)
-    assert_whole_stream(result)
-    assert MessageToDict(result.run.report.output) == {"colour": "COLOUR", "diet": "DIET"}
-    assert (services.calls["field/colour"], services.calls["field/diet"]) == (2, 1)
-
-
 async def test_a_number_is_in_the_field_s_unit_or_null(docs):
     terms = "Brightwater Mills has a notice period of 3 months. Its timeout is 30 seconds."
     (docs / "Brightwater Mills.md").write_text(f"# Brightwater Mills\n\n{terms}\n")
@@ -201,15 +162,8 @@ async def test_an_object_is_never_filled_from_two_things_with_like_names(tmp_pat
     text = "# Firms\n\nAlder Textiles has 178 employees. Alder Motors was founded in 1878. Birch Foods has 5 employees."
     (tmp_path / "firms.md").write_text(text)
 
-    def script(request):
-        words = "employees" if "How many" in request.user else "founded"
-        found = re.search(rf"\[(\d+)\] (?=.*{words})\D*(\d+)", request.user)
-        return {
-            "sentences": [int(found[1])] if found else [],
-            "answer": found[2] if found else "",
-            "certainty": "proven",
-        }
-
+    facts = {"employees": ("178", "178"), "founded": ("1878", "1878")}
+    script = reader({(name, key): facts[key] for name in ("Alder", "Alder Motors") for key in facts}, {})
     with ScriptedModel(script) as model:
         if with_model:
             model.configure(monkeypatch)

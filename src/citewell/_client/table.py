@@ -90,15 +90,14 @@ def _lines(path: Path) -> Iterator[Sequence[object]]:
     lines = io.StringIO(str(decode(data)), newline=None).readlines()
     named = re.fullmatch(r'"?sep=(.)"?\s*', lines[0]) if lines else None
     lines = lines[bool(named) :]
-    opening = "".join([re.sub('"[^"]*"', "", line) for line in lines if line.strip()][:_ABOVE_THE_HEADER])
-    delimiter = named[1] if named else max("\t;,", key=opening.count)
+    opening = [re.sub('"[^"]*"', "", line) for line in lines if line.strip()][:_ABOVE_THE_HEADER]
+    is_sheet = path.suffix.lower() in (".csv", ".tsv")
     # In a list of names, a comma is part of a name, as in "Acme, Inc.".
-    if path.suffix.lower() in (".csv", ".tsv") and re.search(
-        f"{re.escape(delimiter)}(?! )|^.*{re.escape(delimiter)} .*,", opening
-    ):
+    counts = {mark: sum(mark in line.strip(" \n") for line in opening) for mark in ("\t;," if is_sheet else "\t")}
+    delimiter = named[1] if named else max(counts, key=counts.__getitem__)
+    has_header = bool(opening) and re.search(rf"\S{re.escape(delimiter)}\S", opening[0])
+    if named or has_header or (is_sheet and counts[delimiter] > len(opening) / 2):
         yield from csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-    elif "\t" in opening.strip().partition("\n")[0].strip():
-        yield from csv.reader(lines, delimiter="\t")
     else:
         yield from ([re.sub(r'^"(.*)"$', r"\1", line.strip())] for line in lines)
 

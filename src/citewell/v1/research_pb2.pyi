@@ -286,7 +286,7 @@ class RunRequest(_message.Message):
 
     @_builtins.property
     def output_schema(self) -> _struct_pb2.Struct:
-        """A JSON Schema for `report.output`. Each of its fields is researched as a short answer, whatever
+        """A JSON Schema for `report.output`. Its fields are researched as the cells of a table are, whatever
         the mode. INVALID_ARGUMENT names a keyword that is not supported or a limit that is passed; see
         docs/structured-output.md.
         """
@@ -954,8 +954,8 @@ Global___GetRoundResponse: _TypeAlias = GetRoundResponse  # noqa: Y015
 
 @_typing.final
 class Round(_message.Message):
-    """The record of one round of search, grading, analysis and assessment. With an `output_schema`,
-    each question that is researched is a round.
+    """The record of one round of search, grading, analysis and assessment. In a table or with an
+    `output_schema`, each row or object that is researched is a round.
     """
 
     DESCRIPTOR: _descriptor.Descriptor

@@ -108,7 +108,7 @@ def check_sentences(report: pb.Report) -> Iterator[str]:
     for sentence in report.sentences:
         start, end = sentence.markdown_start, sentence.markdown_end
         in_order = position <= start < end <= len(markdown)
-        if not in_order or _wording(sentence.text) not in _wording(markdown[start:end]):
+        if not in_order or not _is_shown(sentence, markdown[start:end]):
             yield f"Sentence {sentence.id} is not what the report's text says: “{sentence.text}”"
         position = end if in_order else position
         if not all(id_ in citations for id_ in sentence.citation_ids):
@@ -123,6 +123,14 @@ def check_sentences(report: pb.Report) -> Iterator[str]:
             readings = [(part, plain_text(part, pb.MARKUP_MARKDOWN)) for part in sentence.cells or [sentence.text]]
             if not all(any(_wording(reading) in quoted for reading in part) for part in readings):
                 yield f"Sentence {sentence.id} is called verbatim, but its quotes lack its words: “{sentence.text}”"
+
+
+def _is_shown(sentence: pb.Sentence, markdown: str) -> bool:
+    """Each cell of a row may be followed by marks of its own."""
+    cells = re.split(r"(?<!\\)\|", markdown)[1:-1]
+    if sentence.cells and len(cells) == len(sentence.cells) and sentence.text == " | ".join(sentence.cells):
+        return all(_wording(cell) in _wording(shown) for cell, shown in zip(sentence.cells, cells, strict=True))
+    return _wording(sentence.text) in _wording(markdown)
 
 
 def _wording(text: str) -> str:
