@@ -311,7 +311,9 @@ class Limits(_message.Message):
     max_sources: _builtins.int
     """Sources kept, 1 to 200."""
     confidence_target: _builtins.float
-    """The confidence score at which research stops, 0 to 1."""
+    """The confidence score at which research stops, 0 to 1. Unless the depth is quick or this is below
+    its default, proposed queries are run and passages read first.
+    """
     minimum_tier: _builtins.int
     """The worst tier admitted, 1 to 4. The default, 3, admits tiers 1 to 3."""
     target_words: _builtins.int

@@ -151,7 +151,7 @@ class _AngleEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Angle.ValueType
     """How it differs from something else."""
 
 class Angle(_Angle, metaclass=_AngleEnumTypeWrapper):
-    """The side from which a query or a sub-question looks at its subject."""
+    """The side from which a query or a sub-question looks at its subject. Only older runs have one."""
 
 ANGLE_UNSPECIFIED: Angle.ValueType  # 0
 """Treated as ANGLE_DIRECT."""
