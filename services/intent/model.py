@@ -254,6 +254,7 @@ def _standing(request: pb.ReviewPlanRequest, room: int) -> Iterator[str]:
         lines += [_tagged("written", one_line(text, 2 * share))] if (text := request.written.get(section.id)) else []
         lines += [_tagged("found", one_line(f"{f.subject} {f.claim}", _LONGEST_PASSAGE)) for f in found]
         later = " (to be written from all findings)" * (section.kind in SYNTHESES)
+        later += f" Columns: {'; '.join(section.columns)}" * bool(section.columns)
         yield from [_tagged("section", section.heading + later), *lines[: pack(lines, share)]]
 
 

@@ -102,7 +102,10 @@ async def test_a_review_marks_what_is_unmet_and_adds_parts_before_the_table(repl
     additions = [{"section": ALDER | {"heading": name}, "asks": [1, 7]} for name in ("alder", "Timing", "Costs")]
     replying({"unmet": [1], "additions": additions})
     reviewed = (await review(planned, max_new_parts=2, written={"part-1": "Alder is quick."})).plan
-    assert all(words in requests[1].user for words in ("Alder is quick.", "90 seconds", "1. Failover in 5 minutes"))
+    assert all(
+        words in requests[1].user
+        for words in ("Alder is quick.", "90 seconds", "Columns: Failover", "1. Failover in 5 minutes")
+    )
     assert [section.heading for section in reviewed.outline] == ["Alder", "Birch", "Timing", "Side by side"]
     assert [(ask.unmet, len(ask.section_ids)) for ask in reviewed.asks] == [(True, 3), (False, 1)]
     assert reviewed.outline[2].sub_question_ids == ["q3"] and "q3" in {q.sub_question_id for q in reviewed.queries}

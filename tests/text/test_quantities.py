@@ -114,3 +114,9 @@ def test_a_footnotes_mark_does_not_become_a_decimal():
     assert (
         plain_text("It rose in 2010.<sup>12</sup> Then it fell.", MARKUP_MARKDOWN) == "It rose in 2010. Then it fell."
     )
+
+
+@pytest.mark.parametrize(("text", "value"), [("ninety (90) days", 90), ("thirty (60) days", None)])
+def test_a_figure_in_words_and_again_in_digits_is_one_quantity(text, value):
+    [found] = find_quantities(text)
+    assert (found.start, found.end, found.value, found.unit.symbol) == (0, len(text), value, "days")

@@ -64,7 +64,13 @@ def find_quantities(text: str) -> list[Quantity]:
     for figure in find_figures(text):
         if any(start <= figure.start < end for start, end in dates) or (found and figure.start < found[-1].end):
             continue
-        if quantity := _around(text, figure):
+        # Contracts write "ninety (90) days".
+        repeats = found and not found[-1].unit and text[found[-1].end : figure.start] == " ("
+        if repeats and text[found[-1].end - 1].isalpha() and text.startswith(")", figure.end):
+            first, second = found.pop(), _around(text, figure, figure.end + 1)
+            value = first.value if second and second.value == first.value else None
+            found.append(replace(second or first, start=first.start, value=value, limit=first.limit))
+        elif quantity := _around(text, figure, figure.end):
             if found and _are_one(text, found[-1], quantity):
                 first = found.pop()
                 quantity = Quantity(first.start, quantity.end, None, quantity.unit or first.unit, quantity.per)
@@ -108,9 +114,9 @@ def _power_in_any_language(power: int) -> str:
     return _POWER_CHARACTERS.get(power) or f" {_POWER_WORDS[power]}"
 
 
-def _around(text: str, figure: Figure) -> Quantity | None:
+def _around(text: str, figure: Figure, end: int) -> Quantity | None:
     offset = max(0, figure.start - _REACH)
-    before, after = _BEFORE.search(text, offset, figure.start), _AFTER.match(text, figure.end)
+    before, after = _BEFORE.search(text, offset, figure.start), _AFTER.match(text, end)
     assert before and after  # Both match the empty text.
     if text.endswith(("^", "^-", "^−"), 0, figure.start):
         return None
