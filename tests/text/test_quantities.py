@@ -56,7 +56,7 @@ def test_a_figure_keeps_its_sign_bound_unit_and_rate(quantity):
         ("30", "timeout_ms", None),
         ("$5m", "revenue", None),
         ("三个半小时", "时长（小时）", None),
-        ("1 200", "count", None),
+        ("1 200", "count", 1200),
         ("10^6", "count", None),
     ],
 )
