@@ -77,7 +77,7 @@ def test_a_report_has_every_field_of_its_message():
     )
     report = citewell.Report(pb.ResearchRun(), message)
     assert (report.disputed, report.final, report.confidence, report.output) == (True, False, 0, None)
-    for name in set(pb.Report.DESCRIPTOR.fields_by_name) - {"confidence", "output"}:
+    for name in set(pb.Report.DESCRIPTOR.fields_by_name) - {"confidence", "output", "table", "borrowed_words"}:
         assert getattr(report, name) == getattr(message, name), name
 
 
@@ -163,6 +163,7 @@ def test_every_option_reaches_the_request():
         "since": date(2024, 1, 31),
         "until": datetime(2025, 1, 1, tzinfo=UTC),
         "schema": {"type": "object"},
+        "rows": ["Alder"],
     }
     plain = run_request(WARM, "report", {"request_id": "same"})
     for name, kind in Options.__annotations__.items():
@@ -196,3 +197,10 @@ def test_a_server_that_is_not_there_is_named():
     address = free_address()
     with Client(address) as client, pytest.raises(errors.Unavailable, match=f"Cannot reach a gateway at {address}"):
         client.list_runs()
+
+
+def test_a_table_is_read_as_values_and_quotes(client, tmp_path):
+    (tmp_path / "a.md").write_text("Alder was founded in 1921.")
+    report = client.table("Ours", docs=tmp_path, rows=["Alder", "Birch"], columns="Founded:year", instructions="Brief.")
+    assert report.table.records() == [{"Name": "Alder", "Founded": 1921}, {"Name": "Birch", "Founded": None}]
+    assert report.table.rows[0]["Founded"].quotes == report.quotes() and report.run.request.instructions == "Brief."

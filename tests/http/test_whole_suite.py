@@ -233,3 +233,18 @@ async def test_an_export_is_named_by_its_format_or_its_suffix(door):
         for word in (name, suffix):
             file = await door.http.get(f"{run}/export", params={"format": word})
             assert file.headers["content-disposition"].endswith(f".{suffix}")
+
+
+async def test_a_table_is_asked_for_and_exported(door):
+    await door.http.post("/v1/knowledge-bases", json={"name": "firms"})
+    await door.http.put("/v1/knowledge-bases/firms/documents/a.md", content="Alder has a notice period of two weeks.")
+    table = {"rows": [{"name": "Alder"}], "columns": [{"name": "Notice", "type": "number", "unit": "days"}]}
+    asked = {"question": "Ours", "mode": "table", "table": table, "instructions": "Be brief."}
+    started = await door.http.post("/v1/runs", json=asked | {"scope": {"knowledge_bases": ["firms"]}})
+    path = started.headers["location"]
+    await door.http.get(f"{path}/events")
+    run = (await door.http.get(path)).json()["run"]
+    assert (
+        run["report"]["table"]["rows"][0]["cells"][0]["value"] == 14 and run["request"]["instructions"] == "Be brief."
+    )
+    assert (await door.http.get(f"{path}/export?format=csv")).text == "Name,Notice (days),Sources\r\nAlder,14,a.md\r\n"

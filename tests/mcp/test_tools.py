@@ -57,7 +57,7 @@ async def error_of(agent, tool, **arguments):
 async def use_every_tool(agent, client):
     tools = {tool.name: tool for tool in (await agent.list_tools()).tools}
     assert list(tools) == [
-        *("research", "answer", "verify", "wait_for_run", "cancel_run"),
+        *("research", "answer", "table", "verify", "wait_for_run", "cancel_run"),
         *("search_knowledge_base", "list_knowledge_bases"),
     ]
     assert all(tool.description and tool.output_schema["type"] == "object" for tool in tools.values())
@@ -82,6 +82,12 @@ async def use_every_tool(agent, client):
     assert [source["title"] for source in found["sources"]] == ["Kelp"]
     checked = await result_of(agent, "verify", text="Giant kelp grows up to 60 centimetres a day.", **scope)
     assert checked["verdict"] == "supported"
+
+    table = await result_of(
+        agent, "table", question="Plants", rows=["Giant kelp"], columns=["grows:number:mm"], **scope
+    )
+    cell = table["rows"][0]["cells"]["grows"]
+    assert (cell["value"], cell["state"]) == (600, "filled") and "60 centimetres" in cell["quotes"][0]["text"]
 
     for result in (report, answer, checked, found):
         quotes = result.get("passages") or [quote for each in result["sentences"] for quote in each["quotes"]]

@@ -57,6 +57,10 @@ def test_a_workbook_is_read_and_a_damaged_one_named(tmp_path):
     assert read(tmp_path / "rows.xlsx") == (["Firm", "Signed"], [["Acme", "2020-03-04"], ["7", ""]])
     with pytest.raises(InvalidArgument, match="no workbook that can be opened"):
         read(tmp_path / "cut.xlsx", (tmp_path / "rows.xlsx").read_bytes()[:200])
+    with pytest.raises(InvalidArgument, match="'Notice' in row 1 has no heading"):
+        read(tmp_path / "two.csv", "Details,Values,\nFirm,Founded,Notice\nAcme,,\n")
+    with pytest.raises(InvalidArgument, match="the first column must have the rows' names"):
+        read(tmp_path / "turned.csv", "Founded,Firm\n,Acme\n")
     with pytest.raises(InvalidArgument, match="No row is given"):
         read(tmp_path / "empty.txt", "\n")
 

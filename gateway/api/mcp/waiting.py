@@ -30,11 +30,14 @@ async def report_by(
 ) -> results.Research | results.Answer | results.Table | results.Unfinished:
     line = ""
     # A piece of the report says nothing of progress, and comes without its sources.
-    own_lines = {pb.EVENT_KIND_STARTED: f"Started run {run_id}", pb.EVENT_KIND_ANSWER: "Writing"}
+    own_lines = dict.fromkeys((pb.EVENT_KIND_SECTION, pb.EVENT_KIND_ANSWER), "Writing")
+    own_lines[pb.EVENT_KIND_STARTED] = f"Started run {run_id}"
     with suppress(TimeoutError):
         async with asyncio.timeout_at(deadline), aclosing(client.watch(run_id)) as events:
             async for event in events:
                 line = own_lines.get(event.kind) or one_line(event.text, 200)
+                if event.kind == pb.EVENT_KIND_ROW:
+                    line = f"Row {event.row.finished} of {event.row.total}"
                 # A run does not know how many events it will have, so there is no total.
                 await context.report_progress(event.sequence, message=line)
     run = await client.get_run(run_id)

@@ -175,7 +175,7 @@ class Redaction:
                 event.row.ClearField(name)
         if self.run.plan.draws_on_sources and not self.run.HasField("report"):
             event.row.ClearField("columns")
-        self._columns(event.row.columns)
+        event.row.columns[:] = list(map(self._masked, event.row.columns))
         for source in event.row.sources:
             source.deleted = source.id in self.source_ids
 

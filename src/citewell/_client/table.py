@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, time
-from itertools import islice
+from itertools import islice, zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -71,8 +71,16 @@ def _read(path: Path) -> pb.TableRequest:
     is_index = all(cells[0].isdigit() or not cells[0] for cells in rows)
     at_name, *at_columns = kept if header[0] or is_index else [0, *kept]
     table = pb.TableRequest(row_heading=header[at_name], columns=[column_of(header[at]) for at in at_columns])
-    for cells in rows:
+    for number, cells in enumerate(rows, 1):
         cells += [""] * len(header)
+        if stray := [text for text, name in zip_longest(cells[1:], header[1:]) if text and not name]:
+            problem = (
+                f"'{stray[0][:40]}' in row {number} has no heading; the header is taken to be '{header[at_name]}, …'"
+            )
+            raise InvalidArgument(f"Cannot read the rows in {path}: {problem}.", field="rows")
+        if not cells[at_name]:
+            problem = f"row {number} has no '{header[at_name]}', and the first column must have the rows' names"
+            raise InvalidArgument(f"Cannot read the rows in {path}: {problem}.", field="rows")
         table.rows.add(name=cells[at_name], cells=[cells[at] for at in at_columns])
     return table
 
@@ -87,7 +95,7 @@ def _lines(path: Path) -> Iterator[Sequence[object]]:
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"%PDF", b"\x1f\x8b")):
         yield from _sheet(data)
         return
-    lines = io.StringIO(str(decode(data)), newline=None).readlines()
+    lines = [line for line in io.StringIO(str(decode(data)), newline=None) if not line.startswith("```")]
     named = re.fullmatch(r'"?sep=(.)"?\s*', lines[0]) if lines else None
     lines = lines[bool(named) :]
     opening = [re.sub('"[^"]*"', "", line) for line in lines if line.strip()][:_ABOVE_THE_HEADER]
