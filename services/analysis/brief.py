@@ -16,7 +16,8 @@ _DEFAULT_MAX_FINDINGS = 12
 
 
 class Brief:
-    def __init__(self, request: pb.AnalyzeRequest) -> None:
+    def __init__(self, request: pb.AnalyzeRequest, has_model: bool = False) -> None:
+        self.has_model = has_model
         self.request, self.plan, self.part = request, request.plan, request.sub_question
         if not self.part.question.strip():
             raise InvalidArgument("The sub-question is empty.", field="sub_question.question")

@@ -36,8 +36,8 @@ class AnalysisServicer:
             by_goal = {pb.GOAL_VALUES: reader.values, pb.GOAL_ROWS: reader.rows}
             return by_goal.get(request.goal, reader.findings)(brief)
 
-        brief = await asyncio.to_thread(Brief, request)
         session = self._models.session(Role.ANALYSIS, request.options)
+        brief = await asyncio.to_thread(Brief, request, session is not None)
         done = await with_fallback("analysis", session, ModelReader, self._local, read)
         if request.wanted:
             from .conversion import add_values

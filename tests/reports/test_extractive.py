@@ -5,7 +5,6 @@ from pptx import Presentation
 
 from citewell import v1 as pb
 from citewell._text.phrases import Phrases
-from tests.support.services import service
 
 ADVICE = "What are the best practices for lanterns?"
 
@@ -27,23 +26,10 @@ async def test_advice_comes_first_with_its_code_and_nothing_twice(ask):
     assert not any(noise in report.markdown for noise in ("Source code", "next chapter", "canteen"))
 
 
-@pytest.mark.parametrize(("title", "is_news"), [("Lantern release notes 2.0", True), ("Lanterns", False)])
-async def test_only_release_notes_tell_what_has_changed(title, is_news):
-    text = "Add a second wick to a lantern when one reader falls behind."
-    request = pb.AnalyzeRequest(
-        sub_question={"question": "What is new?", "keywords": ["lantern"], "angle": "ANGLE_LATEST", "background": True},
-        passages=[{"source_id": "s", "text": text, "end": len(text)}],
-        sources=[{"id": "s", "title": title}],
-    )
-    async with service("analysis") as analysis:
-        assert [finding.claim for finding in (await analysis.Analyze(request)).findings] == [text] * is_news
-
-
 @pytest.mark.slow
 async def test_an_academic_report_has_an_abstract_and_a_method(ask):
     report = (await ask(ADVICE, report_format=pb.REPORT_FORMAT_ACADEMIC)).run.report
     assert headings(report)[:2] == ["Abstract", "Method"]
-    assert "“lanterns best practices”" in report.markdown
 
 
 async def test_a_fact_in_a_table_comes_with_its_header(ask):

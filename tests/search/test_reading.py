@@ -45,11 +45,13 @@ async def test_all_documents_share_a_read_and_what_is_left_out_is_named(service)
     await service.create(files=FILES)
     found = await service.search(pb.Query(read=pb.Span(), max_passages=10))
     assert names(found) == ["long.md"] * 5 + ["mid.md"] * 4 + ["short.md"]
-    assert [w.message for w in found.warnings] == [
-        "Of 3 documents, 1 could be read only in part: Long (5 of 10 passages)."
+    assert [(each.reason, each.subject) for each in found.warnings] == [
+        ("DOCUMENTS_CUT", ""),
+        ("DOCUMENTS_CUT", "test:///long.md"),
     ]
     found = await service.search(pb.Query(read=pb.Span(), max_passages=2))
-    assert found.warnings[0].message == "Of 3 documents, 1 could not be read in one run: Short."
+    assert found.warnings[0].message == "1 of 3 documents could not be read in one run."
+    assert found.warnings[1].subject == "test:///short.md"
 
 
 async def test_a_source_outside_the_scope_or_deleted_gives_nothing(service):

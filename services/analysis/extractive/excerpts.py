@@ -9,6 +9,7 @@ from itertools import takewhile
 from citewell import v1 as pb
 from citewell._text import prose
 from citewell._text.sentences import leads_in
+from citewell._text.status import NOT_IN_FORCE
 from citewell._text.terms import count_words
 
 from ..units import Reading, Unit, needs_previous
@@ -45,6 +46,15 @@ class Excerpt:
     @cached_property
     def has_figures(self) -> bool:
         return self.seed.quote.kind != pb.BLOCK_KIND_CODE and bool(_amounts(self.seed.text))
+
+    @cached_property
+    def leans(self) -> bool:
+        """Whether it takes its subject from the heading or the term above it."""
+        return self.reading.term is not None or prose.points_to_topic(self.text)
+
+    @property
+    def is_lapsed(self) -> bool:
+        return self.reading.source.status in NOT_IN_FORCE
 
     @property
     def is_record(self) -> bool:

@@ -2,9 +2,10 @@
 
 import math
 import re
-from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from functools import cache
+from statistics import fmean
 
 from citewell._reports.evidence import copy_group
 from citewell._text import prose
@@ -17,7 +18,7 @@ from .excerpts import Excerpt
 
 # Cosines between excerpts: from where they touch on the same point, and from where one repeats the other.
 _RELATED, _REPEAT = 0.2, 0.5
-_COPIED, _VERBATIM = 0.95, 0.3
+_VERBATIM, _VOTER, _FEWEST_TERMS = 0.3, 1.0, 5
 _OTHER_SUBJECT = 0.5
 # A source is cited for an excerpt only if its own sentence has this much of the excerpt's weight.
 _STATES_IT = 0.7
@@ -30,42 +31,56 @@ _YEAR = re.compile(r"(?<![\d,.$])(?:19|20)\d\d(?!\d|[,.]\d)")
 
 class Groups:
     def __init__(self, pool: Sequence[Excerpt]) -> None:
-        holders = defaultdict(list)
+        self._holders = defaultdict(list)
         for excerpt in pool:
             for term in excerpt.terms:
-                holders[term].append(excerpt)
-        self.rarity = {term: math.log((len(pool) + 10) / len(each)) for term, each in holders.items()}
-        self.holders = {term: len(each) for term, each in holders.items()}
-        lengths = {one: math.hypot(*(self.rarity[term] for term in one.terms)) or 1.0 for one in pool}
-        # For each excerpt, the cosines of those that are related to it.
-        self.related: dict[Excerpt, dict[Excerpt, float]] = {}
-        for one in pool:
-            products: dict[Excerpt, float] = defaultdict(float)
-            for term in sorted(one.terms):
-                square = self.rarity[term] ** 2 / lengths[one]
-                for other in holders[term]:
-                    products[other] += square
-            cosines = ((other, product / lengths[other]) for other, product in products.items() if other is not one)
-            self.related[one] = {other: cosine for other, cosine in cosines if cosine >= _RELATED}
-        self._facts = cache(_Facts)
+                self._holders[term].append(excerpt)
+        self.rarity = {term: math.log((len(pool) + 10) / len(each)) for term, each in self._holders.items()}
+        self._usual = fmean([self.rarity[term] for one in pool for term in one.terms] or [1])
+        self._lengths = {one: math.hypot(*(self.rarity[term] for term in one.terms)) or 1.0 for one in pool}
+        self.related, self._facts = cache(self._related), cache(_Facts)
 
-    def support(self, one: Excerpt) -> float:
-        """About how many other independent sources make its point."""
-        voices: Counter[str] = Counter()
-        for other, cosine in self.related[one].items():
-            voice, likeness = copy_group(other.reading.source), min(1.0, (cosine - _RELATED) / (_REPEAT - _RELATED))
+    def _related(self, one: Excerpt) -> dict[Excerpt, float]:
+        """Those that touch on its point, each with a likeness that is 1 for a repeat."""
+        products: dict[Excerpt, float] = defaultdict(float)
+        for term in sorted(one.terms):
+            square = self.rarity[term] ** 2 / self._lengths[one]
+            for other in self._holders[term]:
+                products[other] += square
+        cosines = ((other, product / self._lengths[other]) for other, product in products.items() if other is not one)
+        return {other: (cosine - _RELATED) / (_REPEAT - _RELATED) for other, cosine in cosines if cosine > _RELATED}
+
+    def support(self, one: Excerpt, unsaid: Mapping[Excerpt, float]) -> float:
+        """About how many other independent sources make its point, as far as no pick has made it yet."""
+        voices: dict[str, float] = defaultdict(float)
+        for other, likeness in self.related(one).items():
             # The very same words are more often a copy, or a site's small print, than a second witness.
-            likeness *= _VERBATIM if cosine > _COPIED else 1
-            if likeness > voices[voice] and not self._have_other_places(one, other):
-                voices[voice] = likeness
-        return sum(likeness for voice, likeness in voices.items() if voice != copy_group(one.reading.source))
+            vote = min(1.0, likeness) * (_VERBATIM if one.terms == other.terms else 1) * unsaid.get(other, 1)
+            vote *= min(1.0, other.score / one.score) ** _VOTER
+            voice = copy_group(other.reading.source)
+            if vote > voices[voice] and not self._have_other_places(one, other):
+                voices[voice] = vote
+        return sum(voices.values()) - voices[copy_group(one.reading.source)]
+
+    def specificity(self, one: Excerpt) -> float:
+        """About 1, but less for an excerpt that has only the words which all the others have too."""
+        return sum(self.rarity[term] for term in one.terms) / max(len(one.terms), _FEWEST_TERMS) / self._usual
+
+    def centrality(self, one: Excerpt) -> float:
+        """High if the rest of the text comes back to its words."""
+        shared = sum(math.log(len(self._holders[term])) * self.rarity[term] for term in one.terms)
+        return 1 + shared / math.sqrt(len(one.terms) + 10)
 
     def overlap(self, one: Excerpt, other: Excerpt) -> float:
         """How much of `other` a reader of `one` knows already, 0 to 1."""
-        cosine = self.related[one].get(other, 0.0)
-        likeness = max(0.0, min(1.0, (cosine - _RELATED) / (_REPEAT - _RELATED)))
-        if not likeness or self.contradicts(one, other):
-            return float(bool(likeness))
+        likeness = min(1.0, self.related(one).get(other, 0.0))
+        is_another_row = one.seed.table_header is not None and one.seed.text != other.seed.text
+        if not likeness or is_another_row or (one.is_lapsed and not other.is_lapsed):
+            return 0.0
+        if _one_word_swapped(self._facts(one).words, self._facts(other).words):
+            return 0.0
+        if self.contradicts(one, other):
+            return 1.0
         if self.have_one_subject(one, other) and not self._details_differ(one, other):
             return likeness
         # One form of words filled in for two things, as in two rows or two reports of visits, repeats nothing.
@@ -79,13 +94,15 @@ class Groups:
         weights = [sum(self.rarity[term] for term in each) for each in (one.terms & other.terms, one.terms)]
         # Where each has a word that the other lacks in the same place, it may be the word that matters.
         is_said = weights[0] >= _STATES_IT * weights[1] and not _one_word_swapped(mine.words, theirs.words)
-        return has_details and is_said and self.have_one_subject(one, other)
+        return has_details and is_said and not other.is_lapsed and self.have_one_subject(one, other)
 
     def contradicts(self, one: Excerpt, other: Excerpt) -> bool:
         mine, theirs = (set(self._facts(each).words) for each in (one, other))
         is_alike = len(mine) > 2 and len(mine & theirs) >= _SAME_BUT_FOR_DETAIL * len(mine | theirs)
         are_statements = all(prose.is_sentence(each.text) for each in (one, other))
-        if not (is_alike and are_statements and one.reading.source.id != other.reading.source.id):
+        # What a lapsed document says is no second opinion.
+        are_rivals = one.reading.source.id != other.reading.source.id and one.is_lapsed == other.is_lapsed
+        if not (is_alike and are_statements and are_rivals):
             return False
         # Editions of one text give each its own figures.
         editions = [
@@ -100,9 +117,6 @@ class Groups:
         is_elsewhere = one.reading.source.id != other.reading.source.id or one.reading.topic != other.reading.topic
         return is_elsewhere and mine.words == theirs.words and mine.labels == theirs.labels
 
-    def leans(self, one: Excerpt) -> bool:
-        return self._facts(one).leans
-
     def have_one_subject(self, one: Excerpt, other: Excerpt) -> bool:
         mine, theirs = self._facts(one), self._facts(other)
         other_names = mine.names - other.terms and theirs.names - one.terms
@@ -113,7 +127,7 @@ class Groups:
 
     def _have_other_places(self, one: Excerpt, other: Excerpt) -> bool:
         """ "The default is 5" under two settings, or "This module is trusted" on two pages, is said of two things."""
-        if self._facts(one).leans or self._facts(other).leans:
+        if one.leans or other.leans:
             return one.reading.topic != other.reading.topic
         return one.seed.table_header is not None and one.seed.text != other.seed.text
 
@@ -143,7 +157,6 @@ class _Facts:
         # A lone year may be the very thing that is stated.
         if (years := set(_YEAR.findall(excerpt.text))) and self.figures - years:
             self.labels[""] = years
-        self.leans = reading.term is not None or prose.points_to_topic(excerpt.text)
 
 
 def _tells_which(word: str, number: str, excerpt: Excerpt) -> bool:

@@ -29,12 +29,21 @@ class Question:
         self._spaced = _LETTERS_THEN_YEAR.sub("", CHINESE_FILLER.sub(" ", text))
         self._counts, self._total = statistics.passages_with_term, max(1, statistics.passage_count)
         ordered = terms(self._spaced, parts=False) or terms(text, parts=False)
-        self.names = set(terms(" ".join(find_names(text)), parts=False)) & set(ordered) - COMMON_TERMS - given
+        names = find_names(text)
+        self._names = set(terms(" ".join(names), parts=False))
         straddling = self._straddling(ordered)
         asked = [term for term in ordered if term not in straddling]
         asked = [term for term in asked if term not in given] or asked
         self.weights = {term: self._weight(term) * emphasis.get(term, 1) for term in asked}
-        self.names -= {term for term, factor in emphasis.items() if factor < 1}
+        self._telling = {term for term in asked if emphasis.get(term, 1) >= 1} - COMMON_TERMS
+        # In words, of which Chinese has about one for two pairs of characters.
+        self.length = sum(
+            min(1, emphasis.get(t, 1)) / (1 + is_unspaced(t)) for t in set(ordered) - straddling - COMMON_TERMS
+        )
+        # Unlike an abbreviation, such a name has no other spelling.
+        self.proper_names = self._telling.intersection(
+            terms(" ".join(n for n in names if not n.isupper()), parts=False)
+        )
         self.pairs = {pair for pair in pairwise(ordered) if set(pair) <= self.weights.keys()}
         heaviest = sorted(self.weights.values(), reverse=True)
         self._whole = sum(heaviest[:_FULL_TERMS]) + _TAIL * sum(heaviest[_FULL_TERMS:]) or 1.0
@@ -49,10 +58,15 @@ class Question:
         paired = {term for pair in self.pairs.intersection(pairwise(terms(text, parts=False))) for term in pair}
         return self.share((1, paired))
 
+    def is_swapped_in(self, text: str, found: Set[str]) -> bool:
+        """Whether the text has another word in place of one that is not found: "annual leave" for "sick leave"."""
+        heads = {head for word, head in _neighbours(self.text) if word not in found and word not in COMMON_TERMS}
+        return any(head in heads and word not in self.weights for word, head in _neighbours(text))
+
     def lacking(self, found: Set[str]) -> list[str]:
         """The asker's telling words of which no term was found."""
         words = dict.fromkeys(_WORD.findall(self._spaced))
-        telling = {word: set(terms(word, parts=False)) & self.weights.keys() - COMMON_TERMS for word in words}
+        telling = {word: set(terms(word, parts=False)) & self._telling for word in words}
         return [word.rstrip(".") for word, own in telling.items() if own and own.isdisjoint(found)]
 
     def _weight(self, term: str) -> float:
@@ -62,7 +76,7 @@ class Question:
         rarity = math.log((self._total + 20) / (max(count, 0.002 * self._total) + 1)) + 0.3
         if term in COMMON_TERMS or term in GENRE_TERMS or (len(term) == 1 and is_unspaced(term)):
             return rarity * _COMMON
-        return rarity * (_NAME if term in self.names else 1 if count else _ABSENT)
+        return rarity * (_NAME if term in self._names else 1 if count else _ABSENT)
 
     def _straddling(self, ordered: Sequence[str]) -> set[str]:
         """Pairs of characters that join the end of one word to the start of the next, and so stand nowhere."""
@@ -72,3 +86,9 @@ class Question:
             if is_unspaced(middle) and middle == before[-1] + after[0] and not self._counts.get(middle)
             if self._counts.get(before) and self._counts.get(after)
         }
+
+
+def _neighbours(text: str) -> list[tuple[str, str]]:
+    """The terms of words that stand side by side."""
+    stems = [terms(word, parts=False) if word[0].isalpha() else [] for word in text.split()]
+    return [(one[-1], other[0]) for one, other in pairwise(stems) if one and other]

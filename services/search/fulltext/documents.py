@@ -17,7 +17,7 @@ _MOST_DOCUMENTS, _FEW = 60, 0.6
 # Shorter documents are told apart well enough by their titles, which are indexed with each passage.
 _LONG_DOCUMENT = 20
 # What a document keeps of its weight if it lacks the query's years, and if it has one only in its opening text.
-_OTHER_YEAR, _YEAR_IN_TEXT = 0.6, 0.85
+_OTHER_YEAR, _YEAR_IN_TEXT = 0.4, 0.7
 _MOST_NAMES = 16
 _YEARS_FROM_TO = re.compile(r"((?:19|20)\d\d) ?(?:-|–|to|through|至|到) ?[A-Z]{0,2}((?:19|20)\d\d)")
 

@@ -1,6 +1,6 @@
 """Gives documents' passages in reading order, whatever a query's words. Everything here blocks."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
@@ -14,7 +14,7 @@ from ..store.bases import Base
 from ..store.snapshots import Snapshot
 from .candidates import Candidate
 
-_MOST_NAMED = 5
+_MOST_NAMED = 6
 
 
 @dataclass
@@ -47,7 +47,7 @@ def read_in_order(
         documents = [_part(document, query.read) for document in documents]
     shares = list(zip(documents, _shares([document.length for document in documents], limit), strict=True))
     read = [Candidate(1.0, passage, one.source) for one, share in shares if share for passage in one.first(share)]
-    return read, [] if ids else _left_out(shares)
+    return read, [] if ids else list(_left_out(shares))
 
 
 def _loaded(source: pb.Source, passages: Sequence[pb.Passage]) -> _Document:
@@ -72,18 +72,17 @@ def _shares(lengths: Sequence[int], limit: int) -> list[int]:
     return shares
 
 
-def _left_out(shares: Sequence[tuple[_Document, int]]) -> list[pb.Warning]:
-    unread = [one.source.title for one, share in shares if not share]
-    cut = [f"{one.source.title} ({share} of {one.length} passages)" for one, share in shares if 0 < share < one.length]
-    return [
-        pb.Warning(
-            reason=reason,
-            message=f"Of {len(shares):,} documents, {len(names):,} {fate}: {'; '.join(names[:_MOST_NAMED])}"
-            + (f"; and {len(names) - _MOST_NAMED:,} more." if len(names) > _MOST_NAMED else "."),
-        )
-        for reason, names, fate in (
-            ("DOCUMENTS_UNREAD", unread, "could not be read in one run"),
-            ("DOCUMENTS_CUT", cut, "could be read only in part"),
-        )
-        if names
-    ]
+def _left_out(shares: Sequence[tuple[_Document, int]]) -> Iterator[pb.Warning]:
+    """A name stands only in a warning that has it for its subject, so that it can go when the document does."""
+    unread = [one.source.uri for one, share in shares if not share]
+    cut = [one.source.uri for one, share in shares if 0 < share < one.length]
+    for reason, uris, fate in (
+        ("DOCUMENTS_UNREAD", unread, "not be read"),
+        ("DOCUMENTS_CUT", cut, "not be read whole"),
+    ):
+        if uris:
+            yield pb.Warning(
+                reason=reason, message=f"{len(uris):,} of {len(shares):,} documents could {fate} in one run."
+            )
+        for uri in uris[:_MOST_NAMED]:
+            yield pb.Warning(reason=reason, message=f"{uri} could {fate} in one run.", subject=uri)
