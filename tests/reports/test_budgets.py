@@ -6,7 +6,8 @@ from google.protobuf.struct_pb2 import Struct
 
 from citewell import v1 as pb
 from tests.refining.helpers import QUESTION, assert_sound, refine, saying, write_docs
-from tests.refining.test_with_model import Reviser
+from tests.refining.test_with_model import BODY
+from tests.reports.test_with_model import Script
 from tests.support.scripted_model import Hang, ScriptedModel
 from tests.support.suite import run_command, suite_in_process
 from tests.support.web import Site
@@ -19,7 +20,7 @@ SCHEMA = ParseDict({"type": "object", "properties": FIELDS}, Struct())
 
 @pytest.fixture
 def model(monkeypatch):
-    with ScriptedModel(Reviser()) as model:
+    with ScriptedModel(Script(BODY)) as model:
         model.configure(monkeypatch)
         monkeypatch.setenv("CITEWELL_LLM_PRICES", "scripted=1000/1000")
         yield model
@@ -84,7 +85,7 @@ async def test_time_ends_a_model_call_and_skips_what_has_not_begun(model, docs):
         assert result.run.report.answered
         result = await gateway.ask(FACT, docs=docs, output_schema=SCHEMA, budget={"max_seconds": 0})
         assert_cut_short(result, "time")
-        assert [step.usage.searches for step in result.run.usage.steps if step.step == "field-2"] == [0]
+        assert not result.run.usage.total.searches
 
 
 @pytest.mark.slow

@@ -46,7 +46,7 @@ async def test_the_report_has_the_templates_headings_and_what_they_promise(ask):
         "## References",
     ]
     summary, parent, closing, sizing, disputes, conclusion, *_ = texts(run.report).values()
-    assert "A lantern is a queue" in summary and run.report.answer.startswith("A lantern is a queue")
+    assert "A lantern is a queue" in summary and "A lantern is a queue" in run.report.answer
     assert "always close a lantern" in closing and "5,000" not in closing
     assert "5,000 messages" in sizing and "close" not in sizing
     assert (parent, disputes) == ("", NOTHING)

@@ -5,6 +5,7 @@ import re
 import pytest
 
 from citewell import v1 as pb
+from citewell._cli.display import Display
 from tests.reports.writing import finding, research, script, texts, writing_context
 from tests.support.scripted_model import Reply
 
@@ -184,3 +185,12 @@ async def test_with_no_model_a_quote_of_a_rejected_document_says_so():
     request.findings[0].quotes[0].context.append("Proposal 12")
     request.sources[0].status = pb.DOCUMENT_STATUS_REJECTED
     assert texts((await written(request))["answer"]) == ["Proposal 12 (rejected)", EMBER]
+
+
+async def test_the_command_shows_sections_as_progress_and_keeps_stdout_for_the_report(capsys):
+    async with writing_context() as context:
+        await context.write(research(finding(EMBER, BEACON), sections=()))
+    with Display(quiet=False, stream_report=True) as display:
+        for event in context.events.values():
+            display.show_event(event)
+    assert capsys.readouterr() == ("", f'Writing "Answer": {EMBER}\nWrote "Answer"\n')

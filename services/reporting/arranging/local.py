@@ -6,6 +6,8 @@ from copy import deepcopy
 
 from citewell import v1 as pb
 from citewell._reports.evidence import place
+from citewell._text.grounding import evidence_text
+from citewell._text.terms import terms
 
 from ..selection import best_first, distinct, in_turns, with_tables_joined, within_words
 from .arrangement import SYNTHESES, Arrangement
@@ -30,7 +32,7 @@ def arrange_for_quoting(report: Arrangement) -> None:
         # What came nearest, under a heading that does not pass it off as an answer.
         report.body = [_section("related", say("heading.related"), findings[:_MOST_RELATED])]
     elif report.plan.outline:
-        found = {brief.id: deepcopy(with_tables_joined(distinct(brief.findings))) for brief in report.body}
+        found = {brief.id: _on_its_topic(brief, report.plan) for brief in report.body}
         groups = _shared_out({id_: each for id_, each in found.items() if id_ not in written}, cited)
         lead = _lead(report, findings, [groups.get(id_, each) for id_, each in found.items()])
         main_points = [_in_prose(group)[0] for group in groups.values() if group][:_MOST_TO_OPEN]
@@ -40,8 +42,8 @@ def arrange_for_quoting(report: Arrangement) -> None:
             own = [each for each in own if each not in lead] or own or found[brief.id][:1]
             if report.is_fact:
                 own = [each for each in own if each not in lead]
-            if brief.kind in SYNTHESES and not own and report.plan.fixed_outline and main_points:
-                own = main_points
+            if brief.kind in SYNTHESES and not own and report.plan.fixed_outline and (main_points or lead):
+                own = main_points or lead
                 brief.notes.add(text=say("template.repeats"))
             del brief.findings[:]
             brief.findings.extend(each for group in _by_topic(own, fewest=1).values() for each in group)
@@ -53,6 +55,15 @@ def arrange_for_quoting(report: Arrangement) -> None:
         rest = groups.pop("", [])
         report.body = [_section(f"topic-{n}", *group) for n, group in enumerate(groups.items(), 1)]
         report.body.append(_section("other", say("draft.other_points" if groups else "heading.direct"), rest))
+
+
+def _on_its_topic(brief: pb.SectionBrief, plan: pb.Plan) -> list[pb.Finding]:
+    """Its findings, down to the last that has a word of its heading. The rest match only the question's subject."""
+    if brief.kind == pb.SECTION_KIND_SUMMARY:
+        return []
+    own, findings = set(terms(brief.heading)) - set(terms(plan.question)), distinct(brief.findings)
+    naming = [n for n, each in enumerate(findings, 1) if own.intersection(terms(evidence_text(each.quotes)))]
+    return deepcopy(with_tables_joined(findings[: max(naming, default=len(findings))]))
 
 
 def _shared_out(found: _Groups, cited: set[tuple[str, int, int]]) -> _Groups:
@@ -84,7 +95,9 @@ def _lead(report: Arrangement, findings: Sequence[pb.Finding], groups: Iterable[
         lead = [each for each in distinct(report.findings) if each.relevance >= _NEAR_THE_BEST * best.relevance]
         lead = [each for each in lead if each.refutes_premise == best.refutes_premise]
     elif report.for_opening:
-        lead = list(_in_prose(report.for_opening)[:1])
+        needed = {place(each.quotes[-1]) for group in groups for each in group[:1]}
+        spare = [each for each in report.for_opening if place(each.quotes[-1]) not in needed]
+        lead = list(_in_prose(spare or report.for_opening)[:2])
     else:
         lead = list(_in_prose(best_first(_in_prose(group)[0] for group in groups if group) or findings))
     lead = within_words(with_tables_joined(lead)[:_MOST_TO_OPEN], max(report.opening.target_words, 100))
