@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+import os
 import random
 import statistics
 import subprocess
@@ -22,6 +23,7 @@ from benchmarks.comparison.replies import Replies
 from benchmarks.comparison.sides import citewell, citewell_server
 from benchmarks.comparison.world import World
 from citewell import v1 as pb
+from citewell._admin.suite import run_services
 from citewell._server.auth.service_key import new_service_key
 from citewell._server.rpc.serving import Binding, serve
 from citewell._server.settings import SERVICES, Settings
@@ -34,6 +36,7 @@ _STEP_S = (1, 4)
 _STORED_RUNS = 50
 _TIMES = 15
 _TURNS, _PAGE = 5, 20
+_SYLLABLES = [consonant + vowel for consonant in "bdkmr" for vowel in "aiou"]
 
 
 def _verdict(figure: float, most: float) -> str:
@@ -250,7 +253,44 @@ async def _tell_single_calls(*sides: tuple[Gateway, int]) -> None:
         )
 
 
-PARTS = {"help": help_time, "repeat": repeated_question, "overhead": overhead, "crowd": crowd, "growth": growth}
+async def table() -> None:
+    """The gateway's own CPU for each row, which is a child workflow. The services are real, and have no model."""
+    columns = [{"name": "founded", "type": pb.COLUMN_TYPE_YEAR}, {"name": "employees"}]
+    names = [f"{first.title()}{second} Mills" for first in _SYLLABLES for second in _SYLLABLES]
+    with tempfile.TemporaryDirectory() as folder:
+        (documents := Path(folder, "docs")).mkdir()
+        for number, name in enumerate(names):
+            text = f"# {name}\n\n{name} was founded in {1500 + number}. It has {10 + number} employees.\n"
+            (documents / f"{number}.md").write_text(text)
+        os.environ |= {"CITEWELL_LOCAL_MODELS": "off", "CITEWELL_SEARCH_PROVIDERS": "none"}
+        async with run_services(Settings.load(home=Path(folder, "home"))) as wired:
+            wiring = {f"CITEWELL_{name.upper()}_ADDRESS": wired.address_of(name) for name in SERVICES}
+            with server_alone("gateway", CITEWELL_SERVICE_KEY=wired.service_key.get_secret_value(), **wiring) as server:
+                async with gateway_at(await server.started()) as gateway:
+                    scope, costs = pb.Scope(knowledge_bases=[await gateway.upload(documents)]), []
+                    for count in (2, 40, 200, len(names)):
+                        before, rows = (
+                            cpu_seconds(pid := server.process.pid),
+                            [{"name": each} for each in names[:count]],
+                        )
+                        run = (await gateway.ask("Mills", scope=scope, table={"rows": rows, "columns": columns})).run
+                        if len(run.report.table.rows) != count or len(run.usage.steps) < count:
+                            sys.exit(f"A run went wrong: {run.error} {run.warnings}")
+                        costs.append(_Cost(count, cpu_seconds(pid) - before, peak_memory_mb(pid)))
+                        if count > 2:
+                            ms = 1000 * costs[-1].cpu / count
+                            print(f"{count} rows, {len(run.usage.steps)} steps: {ms:.0f} ms a row; {_verdict(ms, 30)}")
+    _tell_growth("rows", costs[1], costs[-1])
+
+
+PARTS = {
+    "help": help_time,
+    "repeat": repeated_question,
+    "overhead": overhead,
+    "crowd": crowd,
+    "growth": growth,
+    "table": table,
+}
 
 
 def main() -> None:

@@ -89,17 +89,17 @@ async def trial(form: Form, runs: int, seed: int, folder: Path) -> list[Verdict]
                 await under_faults(clients, faults, form, runs, seed)
             else:
                 own = await soaking(cluster, clients, runs)
-            tidied = await checks.nothing_is_left(cluster)
+            cleaned = await checks.nothing_is_left(cluster)
             records = await checks.read_records(cluster, clients.cases)
             if form.faults:
                 own = [checks.takeover(records, faults.blows, *limit) for limit in (("kill", 5), ("freeze", 30))]
-                own.append(checks.cancels(records))
+                own += [checks.cancels(records), checks.branches(records)]
             return [
                 await checks.ends_once(cluster, records),
                 checks.none_fails(records),
                 checks.paid_once(records, author),
                 *checks.watchers_agree(records),
-                tidied,
+                cleaned,
                 *own,
             ]
 

@@ -14,7 +14,7 @@ from .clients import Case
 from .cluster import Cluster
 from .faults import Blow
 
-_TIDY_S = 60
+_CLEANUP_S = 60
 _LEFT_OVER = """SELECT (SELECT count(*) FROM gateway_runs WHERE executor IS NOT NULL),
     (SELECT count(*) FROM gateway_workflows.workflow_status),
     (SELECT count(*) FROM gateway_workflows.operation_outputs)"""
@@ -35,9 +35,10 @@ class Record:
     case: Case
     run: pb.ResearchRun
     events: list[pb.Event]
-    # When, and by whom, its workflow was begun; and when each step was recorded.
+    # When, and by whom, it was claimed; when each step was recorded; and the children that were resumed.
     begun: list[tuple[float, str]]
     steps: dict[str, list[float]]
+    resumed: list[str] = field(default_factory=list)
 
 
 async def read_records(cluster: Cluster, cases: Sequence[Case]) -> list[Record]:
@@ -48,11 +49,14 @@ async def read_records(cluster: Cluster, cases: Sequence[Case]) -> list[Record]:
     for run_id, event in await cluster.query("SELECT run_id, event FROM gateway_events ORDER BY sequence"):
         if run_id in records:
             records[run_id].events.append(pb.Event.FromString(event))
-    for run_id, step, member, at in await cluster.query("SELECT run_id, step, member, time FROM ledger ORDER BY time"):
-        if run_id in records and step:
-            records[run_id].steps[step].append(at)
-        elif run_id in records:
+    entries = await cluster.query("SELECT kind, run_id, name, member, time FROM ledger ORDER BY time")
+    for kind, run_id, name, member, at in (entry for entry in entries if entry[1] in records):
+        if kind == "step":
+            records[run_id].steps[name].append(at)
+        elif kind == "claim":
             records[run_id].begun.append((at, member))
+        else:
+            records[run_id].resumed.append(name)
     return list(records.values())
 
 
@@ -101,7 +105,7 @@ def paid_once(records: Sequence[Record], author: Author) -> Verdict:
 
 
 def _steps_by_purpose(run: pb.ResearchRun) -> dict[str, str]:
-    steps = {PLAN: "plan"} | {part.question: f"round-1/analyse/{part.id}" for part in run.plan.sub_questions}
+    steps = {PLAN: "plan/0"} | {part.question: f"{part.id}/round-1/analyze" for part in run.plan.sub_questions}
     for section in run.report.sections:
         steps[SUMMARY if section.role == pb.SECTION_ROLE_ANSWER else section.heading] = f"write/{section.id}"
     return steps
@@ -120,10 +124,32 @@ def watchers_agree(records: Sequence[Record]) -> Iterator[Verdict]:
         f"{sum(bool(text) for _, text in texts)} texts",
         [f"{run.id}: the streamed text differs" for run, text in texts if text != run.report.markdown],
     )
+    early = [
+        (record.run, e.section.sentence.text) for record in records for e in record.events if e.section.sentence.text
+    ]
+    yield Verdict(
+        "No sentence that was shown early is rewritten",
+        f"{len(early)} sentences",
+        [f"{run.id}: '{text}' is not in the report" for run, text in early if text not in _sentences(run)]
+        if early
+        else ["none was shown"],
+    )
+
+
+def _sentences(run: pb.ResearchRun) -> set[str]:
+    return {sentence.text for sentence in run.report.sentences}
+
+
+def branches(records: Sequence[Record]) -> Verdict:
+    topics = [len({id_ for id_ in record.resumed if "/topic/" in id_}) for record in records]
+    figure = (
+        f"{sum(len(record.resumed) for record in records)} child workflows of {sum(map(bool, topics))} runs resumed"
+    )
+    return Verdict("Faults met branches in flight", figure, [] if max(topics) > 1 else ["no run had two resumed"])
 
 
 async def nothing_is_left(cluster: Cluster) -> Verdict:
-    give_up = time.monotonic() + _TIDY_S
+    give_up = time.monotonic() + _CLEANUP_S
     while any(left := (await cluster.query(_LEFT_OVER))[0]) and time.monotonic() < give_up:
         await asyncio.sleep(0.5)
     figure = "{} claims, {} workflows, {} step records".format(*left)
@@ -131,14 +157,14 @@ async def nothing_is_left(cluster: Cluster) -> Verdict:
 
 
 def takeover(records: Sequence[Record], blows: Sequence[Blow], kind: str, limit_s: float) -> Verdict:
-    """From the signal until the workflow of a run that the gateway had begins on another."""
+    """From the signal until another gateway claims a run that this one had."""
     seconds = []
     for blow in (blow for blow in blows if blow.kind.startswith(kind)):
         for record in records:
             owners = [member for at, member in record.begun if at < blow.time]
-            heirs = [at for at, member in record.begun if at > blow.time and member != blow.victim]
-            if owners[-1:] == [blow.victim] and heirs and record.run.end_time.ToNanoseconds() / 1e9 > heirs[0]:
-                seconds.append(heirs[0] - blow.time)
+            later = [at for at, member in record.begun if at > blow.time and member != blow.victim]
+            if owners[-1:] == [blow.victim] and later and record.run.end_time.ToNanoseconds() / 1e9 > later[0]:
+                seconds.append(later[0] - blow.time)
     return _timed(f"Takeover within {limit_s} s of a {kind}", seconds, limit_s)
 
 

@@ -19,19 +19,23 @@ from tests.support.suite import Gateway, Server, gateway_at
 
 GATEWAYS, REPLICAS = 3, 2
 
-# Step records are deleted when a run ends, so triggers keep who began a workflow or finished a step, and when.
+# Workflows are deleted when a run ends, so triggers note each claim, finished step and resumed child.
 _LEDGER = """
-CREATE TABLE ledger (run_id text, step text, member text DEFAULT current_setting('chaos.member', true),
+CREATE TABLE ledger (kind text, run_id text, name text, member text DEFAULT current_setting('chaos.member', true),
     session text DEFAULT current_setting('application_name'),
     time float DEFAULT extract(epoch FROM clock_timestamp()));
-CREATE FUNCTION enter() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
-    INSERT INTO ledger (run_id, step) VALUES (NEW.workflow_uuid, to_jsonb(NEW) ->> 'function_name');
+CREATE FUNCTION enter() RETURNS trigger LANGUAGE plpgsql AS $$ DECLARE new_row jsonb := to_jsonb(NEW); BEGIN
+    INSERT INTO ledger (kind, run_id, name)
+        VALUES (TG_NAME, split_part(new_row ->> TG_ARGV[0], ':', 1), new_row ->> TG_ARGV[1]);
     RETURN NULL;
 END $$;
-CREATE TRIGGER finished AFTER INSERT ON gateway_workflows.operation_outputs FOR EACH ROW EXECUTE FUNCTION enter();
-CREATE TRIGGER begun AFTER INSERT ON gateway_workflows.workflow_status FOR EACH ROW EXECUTE FUNCTION enter();
-CREATE TRIGGER resumed AFTER UPDATE ON gateway_workflows.workflow_status FOR EACH ROW
-    WHEN (OLD.status <> 'PENDING' AND NEW.status = 'PENDING') EXECUTE FUNCTION enter();
+CREATE TRIGGER claim AFTER UPDATE ON gateway_runs FOR EACH ROW
+    WHEN (NEW.claims > OLD.claims) EXECUTE FUNCTION enter('id', 'executor');
+CREATE TRIGGER step AFTER INSERT ON gateway_workflows.operation_outputs FOR EACH ROW
+    EXECUTE FUNCTION enter('workflow_uuid', 'function_name');
+CREATE TRIGGER child AFTER UPDATE ON gateway_workflows.workflow_status FOR EACH ROW
+    WHEN (NEW.name = 'child' AND OLD.status <> 'PENDING' AND NEW.status = 'PENDING')
+    EXECUTE FUNCTION enter('workflow_uuid', 'workflow_uuid');
 """
 
 

@@ -133,7 +133,7 @@ class Faults:
                 await asyncio.sleep(0.25)
 
     async def _thaw_once_relieved(self, gateway: Member) -> None:
-        """It wakes while its heirs are at work, which is when it could do harm."""
+        """It wakes while others work on its runs, which is when it could do harm."""
         await self._until_relieved(gateway)
         await asyncio.sleep(self._random.uniform(0.5, 2))
         gateway.thaw()

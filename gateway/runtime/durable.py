@@ -40,7 +40,7 @@ _ROOT, _CHILD = "run", "child"
 # Each has a gateway's number of slots, so that an interrupted run waits for no new one.
 _NEW, _INTERRUPTED = _SHARED_QUEUES = "new runs", "interrupted runs"
 # A process wakes its own workers. The poll finds what others have queued.
-_POLL_S, _OWN_POLL_S = 0.5, 10
+_POLL_S, _OWN_POLL_S = 1, 10
 _TIME_TO_BEGIN_S = 30
 # DBOS makes its pool the event loop's default, so in one process the services use these threads too.
 _THREADS = 32

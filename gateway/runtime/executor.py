@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
-_SWEEP_S = 0.5
+_SWEEP_S, _MEMBERS_S = 0.5, 3
 _CHORES_AT_STOP_S = 2
 _RELEASE_PINS_S = 30
 # So many calls at once are accepted, or refused, before runs take the processor. A flood stops them only so long.
@@ -54,6 +54,7 @@ class Executor:
         self._executions: set[Execution] = set()
         self._unrecorded: dict[str, dict[str, Any]] = {}
         self._unsubmitted: set[str] = set()
+        self._members, self._members_until = set[str](), 0.0
         self._loops: list[asyncio.Task[None]] = []
         self._chores: dict[str, asyncio.Task[None]] = {}
         self._sweep_due, self._submit_due = asyncio.Event(), asyncio.Event()
@@ -203,7 +204,9 @@ class Executor:
         if self._stop_by:
             return
         if self.is_server:
-            executors = await self.owners.executors() | await self._launch().executors()
+            if time.monotonic() > self._members_until:
+                self._members, self._members_until = await self._launch().executors(), time.monotonic() + _MEMBERS_S
+            executors = await self.owners.executors() | self._members
         else:
             watched = await self._store.statuses(self._store.changes.watched())
             executors = {status.executor for status in watched if status.executor}
@@ -228,6 +231,7 @@ class Executor:
             self._sweep_due.set()
         if self.is_server:
             await self._launch().recover(executor, {each.run_id for each in freed if each.state != pb.RUN_STATE_QUEUED})
+            self._members.discard(executor)
 
     async def _clean_up_if_unowned(self, status: RunStatus) -> None:
         # A server's sweep finds a dead gateway's runs, but a command's sees only those that it watches.

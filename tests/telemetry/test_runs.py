@@ -63,7 +63,7 @@ async def test_a_run_is_one_trace_across_the_seven_and_is_counted(collector, doc
     lineage = [chats[0]]
     while lineage[-1].parent in spans:
         lineage.append(spans[lineage[-1].parent])
-    assert [span.name.rpartition("/")[2] for span in lineage[1:]] == ["StreamPlan", "step intent", "run", "Run"]
+    assert [span.name.rpartition("/")[2] for span in lineage[1:]] == ["PlanResearch", "step intent", "run", "Run"]
     assert {span.attributes["citewell.run.id"] for span in lineage[1:]} == {run.id}
     usage = run.usage.total
     assert len(chats) == usage.model_calls == total("model_call_duration_seconds_count", model="scripted", outcome="ok")
@@ -75,7 +75,7 @@ async def test_a_run_is_one_trace_across_the_seven_and_is_counted(collector, doc
 
     assert total("runs_ended_total", state="succeeded") == total("queue_wait_seconds_count") == 1
     assert total("step_duration_seconds_count") == len(run.usage.steps)
-    assert total("rpcs_total", server="intent", method="citewell.v1.IntentService/StreamPlan", code="OK") == 1
+    assert total("rpcs_total", server="intent", method="citewell.v1.IntentService/PlanResearch", code="OK") == 1
     assert run.id not in text and "otter" not in text
 
 
@@ -83,7 +83,7 @@ async def test_a_run_is_one_trace_across_the_seven_and_is_counted(collector, doc
 async def test_a_run_keeps_its_trace_across_a_pause_and_a_restart(collector, monkeypatch):
     with tracing.exporting(), serving_metrics("127.0.0.1:0", bool) as address:
         async with scripted_services(monkeypatch) as services:
-            hold = services.hold("assess/1")
+            hold = services.hold("assess/q1/1")
             async with gateway_in_process() as gateway:
                 run_id = await start_run(gateway, steering={"review_outline": True})
                 await eventually(lambda: collector.named("run"))
@@ -116,7 +116,7 @@ async def test_a_failure_is_marked_on_its_step_and_its_run(collector, monkeypatc
 @pytest.mark.slow
 async def test_a_survivor_continues_the_trace_of_a_killed_gateway(collector, monkeypatch):
     async with scripted_services(monkeypatch) as services:
-        hold = services.hold("assess/1")
+        hold = services.hold("assess/q1/1")
         with Server("gateway") as first:
             async with gateway_at(await first.started()) as gateway:
                 run_id = await start_run(gateway)
