@@ -2,7 +2,7 @@
 
     python -m benchmarks.chain_weights DATA [--size N]
 
-It needs the local models. Put the result in services/analysis/answering/weights.py, then run `make calibrate`.
+It needs the local models. Put the result in services/analysis/values/chains.py, then run `make calibrate`.
 """
 
 import argparse
@@ -22,12 +22,13 @@ from citewell._server.auth.tls import open_service_channel
 from citewell._server.limits import resolve_limits
 from citewell._server.local_models import LocalModelSettings
 from citewell._server.settings import Settings
-from citewell.gateway.answering import Hunt
-from citewell.services.analysis.answering import Case, SmallModels, answer_locally
-from citewell.services.analysis.answering.case import Clue
-from citewell.services.analysis.answering.chains import find_chains
-from citewell.services.analysis.answering.links import End, First, Links, Next, Weights
-from citewell.services.analysis.answering.weights import WITH_RERANKER
+from citewell.gateway.research.nodes import lookup_plan, new_node
+from citewell.gateway.research.state import NodeState
+from citewell.services.analysis.brief import Brief
+from citewell.services.analysis.small_models import SmallModels
+from citewell.services.analysis.values.chains import WITH_RERANKER, End, First, Links, Next, Weights, find_chains, score
+from citewell.services.analysis.values.local import read_values
+from citewell.services.analysis.values.lookup import Clue, Lookup, Row
 
 from .evaluation.sampling import TUNING, part_of
 from .evaluation.sets import Data
@@ -64,7 +65,7 @@ class Examples:
 
 def _steps(clues: Sequence[Clue], links: Links, gold: list[Clue], *, complete: bool) -> Iterator[Choice]:
     """Walks through the gold passages, the likeliest first. Each step's first option is to end the chain."""
-    chain: tuple[Clue, ...] = (max(gold, key=lambda clue: WITH_RERANKER.first.score(links.first(clue))),)
+    chain: tuple[Clue, ...] = (max(gold, key=lambda clue: score(WITH_RERANKER.first, links.first(clue))),)
     while (left := [clue for clue in gold if clue not in chain]) or complete:
         rest = [clue for clue in clues if clue not in chain]
         options: list[Sequence[float]] = [[0.0] * len(Next._fields) + list(links.end(chain))]
@@ -72,7 +73,7 @@ def _steps(clues: Sequence[Clue], links: Links, gold: list[Clue], *, complete: b
         yield Choice(options, [not left, *(clue in left for clue in rest)], 1 if left else _WEIGHT_OF_ENDING)
         if not left:
             return
-        chain += (max(left, key=lambda clue: WITH_RERANKER.next.score(links.next(chain, clue))),)
+        chain += (max(left, key=lambda clue: score(WITH_RERANKER.next, links.next(chain, clue))),)
 
 
 def _fit(choices: Sequence[Choice]) -> list[float]:
@@ -92,18 +93,17 @@ def _fit(choices: Sequence[Choice]) -> list[float]:
     return [round(float(weight), 1) for weight in weights]
 
 
-async def _last_case(channel: grpc.aio.Channel, base: str, question: str, models: SmallModels) -> Case:
+async def _last_lookup(channel: grpc.aio.Channel, base: str, question: str, models: SmallModels) -> Lookup:
     """All that the hops find for a question, with today's weights."""
     request = pb.RunRequest(scope=pb.Scope(knowledge_bases=[base], web=False), limits=resolve_limits())
-    hunt = Hunt(pb.CallOptions(), request, question)
-    searches = [hunt.question_search()]
-    while searches:
-        for search in searches:
-            hunt.found.add(await pb.SearchServiceStub(channel).Search(search))
-        hunt.add_grades(pb.GradeSourcesResponse(admitted=hunt.found.sources.values()))
-        hunt.add_judgement(answer_locally(Case(hunt.judge_request()), models))
-        searches = hunt.next_searches()
-    return Case(hunt.judge_request())
+    plan = lookup_plan(pb.Plan(question=question), [question])
+    state = NodeState(new_node(request, plan, plan.sub_questions[0], goal=pb.GOAL_VALUES), pb.CallOptions())
+    while state.leads and state.round < request.limits.max_rounds:
+        for search in state.begin_round():
+            state.evidence.add(await pb.SearchServiceStub(channel).Search(search))
+        state.add_grades(pb.GradeSourcesResponse(admitted=state.evidence.sources.values()))
+        state.add_analysis(read_values(Row(Brief(state.analysis_request()), [pb.WantedValue()]), models))
+    return Row(Brief(state.analysis_request()), [pb.WantedValue()]).lookups[0]
 
 
 async def _main(folder: Path, size: int, home: Path) -> None:
@@ -118,12 +118,14 @@ async def _main(folder: Path, size: int, home: Path) -> None:
         for data in (Data(folder, name) for name in _SETS):
             base = await sync_documents(channel, folder / data.set.folder / "corpus.jsonl")
             for question in [each for each in data.questions if part_of(each.id) == TUNING][:size]:
-                case = await _last_case(channel, base, question.text, models)
-                links = Links(case)
-                by_words.add(case.clues, links, question.gold_ids)
-                if case.question.language == "en":
-                    find_chains(case, links, models)
-                    reranked.add([clue for clue in case.clues if clue.relevance is not None], links, question.gold_ids)
+                lookup = await _last_lookup(channel, base, question.text, models)
+                links = Links(lookup, lookup.clues)
+                by_words.add(lookup.clues, links, question.gold_ids)
+                if lookup.question.language == "en":
+                    find_chains(lookup, models)
+                    reranked.add(
+                        [clue for clue in lookup.clues if clue.relevance is not None], links, question.gold_ids
+                    )
     print(f"WITH_RERANKER = {reranked.weights()}\nBY_WORDS = {by_words.weights()}")
 
 

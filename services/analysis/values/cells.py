@@ -23,7 +23,7 @@ from citewell._text.terms import stem, terms
 
 from ..small_models import SmallModels
 from ..units import Unit, spells
-from .forms import has_form, letters, only_value, other_qualifier, truth_of
+from .forms import has_form, letters, only_value, other_qualifier, truth_of, values_in
 from .guess import Guess
 from .lookup import Clue, Lookup
 from .names import find_names
@@ -32,7 +32,6 @@ from .spans import read, repeats
 from .tables import Tables, as_truth
 
 _LABELLED = re.compile(r"([^:：|]{2,40})(?:: |：)(.{1,200})")
-_OUT_OF_FORCE = (pb.DOCUMENT_STATUS_SUPERSEDED, pb.DOCUMENT_STATUS_REJECTED, pb.DOCUMENT_STATUS_RETRACTED)
 # How well a sentence or a label fits the column: the share of its words that it has.
 _NAMED, _UNDER_A_HEADING = 0.9, 0.9
 # Words that begin alike count as one: "employs" and "employees".
@@ -140,7 +139,7 @@ def _completed(lookup: Lookup, guess: Guess, places: Sequence[Place]) -> Guess:
 def _best_first(places: Iterable[Place]) -> list[Place]:
     """A source that is no longer in force counts only if there is no other."""
     ordered = sorted(places, key=lambda place: (-place.fit, not place.value))
-    return [place for place in ordered if place.clue.source.status not in _OUT_OF_FORCE] or ordered
+    return [place for place in ordered if place.clue.is_in_force] or ordered
 
 
 def _places(lookup: Lookup) -> Iterator[Place]:
@@ -152,8 +151,8 @@ def _places(lookup: Lookup) -> Iterator[Place]:
         for unit in filter(lookup.row.subjects.may_tell, clue.units):
             pairs = list(_labelled(lookup, unit))
             for label, value in (pair for pair in pairs if _has_type(lookup, pair[1])):
-                said = _telling(label) - subject
-                fit = max(len(wanted & said) / len(wanted | said) for wanted in wordings)
+                spellings = [_telling(text) - subject for text in (label, read_label(label).name)]
+                fit = max(len(wanted & said) / len(wanted | said) for wanted in wordings for said in spellings)
                 yield Place(fit, clue, unit, f"{label}: {value}", value)
             if unit.is_prose and not pairs and _has_type(lookup, unit.text):
                 said = _telling(unit.text)
@@ -169,18 +168,18 @@ def _labelled(lookup: Lookup, unit: Unit) -> Iterator[tuple[str, str]]:
         ]
         for line in filter(None, lines if unit.is_prose and all(lines) else ()):
             if len(line[1].split()) <= 4 and len(line[2].split()) <= 8:
-                yield read_label(line[1]).name, with_measure(line[2].rstrip(".。;"), read_label(line[1]))
+                yield line[1], with_measure(line[2].rstrip(".。;"), read_label(line[1]))
     elif any(spells(lookup.row.subject, cell) for cell in row.cells):
-        yield from ((read_label(row.label(at)).name, row.value(at)) for at in range(1, len(row.cells)))
+        yield from ((row.label(at), row.value(at)) for at in range(1, len(row.cells)))
     elif len(row.cells) == 2:
-        yield read_label(row.cells[0]).name, row.value(1)
+        yield row.cells[0], row.value(1)
 
 
 def _stated(lookup: Lookup, place: Place) -> Guess | None:
     """The value beside the column's own name, or the only one of its type in a sentence that has the name."""
     question, given = lookup.question, place.clue.label_terms.union(terms(lookup.row.subject, characters=True))
     if question.type != pb.ANSWER_TYPE_YES_NO:
-        value = place.value or only_value(question, place.text, given)
+        value = place.value or _only_figure(question, place.text) or _beside_the_name(lookup, place)
     elif place.value:
         value = as_truth(lookup, place.value)
     else:
@@ -188,9 +187,37 @@ def _stated(lookup: Lookup, place: Place) -> Guess | None:
     return _made(place, value) if value and place.fit >= _NAMED and _is_to_the_point(lookup, place, value) else None
 
 
+def _beside_the_name(lookup: Lookup, place: Place) -> str:
+    """The sentence's only value, if only small words part it from the column's: "It is led by CEO Ada Quill"."""
+    question, wanted = lookup.question, _telling(lookup.name)
+
+    def blank(word: re.Match[str]) -> str:
+        return "§" if terms(word[0]) and _telling(word[0]) <= wanted else word[0]
+
+    text = re.sub(r"\w+", blank, place.text.replace(lookup.row.subject or place.clue.reading.title or "§", "it"))
+    spans = values_in(question, text)
+    if question.form is Form.NUMBER and not question.unit:
+        # What follows the column's own verb needs no word for what it counts: "employs 50 people".
+        spans = [(each.start, each.end) for each in find_quantities(text) if text.endswith("§ ", 0, each.start)]
+    if len(spans) != 1 or "§" not in text or is_negated(text):
+        return ""
+    (start, end), first, last = spans[0], text.index("§"), text.rindex("§")
+    # A word before the name may make it another's: "its former CEO".
+    between = [*text[: first * (start > first)].split()[-1:], text[end:first], text[last:start]]
+    is_beside = not terms(" ".join(between)) and not text.endswith(" by ", 0, start * (question.form is Form.NUMBER))
+    return text[start:end] if is_beside and text[start:end] in place.text else ""
+
+
 def _is_to_the_point(lookup: Lookup, place: Place, value: str, *, sure: bool = False) -> bool:
     if not lookup.row.subjects.is_its_own([(place.clue.reading, place.unit)], value, sure=sure):
         return False
+    # In "Its rival Birch has 77 employees", the last to be named before the value is what the value is of.
+    before, own = place.text.partition(value or "\n")[0], f"{lookup.row.subject} {place.clue.label} {lookup.text}"
+    for name in find_names(before)[-1:]:
+        around = before[: name.start].split()[-1:] + before[name.end :].split(" ")[:2]
+        is_an_apposition = len(around) == 3 and around[0].isalpha() and around[0].islower() and terms(around[0])
+        if is_an_apposition and not around[1] and around[2].islower() and not spells(own, name.text):
+            return False
     evidence = f"{place.clue.label} {place.text}"
     return not (place.fit and other_qualifier(lookup.text, place.text, evidence, value or place.text))
 

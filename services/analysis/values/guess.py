@@ -132,7 +132,7 @@ def _other_voices(lookup: Lookup, clue: Clue, grounds: Sequence[Unit]) -> tuple[
     for mine in (unit for unit in grounds[:1] if unit.is_prose):
         # "The default is 5" under another heading is about something else.
         asked, wording = lookup.question.terms & (mine.terms | clue.label_terms), _wording(mine)
-        for other in (c for c in lookup.clues if c.source.id != clue.source.id and asked <= c.terms):
+        for other in (c for c in lookup.clues if c.source.id != clue.source.id and c.is_in_force and asked <= c.terms):
             for theirs in (unit for unit in other.units if asked <= unit.terms | other.label_terms):
                 shared, either = wording & (own := _wording(theirs)), wording | own
                 likeness = len(shared) / len(either) if len(shared) >= _FEWEST_TERMS else mine.text == theirs.text

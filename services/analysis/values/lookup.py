@@ -31,6 +31,7 @@ class Clue:
         labels = list(
             dict.fromkeys(filter(None, [self.source.title, *self.passage.headings[-1:], self.passage.term.text]))
         )
+        self.is_in_force = self.source.status <= pb.DOCUMENT_STATUS_DRAFT
         self.label = " - ".join(labels)[:_LONGEST_NAME]
         self.titles = [form for label in labels for form in title_terms(label)]
         self.wording = Wording(self.passage.text[:_LONGEST_TEXT])

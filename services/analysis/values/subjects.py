@@ -52,13 +52,13 @@ class Subjects:
 
         A reader that is `sure` can tell for itself whether "Headcount is 50" is about a firm called Headcount.
         """
-        if not self._is_given or not self.own:
+        if not self._is_given:
             return True
         told = " ".join([value, *(unit.text for _, unit in picked if unit in self.own)])
         strangers = {self._about.get(unit, "") for _, unit in picked} & self._strangers
         names = (name for name in strangers if len(words_of(name)) > 1 or not sure)
         sources = {unit.quote.source_id for unit in self.own}
-        is_near = any(reading.source.id in sources for reading, _ in picked)
+        is_near = not sources or any(reading.source.id in sources for reading, _ in picked)
         return is_near and all(spells(told, name) or spells(name, value) for name in names)
 
     def _read(self, readings: Sequence[Reading]) -> dict[Unit, str]:

@@ -114,7 +114,7 @@ def long_table_leads(row: ValuesRow) -> list[pb.Lead]:
     tables = (each for each in row.brief.readings if each.source.knowledge_base and any(u.row for u in each.units))
     leads = []
     for source_id, passages in Counter(reading.source.id for reading in tables).most_common(1):
-        if passages >= _LONG_TABLE:
+        if passages >= _LONG_TABLE or row.subjects.rivals:
             leads.append(row.brief.lead(row.subject or row.lookups[0].question.text, 1))
             leads[0].query.MergeFrom(pb.Query(source_ids=[source_id], max_passages=_PASSAGES_OF_A_TABLE))
     return leads
