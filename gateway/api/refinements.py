@@ -3,6 +3,7 @@
 import re
 
 from citewell import v1 as pb
+from citewell._reports.table import extended
 from citewell._server import limits
 from citewell._server.budgets import check_budget
 from citewell.errors import FailedPrecondition, InvalidArgument
@@ -17,8 +18,9 @@ from .requests import LARGEST_REQUEST_BYTES, check_scope, checked_id
 
 LONGEST_MARKDOWN = 500_000
 LONGEST_INSTRUCTION = 2000
-_SEARCHING = (pb.REFINE_ACTION_SUPPLEMENTARY_SEARCH, pb.REFINE_ACTION_VERIFY, pb.REFINE_ACTION_NEW_TASK)
-_OF_THE_WHOLE = (pb.REFINE_ACTION_NEW_TASK, pb.REFINE_ACTION_SYNC, pb.REFINE_ACTION_FINISH)
+_EXTEND = pb.REFINE_ACTION_EXTEND_TABLE
+_SEARCHING = (pb.REFINE_ACTION_SUPPLEMENTARY_SEARCH, pb.REFINE_ACTION_VERIFY, pb.REFINE_ACTION_NEW_TASK, _EXTEND)
+_OF_THE_WHOLE = (pb.REFINE_ACTION_NEW_TASK, pb.REFINE_ACTION_SYNC, pb.REFINE_ACTION_FINISH, _EXTEND)
 
 
 async def accept_refinement(intake: Intake, store: Store, services: Services, sent: pb.RefineRequest) -> str:
@@ -30,6 +32,8 @@ async def accept_refinement(intake: Intake, store: Store, services: Services, se
         if latest.final:
             message = f"The report was declared final in version {latest.version}, and takes no further refinement."
             raise FailedPrecondition(message, reason="REPORT_FINAL")
+        if request.action == _EXTEND:
+            extended(base, request.table)
         if request.action not in _OF_THE_WHOLE:
             # A selection that will not do is the call's own error.
             edit = pb.Edit(refinement=request, base=base, latest=latest if latest.version != base.version else None)
@@ -89,6 +93,8 @@ def _checked(sent: pb.RefineRequest) -> pb.RefineRequest:
         raise InvalidArgument("To sync, give the whole edited report; the Markdown has no words.", field="markdown")
     if request.action != pb.REFINE_ACTION_SYNC and request.markdown:
         raise InvalidArgument(f"The action '{name}' takes no Markdown; only sync does.", field="markdown")
+    if request.action != _EXTEND and request.HasField("table"):
+        raise InvalidArgument(f"The action '{name}' takes no rows or columns.", field="table")
     return request
 
 

@@ -20,6 +20,7 @@ from .claims import verify_by_search
 from .evidence import without_fingerprints
 from .investigate import investigate
 from .nodes import new_node
+from .table import extend_table
 from .topics import research_question
 from .write import check_drafts, write_section
 
@@ -30,7 +31,9 @@ async def refine(context: RunContext) -> None:
     edit = pb.Edit(refinement=wish, question=run.restated_question or run.request.question)
     edit.base.CopyFrom(await _version(context, wish.version))
     needs = await _read(context, edit)
-    if needs.queries:
+    if wish.action == pb.REFINE_ACTION_EXTEND_TABLE:
+        await extend_table(context, edit)
+    elif needs.queries:
         edit.research.CopyFrom(await _read_on(context, edit, needs))
     elif wish.action in (pb.REFINE_ACTION_SUPPLEMENTARY_SEARCH, pb.REFINE_ACTION_NEW_TASK):
         edit.research.CopyFrom(await research_question(context, _request(context, edit, needs.question)))

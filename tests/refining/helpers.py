@@ -48,6 +48,13 @@ async def ended(gateway, stream):
     return result
 
 
+async def without(gateway, run, words):
+    """The run, once an edit has taken out the paragraph with these words: its sources then have more to give."""
+    edited = re.sub(rf"\n\n.*{words}.*", "", run.report.markdown)
+    assert words not in (await refine(gateway, run, "SYNC", markdown=edited)).run.report.markdown
+    return await gateway.get(run.id)
+
+
 def saying(report, words):
     (sentence,) = (sentence for sentence in report.sentences if words in sentence.text)
     return sentence

@@ -9,7 +9,7 @@ from citewell._cli.refine import ACTIONS
 from citewell._client.options import Action, member
 from citewell._client.selection import selection_in
 from citewell.errors import InvalidArgument
-from tests.refining.helpers import QUESTION, write_docs
+from tests.refining.helpers import QUESTION, without, write_docs
 from tests.support.suite import run_command, suite_in_process
 
 REPORT = pb.Report(
@@ -59,19 +59,20 @@ def test_an_action_has_one_name_in_the_command_the_client_and_the_protos():
 async def test_a_report_is_refined_edited_and_listed(tmp_path):
     async with suite_in_process() as gateway:
         run = (await gateway.ask(QUESTION, docs=write_docs(tmp_path / "docs"))).run
+        run = await without(gateway, run, "2 KB")
 
         def command(name, *words):
             return run_command(name, run.id[:8], *words, CITEWELL_SERVER=gateway.address)
 
         expanded = await command("refine", "expand", "--text", "5,000 messages")
-        assert "2 KB of memory" in expanded.stdout and "Saved as version 2." in expanded.stderr
+        assert "2 KB of memory" in expanded.stdout and "Saved as version 3." in expanded.stderr
         edit = tmp_path / "edit.md"
         edit.write_text(run.report.markdown.replace("a deadlock", "a café fire"), "utf-16", newline="\r\n")
-        synced = await command("refine", "sync", edit, "--version", "1", "-q")
+        synced = await command("refine", "sync", edit, "--version", "2", "-q")
         assert "a café fire. [unsupported]" in synced.stdout and "2 KB of memory" in synced.stdout
         assert synced.stderr.count("do not bear out") == 1
         refused = await command("refine", "polish", "--section", "answer")
         assert (refused.returncode, refused.stdout) == (1, "") and "needs a language model" in refused.stderr
-        assert (await command("report", "--version", "1")).stdout == run.report.markdown
+        assert (await command("report", "--version", "2")).stdout == run.report.markdown
         listed = (await command("report", "--versions")).stdout.splitlines()
-        assert [line.split()[-1] for line in listed[1:]] == ["research", "expand", "sync"]
+        assert [line.split()[-1] for line in listed[1:]] == ["research", "sync", "expand", "sync"]

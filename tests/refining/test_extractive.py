@@ -8,7 +8,7 @@ import pytest
 
 from citewell import v1 as pb
 from citewell.errors import from_rpc_error
-from tests.refining.helpers import QUESTION, refine, request_for, saying, shown, write_docs
+from tests.refining.helpers import QUESTION, refine, request_for, saying, shown, without, write_docs
 from tests.support.suite import suite_in_process
 from tests.support.web import Site
 from tests.support.web_providers import searxng
@@ -19,6 +19,7 @@ CONFIRMING = (
 OPPOSED = (
     "# Field notes\n\nLanterns should never hold more than 9,000 messages, because a full lantern slows every writer.\n"
 )
+MEMORY = "Each message takes 2 KB of memory until a reader confirms it."
 SIZING = "# Capacity\n\n## Sizing\n\nFor sizing, allow one reader for every 800 waiting messages.\n"
 
 
@@ -49,10 +50,10 @@ def reasons(result):
 
 @pytest.mark.slow
 async def test_each_action_makes_a_version_and_the_old_ones_stay(gateway, run, tmp_path):
-    first, limit = run.report, saying(run.report, "5,000")
+    written, limit = run.report, saying(run.report, "5,000")
+    first = (await without(gateway, run, "2 KB")).report
     expanded = await refine(gateway, run, "EXPAND", limit, request_id="once")
-    added = "Each message takes 2 KB of memory until a reader confirms it. [1]"
-    assert expanded.streamed_text == added
+    assert (added := expanded.streamed_text).endswith(f"{MEMORY} [1]")
     assert expanded.run.report.markdown.replace(f"\n\n{added}", "") == first.markdown
     assert (await refine(gateway, run, "EXPAND", limit, request_id="once")).events == expanded.events
     assert reasons(await refine(gateway, run, "EXPAND", limit)) == ["NOTHING_CHANGED"]
@@ -79,10 +80,10 @@ async def test_each_action_makes_a_version_and_the_old_ones_stay(gateway, run, t
     assert (await gateway.get(run.id)).report == final
     assert [each.id for each in (await gateway.stub.ListRuns(pb.ListRunsRequest())).runs] == [run.id]
     oldest = await get_report(gateway, run, 1)
-    assert oldest.report == first and (await get_report(gateway, run, 2)).report == expanded.run.report
+    assert oldest.report == written and (await get_report(gateway, run, 3)).report == expanded.run.report
     actions = [pb.RefineAction.Name(each.action).removeprefix("REFINE_ACTION_") for each in oldest.versions]
-    assert actions == ["UNSPECIFIED", "EXPAND", "EXPAND", "SHORTEN", "NEW_TASK", "NEW_TASK", "FINISH"]
-    assert [each.run_id for each in oldest.versions[:2]] == [run.id, expanded.run.id]
+    assert actions == ["UNSPECIFIED", "SYNC", "EXPAND", "EXPAND", "SHORTEN", "NEW_TASK", "NEW_TASK", "FINISH"]
+    assert [each.run_id for each in oldest.versions[:3:2]] == [run.id, expanded.run.id]
 
 
 @pytest.mark.slow
@@ -116,6 +117,8 @@ async def test_more_on_a_labelled_paragraph_leaves_the_label_where_it_is(gateway
     first, second = "You should call it to close a lantern safely.", "Readers are given ten more seconds."
     (tmp_path / "api.html").write_text(f"<h1>Reference</h1>{entry.format(first, second)}", "utf-8")
     run = (await gateway.ask("How do I close a lantern?", docs=tmp_path / "api.html")).run
+    edited = run.report.markdown.replace(f" {second} [1]", "").replace(f"\n\n{second} [1]", "")
+    run = (await refine(gateway, run, "SYNC", markdown=edited)).run
     label, *_ = opening = run.report.sentences[:2]
     assert label.layout == pb.LAYOUT_RUN_IN_HEADING and second not in run.report.markdown
     assert (await refine(gateway, run, "EXPAND", *opening)).streamed_text == f"{second} [1]"
@@ -123,22 +126,22 @@ async def test_more_on_a_labelled_paragraph_leaves_the_label_where_it_is(gateway
 
 @pytest.mark.slow
 async def test_sync_keeps_the_users_words_and_marks_those_without_support(gateway, run):
-    first = run.report
+    first = (await without(gateway, run, "2 KB")).report
     edited = (
         first.markdown.replace("more than 5,000", "more than 50,000")
         .replace("It is recommended to add readers", "Add readers")
-        .replace("## Limits", "## Our view\n\nEach message takes 2 KB of memory. We *love* <b>otters</b>.\n\n## Limits")
+        .replace("## Limits", f"## Our view\n\n{MEMORY} We *love* <b>otters</b>.\n\n## Limits")
     )
     synced = await refine(gateway, run, "SYNC", markdown="\ufeff" + edited.replace("\n", "\r\n"))
     report = synced.run.report
-    assert [shown(report, sentence) for sentence in report.sentences if sentence.id.startswith("v2")] == [
+    assert [shown(report, sentence) for sentence in report.sentences if sentence.id.startswith("v3")] == [
         shown(first, saying(first, "5,000")).replace("5,000", "50,000").replace("[1]", "[contradicted]"),
-        "Add readers before adding memory. [1]",
-        "Each message takes 2 KB of memory. [1]",
+        "Add readers before adding memory. [unchecked]",
+        f"{MEMORY} [1]",
         "We love \\<b>otters\\</b>. [unsupported]",
         "- The first version was made with no language model. It has been edited since.",
     ]
-    assert reasons(synced) == ["FORMATTING_DROPPED", "SENTENCE_UNSUPPORTED", "SENTENCE_UNSUPPORTED"]
+    assert reasons(synced) == ["FORMATTING_DROPPED", *["SENTENCE_UNSUPPORTED"] * 3]
     assert "50,000" not in report.answer
     assert reasons(await refine(gateway, run, "SYNC", markdown=report.markdown)) == ["NOTHING_CHANGED"]
     mended = (await refine(gateway, run, "SYNC", markdown=report.markdown.replace("50,000", "5,000"))).run.report

@@ -3,7 +3,7 @@
 import pytest
 
 from citewell import v1 as pb
-from tests.refining.helpers import QUESTION, refine, saying, write_docs
+from tests.refining.helpers import QUESTION, refine, saying, without, write_docs
 from tests.support.suite import suite_in_process
 
 ONE_SOURCE, QUOTES_ONLY = "comes from one source", "draws no conclusions of its own"
@@ -51,10 +51,10 @@ async def test_a_dispute_is_told_and_counts_as_two_sources(gateway, tmp_path):
 @pytest.mark.slow
 async def test_two_edits_of_one_version_add_the_same_text_once(gateway, tmp_path):
     run = (await gateway.ask(QUESTION, docs=write_docs(tmp_path / "docs"))).run
-    limit = saying(run.report, "5,000")
+    limit = saying((await without(gateway, run, "2 KB")).report, "5,000")
     for _ in range(2):
-        expanded = await refine(gateway, run, "EXPAND", limit, version=1)
-        last = await refine(gateway, run, "NEW_TASK", version=1, instruction="When does the canteen open?")
+        expanded = await refine(gateway, run, "EXPAND", limit, version=2)
+        last = await refine(gateway, run, "NEW_TASK", version=2, instruction="When does the canteen open?")
     assert [warning.reason for warning in expanded.run.warnings] == ["NOTHING_CHANGED"]
     assert [last.run.report.markdown.count(words) for words in ("2 KB", "opens at eight", "canteen open?")] == [1, 1, 1]
 
@@ -62,10 +62,10 @@ async def test_two_edits_of_one_version_add_the_same_text_once(gateway, tmp_path
 @pytest.mark.slow
 async def test_shortening_into_the_next_paragraph_does_not_join_the_two(gateway, tmp_path):
     run = (await gateway.ask(QUESTION, docs=write_docs(tmp_path / "docs"))).run
-    first, second = "Each message takes 2 KB of memory.", "Add readers before adding memory."
-    third = "A lantern is not thread safe."
-    edited = run.report.markdown.replace("## Limits", f"## Ours\n\n{first}\n\n{second} {third}\n\n## Limits")
-    report = (await refine(gateway, run, "SYNC", markdown=edited)).run.report
+    first, second, third = (saying(run.report, words).text for words in ("2 KB", "is a queue", "thread safe"))
+    report = (
+        await refine(gateway, run, "SYNC", markdown=f"# Ours\n\n## Notes\n\n{first}\n\n{second} {third}")
+    ).run.report
     *selection, rest = (sentence for sentence in report.sentences if sentence.text in (first, second, third))
     shorter = (await refine(gateway, run, "SHORTEN", *selection)).run.report
     layouts = {sentence.id: sentence.layout for sentence in shorter.sentences}

@@ -126,13 +126,13 @@ def test_steps_cells_and_suggestions_render_as_what_they_are():
     steps.insert(2, said("keep --days 30", layout=pb.LAYOUT_CODE))
     table = [
         row(["Firm", "Days", "Price"], layout=pb.LAYOUT_TABLE_HEADER),
-        row(["A|B", "30", "Not found in the sources"], [QUOTE, OTHER], quotes_per_cell=[0, 2, 0]),
+        row(["A|B", "30", "Not found in the sources"], [QUOTE, OTHER], quotes_per_cell=[0, 2, 0], inference=True),
         row(["C", "Not found in the sources", ""]),
     ]
     report = composed(run_with(*steps, *table, said("Keep them for 60 days (suggested).", inference=True)))
     html = MarkdownIt("commonmark").enable("table").render(report.markdown).replace("\n", "")
     assert "<ol><li>Step 1. [1]</li><li>Step 2. [1]</li></ol><pre>" in html and '<ol start="3"><li>Step 3.' in html
-    assert "<td>A|B</td><td>30 [1][2]</td><td>Not found in the sources</td>" in html
+    assert "<td>A|B</td><td>30 [1][2]†</td><td>Not found in the sources</td>" in html
     assert "<td>C</td><td>Not found in the sources</td><td></td>" in html and "60 days (suggested). [1]†" in html
 
 

@@ -19,7 +19,7 @@ from tests.support.web import Site
 QUESTION = "How many days of holiday do staff get?"
 SCOPE = pb.Scope(knowledge_bases=["kb"])
 FACT = "Staff get 28 days of holiday a year."
-HANDBOOK = f"# Handbook\n\n## Holiday\n\n{FACT}\n\nThe rota is kept by Quokka at 4 Elm Street.\n"
+HANDBOOK = f"# Handbook\n\n## Under Quokka\n\n### Holiday\n\n{FACT}\n\n### Rota\n\nThe rota is kept by Quokka at 4 Elm Street.\n"
 REQUEST = "# Wombatov's file\n\n## Wombatov sabbatical request\n\nWombatov of the staff wants to be away.\n"
 OTHER = "# Closing\n\nThe office closes for a holiday on the first of May.\n"
 DOCUMENTS = {"hr/handbook.md": HANDBOOK, "hr/wombatov.md": REQUEST, "hr/closing.md": OTHER}
@@ -82,6 +82,8 @@ async def test_only_the_cited_quotes_outlive_a_document(database_url, tmp_path):
 
         await delete(gateway, "hr/handbook.md", "hr/wombatov.md")
         expanded = await refine(gateway, run, "EXPAND", saying(run.report, FACT))
+        assert "Under Quokka" in run.report.citations[0].context
+        run.report.citations[0].ClearField("context")
         assert expanded.run.report.citations == run.report.citations
         assert telling(await everything(gateway, ids.values())) == []
         await assert_checkable(gateway, run.id, tmp_path)
@@ -115,7 +117,7 @@ async def test_no_kind_of_run_and_no_export_tells_more(uris, tmp_path):
         sentence = saying(runs[0].report, FACT)
         await refine(gateway, runs[0], "VERIFY", sentence)
         ids = {source.id for run in runs for source in run.report.sources}
-        assert not telling({"": str([run.report.citations for run in runs]).lower()})
+        assert not telling({"": str([each.quote for run in runs for each in run.report.citations]).lower()})
 
         await delete(gateway, *uris)
         for action in ("EXPAND", "SHORTEN", *["SUPPLEMENTARY_SEARCH", "VERIFY"] * bool(uris)):

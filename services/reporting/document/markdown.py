@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
-from itertools import groupby, zip_longest
+from itertools import groupby
 from urllib.parse import quote
 
 from citewell import v1 as pb
@@ -164,6 +164,9 @@ def _code_block(code: str, language: str) -> str:
 def _table_row(sentence: pb.Sentence, cited: str, in_cells: Sequence[str]) -> str:
     # A table is split at its bars before code is looked for, so bars in code are escaped too.
     texts = (re.sub(r"(?<!\\)\|", r"\\|", escape(cell)) for cell in sentence.cells)
-    cells = [f"{text} {own}".strip() for text, own in zip_longest(texts, in_cells, fillvalue="")]
-    row = "| " + f"{' | '.join(cells)} {cited}".rstrip() + " |"
+    own = [*in_cells, *[""] * (len(sentence.cells) - len(in_cells))] or [""]
+    # A cell that says why it is blank rests on nothing.
+    own[max((at for at, each in enumerate(in_cells) if each), default=-1)] += cited
+    cells = [f"{text} {each}".strip() for text, each in zip(texts, own, strict=False)]
+    row = "| " + " | ".join(cells).rstrip() + " |"
     return row if sentence.layout == pb.LAYOUT_TABLE_ROW else f"{row}\n|{' --- |' * len(cells)}"

@@ -18,6 +18,7 @@ from citewell._cli.wrapping import ReportWriter
 from citewell._client.follower import require_success
 from citewell._client.options import budget_of
 from citewell._client.selection import selection_in
+from citewell._client.table import table_request
 from citewell.errors import InvalidArgument
 
 ACTIONS = {
@@ -28,6 +29,7 @@ ACTIONS = {
     "verify": (pb.REFINE_ACTION_VERIFY, "hold the selection against other sources"),
     "new-task": (pb.REFINE_ACTION_NEW_TASK, "research a further question, and add a section on it"),
     "sync": (pb.REFINE_ACTION_SYNC, "take your own edit of the Markdown, and mark what has no support"),
+    "extend-table": (pb.REFINE_ACTION_EXTEND_TABLE, "add rows or columns to the table, and fill what was left"),
     "finish": (pb.REFINE_ACTION_FINISH, "declare the report final"),
 }
 _WAYS = ("sentences", "section", "text", "span")
@@ -39,14 +41,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     for name, (_, summary) in ACTIONS.items():
         as_in_python = [name.replace("-", "_")] if "-" in name else []
         command = actions.add_parser(name, aliases=as_in_python, help=summary, description=summary)
-        command.set_defaults(action=name, instruction="", file=None, selects=False, kb=None, web=None)
+        command.set_defaults(
+            action=name, instruction="", file=None, selects=False, kb=None, web=None, row=None, column=None
+        )
         if name == "new-task":
             command.add_argument("instruction", metavar="QUESTION", type=terminal.text_argument)
         elif name == "sync":
             command.add_argument("file", metavar="FILE", help='the edited report; "-" is standard input')
+        elif name == "extend-table":
+            for flag, metavar in (("--row", "NAME"), ("--column", "NAME[:TYPE[:UNIT]]")):
+                command.add_argument(
+                    flag, metavar=metavar, action="append", type=terminal.text_argument, help="repeatable"
+                )
         elif name != "finish":
             _add_selection(command, with_instruction=name != "verify")
-        if name in ("supplementary-search", "verify", "new-task"):
+        if name in ("supplementary-search", "verify", "new-task", "extend-table"):
             kb_help = "search this knowledge base (default: where the run searched); repeatable"
             command.add_argument("--kb", metavar="NAME", action="append", type=terminal.text_argument, help=kb_help)
             command.add_argument("--web", action="store_true", default=None, help="search the web")
@@ -93,6 +102,8 @@ async def _refine(arguments: argparse.Namespace) -> None:
         model_profile=arguments.model_profile,
         budget=budget_of(vars(arguments)),
     )
+    if arguments.row or arguments.column:
+        request.table.CopyFrom(table_request(arguments.row, arguments.column, per_document=False))
     if arguments.kb or arguments.web:
         request.scope.CopyFrom(pb.Scope(knowledge_bases=arguments.kb, web=bool(arguments.web)))
     with Display(quiet=arguments.quiet, stream_report=False) as display:

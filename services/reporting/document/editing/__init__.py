@@ -11,6 +11,7 @@ from ..parts import is_dropped, parts_of
 from ..render import render
 from . import checking, revising
 from .edit import Change, Edit
+from .extending import apply_table, link_extended
 from .limits import with_true_limits
 from .merging import Conflict, rebased, require_unchanged, without_repeats
 
@@ -23,6 +24,7 @@ _ACTIONS: dict[int, tuple[Callable[[Edit], pb.ReadEditResponse], Callable[[Edit]
     pb.REFINE_ACTION_NEW_TASK: (revising.read_task, revising.apply_task),
     pb.REFINE_ACTION_VERIFY: (checking.read_verify, checking.apply_verify),
     pb.REFINE_ACTION_SYNC: (checking.read_sync, checking.apply_sync),
+    pb.REFINE_ACTION_EXTEND_TABLE: (lambda _: pb.ReadEditResponse(), apply_table),
     pb.REFINE_ACTION_FINISH: (lambda _: pb.ReadEditResponse(), lambda edit: Change(edit.parts, "The report is final.")),
 }
 
@@ -54,6 +56,7 @@ def apply_edit(work: pb.Edit) -> pb.ApplyEditResponse:
     parts = with_true_limits(edit, rebased(edit.parts, change.parts, now, latest.version))
     report, pieces = render(latest, parts, work.question, work.research.sources)
     report.dropped.extend(each.check for section in work.revisions for each in section.sentences if is_dropped(each))
+    link_extended(report, edit)
     report.final = action == pb.REFINE_ACTION_FINISH
     report.cut_short_by = cut_short_by(work.run_warnings) or latest.cut_short_by
     report.model_unavailable |= outage_in(work.run_warnings) is not None

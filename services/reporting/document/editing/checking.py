@@ -20,8 +20,6 @@ from .limits import KEPT_TRUE
 
 MOST_WRITTEN = 1000
 _LEAST_LIKENESS = 0.3
-# A space, or a blank line.
-_LONGEST_GAP = 2
 _LABEL = pb.Check(verdict=pb.VERDICT_NO_CLAIM, method=pb.CHECK_METHOD_RULES, support=1)
 _TOO_LONG = pb.Check(verdict=pb.VERDICT_UNVERIFIABLE, method=pb.CHECK_METHOD_RULES)
 _OUTCOMES = {pb.VERDICT_SUPPORTED: "confirmed", pb.VERDICT_CONTRADICTED: "disputed"}
@@ -163,15 +161,13 @@ def resettled(edit: Edit, parts: Sequence[Part]) -> Iterator[tuple[int, Line, pb
     followed: dict[object, Part] = {}
     for above, part in pairwise(edit.parts):
         followed |= {part.key: above} | {place(quote): above for quote in _quotes(part)[:1]}
-    in_chain = False
+    in_chain, longest = False, limits.LONGEST_STATEMENT
     for index, (above, line) in enumerate(pairwise(parts), 1):
         if not (isinstance(line, Line) and _is_open_to_doubt(edit, line)):
             in_chain = False
             continue
         was = followed.get(line.key or place(line.quotes[0]), Part())
-        is_moved = was.text != above.text and not _follows_in_source(above, line)
-        if in_chain := in_chain or is_moved:
-            was, longest = was if is_moved else above, limits.LONGEST_STATEMENT
+        if in_chain := in_chain or was.text != above.text:
             claim = pb.Claim(text=line.text, quotes=line.quotes, formulas=line.sentence.formulas)
             claim.preceding_text, claim.inference = above.text[-longest:], line.draft.inference
             claim.preceding_quotes.extend(_quotes(above))
@@ -191,13 +187,6 @@ def _is_open_to_doubt(edit: Edit, line: Line) -> bool:
     """A new sentence has been checked where it stands, unless a caller typed it and no model read it."""
     is_typed = edit.wish.action == pb.REFINE_ACTION_SYNC and line.sentence.check.method != pb.CHECK_METHOD_MODEL
     return line.layout in PROSE and bool(line.quotes) and (bool(line.key) or is_typed)
-
-
-def _follows_in_source(above: Part, line: Line) -> bool:
-    if not (isinstance(above, Line) and above.quotes and above.sentence.check.method == pb.CHECK_METHOD_VERBATIM):
-        return False
-    first, second = above.quotes[0], line.quotes[0]
-    return first.source_id == second.source_id and 0 <= second.start - first.end <= _LONGEST_GAP
 
 
 def _quotes(part: Part) -> Sequence[pb.Quote]:

@@ -15,6 +15,12 @@ from ..markdown import ROWS
 from ..parts import PROSE, Line, Part, Picture, Ratings, lines_in, new_line, note, parts_of, verbatim
 
 ADDING = (pb.REFINE_ACTION_EXPAND, pb.REFINE_ACTION_SUPPLEMENTARY_SEARCH)
+_OF_THE_WHOLE = (
+    pb.REFINE_ACTION_NEW_TASK,
+    pb.REFINE_ACTION_SYNC,
+    pb.REFINE_ACTION_FINISH,
+    pb.REFINE_ACTION_EXTEND_TABLE,
+)
 _LONGEST_REMINDER = 80
 
 
@@ -50,7 +56,7 @@ class Edit:
     @cached_property
     def selected(self) -> list[Line]:
         """Those of the selected sentences that the action can work on, in reading order."""
-        if self.wish.action in (pb.REFINE_ACTION_NEW_TASK, pb.REFINE_ACTION_SYNC, pb.REFINE_ACTION_FINISH):
+        if self.wish.action in _OF_THE_WHOLE:
             return []
         ids = self._selected_ids()
         limits.check_size(len(ids), limits.MOST_CLAIMS, "The selection has {} sentences", "selection")

@@ -18,6 +18,8 @@ KEPT_TRUE = {
     pb.NOTE_KIND_RESEARCHED_SINCE: "note.researched_since",
     pb.NOTE_KIND_NO_LIMITS: "note.no_limits",
 }
+# These pass only a source's own sentences and cells.
+_QUOTING = (pb.CHECK_METHOD_VERBATIM, pb.CHECK_METHOD_RULES)
 _SEARCHING = (pb.REFINE_ACTION_SUPPLEMENTARY_SEARCH, pb.REFINE_ACTION_VERIFY, pb.REFINE_ACTION_NEW_TASK)
 
 
@@ -52,9 +54,8 @@ def _outdated(
     if edit.wish.action in _SEARCHING and cited - set(map(place, edit.latest.citations)):
         untrue |= {pb.NOTE_KIND_OWN_SOURCES} if edit.wish.scope.web else set()
         missing.append(pb.NOTE_KIND_RESEARCHED_SINCE)
-    checks = [line.sentence.check for line in lines_in(parts) if line.is_claim and not line.key]
-    outdated = set()
-    if any((check.verdict, check.method) != (pb.VERDICT_SUPPORTED, pb.CHECK_METHOD_VERBATIM) for check in checks):
+    checks, outdated = [line.sentence.check for line in lines_in(parts) if line.is_claim and not line.key], set()
+    if any(check.verdict != pb.VERDICT_SUPPORTED or check.method not in _QUOTING for check in checks):
         outdated = {pb.NOTE_KIND_QUOTES_ONLY}
     if any(section.method == pb.METHOD_LANGUAGE_MODEL for section in edit.work.revisions):
         outdated = {pb.NOTE_KIND_QUOTES_ONLY, pb.NOTE_KIND_NO_MODEL}
