@@ -127,7 +127,9 @@ class _Section:
         self._on_sentences, self._meter, self._costs = on_sentences, Meter(), list[pb.Usage]()
         self.written = pb.WrittenSection(brief=brief, sentences=stored)
         del self.written.brief.findings[:], self.written.brief.notes[:]
-        self._state = pb.ReviewDraftsRequest(options=context.options, language=layout.language)
+        self._state = pb.ReviewDraftsRequest(
+            options=context.options, language=layout.language, question=layout.question
+        )
         self._state.reviews.extend(pb.DraftReview(draft=s.draft, check=s.check, final=True) for s in stored)
         heading = self._state.heading
         heading.final, heading.draft.text = (

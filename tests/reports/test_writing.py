@@ -174,7 +174,8 @@ async def test_with_no_model_groups_become_sections_and_each_point_stands_once_w
         for n, (topic, relevance) in enumerate(points)
     ]
     findings[4].agreeing.add(source_id="d0", text="Point 4 is made here.", start=900, end=921)
-    sections = (await written(research(*findings, findings[0], sections=()))).values()
+    twin = pb.Finding(quotes=findings[4].agreeing, topic="Price")
+    sections = (await written(research(*findings, findings[0], twin, sections=()))).values()
     stated = {each.brief.heading: re.findall(r"Point (\d)", " ".join(texts(each))) for each in sections}
     assert list(stated.items()) == [("Answer", ["0", "1"]), ("Speed", ["4", "2"]), ("Price", ["3", "5"])]
     assert [quote.source_id for quote in [*sections][1].sentences[0].draft.quotes] == ["d4", "d0"]

@@ -14,8 +14,8 @@ from .arrangement import SYNTHESES, Arrangement
 
 # The reader has chosen for the length, so only findings that were picked for a model are ever cut.
 _MOST_STRETCH = 1.5
-_MOST_TO_OPEN, _MOST_RELATED = 4, 3
-_NEAR_THE_BEST = 0.9
+_MOST_TO_OPEN, _MOST_RELATED = 4, 8
+_NEAR_THE_BEST, _GOOD_ENOUGH_TO_OPEN = 0.9, 0.6
 
 _Groups = dict[str, list[pb.Finding]]
 
@@ -24,7 +24,8 @@ def arrange_for_quoting(report: Arrangement) -> None:
     request, say = report.request, report.say
     written = {section.brief.id for section in request.written}
     cited = {place(quote) for each in request.written for item in each.sentences for quote in item.draft.quotes}
-    findings = with_tables_joined(distinct(report.findings))
+    report.findings = _merged(distinct(report.findings))
+    findings = with_tables_joined(report.findings)
     if request.section_id:
         # Which section a point belongs in is known only once all have been researched.
         report.body = []
@@ -50,11 +51,30 @@ def arrange_for_quoting(report: Arrangement) -> None:
             brief.ClearField("target_words")
     else:
         findings = within_words(findings, _MOST_STRETCH * report.words)
-        lead = _lead(report, findings, _by_topic(findings, fewest=1).values())
+        # What many sources state comes first, and opens the report.
+        main = [each for each in findings if each.topic == say("heading.main_points")]
+        findings = [*main, *(each for each in findings if each not in main)]
+        lead = _lead(report, findings, [[each] for each in main] or _by_topic(findings, fewest=1).values())
         groups = _by_topic([each for each in findings if each not in lead], fewest=2)
         rest = groups.pop("", [])
         report.body = [_section(f"topic-{n}", *group) for n, group in enumerate(groups.items(), 1)]
         report.body.append(_section("other", say("draft.other_points" if groups else "heading.direct"), rest))
+
+
+def _merged(findings: Sequence[pb.Finding]) -> list[pb.Finding]:
+    """One that quotes what agrees with a better one, or the reverse, only adds its sources to that one."""
+    kept: list[pb.Finding] = []
+    stating: dict[tuple[str, int, int], pb.Finding] = {}
+    for finding in findings:
+        same = (stating.get(place(quote)) for quote in (*finding.quotes, *finding.agreeing))
+        better = next((each for each in same if each and each.subject == finding.subject), None)
+        if better and len(finding.quotes) == 1 and not finding.contradicting:
+            cited = {quote.source_id for quote in (*better.quotes, *better.agreeing)}
+            better.agreeing.extend(q for q in (*finding.quotes, *finding.agreeing) if q.source_id not in cited)
+        else:
+            kept.append(finding := deepcopy(finding))
+            stating |= {place(quote): finding for quote in (*finding.quotes, *finding.agreeing)}
+    return kept
 
 
 def _on_its_topic(brief: pb.SectionBrief, plan: pb.Plan) -> list[pb.Finding]:
@@ -89,10 +109,10 @@ def _lead(report: Arrangement, findings: Sequence[pb.Finding], groups: Iterable[
     """Gives the opening its findings: for a fact the very best, and otherwise the best of each group."""
     if not (findings and report.request.assessment.answered):
         return []
-    if report.is_fact or findings[0].refutes_premise:
+    if report.is_fact or report.findings[0].refutes_premise:
         # One fact may be one row, so no table is joined here.
         best = report.findings[0]
-        lead = [each for each in distinct(report.findings) if each.relevance >= _NEAR_THE_BEST * best.relevance]
+        lead = [each for each in report.findings if each.relevance >= _NEAR_THE_BEST * best.relevance]
         lead = [each for each in lead if each.refutes_premise == best.refutes_premise]
     elif report.for_opening:
         needed = {place(each.quotes[-1]) for group in groups for each in group[:1]}
@@ -100,6 +120,7 @@ def _lead(report: Arrangement, findings: Sequence[pb.Finding], groups: Iterable[
         lead = list(_in_prose(spare or report.for_opening)[:2])
     else:
         lead = list(_in_prose(best_first(_in_prose(group)[0] for group in groups if group) or findings))
+        lead = [each for each in lead if each.relevance >= _GOOD_ENOUGH_TO_OPEN * lead[0].relevance]
     lead = within_words(with_tables_joined(lead)[:_MOST_TO_OPEN], max(report.opening.target_words, 100))
     report.opening.findings.extend(lead)
     return lead

@@ -34,6 +34,7 @@ class Review:
 
     def __init__(self, request: pb.ReviewDraftsRequest) -> None:
         self._say, self._heading, self._reviews = Phrases(request.language), request.heading, list(request.reviews)
+        self._question = request.question
         self._open = [review for review in self._reviews if not review.final]
         self._failed: list[pb.DraftReview] = []
         drafted = pb.Draft()
@@ -77,7 +78,7 @@ class Review:
             review.check.remedy = pb.REMEDY_REPAIRED
         elif review is self._heading:
             draft.text, review.final = self._say("heading.direct"), True
-        elif draft.layout == pb.LAYOUT_TABLE_ROW and any(draft.cells[1:]):
+        elif draft.layout == pb.LAYOUT_TABLE_ROW and any(draft.cells[1:]) and not self._is_made_up(draft.cells[0]):
             wrong = {n for n in review.result.failed_cells if 0 < n < len(draft.cells) and draft.cells[n]}
             cells = [cell * (n not in wrong if wrong else n == 0) for n, cell in enumerate(draft.cells)]
             _set_text(draft, "", cells)
@@ -89,6 +90,11 @@ class Review:
             review.ClearField("draft")
             review.check.CopyFrom(failed)
             review.check.remedy = pb.REMEDY_DROPPED
+
+    def _is_made_up(self, name: str) -> bool:
+        """Whether a row is about something of which neither the question nor the section's quotes say a word."""
+        quotes = (quote for each in self._reviews for quote in each.draft.quotes)
+        return bool(terms(name)) and set(terms(name)).isdisjoint(terms(f"{self._question}\n{evidence_text(quotes)}"))
 
     def _closest_quote(self, review: pb.DraftReview) -> pb.Quote | None:
         """The quote closest to what a sentence tried to say, unless the section has already used it."""

@@ -533,8 +533,11 @@ class ReviewDraftsRequest(_message.Message):
     LANGUAGE_FIELD_NUMBER: _builtins.int
     HEADING_FIELD_NUMBER: _builtins.int
     REVIEWS_FIELD_NUMBER: _builtins.int
+    QUESTION_FIELD_NUMBER: _builtins.int
     language: _builtins.str
     """The report's language, as a BCP 47 tag."""
+    question: _builtins.str
+    """The question."""
     @_builtins.property
     def options(self) -> _common_pb2.CallOptions:
         """Model profile and budget."""
@@ -554,10 +557,11 @@ class ReviewDraftsRequest(_message.Message):
         language: _builtins.str = ...,
         heading: Global___DraftReview | None = ...,
         reviews: _abc.Iterable[Global___DraftReview] | None = ...,
+        question: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["heading", b"heading", "options", b"options"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["heading", b"heading", "language", b"language", "options", b"options", "reviews", b"reviews"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["heading", b"heading", "language", b"language", "options", b"options", "question", b"question", "reviews", b"reviews"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
