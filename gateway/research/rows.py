@@ -162,7 +162,7 @@ class Research:
     def keep(self, result: pb.NodeResult) -> None:
         self.sources |= {source.id: source for source in without_fingerprints(result.sources)}
         for assessed in result.answer_assessments or [result.assessment]:
-            self.rated += assessed.findings if assessed.answered else ()
+            self.rated += assessed.findings if assessed.answered or not result.answers else ()
 
     def cite(self, quotes: Iterable[pb.Quote]) -> list[str]:
         placed = {place_id(quote): quote for quote in quotes}
@@ -200,6 +200,8 @@ class Research:
         weighing = pb.AssessRequest(options=context.options, plan=self.plan, values=list(cells) or [pb.Confidence()])
         assessed = await context.ask("assess", pb.STAGE_CONFIDENCE, services.confidence.Assess, weighing)
         assessed.findings.extend(self.rated)
+        # Things that were found answer a question for a list, whatever their cells hold.
+        assessed.answered |= any(row.citation_ids and not row.source_id for row in self.values.table.rows)
         research = pb.ArrangeReportRequest(
             options=context.options,
             plan=self.plan,

@@ -81,8 +81,10 @@ async def list_section(context: RunContext, node: pb.Node, section: pb.OutlineSe
     del result.findings[:], result.sources[:]
     result.findings.extend({each.id: each for each in filler.findings}.values())
     result.sources.extend(research.sources.values())
-    for each in (*result.findings, result.coverage, *(c for record in result.rounds for c in record.coverage)):
+    for each in result.findings:
         each.sub_question_id = id_
+    for coverage in (result.coverage, *(each for record in result.rounds for each in record.coverage)):
+        coverage.sub_question_id = id_
     result.coverage.score = max(each.coverage.score for each in passes)
     return pb.TopicResult(nodes=[result], written=[written.section])
 

@@ -5,8 +5,10 @@ import re
 from collections.abc import Callable
 from datetime import date
 from fractions import Fraction
+from typing import Any
 
 from google.protobuf.json_format import MessageToDict, ParseDict
+from google.protobuf.struct_pb2 import Value
 
 from citewell import v1 as pb
 from citewell._reports.output_schema import Node, Scalar
@@ -70,13 +72,13 @@ def add_values(request: pb.AnalyzeRequest, reply: pb.AnalyzeResponse) -> None:
             continue
         titled = any(source.title == answer.text for source in request.sources)
         if (value := _value(answer, wanted, titled=titled)) is not None:
-            ParseDict(value, answer.value)
+            answer.value.CopyFrom(_message(value))
         else:
             misfit = one_line(answer.text, _LONGEST_MISFIT)
             answer.gaps.insert(0, Phrases(request.plan.language)("field.mismatch", answer=misfit))
     for finding in reply.findings if request.goal == pb.GOAL_ROWS and request.wanted else ():
         if (value := _scalar(finding.subject, request.wanted[0])) is not None:
-            ParseDict(value, finding.value)
+            finding.value.CopyFrom(_message(value))
 
 
 def _spell_name(name: str, answer: pb.ShortAnswer, reply: pb.AnalyzeResponse) -> None:
@@ -112,6 +114,10 @@ def _scalar(text: str, wanted: pb.WantedValue) -> Scalar | None:
         number = coerce(text, Node("number")) if _BARE_NUMBER.fullmatch(text) else None
         return coerce(text, Node("string")) if number is None else number
     return coerce(text, node, is_year=wanted.type == pb.VALUE_TYPE_YEAR, measure=measure)
+
+
+def _message(value: Any) -> Value:
+    return ParseDict(value, Value())
 
 
 def _node(form: pb.ValueForm) -> Node:

@@ -24,14 +24,16 @@ _NODES = {
 
 
 def field_of(column: pb.Column, fields: Fields, *, per_document: bool) -> pb.Field:
-    """A column with a unit and no type becomes one of numbers."""
+    """A column with no type gets the one that its unit or its name implies."""
     is_question = column.name.endswith(("?", "？"))
     measure = read_label(column.name).measure
+    label = column.name if " " in column.name else label_of(column.name, Node(""))
     if not column.type and (column.unit or measure.unit or measure.power):
         column.type = pb.COLUMN_TYPE_NUMBER
+    elif not column.type and pattern("columns.year").search(label):
+        column.type = pb.COLUMN_TYPE_YEAR
     kind = _NODES.get(column.type, Node(""))
     node = replace(kind, title=column.name, description=column.question or column.name * is_question)
-    label = column.name if " " in column.name else label_of(column.name, Node(""))
     key = f"(in {column.unit})" if column.unit else column.name
     field = fields.leaf(node, key, label, "" if per_document else SUBJECT)
     if column.type == pb.COLUMN_TYPE_YEAR:

@@ -6,6 +6,7 @@ import io
 
 import grpc
 import pytest
+from lxml import html
 from openpyxl import load_workbook
 
 from citewell import v1 as pb
@@ -61,6 +62,8 @@ async def test_each_cell_rests_on_its_own_row_and_is_in_the_column_s_unit_or_emp
     assert first.row.cells[0].citation_ids[0] == first.citations[0].id and "1878" in first.citations[0].quote
 
     assert all("Birch Foods" in text for kind, text in files.items() if kind != "graph")
+    cells = html.fromstring(files["HTML"]).xpath("//table//tr[td][1]/td")
+    assert "founded in 1878" in cells[1].text_content() and "founded in" not in cells[3].text_content()
     assert list(csv.reader(io.StringIO(files["CSV"]))) == [
         ["Name", "founded", "employees", "notice_days", "Sources"],
         ["Alder Motors", "1878", "178", "", "Alder Motors.md"],
@@ -99,7 +102,7 @@ async def test_two_sources_that_differ_make_a_disputed_cell_and_given_cells_stay
 async def test_with_no_model_the_matching_documents_stand_for_the_rows_and_the_report_says_so(docs):
     (docs / "canteen.md").write_text("# Canteen\n\nSoup is served on Mondays.\n")
     async with suite_in_process() as gateway:
-        question = "List the firms that have a notice period: founded and employees"
+        question = "List the firms that have a notice period: year founded and employees"
         table = await checked(gateway, await gateway.ask(question, docs=docs, mode=pb.MODE_TABLE))
     assert values(table) == {name: cells[:2] for name, cells in WANTED.items()}
     assert table.message.completeness == pb.COMPLETENESS_MATCHING_DOCUMENTS and "language model" in table.summary

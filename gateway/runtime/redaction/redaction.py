@@ -73,6 +73,8 @@ class Redaction:
         for sources in (record.sources, record.rejected_sources):
             _remove(sources, lambda source: source.id in self.source_ids)
         _remove(record.findings, self._rests_on_deleted)
+        # It may repeat a gap, such as the names of things that a row could stand for.
+        record.confidence.ClearField("reason")
         for coverage in record.coverage:
             coverage.ClearField("gaps")
         if any(map(self._rests_on_deleted, record.answer.chain)):
@@ -100,6 +102,8 @@ class Redaction:
                 event.text = _WITHHELD
             case pb.EVENT_KIND_SECTION:
                 self._section(event)
+            case pb.EVENT_KIND_ROUND:
+                event.round.confidence.ClearField("reason")
             case pb.EVENT_KIND_ROW:
                 self._row(event)
             case pb.EVENT_KIND_PROGRESS if event.progress.section_ids and self.run.plan.draws_on_sources:

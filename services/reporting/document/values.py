@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import dropwhile, groupby
 
 from citewell import v1 as pb
-from citewell._reports.table import citation_lists, heading_of, place_id, shown_value, value_of
+from citewell._reports.table import citation_lists, citations_by_cell, heading_of, place_id, shown_value, value_of
 from citewell._text.markup import quote_text, table_cells
 from citewell._text.phrases import Phrases
 from citewell.errors import one_line
@@ -94,7 +94,7 @@ def table_lines(table: pb.Table, quotes: Quotes, say: Phrases) -> Iterator[pb.Ch
     if table.rows:
         yield verbatim(_row(pb.LAYOUT_TABLE_HEADER, [table.row_heading, *map(heading_of, table.columns)]))
     for row in table.rows:
-        cited = [row.citation_ids, *([*cell.citation_ids, *cell.contradicting_citation_ids] for cell in row.cells)]
+        cited = citations_by_cell(row)
         draft = _row(pb.LAYOUT_TABLE_ROW, [row.name, *(_shown(cell, say) for cell in row.cells)])
         draft.quotes.extend(quotes[id_] for ids in cited for id_ in ids)
         draft.quotes_per_cell.extend(map(len, cited))

@@ -11,6 +11,7 @@ from google.protobuf.timestamp_pb2 import Timestamp
 from citewell import v1 as pb
 from citewell._reports.addresses import shown_addresses
 from citewell._reports.json_form import plain_value
+from citewell._reports.table import citations_by_cell
 from citewell._text.markup import CODE_SPAN
 from citewell._text.phrases import Phrases
 
@@ -181,6 +182,7 @@ class _Reader:
         self._quotes = {each.id: self._quote(number, each) for number, each in enumerate(report.citations, 1)}
         for citation in report.citations:
             self.references[citation.source_id].quotes.append(self._quotes[citation.id])
+        self._cell_citations = {row.sentence_id: citations_by_cell(row) for row in report.table.rows}
         self._charts: dict[str, list[pb.Chart]] = {}
         for chart in report.charts:
             self._charts.setdefault(chart.after_sentence_id, []).append(chart)
@@ -215,6 +217,9 @@ class _Reader:
                 if is_header or not isinstance(last, Table):
                     blocks.append(last := Table(is_header))
                 cells: list[list[Span]] = [[*words(cell)] for cell in sentence.cells or [sentence.text]]
+                if own := self._cell_citations.get(sentence.id):
+                    cells = [_followed(cell, [*self._marks(ids)]) for cell, ids in zip(cells, own, strict=False)]
+                    after = [span for span in after if not isinstance(span, Mark)]
                 cells[-1] = _followed(cells[-1], after)
                 last.rows.append(cells)
             case pb.LAYOUT_LIST_ITEM:

@@ -19,6 +19,8 @@ _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _LONGEST_CELL, _LONGEST_NOTE = 32_767, 2000
 _NARROWEST, _WIDEST = 10, 60
 
+Value = str | float | date
+
 
 class Sheets:
     def __init__(self, report: pb.Report) -> None:
@@ -52,12 +54,11 @@ class Sheets:
 
         book = Workbook()
         book.remove(book.worksheets[0])
-        rows = (
-            [row.name, *map(self._value, row.cells, self._table.columns), self._sources(row)]
-            for row in self._table.rows
-        )
-        evidence = [self._say("table.evidence_header").split("|"), *self._evidence()]
-        for title, lines in (("table.sheet", [self._header, *rows]), ("table.evidence", evidence)):
+        table: list[Sequence[Value]] = [self._header]
+        for row in self._table.rows:
+            table.append([row.name, *map(self._value, row.cells, self._table.columns), self._sources(row)])
+        evidence: list[Sequence[Value]] = [self._say("table.evidence_header").split("|"), *self._evidence()]
+        for title, lines in (("table.sheet", table), ("table.evidence", evidence)):
             sheet = book.create_sheet(self._say(title))
             for number, line in enumerate(lines, 1):
                 for column, value in enumerate(line, 1):
@@ -90,7 +91,7 @@ class Sheets:
         text = shown_value(cell)
         return self._say("cell.disputed", text=text) if cell.state == pb.CELL_STATE_DISPUTED else text
 
-    def _value(self, cell: pb.Cell, column: pb.Column) -> str | float | date:
+    def _value(self, cell: pb.Cell, column: pb.Column) -> Value:
         value = value_of(cell) if cell.state == pb.CELL_STATE_FILLED else None
         if isinstance(value, str) and column.type == pb.COLUMN_TYPE_DATE:
             with suppress(ValueError):
@@ -112,8 +113,8 @@ class Sheets:
         cited = map(self._citations.__getitem__, ids)
         return "\n\n".join(f"“{each.quote}”\n— {self._addresses[each.source_id]}" for each in cited)
 
-    def _evidence(self) -> Iterator[list[str | float | date]]:
-        def lines(ids: Sequence[str], *opening: str | float) -> Iterator[list[str | float | date]]:
+    def _evidence(self) -> Iterator[list[Value]]:
+        def lines(ids: Sequence[str], *opening: str | float) -> Iterator[list[Value]]:
             for each in map(self._citations.__getitem__, ids):
                 source = each.source_id
                 yield [*opening, each.quote, self._titles[source], self._addresses[source], each.page or ""]

@@ -107,6 +107,11 @@ def citation_lists(row: pb.Row) -> list[MutableSequence[str]]:
     return [row.citation_ids, *(ids for c in row.cells for ids in (c.citation_ids, c.contradicting_citation_ids))]
 
 
+def citations_by_cell(row: pb.Row) -> list[list[str]]:
+    """As the row is printed: its name comes first."""
+    return [list(row.citation_ids), *([*cell.citation_ids, *cell.contradicting_citation_ids] for cell in row.cells)]
+
+
 def citation_ids(row: pb.Row) -> list[str]:
     return list(dict.fromkeys(id_ for ids in citation_lists(row) for id_ in ids))
 
