@@ -17,7 +17,7 @@ from .support import labelled_pairs
 
 _PENALTY, _NEWTON_STEPS = 5, 25
 # The bar lets this share of the unsupported pairs pass: a little under the target, as other data will differ.
-_FALSE_PASSES = 0.09
+_FALSE_PASSES = 0.095
 
 
 def fit(values: np.ndarray, labels: np.ndarray) -> np.ndarray:

@@ -30,7 +30,7 @@ _PREMISE = 900
 # Shares of a claim's terms, and a count of them.
 _PARTIAL_COVERAGE, _NEAR_COPY, _SHORT = 0.5, 0.75, 8
 # In log odds. The models favour a copy, so one that leaves them less than sure has probably lost a word that matters.
-_CONTRADICTS, _LEAST_ENTAILED, _LEAST_IF_COPY, _LEAST_IF_SHORT_COPY = 2, -2, 0, 4
+_CONTRADICTS, _LEAST_ENTAILED, _LEAST_IF_COPY, _LEAST_IF_SHORT_COPY = 2, -4, 0, 4
 _NOT_SURE = "The evidence does not clearly say all of this."
 
 
@@ -95,8 +95,11 @@ class LocalJudge:
 def signals(case: Case) -> dict[str, float]:
     """What the weights are fitted on. The models' opinions are in log odds."""
     premise = as_text(case.shortlist.window(_PREMISE))
-    against, entailed, neither = map(math.exp, _logits(ENTAILMENT, premise, case.text))
-    second, otherwise = _logits(SECOND_ENTAILMENT, premise, case.text)
+    # The models take "Moreover," for one more thing to be proved.
+    said = pattern("checking.connective").sub("", case.text, count=1)
+    said = said if said == case.text else said[:1].upper() + said[1:]
+    against, entailed, neither = map(math.exp, _logits(ENTAILMENT, premise, said))
+    second, otherwise = _logits(SECOND_ENTAILMENT, premise, said)
     own, *theirs = (
         list(pairwise(word.key for word in each.words if word.kind != PAUSE)) for each in (case, *case.neighbourhood)
     )
