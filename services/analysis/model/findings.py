@@ -174,9 +174,7 @@ def _withdrawn(reply: _Review, listing: Listing) -> list[str]:
 
 
 def _findings(reply: AnalysisReply, listing: Listing, brief: Brief) -> list[pb.Finding]:
-    subjects = {
-        number: name for each in reply.subjects for name in listing.grounded([each.name]) for number in each.sentences
-    }
+    subjects = {number: each.name for each in reply.subjects for number in each.sentences}
 
     def partners(numbers: list[int], pairs: list[list[int]]) -> list[int]:
         return [other for pair in pairs if set(pair) & set(numbers) for other in pair if other not in numbers]
@@ -204,7 +202,9 @@ def _findings(reply: AnalysisReply, listing: Listing, brief: Brief) -> list[pb.F
             agreeing=quotes([n for n in partners(numbers, reply.agreeing) if n not in against]),
             contradicting=[q for q in quotes(against) if copy_group(brief.sources[q.source_id]) not in own],
         )
-        finding.subject, finding.refutes_premise = subject, not set(numbers).isdisjoint(reply.refuting)
+        # It is printed, so the quotes must spell it.
+        finding.subject = one_line(subject, LONGEST_TEXT) if spells(evidence_text(finding.quotes), subject) else ""
+        finding.refutes_premise = not set(numbers).isdisjoint(reply.refuting)
         findings.setdefault(finding.id, finding)
     # The same words on several pages, which the model did not call one point, are each about their own page.
     said = Counter(finding.claim for finding in (*brief.known, *findings.values()))

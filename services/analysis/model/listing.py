@@ -11,6 +11,7 @@ from citewell import v1 as pb
 from citewell._server.llm import as_data, estimate_tokens
 from citewell._server.privacy import is_private
 from citewell._text.grounding import Grounds, evidence_text
+from citewell._text.status import NOT_IN_FORCE, stated_status
 from citewell._text.terms import terms
 from citewell.errors import one_line
 
@@ -107,15 +108,19 @@ class Listing:
 
     def _fitting(self, readings: Iterable[Reading], room: int) -> dict[Reading, list[tuple[Unit, str]]]:
         together: dict[tuple[str, ...], list[Reading]] = defaultdict(list)
+        notices: dict[str, list[Reading]] = defaultdict(list)
         for reading in self._brief.readings:
             together[reading.source.id,].append(reading)
             together[reading.source.id, _path(reading)].append(reading)
+            # The model can only report that a document is not in force if it is shown the words that say so.
+            if reading.source.status in NOT_IN_FORCE and stated_status(reading.passage.text):
+                notices[reading.source.id].append(reading)
         short = {key: own for key, own in together.items() if sum(len(r.passage.text) for r in own) <= _SHORT}
         shown: dict[Reading, list[tuple[Unit, str]]] = {}
         misfits = 0
         for reading in readings:
             around = short.get((reading.source.id,)) or short.get((reading.source.id, _path(reading)), [])
-            for each in (each for each in (reading, *around) if each not in shown):
+            for each in (each for each in (reading, *notices[reading.source.id][:1], *around) if each not in shown):
                 lines = self._lines(each)
                 cost = estimate_tokens("\n[1000] ".join([_path(each), *(text for _, text in lines)]))
                 if lines and (cost := cost + _TOKENS_OF_A_HEAD) <= room:

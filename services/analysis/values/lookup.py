@@ -11,6 +11,7 @@ from citewell._server.limits import checked_question
 from citewell._text.language import detect_language
 from citewell._text.lexicons import pattern
 from citewell._text.phrases import Phrases
+from citewell._text.status import NOT_IN_FORCE
 from citewell._text.terms import terms
 
 from ..brief import Brief
@@ -31,7 +32,7 @@ class Clue:
         labels = list(
             dict.fromkeys(filter(None, [self.source.title, *self.passage.headings[-1:], self.passage.term.text]))
         )
-        self.is_in_force = self.source.status <= pb.DOCUMENT_STATUS_DRAFT
+        self.is_in_force = self.source.status not in NOT_IN_FORCE
         self.label = " - ".join(labels)[:_LONGEST_NAME]
         self.titles = [form for label in labels for form in title_terms(label)]
         self.wording = Wording(self.passage.text[:_LONGEST_TEXT])

@@ -76,7 +76,7 @@ class AnalyzeRequest(_message.Message):
     MAX_CHILDREN_FIELD_NUMBER: _builtins.int
     TARGET_WORDS_FIELD_NUMBER: _builtins.int
     max_findings: _builtins.int
-    """The most findings to return. 0 means 12."""
+    """How many findings are wanted; 0 means 12. All that a language model picks are returned."""
     goal: Global___Goal.ValueType
     """What to read for."""
     max_sources: _builtins.int
@@ -101,7 +101,7 @@ class AnalyzeRequest(_message.Message):
 
     @_builtins.property
     def passages(self) -> _containers.RepeatedCompositeFieldContainer[_evidence_pb2.Passage]:
-        """Passages not yet read for it, the best first."""
+        """All the passages found for it so far, the best first."""
 
     @_builtins.property
     def sources(self) -> _containers.RepeatedCompositeFieldContainer[_evidence_pb2.Source]:
@@ -187,7 +187,9 @@ class AnalyzeResponse(_message.Message):
 
     @_builtins.property
     def coverage(self) -> _evidence_pb2.Coverage:
-        """How well the known and the new findings together answer the sub-question."""
+        """How well the known and the new findings together answer the sub-question. Unset if there was
+        nothing new to read: the last reply's then stands.
+        """
 
     @_builtins.property
     def usage(self) -> _common_pb2.Usage:
@@ -199,7 +201,7 @@ class AnalyzeResponse(_message.Message):
 
     @_builtins.property
     def unread_passage_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """Passages that did not fit in the model's prompt. Send one again if a later query finds it."""
+        """Passages that it has not read and still wants to. All others count as read."""
 
     @_builtins.property
     def answers(self) -> _containers.RepeatedCompositeFieldContainer[_answer_pb2.ShortAnswer]:

@@ -47,10 +47,11 @@ class AnalysisServiceServicer:
     """
 
     def Analyze(self, request, context):
-        """Extracts findings with at most one model call. Passages that do not answer give no findings, a
-        low coverage and a gap, not an error. Safe to retry.
+        """Picks findings, values or rows, with at most one model call for each subject. Passages that do
+        not answer give no findings, a low coverage and a gap, not an error. Safe to retry.
 
-        INVALID_ARGUMENT: the sub-question is blank, or a passage's source is missing.
+        INVALID_ARGUMENT: the sub-question is blank, a passage's source is missing, or there are more
+        than 1,000 passages or 100 wanted values.
         FAILED_PRECONDITION: the model's endpoint refuses the key or the model's name.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)

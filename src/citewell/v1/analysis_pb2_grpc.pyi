@@ -34,10 +34,11 @@ class AnalysisServiceStub:
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> AnalysisServiceAsyncStub: ...
     Analyze: _grpc.UnaryUnaryMultiCallable[_analysis_pb2.AnalyzeRequest, _analysis_pb2.AnalyzeResponse]
-    """Extracts findings with at most one model call. Passages that do not answer give no findings, a
-    low coverage and a gap, not an error. Safe to retry.
+    """Picks findings, values or rows, with at most one model call for each subject. Passages that do
+    not answer give no findings, a low coverage and a gap, not an error. Safe to retry.
 
-    INVALID_ARGUMENT: the sub-question is blank, or a passage's source is missing.
+    INVALID_ARGUMENT: the sub-question is blank, a passage's source is missing, or there are more
+    than 1,000 passages or 100 wanted values.
     FAILED_PRECONDITION: the model's endpoint refuses the key or the model's name.
     """
 
@@ -47,10 +48,11 @@ class AnalysisServiceAsyncStub(AnalysisServiceStub):
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     Analyze: _aio.UnaryUnaryMultiCallable[_analysis_pb2.AnalyzeRequest, _analysis_pb2.AnalyzeResponse]  # type: ignore[assignment]
-    """Extracts findings with at most one model call. Passages that do not answer give no findings, a
-    low coverage and a gap, not an error. Safe to retry.
+    """Picks findings, values or rows, with at most one model call for each subject. Passages that do
+    not answer give no findings, a low coverage and a gap, not an error. Safe to retry.
 
-    INVALID_ARGUMENT: the sub-question is blank, or a passage's source is missing.
+    INVALID_ARGUMENT: the sub-question is blank, a passage's source is missing, or there are more
+    than 1,000 passages or 100 wanted values.
     FAILED_PRECONDITION: the model's endpoint refuses the key or the model's name.
     """
 
@@ -63,10 +65,11 @@ class AnalysisServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _analysis_pb2.AnalyzeRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_analysis_pb2.AnalyzeResponse, _abc.Awaitable[_analysis_pb2.AnalyzeResponse]]:
-        """Extracts findings with at most one model call. Passages that do not answer give no findings, a
-        low coverage and a gap, not an error. Safe to retry.
+        """Picks findings, values or rows, with at most one model call for each subject. Passages that do
+        not answer give no findings, a low coverage and a gap, not an error. Safe to retry.
 
-        INVALID_ARGUMENT: the sub-question is blank, or a passage's source is missing.
+        INVALID_ARGUMENT: the sub-question is blank, a passage's source is missing, or there are more
+        than 1,000 passages or 100 wanted values.
         FAILED_PRECONDITION: the model's endpoint refuses the key or the model's name.
         """
 
