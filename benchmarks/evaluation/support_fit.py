@@ -8,6 +8,7 @@ import numpy as np
 
 from citewell import v1 as pb
 from citewell._server.local_models import LocalModelSettings
+from citewell._text.free_text import free_sentence_spans
 from citewell.services.validation.checking import LocalJudge, local
 from citewell.services.validation.checking.case import Case
 from citewell.services.validation.checking.evidence import cut
@@ -38,7 +39,9 @@ def main() -> None:
     if not LocalJudge(LocalModelSettings.load()).has_models:
         sys.exit("The fit needs the entailment models; run `citewell models pull`.")
     pairs = [pair for own in labelled_pairs(data, "attribution", Sample(TUNING)) for pair in own]
-    cases = [(pair, Case(pb.Claim(text=pair.claim), "", {}, cut([pb.Quote(text=pair.evidence)]))) for pair in pairs]
+    # A claim of several sentences has one label for them all, and seldom passes.
+    single = [pair for pair in pairs if len(free_sentence_spans(pair.claim)) == 1]
+    cases = [(pair, Case(pb.Claim(text=pair.claim), "", {}, cut([pb.Quote(text=pair.evidence)]))) for pair in single]
     found = [(pair, case, local.signals(case)) for pair, case in cases if case.nearest and not case.plain]
     values = np.array([list(signals.values()) for _, _, signals in found])
     labels = np.array([pair.supported for pair, _, _ in found])
