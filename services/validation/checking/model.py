@@ -149,10 +149,10 @@ def _passed(item: _Item, follows: bool, deciding: Sequence[int], against: Sequen
     case, claim, window, method = item.case, item.case.claim, item.window or [], pb.CHECK_METHOD_MODEL
     if not case.cites and (objection := missing_figure_or_link(case)):
         return case.result(pb.VERDICT_PARTIAL, method, 0.3, objection)
-    if (case.borrowed or claim.suggested_values) and not (follows or claim.label):
+    unquoted = [*case.borrowed, *(each for each in claim.suggested_values if not case.grounds.gives(f"x {each}"))]
+    if unquoted and not (follows or claim.label):
         # No quote states it, so a judge that says one does has not looked.
-        own = (*case.borrowed, *claim.suggested_values)[0]
-        return case.result(pb.VERDICT_UNSUPPORTED, method, 0, f"The quotes do not give {own}.")
+        return case.result(pb.VERDICT_UNSUPPORTED, method, 0, f"The quotes do not give {unquoted[0]}.")
     if case.cites and (claim.label or not claim.quotes):
         return no_claim(case, method)
     opposed = {window[at].place[1] if window else at for at in against} & set(range(len(claim.quotes)))
