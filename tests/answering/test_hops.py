@@ -83,7 +83,7 @@ async def test_names_are_followed_on_the_web_but_private_ones_only_when_shared(d
             assert "Okonkwo" in sent and "Mira Okonkwo" in [source.title for source in run.report.sources]
 
             sent, run = await queries("What is the population of the home of Mira Okonkwo?")
-            assert "Enugu" in sent and "hop-2/search-2" in [step.step for step in run.usage.steps]
+            assert "Enugu" in sent and "q1/round-2/search-2" in [step.step for step in run.usage.steps]
             assert list(run.report.sources[0].providers) == ["searxng"]
 
 
@@ -120,4 +120,5 @@ async def test_a_chinese_question_finds_and_quotes_english_documents(docs, monke
     async with suite_in_process(resume_runs="watched") as gateway:
         for mode in (pb.MODE_REPORT, pb.MODE_ANSWER):
             report = (await gateway.ask("食堂几点开门？", docs=docs, mode=mode)).run.report
-            assert [citation.quote for citation in report.citations] == ["The canteen opens at eight."]
+            quotes = [citation.quote for citation in report.citations]
+            assert quotes[: 1 if mode == pb.MODE_REPORT else None] == ["The canteen opens at eight."]

@@ -64,7 +64,7 @@ class Row:
         self.counts = Counter(term for clue in self.clues for term in clue.terms)
         self._add_search_scores(brief.request.results)
         self.lookups = [Lookup(self, each) for each in wanted]
-        self.subjects = Subjects(self.subject, [each.question for each in self.lookups], brief.readings)
+        self.subjects = Subjects(self.subject, [each.question for each in self.lookups], brief)
 
     def leave_out(self, units: Set[Unit]) -> None:
         for clue in (clue for clue in self.clues if not units.isdisjoint(clue.units)):

@@ -7,6 +7,7 @@ from citewell._text.entities import name_key, names_like, opening_name
 from citewell._text.lexicons import pattern
 from citewell._text.terms import is_unspaced, terms
 
+from ..brief import Brief
 from ..findings import Picked
 from ..units import Reading, Unit, spells, words_of
 from .question import Form, Question
@@ -19,14 +20,16 @@ class Subjects:
     of the question count, since any two people may share a surname.
     """
 
-    def __init__(self, subject: str, questions: Sequence[Question], readings: Sequence[Reading]) -> None:
+    def __init__(self, subject: str, questions: Sequence[Question], brief: Brief) -> None:
+        # The sources that showed a row to belong may call it by another name.
+        self._vouching = {quote.source_id for finding in brief.given for quote in finding.quotes}
         first, self._is_given = questions[0], bool(subject)
         self._name = subject or (first.names[0].text if len(first.names) == len(questions) == 1 and first.asked else "")
         self._key = name_key(self._name)
         self._asked = {term for each in questions for term in each.wording.terms} - set(terms(self._name))
         self._wants_a_figure = first.form in (Form.NUMBER, Form.YEAR, Form.DATE)
         self._strangers: set[str] = set()
-        about = self._read(readings) if self._key else {}
+        about = self._read(brief.readings) if self._key else {}
         is_known = self._key in map(name_key, about.values())
         self._about = {unit: name for unit, name in about.items() if subject or first.asked <= unit.terms}
         names = {name_key(name): name for name in reversed(self._about.values())}
@@ -58,7 +61,7 @@ class Subjects:
         strangers = {self._about.get(unit, "") for _, unit in picked} & self._strangers
         names = (name for name in strangers if len(words_of(name)) > 1 or not sure)
         sources = {unit.quote.source_id for unit in self.own}
-        is_near = not sources or any(reading.source.id in sources for reading, _ in picked)
+        is_near = not sources or any(reading.source.id in sources | self._vouching for reading, _ in picked)
         return is_near and all(spells(told, name) or spells(name, value) for name in names)
 
     def _read(self, readings: Sequence[Reading]) -> dict[Unit, str]:

@@ -1,4 +1,4 @@
-"""Analyze, over gRPC."""
+"""Short answers from Analyze, over gRPC."""
 
 import grpc
 import pytest
