@@ -47,6 +47,8 @@ async def test_a_cell_is_its_subjects_own_or_empty():
             assert values(await analysis.Analyze(row_of(texts, column))) == [value], text
         supplier = {"Birch Foods": "Birch Foods supplies Alder Motors. It has 50 employees."}
         assert values(await analysis.Analyze(row_of(supplier, STAFF))) == [""]
+        plans = {"Plans": "Basic has 5 seats.\n\nPro has 20 seats."}
+        assert values(await analysis.Analyze(row_of(plans, {"name": "seats"}, subject="the Pro plan"))) == ["20"]
         document = row_of({"Birch Foods": FIRMS["Birch Foods"]}, {"name": "employees"}, subject="")
         assert values(await analysis.Analyze(document)) == ["50"]
 

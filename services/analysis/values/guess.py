@@ -136,7 +136,7 @@ def _other_voices(lookup: Lookup, clue: Clue, grounds: Sequence[Unit]) -> tuple[
             for theirs in (unit for unit in other.units if asked <= unit.terms | other.label_terms):
                 shared, either = wording & (own := _wording(theirs)), wording | own
                 likeness = len(shared) / len(either) if len(shared) >= _FEWEST_TERMS else mine.text == theirs.text
-                if likeness < _SAME_POINT or not lookup.row.subjects.may_tell(theirs):
+                if likeness < _SAME_POINT or (lookup.is_cell and not lookup.row.subjects.may_tell(theirs)):
                     continue
                 values = [{figure.value for figure in find_figures(unit.text)} for unit in (mine, theirs)]
                 differing = values[0] ^ values[1] if values[0] - values[1] and values[1] - values[0] else set()

@@ -10,6 +10,7 @@ from citewell._text.terms import is_unspaced, terms
 from ..brief import Brief
 from ..findings import Picked
 from ..units import Reading, Unit, spells, words_of
+from .names import find_names
 from .question import Form, Question
 
 
@@ -48,6 +49,10 @@ class Subjects:
 
     def may_tell(self, unit: Unit) -> bool:
         """Whether a sentence stands where the subject is spoken of."""
+        if self._is_given and not self.own and unit not in self.others:
+            # A subject that describes, as "the Pro plan" does, is known by its names, or else by all its words.
+            wanted = {term for name in find_names(f"of {self._name}") for term in name.terms} or set(terms(self._name))
+            return wanted <= unit.terms.union(terms(" ".join(unit.quote.context)))
         return not self._is_given or (unit in self._about and unit not in self.others)
 
     def is_its_own(self, picked: Sequence[Picked], value: str, *, sure: bool = True) -> bool:
