@@ -24,7 +24,7 @@ _DEFAULT_PAGE_SIZE, _LARGEST_PAGE_SIZE = 50, 200
 
 
 def checked_run_request(sent: pb.RunRequest) -> pb.RunRequest:
-    """The request with every default filled in, but for those of its scope, which are the search service's."""
+    """The request with every default filled in, but for its scope's, and those that a follow-up may inherit."""
     request = pb.RunRequest(
         question=limits.checked_question(sent.question),
         request_id=checked_id(sent.request_id, "request_id"),
@@ -32,13 +32,14 @@ def checked_run_request(sent: pb.RunRequest) -> pb.RunRequest:
         depth=sent.depth or pb.DEPTH_STANDARD,
         limits=limits.resolve_limits(sent.depth, sent.limits),
         scope=sent.scope if sent.HasField("scope") else None,
-        report_format=sent.report_format or pb.REPORT_FORMAT_TECHNICAL,
+        report_format=sent.report_format or (None if sent.follow_up else pb.REPORT_FORMAT_TECHNICAL),
         language=limits.checked_language(sent.language),
         model_profile=checked_id(sent.model_profile, "model_profile"),
         mode=sent.mode or (pb.MODE_TABLE if sent.HasField("table") else pb.MODE_REPORT),
         instructions=limits.checked_instructions(sent.instructions),
         execution_method=sent.execution_method or pb.EXECUTION_METHOD_PARALLEL,
         follow_up=sent.follow_up,
+        previous_run_id=checked_id(sent.previous_run_id, "previous_run_id"),
         require_model=sent.require_model,
     )
     _check_known(request.report_format, pb.ReportFormat.values(), "report_format")
@@ -114,6 +115,8 @@ def _check_steering(request: pb.RunRequest) -> None:
     _check_known(request.execution_method, pb.ExecutionMethod.values(), "execution_method")
     if request.follow_up and not request.conversation_id:
         raise InvalidArgument("A follow-up needs a conversation_id.", field="follow_up")
+    if request.previous_run_id and not request.follow_up:
+        raise InvalidArgument("Only a follow-up has a previous_run_id.", field="previous_run_id")
     if request.steering.HasField("reply_timeout") and request.steering.reply_timeout.seconds < 1:
         raise InvalidArgument("reply_timeout must be at least one second.", field="steering.reply_timeout")
     _check_json(request.steering.reply_timeout, "steering.reply_timeout", "is not a valid duration")

@@ -19,6 +19,7 @@ from .intake import Intake
 from .profiles import find_profile
 from .refinements import accept_refinement, get_report
 from .replies import respond
+from .server_info import server_info
 from .streams import Streams
 from .templates import generate_template
 from .verification import verify
@@ -132,3 +133,6 @@ class ResearchServicer:
         self, request: pb.FindModelProfileRequest, context: Context
     ) -> pb.FindModelProfileResponse:
         return await find_profile(self._services, request)
+
+    async def GetServerInfo(self, request: pb.GetServerInfoRequest, context: Context) -> pb.GetServerInfoResponse:
+        return await server_info(self._services)

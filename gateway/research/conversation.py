@@ -29,8 +29,11 @@ async def with_inherited(store: Store, asked: pb.RunRequest) -> pb.RunRequest:
     """A follow-up takes what it leaves unsaid from the last run, and also searches the pages that earlier ones read."""
     request = pb.RunRequest()
     request.CopyFrom(asked)
+    request.report_format = asked.report_format or pb.REPORT_FORMAT_TECHNICAL
+    if asked.previous_run_id:
+        _check_conversation(await store.run(asked.previous_run_id), asked.conversation_id)
     # One that failed or is still going counts too, or the next question would go to the web and the default model.
-    latest = await _runs_of(store, asked.conversation_id, pb.RUN_STATE_UNSPECIFIED, None) if asked.follow_up else []
+    latest = await _runs_of(store, asked, pb.RUN_STATE_UNSPECIFIED, None) if asked.follow_up else []
     if not latest:
         if asked.follow_up and not asked.HasField("scope"):
             await _refuse_a_run_of_another_conversation(store, asked.conversation_id)
@@ -38,11 +41,15 @@ async def with_inherited(store: Store, asked: pb.RunRequest) -> pb.RunRequest:
     last, scope = latest[0].request, request.scope
     request.model_profile = asked.model_profile or last.model_profile
     request.language = asked.language or last.language
+    request.report_format = asked.report_format or last.report_format or request.report_format
+    # They were written for that model's eyes.
+    if not asked.instructions and (request.model_profile or "default") == (last.model_profile or "default"):
+        request.instructions = last.instructions
     if not asked.HasField("scope"):
         scope.CopyFrom(last.scope)
         scope.ClearField("source_ids")
         scope.ClearField("share_private_queries")
-    turns = await _earlier_runs(store, asked.conversation_id, None)
+    turns = await _earlier_runs(store, asked, None)
     # A knowledge base is searched as it is now, so that a document taken out of it stays out.
     pages = [source for run in reversed(turns) for source in run.report.sources if not source.knowledge_base]
     pages.sort(key=lambda source: not source.reference_number)
@@ -59,6 +66,12 @@ async def _refuse_a_run_of_another_conversation(store: Store, run_id: str) -> No
         raise InvalidArgument(f"Run {run.id} is part of the conversation '{own}'; give that.", field="conversation_id")
 
 
+def _check_conversation(previous: pb.ResearchRun, conversation_id: str) -> None:
+    if previous.HasField("refinement") or (previous.request.conversation_id or previous.id) != conversation_id:
+        message = f"Run {previous.id} is not a question of the conversation '{conversation_id}'."
+        raise InvalidArgument(message, field="previous_run_id")
+
+
 async def restate(context: "RunContext") -> str:
     """The question as it is to be researched."""
     run, store = context.run, context.store
@@ -66,7 +79,7 @@ async def restate(context: "RunContext") -> str:
         return run.restated_question or run.request.question
 
     async def work() -> pb.RestateQuestionResponse:
-        earlier = await context.retrying(lambda: _earlier_runs(store, run.request.conversation_id, run))
+        earlier = await context.retrying(lambda: _earlier_runs(store, run.request, run))
         usable = [turn for each in earlier if (turn := _usable_turn(each, run.request))]
         request = pb.RestateQuestionRequest(options=context.options, question=run.request.question, turns=usable)
         reply = await context.call(pb.STAGE_INTENT, context.services.intent.RestateQuestion, request)
@@ -82,10 +95,10 @@ async def restate(context: "RunContext") -> str:
     return reply.question
 
 
-async def _earlier_runs(store: Store, conversation_id: str, before: pb.ResearchRun | None) -> list[pb.ResearchRun]:
+async def _earlier_runs(store: Store, request: pb.RunRequest, before: pb.ResearchRun | None) -> list[pb.ResearchRun]:
     """Those that succeeded, with their reports, the oldest first."""
     runs = []
-    for run in reversed(await _runs_of(store, conversation_id, pb.RUN_STATE_SUCCEEDED, before)):
+    for run in reversed(await _runs_of(store, request, pb.RUN_STATE_SUCCEEDED, before)):
         with suppress(NotFound):  # Deleted meanwhile.
             # A later version may hold what the user typed into it.
             run.report.CopyFrom(await store.report(run.id, 1))
@@ -94,11 +107,19 @@ async def _earlier_runs(store: Store, conversation_id: str, before: pb.ResearchR
 
 
 async def _runs_of(
-    store: Store, conversation_id: str, state: pb.RunState.ValueType, before: pb.ResearchRun | None
+    store: Store, request: pb.RunRequest, state: pb.RunState.ValueType, before: pb.ResearchRun | None
 ) -> list[pb.ResearchRun]:
     """The newest first. A run that was given no conversation is the first of the one that has its id."""
+    conversation_id, runs = request.conversation_id, []
+    if request.previous_run_id:
+        try:
+            before = await store.run(request.previous_run_id)
+        except NotFound:  # Deleted meanwhile. No other run may stand in for it.
+            return []
+        if before.request.conversation_id and (not state or before.state == state):
+            runs.append(before)
     position = (before.create_time.ToMicroseconds(), before.id) if before else None
-    runs = await store.runs(conversation_id, state, position, MOST_TURNS)
+    runs += await store.runs(conversation_id, state, position, MOST_TURNS)
     with suppress(NotFound):
         first = await store.run(conversation_id)
         if not (first.request.conversation_id or first.HasField("refinement")) and (not state or first.state == state):

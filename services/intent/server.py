@@ -66,6 +66,10 @@ class IntentServicer:
         name = self._models.find_profile(request.name, request.base_url, request.model)
         return pb.FindProfileResponse(name=name, has_model=self._models.has_model(name))
 
+    async def ListProfiles(self, request: pb.ListProfilesRequest, context: Context) -> pb.ListProfilesResponse:
+        names, has_model = self._models.profile_names(), self._models.has_model
+        return pb.ListProfilesResponse(profiles=[pb.ModelProfile(name=n, has_model=has_model(n)) for n in names])
+
     async def _judge(
         self, step: str, options: pb.CallOptions, work: Callable[[Planner], Awaitable[T]], needs_model: bool = True
     ) -> Outcome[T]:

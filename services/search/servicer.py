@@ -55,6 +55,8 @@ _Filter = _PageFilter | None
 class SearchServicer(pb.SearchServiceServicer):
     def __init__(self, database: Database, retriever: Retriever, web: Web, parsers: ParserPool) -> None:
         self._database, self._retriever, self._web, self._parsers = database, retriever, web, parsers
+        # A text that is being read slice by slice, under its hash.
+        self._last_text = "", ""
 
     async def Search(self, request: pb.SearchRequest, context: Context) -> pb.SearchResponse:
         meter = Meter()
@@ -175,6 +177,9 @@ class SearchServicer(pb.SearchServiceServicer):
         warnings = await self._database.read(lambda connection: scope.gaps_in(connection, bases))
         return pb.CheckScopeResponse(scope=where, warnings=warnings)
 
+    async def ListProviders(self, request: pb.ListProvidersRequest, context: Context) -> pb.ListProvidersResponse:
+        return pb.ListProvidersResponse(providers=self._web.providers)
+
     async def ReadStructure(self, request: pb.ReadStructureRequest, context: Context) -> pb.ReadStructureResponse:
         try:
             return await self._parsers.read_structure(request.file_name, request.content)
@@ -183,7 +188,19 @@ class SearchServicer(pb.SearchServiceServicer):
 
     async def GetSnapshot(self, request: pb.GetSnapshotRequest, context: Context) -> pb.GetSnapshotResponse:
         _not_negative(start=request.start, max_length=request.max_length)
-        return await self._database.read(lambda connection: _snapshot(connection, request))
+        return await self._database.read(lambda connection: self._snapshot(connection, request))
+
+    def _snapshot(self, connection: sql.Connection, request: pb.GetSnapshotRequest) -> pb.GetSnapshotResponse:
+        source = snapshots.load(connection, request.source_id)
+        if not deleted.living(connection, [source.id]):
+            source.deleted = True
+            return pb.GetSnapshotResponse(source=source, run_ids=deleted.pinning_runs(connection, source.id))
+        snapshot_id, text = self._last_text
+        if snapshot_id != source.snapshot_id:
+            text = snapshots.load_text(connection, source.snapshot_id)
+        end = request.start + min(request.max_length or LONGEST_SLICE, LONGEST_SLICE)
+        self._last_text = (source.snapshot_id, text) if end < len(text) else ("", "")
+        return pb.GetSnapshotResponse(source=source, text=text[request.start : end], total_length=len(text))
 
     async def FindDeleted(self, request: pb.FindDeletedRequest, context: Context) -> pb.FindDeletedResponse:
         _check_run_id(request.run_id, "run_id")
@@ -254,15 +271,6 @@ def _require_a_place(web: WebResults, bases: Sequence[Base]) -> None:
     if web.failed and not bases and not web.pages:
         causes = " ".join(warning.message for warning in web.warnings)
         raise FailedPrecondition(f"Every search failed. {causes}", reason="SEARCH_FAILED")
-
-
-def _snapshot(connection: sql.Connection, request: pb.GetSnapshotRequest) -> pb.GetSnapshotResponse:
-    source, text = snapshots.load(connection, request.source_id)
-    if not deleted.living(connection, [source.id]):
-        source.deleted = True
-        return pb.GetSnapshotResponse(source=source, run_ids=deleted.pinning_runs(connection, source.id))
-    end = request.start + min(request.max_length or LONGEST_SLICE, LONGEST_SLICE)
-    return pb.GetSnapshotResponse(source=source, text=text[request.start : end], total_length=len(text))
 
 
 def _partial(connection: sql.Connection, bases: Sequence[Base], sources: Sequence[pb.Source]) -> list[pb.Warning]:

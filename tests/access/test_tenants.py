@@ -37,6 +37,7 @@ def cases(ids):
         "Run": [
             {"question": QUESTION, "scope": scope},
             {"question": QUESTION, "scope": scope, "request_id": ids.conversation, "conversation_id": ids.conversation},
+            {"question": QUESTION, "follow_up": True, "conversation_id": ids.conversation, "previous_run_id": ids.run},
         ],
         "Watch": [run],
         "GetRun": [run],
@@ -67,8 +68,8 @@ def cases(ids):
     }
 
 
-# GenerateTemplate stores nothing and names nothing stored. CreateKnowledgeBase is tried apart, since it succeeds.
-OTHER_CASES = {"GenerateTemplate", "CreateKnowledgeBase"}
+# GenerateTemplate stores nothing and names nothing stored. The other two are tried apart, since they succeed.
+OTHER_CASES = {"GenerateTemplate", "CreateKnowledgeBase", "GetServerInfo"}
 # tests/http/test_templates.py tries each of these with another tenant's id.
 OTHER_CASES |= {"SaveTemplate", "GetTemplate", "ListTemplates", "DeleteTemplate"}
 OTHER_STATUSES = {"ListRuns": "OK", "ListKnowledgeBases": "OK", "FindModelProfile": "INVALID_ARGUMENT"}
@@ -149,6 +150,10 @@ async def test_no_rpc_shows_or_changes_what_is_another_tenants(callers):
     status, told = await outcome(other, methods["Run"], follow_up)
     # Had it inherited the owner's scope, the error would be about the owner's knowledge base.
     assert status == "INVALID_ARGUMENT" and ids.base not in told
+
+    for channel, tenant, profiles in ((owner, "acme", [ids.profile]), (other, "globex", [])):
+        info = await pb.ResearchServiceStub(channel).GetServerInfo(pb.GetServerInfoRequest())
+        assert (info.tenant, [each.name for each in info.profiles if each.has_model]) == (tenant, profiles)
 
     # Names and request ids are each tenant's own.
     assert (await outcome(other, methods["CreateKnowledgeBase"], {"name": ids.base}))[0] == "OK"

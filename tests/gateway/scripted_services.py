@@ -97,6 +97,12 @@ class ScriptedServices:
     async def FindProfile(self, request, context):
         return pb.FindProfileResponse(name=request.name or "default")
 
+    async def ListProfiles(self, request, context):
+        return pb.ListProfilesResponse(profiles=[pb.ModelProfile(name="local")])
+
+    async def ListProviders(self, request, context):
+        return pb.ListProvidersResponse()
+
     async def CheckScope(self, request, context):
         await self._pass("scope", request)
         if "missing" in request.scope.knowledge_bases:

@@ -44,7 +44,7 @@ def make_app(channel: grpc.aio.Channel, settings: HttpSettings, own_host: str) -
         allow_origins=settings.allowed_origins,
         allow_methods=["*"],
         allow_headers=["*"],
-        expose_headers=["Content-Disposition", "Location", "Retry-After", "WWW-Authenticate"],
+        expose_headers=["Citewell-Warnings", "Content-Disposition", "Location", "Retry-After", "WWW-Authenticate"],
     )
     return Guard(shared, settings, own_host)
 

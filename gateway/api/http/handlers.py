@@ -1,8 +1,9 @@
 """What a route does with its request message: one function for each shape of call."""
 
+import json
 import re
 from asyncio import InvalidStateError
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing, suppress
 from typing import Any
 from urllib.parse import quote
@@ -15,7 +16,7 @@ from citewell import v1 as pb
 from citewell._client.uploads.upload import citewell_errors
 from citewell._reports.json_form import as_dict
 from citewell._server.file_formats import MAX_FILE_BYTES
-from citewell.errors import InvalidArgument
+from citewell.errors import InvalidArgument, one_line
 
 from . import bodies
 from .caller import Caller, has_ended
@@ -23,6 +24,8 @@ from .streaming import Streamed, event_stream, frame
 
 # An exported page that a browser opens anyway gets no access to this origin.
 _EXPORT_POLICY = "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:"
+# Proxies refuse a reply whose headers pass 4 KB.
+_LONGEST_WARNINGS = 2500
 
 
 async def reply(caller: Caller, rpc: str, message: Message) -> Response:
@@ -79,7 +82,17 @@ async def download(caller: Caller, rpc: str, message: Message) -> Response:
     plain = re.sub(r"[^A-Za-z0-9._-]", "_", first.file_name)
     disposition = f"attachment; filename=\"{plain}\"; filename*=UTF-8''{quote(first.file_name, safe='')}"
     headers = {"Content-Disposition": disposition, "Content-Security-Policy": _EXPORT_POLICY}
+    if first.warnings:
+        headers["Citewell-Warnings"] = _header_of(first.warnings)
     return Streamed(pieces(), first.media_type, headers)
+
+
+def _header_of(warnings: Sequence[pb.Warning]) -> str:
+    """JSON in ASCII, of as many as fit."""
+    told = [{"reason": each.reason, "message": one_line(each.message, 300)} for each in warnings[:20]]
+    while len(header := json.dumps(told)) > _LONGEST_WARNINGS and len(told) > 1:
+        told.pop()
+    return header
 
 
 async def upload(caller: Caller, rpc: str, message: pb.UploadDocumentsRequest) -> Response:

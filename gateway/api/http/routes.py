@@ -88,6 +88,7 @@ OPERATIONS = (
     Operation("GET", "/v1/stored-templates/{id}", "GetTemplate"),
     Operation("DELETE", "/v1/stored-templates/{id}", "DeleteTemplate"),
     Operation("POST", "/v1/model-profiles/find", "FindModelProfile"),
+    Operation("GET", "/v1/server", "GetServerInfo"),
     Operation("POST", "/v1/knowledge-bases", "CreateKnowledgeBase"),
     Operation("GET", "/v1/knowledge-bases", "ListKnowledgeBases"),
     Operation("GET", "/v1/knowledge-bases/{name}", "GetKnowledgeBase"),

@@ -74,6 +74,7 @@ from .common_pb2 import Budget as Budget
 from .common_pb2 import Usage as Usage
 from .common_pb2 import Warning as Warning
 from .common_pb2 import Limits as Limits
+from .common_pb2 import ModelProfile as ModelProfile
 from .common_pb2 import Depth as Depth
 from .common_pb2 import DEPTH_UNSPECIFIED as DEPTH_UNSPECIFIED
 from .common_pb2 import DEPTH_QUICK as DEPTH_QUICK
@@ -97,6 +98,8 @@ from .fields_pb2 import COLUMN_TYPE_DATE as COLUMN_TYPE_DATE
 from .fields_pb2 import COLUMN_TYPE_YEAR as COLUMN_TYPE_YEAR
 from .intent_pb2 import FindProfileRequest as FindProfileRequest
 from .intent_pb2 import FindProfileResponse as FindProfileResponse
+from .intent_pb2 import ListProfilesRequest as ListProfilesRequest
+from .intent_pb2 import ListProfilesResponse as ListProfilesResponse
 from .intent_pb2 import PlanResearchRequest as PlanResearchRequest
 from .intent_pb2 import Turn as Turn
 from .intent_pb2 import ClarifyQuestionRequest as ClarifyQuestionRequest
@@ -176,6 +179,8 @@ from .search_pb2 import QueryResult as QueryResult
 from .search_pb2 import Hit as Hit
 from .search_pb2 import CheckScopeRequest as CheckScopeRequest
 from .search_pb2 import CheckScopeResponse as CheckScopeResponse
+from .search_pb2 import ListProvidersRequest as ListProvidersRequest
+from .search_pb2 import ListProvidersResponse as ListProvidersResponse
 from .search_pb2 import GetSnapshotRequest as GetSnapshotRequest
 from .search_pb2 import GetSnapshotResponse as GetSnapshotResponse
 from .search_pb2 import ReleasePinsRequest as ReleasePinsRequest
@@ -431,6 +436,8 @@ from .research_pb2 import DeleteRunRequest as DeleteRunRequest
 from .research_pb2 import DeleteRunResponse as DeleteRunResponse
 from .research_pb2 import FindModelProfileRequest as FindModelProfileRequest
 from .research_pb2 import FindModelProfileResponse as FindModelProfileResponse
+from .research_pb2 import GetServerInfoRequest as GetServerInfoRequest
+from .research_pb2 import GetServerInfoResponse as GetServerInfoResponse
 from .research_pb2 import ListRunsRequest as ListRunsRequest
 from .research_pb2 import ListRunsResponse as ListRunsResponse
 from .research_pb2 import DismissEventsRequest as DismissEventsRequest

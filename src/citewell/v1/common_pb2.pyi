@@ -360,3 +360,29 @@ class Limits(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__target_words) -> _WhichOneofReturnType__target_words | None: ...
 
 Global___Limits: _TypeAlias = Limits  # noqa: Y015
+
+@_typing.final
+class ModelProfile(_message.Message):
+    """A model profile that a tenant may use."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    HAS_MODEL_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """Its name, for `model_profile`."""
+    has_model: _builtins.bool
+    """Whether it has a language model."""
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        has_model: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["has_model", b"has_model", "name", b"name"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ModelProfile: _TypeAlias = ModelProfile  # noqa: Y015

@@ -55,6 +55,11 @@ class IntentServiceStub:
                 request_serializer=citewell_dot_v1_dot_intent__pb2.FindProfileRequest.SerializeToString,
                 response_deserializer=citewell_dot_v1_dot_intent__pb2.FindProfileResponse.FromString,
                 _registered_method=True)
+        self.ListProfiles = channel.unary_unary(
+                '/citewell.v1.IntentService/ListProfiles',
+                request_serializer=citewell_dot_v1_dot_intent__pb2.ListProfilesRequest.SerializeToString,
+                response_deserializer=citewell_dot_v1_dot_intent__pb2.ListProfilesResponse.FromString,
+                _registered_method=True)
         self.ReviewPlan = channel.unary_unary(
                 '/citewell.v1.IntentService/ReviewPlan',
                 request_serializer=citewell_dot_v1_dot_intent__pb2.ReviewPlanRequest.SerializeToString,
@@ -106,6 +111,13 @@ class IntentServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ListProfiles(self, request, context):
+        """Lists the model profiles that the calling tenant may use. Calls no model. Safe to retry.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ReviewPlan(self, request, context):
         """Holds what was found and written against the plan's asks, with one model call or none, and adds
         parts for what is missing. Safe to retry. It has PlanResearch's errors.
@@ -144,6 +156,11 @@ def add_IntentServiceServicer_to_server(servicer, server):
                     servicer.FindProfile,
                     request_deserializer=citewell_dot_v1_dot_intent__pb2.FindProfileRequest.FromString,
                     response_serializer=citewell_dot_v1_dot_intent__pb2.FindProfileResponse.SerializeToString,
+            ),
+            'ListProfiles': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListProfiles,
+                    request_deserializer=citewell_dot_v1_dot_intent__pb2.ListProfilesRequest.FromString,
+                    response_serializer=citewell_dot_v1_dot_intent__pb2.ListProfilesResponse.SerializeToString,
             ),
             'ReviewPlan': grpc.unary_unary_rpc_method_handler(
                     servicer.ReviewPlan,
@@ -265,6 +282,33 @@ class IntentService:
             '/citewell.v1.IntentService/FindProfile',
             citewell_dot_v1_dot_intent__pb2.FindProfileRequest.SerializeToString,
             citewell_dot_v1_dot_intent__pb2.FindProfileResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListProfiles(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/citewell.v1.IntentService/ListProfiles',
+            citewell_dot_v1_dot_intent__pb2.ListProfilesRequest.SerializeToString,
+            citewell_dot_v1_dot_intent__pb2.ListProfilesResponse.FromString,
             options,
             channel_credentials,
             insecure,

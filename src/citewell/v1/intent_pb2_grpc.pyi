@@ -52,6 +52,8 @@ class IntentServiceStub:
 
     INVALID_ARGUMENT: there is none. A profile of other tenants looks like one that does not exist.
     """
+    ListProfiles: _grpc.UnaryUnaryMultiCallable[_intent_pb2.ListProfilesRequest, _intent_pb2.ListProfilesResponse]
+    """Lists the model profiles that the calling tenant may use. Calls no model. Safe to retry."""
     ReviewPlan: _grpc.UnaryUnaryMultiCallable[_intent_pb2.ReviewPlanRequest, _intent_pb2.ReviewPlanResponse]
     """Holds what was found and written against the plan's asks, with one model call or none, and adds
     parts for what is missing. Safe to retry. It has PlanResearch's errors.
@@ -85,6 +87,8 @@ class IntentServiceAsyncStub(IntentServiceStub):
 
     INVALID_ARGUMENT: there is none. A profile of other tenants looks like one that does not exist.
     """
+    ListProfiles: _aio.UnaryUnaryMultiCallable[_intent_pb2.ListProfilesRequest, _intent_pb2.ListProfilesResponse]  # type: ignore[assignment]
+    """Lists the model profiles that the calling tenant may use. Calls no model. Safe to retry."""
     ReviewPlan: _aio.UnaryUnaryMultiCallable[_intent_pb2.ReviewPlanRequest, _intent_pb2.ReviewPlanResponse]  # type: ignore[assignment]
     """Holds what was found and written against the plan's asks, with one model call or none, and adds
     parts for what is missing. Safe to retry. It has PlanResearch's errors.
@@ -139,6 +143,14 @@ class IntentServiceServicer(metaclass=_abc_1.ABCMeta):
 
         INVALID_ARGUMENT: there is none. A profile of other tenants looks like one that does not exist.
         """
+
+    @_abc_1.abstractmethod
+    def ListProfiles(
+        self,
+        request: _intent_pb2.ListProfilesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_intent_pb2.ListProfilesResponse, _abc.Awaitable[_intent_pb2.ListProfilesResponse]]:
+        """Lists the model profiles that the calling tenant may use. Calls no model. Safe to retry."""
 
     @_abc_1.abstractmethod
     def ReviewPlan(

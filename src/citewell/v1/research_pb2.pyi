@@ -239,6 +239,7 @@ class RunRequest(_message.Message):
     REQUIRE_MODEL_FIELD_NUMBER: _builtins.int
     INSTRUCTIONS_FIELD_NUMBER: _builtins.int
     TABLE_FIELD_NUMBER: _builtins.int
+    PREVIOUS_RUN_ID_FIELD_NUMBER: _builtins.int
     question: _builtins.str
     """The question, in any language; at most 10,000 characters."""
     request_id: _builtins.str
@@ -264,7 +265,8 @@ class RunRequest(_message.Message):
     follow_up: _builtins.bool
     """Read the question in the light of the conversation's earlier runs, and reuse their evidence.
     It needs a `conversation_id`; to go on from a run that had none, give that run's id. An unset
-    `scope`, `model_profile` or `language` is the last run's, but `share_private_queries` never is.
+    `scope`, `model_profile`, `language`, `report_format` or `instructions` is the last run's, but
+    `share_private_queries` never is.
     """
     require_model: _builtins.bool
     """Fail with MODEL_UNAVAILABLE if the language model is down, and do not go on without it.
@@ -273,6 +275,10 @@ class RunRequest(_message.Message):
     instructions: _builtins.str
     """The audience, tone and format that the report should have; at most 10,000 characters. The
     planner and the writers get them, and no search does.
+    """
+    previous_run_id: _builtins.str
+    """The run that a follow-up goes on from, so that the conversation's later runs are left out. Empty
+    means the last. NOT_FOUND if there is none; INVALID_ARGUMENT if it is of another conversation.
     """
     @_builtins.property
     def limits(self) -> _common_pb2.Limits:
@@ -327,10 +333,11 @@ class RunRequest(_message.Message):
         require_model: _builtins.bool = ...,
         instructions: _builtins.str = ...,
         table: _fields_pb2.TableRequest | None = ...,
+        previous_run_id: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["budget", b"budget", "limits", b"limits", "output_schema", b"output_schema", "scope", b"scope", "steering", b"steering", "table", b"table"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["budget", b"budget", "conversation_id", b"conversation_id", "depth", b"depth", "execution_method", b"execution_method", "follow_up", b"follow_up", "instructions", b"instructions", "language", b"language", "limits", b"limits", "mode", b"mode", "model_profile", b"model_profile", "output_schema", b"output_schema", "question", b"question", "report_format", b"report_format", "report_template", b"report_template", "request_id", b"request_id", "require_model", b"require_model", "scope", b"scope", "steering", b"steering", "table", b"table"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["budget", b"budget", "conversation_id", b"conversation_id", "depth", b"depth", "execution_method", b"execution_method", "follow_up", b"follow_up", "instructions", b"instructions", "language", b"language", "limits", b"limits", "mode", b"mode", "model_profile", b"model_profile", "output_schema", b"output_schema", "previous_run_id", b"previous_run_id", "question", b"question", "report_format", b"report_format", "report_template", b"report_template", "request_id", b"request_id", "require_model", b"require_model", "scope", b"scope", "steering", b"steering", "table", b"table"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -732,6 +739,104 @@ class FindModelProfileResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___FindModelProfileResponse: _TypeAlias = FindModelProfileResponse  # noqa: Y015
+
+@_typing.final
+class GetServerInfoRequest(_message.Message):
+    """Asks what the server can do."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetServerInfoRequest: _TypeAlias = GetServerInfoRequest  # noqa: Y015
+
+@_typing.final
+class GetServerInfoResponse(_message.Message):
+    """What the server can do for the caller."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class DepthsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        @_builtins.property
+        def value(self) -> _common_pb2.Limits: ...
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _common_pb2.Limits | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    VERSION_FIELD_NUMBER: _builtins.int
+    TENANT_FIELD_NUMBER: _builtins.int
+    PROFILES_FIELD_NUMBER: _builtins.int
+    PROVIDERS_FIELD_NUMBER: _builtins.int
+    DEPTHS_FIELD_NUMBER: _builtins.int
+    MAX_QUESTION_CHARACTERS_FIELD_NUMBER: _builtins.int
+    MAX_TABLE_ROWS_FIELD_NUMBER: _builtins.int
+    MAX_TABLE_COLUMNS_FIELD_NUMBER: _builtins.int
+    MAX_FILE_BYTES_FIELD_NUMBER: _builtins.int
+    version: _builtins.str
+    """Citewell's version."""
+    tenant: _builtins.str
+    """The caller's tenant."""
+    max_question_characters: _builtins.int
+    """The most characters of a question, and of instructions."""
+    max_table_rows: _builtins.int
+    """The most rows of a table."""
+    max_table_columns: _builtins.int
+    """The most columns of a table."""
+    max_file_bytes: _builtins.int
+    """The most bytes of an uploaded file."""
+    @_builtins.property
+    def profiles(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.ModelProfile]:
+        """The model profiles that it may use. The last is "local"."""
+
+    @_builtins.property
+    def providers(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The web's providers, by name. With none, the web cannot be searched."""
+
+    @_builtins.property
+    def depths(self) -> _containers.MessageMap[_builtins.str, _common_pb2.Limits]:
+        """The limits that each depth stands for, by its name, such as "DEPTH_QUICK"."""
+
+    def __init__(
+        self,
+        *,
+        version: _builtins.str = ...,
+        tenant: _builtins.str = ...,
+        profiles: _abc.Iterable[_common_pb2.ModelProfile] | None = ...,
+        providers: _abc.Iterable[_builtins.str] | None = ...,
+        depths: _abc.Mapping[_builtins.str, _common_pb2.Limits] | None = ...,
+        max_question_characters: _builtins.int = ...,
+        max_table_rows: _builtins.int = ...,
+        max_table_columns: _builtins.int = ...,
+        max_file_bytes: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["depths", b"depths", "max_file_bytes", b"max_file_bytes", "max_question_characters", b"max_question_characters", "max_table_columns", b"max_table_columns", "max_table_rows", b"max_table_rows", "profiles", b"profiles", "providers", b"providers", "tenant", b"tenant", "version", b"version"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetServerInfoResponse: _TypeAlias = GetServerInfoResponse  # noqa: Y015
 
 @_typing.final
 class ListRunsRequest(_message.Message):

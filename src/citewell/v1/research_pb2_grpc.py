@@ -130,6 +130,11 @@ class ResearchServiceStub:
                 request_serializer=citewell_dot_v1_dot_research__pb2.FindModelProfileRequest.SerializeToString,
                 response_deserializer=citewell_dot_v1_dot_research__pb2.FindModelProfileResponse.FromString,
                 _registered_method=True)
+        self.GetServerInfo = channel.unary_unary(
+                '/citewell.v1.ResearchService/GetServerInfo',
+                request_serializer=citewell_dot_v1_dot_research__pb2.GetServerInfoRequest.SerializeToString,
+                response_deserializer=citewell_dot_v1_dot_research__pb2.GetServerInfoResponse.FromString,
+                _registered_method=True)
 
 
 class ResearchServiceServicer:
@@ -322,6 +327,13 @@ class ResearchServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def GetServerInfo(self, request, context):
+        """Tells what this server can do for the caller. Calls no model and no provider, and is safe to retry.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_ResearchServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -409,6 +421,11 @@ def add_ResearchServiceServicer_to_server(servicer, server):
                     servicer.FindModelProfile,
                     request_deserializer=citewell_dot_v1_dot_research__pb2.FindModelProfileRequest.FromString,
                     response_serializer=citewell_dot_v1_dot_research__pb2.FindModelProfileResponse.SerializeToString,
+            ),
+            'GetServerInfo': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetServerInfo,
+                    request_deserializer=citewell_dot_v1_dot_research__pb2.GetServerInfoRequest.FromString,
+                    response_serializer=citewell_dot_v1_dot_research__pb2.GetServerInfoResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -877,6 +894,33 @@ class ResearchService:
             '/citewell.v1.ResearchService/FindModelProfile',
             citewell_dot_v1_dot_research__pb2.FindModelProfileRequest.SerializeToString,
             citewell_dot_v1_dot_research__pb2.FindModelProfileResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetServerInfo(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/citewell.v1.ResearchService/GetServerInfo',
+            citewell_dot_v1_dot_research__pb2.GetServerInfoRequest.SerializeToString,
+            citewell_dot_v1_dot_research__pb2.GetServerInfoResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -156,6 +156,8 @@ class ResearchServiceStub:
 
     INVALID_ARGUMENT: there is none. A profile of other tenants looks like one that does not exist.
     """
+    GetServerInfo: _grpc.UnaryUnaryMultiCallable[_research_pb2.GetServerInfoRequest, _research_pb2.GetServerInfoResponse]
+    """Tells what this server can do for the caller. Calls no model and no provider, and is safe to retry."""
 
 @_typing.type_check_only
 class ResearchServiceAsyncStub(ResearchServiceStub):
@@ -281,6 +283,8 @@ class ResearchServiceAsyncStub(ResearchServiceStub):
 
     INVALID_ARGUMENT: there is none. A profile of other tenants looks like one that does not exist.
     """
+    GetServerInfo: _aio.UnaryUnaryMultiCallable[_research_pb2.GetServerInfoRequest, _research_pb2.GetServerInfoResponse]  # type: ignore[assignment]
+    """Tells what this server can do for the caller. Calls no model and no provider, and is safe to retry."""
 
 class ResearchServiceServicer(metaclass=_abc_1.ABCMeta):
     """The gateway: a question in, a report out.
@@ -505,5 +509,13 @@ class ResearchServiceServicer(metaclass=_abc_1.ABCMeta):
 
         INVALID_ARGUMENT: there is none. A profile of other tenants looks like one that does not exist.
         """
+
+    @_abc_1.abstractmethod
+    def GetServerInfo(
+        self,
+        request: _research_pb2.GetServerInfoRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_research_pb2.GetServerInfoResponse, _abc.Awaitable[_research_pb2.GetServerInfoResponse]]:
+        """Tells what this server can do for the caller. Calls no model and no provider, and is safe to retry."""
 
 def add_ResearchServiceServicer_to_server(servicer: ResearchServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

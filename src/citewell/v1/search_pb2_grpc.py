@@ -46,6 +46,11 @@ class SearchServiceStub:
                 request_serializer=citewell_dot_v1_dot_search__pb2.CheckScopeRequest.SerializeToString,
                 response_deserializer=citewell_dot_v1_dot_search__pb2.CheckScopeResponse.FromString,
                 _registered_method=True)
+        self.ListProviders = channel.unary_unary(
+                '/citewell.v1.SearchService/ListProviders',
+                request_serializer=citewell_dot_v1_dot_search__pb2.ListProvidersRequest.SerializeToString,
+                response_deserializer=citewell_dot_v1_dot_search__pb2.ListProvidersResponse.FromString,
+                _registered_method=True)
         self.GetSnapshot = channel.unary_unary(
                 '/citewell.v1.SearchService/GetSnapshot',
                 request_serializer=citewell_dot_v1_dot_search__pb2.GetSnapshotRequest.SerializeToString,
@@ -86,6 +91,13 @@ class SearchServiceServicer:
 
     def CheckScope(self, request, context):
         """Checks a scope without searching, with the errors that Search would give for it.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListProviders(self, request, context):
+        """Lists the web's providers that are set up. Asks none of them.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -136,6 +148,11 @@ def add_SearchServiceServicer_to_server(servicer, server):
                     servicer.CheckScope,
                     request_deserializer=citewell_dot_v1_dot_search__pb2.CheckScopeRequest.FromString,
                     response_serializer=citewell_dot_v1_dot_search__pb2.CheckScopeResponse.SerializeToString,
+            ),
+            'ListProviders': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListProviders,
+                    request_deserializer=citewell_dot_v1_dot_search__pb2.ListProvidersRequest.FromString,
+                    response_serializer=citewell_dot_v1_dot_search__pb2.ListProvidersResponse.SerializeToString,
             ),
             'GetSnapshot': grpc.unary_unary_rpc_method_handler(
                     servicer.GetSnapshot,
@@ -213,6 +230,33 @@ class SearchService:
             '/citewell.v1.SearchService/CheckScope',
             citewell_dot_v1_dot_search__pb2.CheckScopeRequest.SerializeToString,
             citewell_dot_v1_dot_search__pb2.CheckScopeResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListProviders(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/citewell.v1.SearchService/ListProviders',
+            citewell_dot_v1_dot_search__pb2.ListProvidersRequest.SerializeToString,
+            citewell_dot_v1_dot_search__pb2.ListProvidersResponse.FromString,
             options,
             channel_credentials,
             insecure,

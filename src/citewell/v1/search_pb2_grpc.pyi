@@ -44,6 +44,8 @@ class SearchServiceStub:
     """
     CheckScope: _grpc.UnaryUnaryMultiCallable[_search_pb2.CheckScopeRequest, _search_pb2.CheckScopeResponse]
     """Checks a scope without searching, with the errors that Search would give for it."""
+    ListProviders: _grpc.UnaryUnaryMultiCallable[_search_pb2.ListProvidersRequest, _search_pb2.ListProvidersResponse]
+    """Lists the web's providers that are set up. Asks none of them."""
     GetSnapshot: _grpc.UnaryUnaryMultiCallable[_search_pb2.GetSnapshotRequest, _search_pb2.GetSnapshotResponse]
     """Returns a source and its text.
 
@@ -76,6 +78,8 @@ class SearchServiceAsyncStub(SearchServiceStub):
     """
     CheckScope: _aio.UnaryUnaryMultiCallable[_search_pb2.CheckScopeRequest, _search_pb2.CheckScopeResponse]  # type: ignore[assignment]
     """Checks a scope without searching, with the errors that Search would give for it."""
+    ListProviders: _aio.UnaryUnaryMultiCallable[_search_pb2.ListProvidersRequest, _search_pb2.ListProvidersResponse]  # type: ignore[assignment]
+    """Lists the web's providers that are set up. Asks none of them."""
     GetSnapshot: _aio.UnaryUnaryMultiCallable[_search_pb2.GetSnapshotRequest, _search_pb2.GetSnapshotResponse]  # type: ignore[assignment]
     """Returns a source and its text.
 
@@ -117,6 +121,14 @@ class SearchServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_search_pb2.CheckScopeResponse, _abc.Awaitable[_search_pb2.CheckScopeResponse]]:
         """Checks a scope without searching, with the errors that Search would give for it."""
+
+    @_abc_1.abstractmethod
+    def ListProviders(
+        self,
+        request: _search_pb2.ListProvidersRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_search_pb2.ListProvidersResponse, _abc.Awaitable[_search_pb2.ListProvidersResponse]]:
+        """Lists the web's providers that are set up. Asks none of them."""
 
     @_abc_1.abstractmethod
     def GetSnapshot(

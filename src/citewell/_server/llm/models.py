@@ -58,6 +58,10 @@ class Models:
             field="model_profile",
         )
 
+    def profile_names(self) -> list[str]:
+        """Those that the calling tenant may use."""
+        return [*(name for name, profile in self._profiles.items() if profile.serves(current_tenant())), LOCAL_PROFILE]
+
     def has_model(self, profile_name: str) -> bool:
         return profile_name in self._profiles and self._profiles[profile_name].names_a_model
 
