@@ -4,12 +4,14 @@ import asyncio
 import shutil
 
 import pytest
+import tantivy
 
 from citewell._client.uploads import upload
 from citewell._server.auth.tls import open_service_channel
 from citewell._server.settings import Settings
 from citewell.errors import Unavailable
-from tests.search.helpers import Client, on_one_loop, piece
+from citewell.services.search.fulltext import indexes
+from tests.search.helpers import Client, on_one_loop, piece, refused
 from tests.support.suite import Server
 
 pytestmark = on_one_loop
@@ -41,6 +43,17 @@ async def test_an_index_follows_a_database_that_was_restored_from_a_backup(runni
     async with running() as service:
         await service.put({"c.md": "Whales dive."})
         assert (await service.find("seals"), sorted(await service.find("otters whales"))) == ([], ["a.md", "c.md"])
+
+
+async def test_the_wait_for_another_writer_ends(embedded, home, monkeypatch):
+    await embedded.create(files={"a.md": "Otters swim."})
+    monkeypatch.setattr(indexes, "_LOCK_PATIENCE_S", 0)
+    writer = tantivy.Index.open(str(next((home / "indexes").iterdir()))).writer(15_000_000, 1)
+    await embedded.put({"b.md": "Seals bark."})
+    async with refused("UNAVAILABLE", reason="INDEX_BUSY"):
+        await embedded.search("seals")
+    writer.wait_merging_threads()
+    assert await embedded.find("seals") == ["b.md"]
 
 
 async def test_replicas_with_their_own_disks_share_postgresql(start, postgres_url, tmp_path):

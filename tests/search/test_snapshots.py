@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 from citewell import v1 as pb
 from citewell.services.search.fingerprint import _WORD, _words, fingerprint
+from citewell.services.search.store import snapshots
 from tests.search.helpers import on_one_loop, piece, refused
 
 
@@ -87,3 +88,12 @@ def test_copies_share_most_of_a_fingerprint_and_other_texts_none():
 @given(st.text("aB1_ .\né’中\U00020000²\ud800") | st.text())
 def test_the_quick_way_to_a_fingerprints_words_gives_those_of_the_pattern(text):
     assert _words(text) == [word.encode() for word in _WORD.findall(text)]
+
+
+@on_one_loop
+async def test_a_text_that_is_read_in_slices_is_loaded_once(embedded, monkeypatch):
+    await embedded.create(files={"a.md": "Otters sleep on their backs."})
+    source_id, loads, load_text = (await embedded.search("otters")).sources[0].id, [], snapshots.load_text
+    monkeypatch.setattr(snapshots, "load_text", lambda *given: loads.append(1) or load_text(*given))
+    slices = [(await embedded.snapshot(source_id, start=start, max_length=10)).text for start in (0, 10, 20)]
+    assert ("".join(slices), len(loads)) == ("Otters sleep on their backs.", 1)

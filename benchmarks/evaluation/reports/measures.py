@@ -16,6 +16,7 @@ from tests.support.scripted_model import ScriptedModel
 from ..rows import Row, bootstrap, mean, proportion
 from ..sampling import Sample
 from . import oracle
+from .abstention import ABSTENTION, measure_abstention
 from .funnel import STAGES, findable_facts, stages_reached
 from .sets import REPORT_SETS, ReportSet, Topic, topics_in
 
@@ -30,15 +31,19 @@ def oracle_profile() -> Iterator[oracle.Oracle]:
 
 
 async def measure_reports(
-    channel: grpc.aio.Channel, data: Path, names: Sequence[str], sample: Sample, script: oracle.Oracle
+    channel: grpc.aio.Channel, data: Path, names: Sequence[str], sample: Sample, script: oracle.Oracle | None
 ) -> list[Row]:
+    """Without a script there is no funnel."""
     rows: list[Row] = []
     for name in names:
+        if name == ABSTENTION:
+            rows += await measure_abstention(channel, sample)
+            continue
         topics = sample.of(topics_in(data / name), key=lambda topic: topic.id)
         print(f"{name}: {len(topics)} reports", file=sys.stderr)
         bases = {path: await upload.sync_documents(channel, path) for path in {topic.corpus for topic in topics}}
         asker = _Asker(pb.ResearchServiceStub(channel), REPORT_SETS[name], bases)
-        rows += [*await asker.scores(topics), *await asker.funnel(topics, script)]
+        rows += [*await asker.scores(topics), *(await asker.funnel(topics, script) if script else ())]
     return rows
 
 
@@ -52,7 +57,7 @@ class _Asker:
         cited = [sum(bool(source.reference_number) for source in report.sources) for report in reports]
         confidences = [report.confidence.score for report in reports]
         return [
-            Row(f"{title}: {self._set.measure}", mean(scores)),
+            Row(f"{title}: {self._set.measure}", mean(scores), at_least=self._set.target),
             Row(f"{title}: sources cited", mean(cited)),
             Row(
                 f"{title}: correlation of confidence with that score",

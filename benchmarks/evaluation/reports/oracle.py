@@ -9,9 +9,9 @@ from tests.support.scripted_model import Request
 from .facts import Fact
 
 PROFILE = "oracle"
-_ENTRY = re.compile(r"(?ms)^\[(\d+)\] (.*?)(?=^\[\d+\] |^Under: |^</source>|^</evidence>)")
+_ENTRY = re.compile(r"(?ms)^\[(\d+)\] (.*?)(?=^\[\d+\] |^Under: |^Found for: |^</source>|^</evidence>)")
 # The title and heading that a writer is shown before a quote.
-_PLACE = re.compile(r"^\(.*?\) (?=\S)", re.DOTALL)
+_PLACE = re.compile(r"^(?:[^(;]*; )*\(.*?\) (?=\S)", re.DOTALL)
 
 
 def settings(url: str) -> dict[str, str]:

@@ -55,14 +55,15 @@ class ReportSet:
     title: str
     measure: str
     score: Callable[[Topic, pb.Report], float]
+    target: float
     depth: pb.Depth.ValueType = pb.DEPTH_STANDARD
 
 
 REPORT_SETS = {
-    "wildgraph": ReportSet("WildGraphBench", "facts whose page is among 40 cited", sources_cited, pb.DEPTH_DEEP),
-    "summhay": ReportSet("SummHay", "facts covered in 600 words", facts_stated, pb.DEPTH_DEEP),
-    "financebench": ReportSet("FinanceBench", "a gold page is among 10 cited", page_cited, pb.DEPTH_QUICK),
-    "loong": ReportSet("Loong", "figures given in 600 words", facts_stated),
+    "wildgraph": ReportSet("WildGraphBench", "facts whose page is among 40 cited", sources_cited, 0.58, pb.DEPTH_DEEP),
+    "summhay": ReportSet("SummHay", "facts covered in 600 words", facts_stated, 0.78, pb.DEPTH_DEEP),
+    "financebench": ReportSet("FinanceBench", "a gold page is among 10 cited", page_cited, 0.45, pb.DEPTH_QUICK),
+    "loong": ReportSet("Loong", "figures given in 600 words", facts_stated, 0.5),
 }
 
 

@@ -55,6 +55,11 @@ def coverage_of(brief: Brief, ranking: Ranking) -> pb.Coverage:
     return coverage
 
 
+def as_complete_as(score: float, said: float) -> float:
+    """A broad question is answered no better than the share of what is on its subject that the picks say."""
+    return min(score, round(ANSWERED_COVERAGE + (_FULL - ANSWERED_COVERAGE) * said, 4))
+
+
 def _are_few(brief: Brief) -> bool:
     return brief.statistics.passage_count < _FEW_PASSAGES
 

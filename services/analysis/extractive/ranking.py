@@ -1,6 +1,5 @@
 """Ranks passages by what search made of them, and their excerpts by how much of the question they hold."""
 
-import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -31,8 +30,6 @@ _FIGURES, _FIGURES_ASKED, _ADVICE = 1.2, 1.6, 4.0
 _YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
 _NARROW = 0.35
 _VERSION = re.compile(r"[A-Za-z] \d+\.\d")
-_RERANKED = defaultdict(lambda: 60, {pb.DEPTH_QUICK: 40, pb.DEPTH_DEEP: 120})
-_FIRST_RANKING = 4.0
 _TITLED = 0.5
 _FOREIGN_PASSAGES = 12
 # The cosines at which a sentence in another language is unrelated to the question, and answers it.
@@ -64,24 +61,6 @@ class Ranking:
         for one in self.excerpts:
             one.score = scores[one.reading] ** _PASSAGE_POWER * one.match**_MATCH_POWER * one.form * self._fit(one)
         self.excerpts = sorted((one for one in self.excerpts if one.score), key=lambda one: -one.score)
-        if models and models.can_read and not (self.is_summary or self.is_foreign or self.wants_advice):
-            self._rerank(models)
-
-    def _rerank(self, models: SmallModels) -> None:
-        """The best excerpts trade scores by what the reranker makes of them. It reads only English."""
-        question, shortlist = self._brief.part.question[:500], self.excerpts[: _RERANKED[self._brief.request.depth]]
-        if detect_language(question) != "en":
-            return
-        merits = {
-            one: models.relevance(question, f"{one.reading.topic[:100]}: {one.seed.with_header[:600]}")
-            + _FIRST_RANKING * math.log(one.score)
-            for one in shortlist
-        }
-        for one, score in zip(
-            sorted(shortlist, key=lambda one: -merits[one]), [one.score for one in shortlist], strict=True
-        ):
-            one.score = score
-        self.excerpts.sort(key=lambda one: -one.score)
 
     def feedback(self, best: Sequence[Excerpt], rarity: dict[str, float]) -> pb.Query | None:
         """The question with the words that the best excerpts of several sources share."""

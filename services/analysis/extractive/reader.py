@@ -18,7 +18,7 @@ from ..brief import Brief
 from ..findings import make_finding
 from ..small_models import SmallModels
 from ..units import Unit
-from .coverage import coverage_of
+from .coverage import as_complete_as, coverage_of
 from .excerpts import Excerpt
 from .groups import Groups
 from .headings import headings
@@ -39,7 +39,7 @@ _SAME_PASSAGE, _SOURCE = 0.8, 4
 _WIDELY_STATED, _MOST_MAIN_POINTS = 2.5, 16
 _MOST_AGREEING = 12
 _REFUTED = 0.8
-_MOST_RELATED = 3
+_MOST_RELATED = 8
 
 
 def read(brief: Brief, models: SmallModels | None) -> pb.AnalyzeResponse:
@@ -57,6 +57,8 @@ def read(brief: Brief, models: SmallModels | None) -> pb.AnalyzeResponse:
         if coverage.score >= ANSWERED_COVERAGE and (denial := _denial(brief, ranking)):
             picker.deny(denial)
         picker.pick(pool)
+        if brief.plan.kind != pb.QUESTION_KIND_FACT:
+            coverage.score = as_complete_as(coverage.score, picker.share_said(pool[:_CANDIDATES]))
     findings = picker.findings()
     if coverage.score < ANSWERED_COVERAGE:
         del findings[_MOST_RELATED if coverage.score else 0 :]
@@ -138,6 +140,11 @@ class _Picker:
         best = max((pick.worth for pick in points), default=1.0)
         return [self._finding(pick, pick.worth / best, topics.get(pick.excerpt, "")) for pick in self.picks]
 
+    def share_said(self, pool: Sequence[Excerpt]) -> float:
+        """Squares keep the long tail of excerpts that barely match from counting."""
+        unsaid = sum(one.score**2 * self._unsaid.get(one, 1) for one in pool)
+        return 1 - unsaid / (sum(one.score**2 for one in pool) or 1)
+
     def _support(self, one: Excerpt) -> float:
         return 0 if self._ranking.has_one_voice else self._groups.support(one, self._unsaid)
 
@@ -155,11 +162,16 @@ class _Picker:
         return float(worth * _SAME_PASSAGE**passage * (_SOURCE / (_SOURCE + source)))
 
     def _is_free(self, one: Excerpt) -> bool:
-        return self._taken.isdisjoint(place(unit.quote) for unit in (one.seed, one.units[-1])) and self._admits(one)
+        return self._taken.isdisjoint(place(unit.quote) for unit in (one.seed, one.units[-1])) and self._has_room(one)
+
+    def _has_room(self, one: Excerpt) -> bool:
+        return one.reading.source.id in self._sources or len(self._sources) < (
+            self._brief.request.max_sources or math.inf
+        )
 
     def _admits(self, one: Excerpt) -> bool:
         """Gives its source one of the places, if it has none and any is left."""
-        if len(self._sources) < (self._brief.request.max_sources or math.inf):
+        if self._has_room(one):
             self._sources.add(one.reading.source.id)
         return one.reading.source.id in self._sources
 
@@ -182,6 +194,7 @@ class _Picker:
         others.sort(key=lambda other: -related[other])
         against = (each for each in others if groups.contradicts(one, each))
         pick = _Pick(one, one.units, worth, self._support(one), [each for each in others if groups.agrees(one, each)])
+        self._admits(one)
         pick.against = list(islice(filter(self._admits, against), 1))
         # Other sources are cited for the whole of a finding, so one that has any stays as short as it can.
         is_alone = not (pick.agreeing or pick.against or pick.support >= 1)
@@ -192,6 +205,7 @@ class _Picker:
     def _take(self, pick: _Pick) -> None:
         one = pick.excerpt
         self.picks.append(pick)
+        self._admits(one)
         self._taken.update(place(unit.quote) for unit in pick.units)
         self._words -= sum(count_words(unit.text) for unit in pick.units)
         self._given.update([one.reading.passage.id, one.reading.source.id])

@@ -18,7 +18,7 @@ from typing import NamedTuple
 import tantivy
 
 from citewell._server.database import Database
-from citewell.errors import FailedPrecondition
+from citewell.errors import FailedPrecondition, Unavailable
 
 from ..store import bases, contents
 from ..store.bases import Base
@@ -31,6 +31,7 @@ logger = logging.getLogger(__name__)
 _OPEN_INDEXES = 64
 _WRITER_BYTES = 30_000_000
 _BATCH = 1000
+_LOCK_PATIENCE_S = 120.0
 _BATCHES_PER_COMMIT = 100
 # The number of the one entry that is no passage, but holds the index's position.
 _MARKER = -1
@@ -170,6 +171,7 @@ def _open_folder(path: Path) -> tantivy.Index:
 @contextmanager
 def _writing(index: tantivy.Index) -> Iterator[tantivy.IndexWriter]:
     """Waits for any other process's writer. The system frees that lock if the process dies."""
+    deadline = time.monotonic() + _LOCK_PATIENCE_S
     while True:
         try:
             writer = index.writer(_WRITER_BYTES, 1)
@@ -177,6 +179,9 @@ def _writing(index: tantivy.Index) -> Iterator[tantivy.IndexWriter]:
         except ValueError as error:
             if "LockBusy" not in str(error):
                 raise
+            if time.monotonic() > deadline:
+                message = "Another process has been writing a full-text index for too long. Try again, or end it."
+                raise Unavailable(message, reason="INDEX_BUSY") from None
             time.sleep(0.02)
     try:
         yield writer

@@ -141,13 +141,18 @@ def load_sources(connection: sql.Connection, ids: Collection[str]) -> dict[str, 
     }
 
 
-def load(connection: sql.Connection, source_id: str) -> tuple[pb.Source, str]:
-    query = sql.select(sources.c.data, snapshots.c.text).select_from(_WITH_TEXT)
-    query = query.where(sources.c.tenant == current_tenant(), sources.c.id == source_id)
-    row = connection.execute(query).first() if source_id.isalnum() else None
-    if row is None:
-        raise NotFound(f"There is no source '{source_id[:70]}'.", reason="SOURCE_NOT_FOUND")
-    return pb.Source.FromString(row.data), row.text.decode()
+def load(connection: sql.Connection, source_id: str) -> pb.Source:
+    if source := load_sources(connection, [source_id] if source_id.isalnum() else []).get(source_id):
+        return source
+    raise NotFound(f"There is no source '{source_id[:70]}'.", reason="SOURCE_NOT_FOUND")
+
+
+def load_text(connection: sql.Connection, snapshot_id: str) -> str:
+    if (
+        text := connection.scalar(sql.select(snapshots.c.text).filter_by(tenant=current_tenant(), id=snapshot_id))
+    ) is None:
+        raise NotFound("The source has just been deleted.", reason="SOURCE_NOT_FOUND")
+    return str(text.decode())
 
 
 def pin(database: Database, connection: sql.Connection, run_id: str, source_ids: Collection[str]) -> None:
