@@ -75,3 +75,17 @@ async def test_a_name_and_a_year_pick_the_document_whose_passages_repeat_neither
     revenue = {passage.id for passage in found.passages if "Revenue" in passage.text}
     files = [name for name, hit in zip(names(found), found.results[0].hits, strict=True) if hit.passage_id in revenue]
     assert files[:2] == ["1.md", "0.md"] and found.results[0].document_terms == ["alder"]
+
+
+def test_a_manuals_page_stands_under_its_chapter():
+    page = '<head><link rel="up" title="Chapter 3. Kettles"></head><h1>Limits</h1><p>They hold two litres.</p>'
+    assert read_file("a.html", page.encode()).documents[0].passages[0].headings == ["Kettles", "Limits"]
+
+
+@on_one_loop
+async def test_a_name_that_one_document_opens_with_in_passing_still_finds_its_passage(embedded):
+    offices = [f"The address of office {n} is its address for mail." for n in range(30)]
+    text = sections("Handbook", ["We began in Lisbon.", *offices, "Lisbon has the address Rua Nova."])
+    await embedded.create(files={"a.md": text})
+    found = await embedded.search("address in Lisbon")
+    assert "Rua Nova" in found.passages[0].text and not found.results[0].document_terms

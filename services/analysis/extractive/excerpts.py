@@ -18,7 +18,7 @@ _MOST_LOOKING_BACK = 2
 _ENOUGH_WORDS, _MOST_LIST_WORDS = 40, 170
 _MOST_CODE_LINES, _MOST_ROWS, _MOST_IN_A_REPLY = 25, 12, 5
 # What is left of an excerpt's form for each thing that it leaves the reader without.
-_NO_ANTECEDENT, _NO_PAGE, _FRAGMENT, _RECORD = 0.6, 0.5, 0.3, 0.85
+_NO_ANTECEDENT, _NO_PAGE, _FRAGMENT, _RECORD = 0.6, 0.35, 0.12, 0.85
 _ADDRESS = re.compile(r"\]\(|https?://")
 _FIGURE = re.compile(r"(?<![\w.,-])\d[\d,.]*")
 _YEAR = re.compile(r"(?:19|20)\d\d[,.]?")

@@ -91,7 +91,12 @@ class Ranking:
         source, question = one.reading.source, self.questions[0]
         fit = _LAPSED if one.is_lapsed else 1
         if not self.is_summary:
-            fit *= 1 + _TITLE * question.share((1, self._title_terms(source.id)))
+            # A document that has the question for its title opens by saying what that is.
+            is_opening = one.seed is one.reading.units[0] and one.reading.topic == one.reading.title
+            is_opening &= one.reading.passage.position == 0
+            fit *= 1 + _TITLE * (1 + 2 * is_opening) * question.share((1, self._title_terms(source.id))) ** (
+                1 + is_opening
+            )
             fit *= 1 + _PHRASING * question.phrasing(one.seed.text)
         if self.wants_advice:
             # What is tied to a version or a figure, or to one function, is seldom general advice.

@@ -12,7 +12,7 @@ from citewell._text.terms import terms
 from .schema import SCHEMA, TITLE_MARK, has_term, years_in
 
 # A name belongs to the documents that open with it if they have this share of the passages that mention it.
-_BELONGING = 0.7
+_BELONGING, _THROUGHOUT = 0.7, 0.1
 _MOST_DOCUMENTS, _FEW = 60, 0.6
 # Shorter documents are told apart well enough by their titles, which are indexed with each passage.
 _LONG_DOCUMENT = 20
@@ -70,7 +70,9 @@ def _opening_with(searcher: tantivy.Searcher, term: str, among: Iterable[int] = 
 
 def _belongs(searcher: tantivy.Searcher, term: str, keys: set[int]) -> bool:
     inside = _count(searcher, Query.boolean_query([(Occur.Must, has_term(term)), (Occur.Must, _inside(keys))]))
-    return inside >= _BELONGING * _count(searcher, has_term(term))
+    # One document may open with a name in passing, and be about it in a few places only.
+    is_its_subject = len(keys) > 1 or inside >= _THROUGHOUT * _count(searcher, _inside(keys))
+    return is_its_subject and inside >= _BELONGING * _count(searcher, has_term(term))
 
 
 def _inside(keys: Iterable[int]) -> Query:

@@ -6,6 +6,7 @@ from functools import lru_cache
 
 import tantivy
 
+from citewell import v1 as pb
 from citewell._text.status import OPENING
 from citewell._text.terms import terms
 
@@ -63,7 +64,10 @@ def years_in(text: str) -> list[str]:
 
 def _opening_terms(stored: StoredPassage) -> set[str]:
     """What tells which document this is."""
-    text = " ".join([*stored.passage.headings, stored.passage.text[: OPENING - stored.passage.start]])
+    passage = stored.passage
+    # The first rows of a table say no more about it than the last.
+    is_table = all(block.kind == pb.BLOCK_KIND_TABLE for block in passage.blocks)
+    text = " ".join([*passage.headings, "" if is_table else passage.text[: OPENING - passage.start]])
     years = (TITLE_MARK + year for year in years_in(f"{stored.title} {stored.path}"))
     return {*terms(text), *years_in(text), *_document_terms(stored.title, stored.path), *years}
 

@@ -115,9 +115,9 @@ class Finder:
                 inside |= {Place(shard, match.number, match.source_key): weight * match.score for match in matches}
         if not inside:
             return scores
-        scale, sources = max(scores.values()) / max(inside.values()), {(p.shard, p.source_key) for p in inside}
-        others = {p: _NOT_NAMED * score for p, score in scores.items() if (p.shard, p.source_key) not in sources}
-        return others | {place: scale * score for place, score in inside.items()}
+        scale = max(scores.values()) / max(inside.values())
+        others = {place: _NOT_NAMED * score for place, score in scores.items()}
+        return others | {place: max(scale * score, others.get(place, 0)) for place, score in inside.items()}
 
     def surroundings(self, hits: Sequence[Candidate], whole: int) -> list[Candidate]:
         """For the best hits, the rest of a source or section of up to `whole` characters, and any word that their

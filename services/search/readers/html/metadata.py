@@ -85,6 +85,11 @@ class Metadata:
         footers = select(self._root, "//footer | /html/body/div[contains(@class, 'footer')]")
         return stated_date(main_text) or stated_date(tidy(" ".join(map(text_of, footers))))
 
+    def parent(self) -> str:
+        """The chapter that a manual's page is part of. It tells what a page called "Restrictions" is about."""
+        links = select(self._root, "(head/link[@rel='up'] | body/div[1]//a[@accesskey='u'])[@title]")
+        return clean_heading(links[0].get("title", "")) if links else ""
+
     def status(self) -> pb.DocumentStatus.ValueType:
         stated = [*(str(work.get("creativeWorkStatus", "")) for work in self._works), *map(self.tag, _STATUSES)]
         if self.tag("dcterms.isreplacedby") or self.tag("dc.relation.isreplacedby"):

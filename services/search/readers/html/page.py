@@ -41,6 +41,9 @@ def read_html(data: bytes, charset: str, url: str, *, keep_empty_sections: bool 
     # An index page has no text but is in order: a crawl goes on from its links.
     if not document.text and not select(root, "(//a[@href])[1]"):
         raise empty()
+    if parent := metadata.parent():
+        for passage in document.passages:
+            passage.headings.insert(0, parent)
     document.published, document.status = metadata.date(document.text), metadata.status()
     base = next((_absolute(url, tag.get("href", "")) for tag in select(root, "head/base[@href]")), "") or url
     for link in select(root, "head/link[@rel='canonical'][@href]"):
