@@ -77,7 +77,10 @@ class Executor:
 
     async def join(self) -> str:
         """Readies this process to execute runs, and returns its name, which may then be stored."""
-        self._launch()
+        if not self._workflows:
+            # First, or another gateway could see its queue and take it for dead.
+            await self._liveness.confirm()
+            self._launch()
         await self._liveness.confirm()
         return self.id
 

@@ -6,8 +6,7 @@ import pytest
 
 from citewell import v1 as pb
 from citewell.errors import Unavailable
-from citewell.gateway.runtime import context as journal
-from citewell.gateway.runtime import services
+from citewell.gateway.runtime import execution, services
 from citewell.services.search.servicer import SearchServicer
 from tests.gateway.helpers import start_run
 from tests.stored import sample
@@ -22,7 +21,7 @@ class Outage:
         self.begun, self.ended = asyncio.Event(), asyncio.Event()
         # The refused calls: the run's own, and those of its watchers.
         self.writes, self.reads = asyncio.Queue(), asyncio.Queue()
-        guarded, find = journal.guarded, SearchServicer.FindDeleted
+        guarded, find = execution.guarded, SearchServicer.FindDeleted
 
         async def going_away(services, run, entry, *quoted):
             if entry.reports:
@@ -35,10 +34,10 @@ class Outage:
                 raise Unavailable("Search is restarting.")
             return await find(servicer, request, context)
 
-        monkeypatch.setattr(journal, "guarded", going_away)
+        monkeypatch.setattr(execution, "guarded", going_away)
         monkeypatch.setattr(SearchServicer, "FindDeleted", refusing)
         # Any outage is now longer than a single call waits.
-        monkeypatch.setattr(services, "_TIME_OF_A_RESTART_S", 0)
+        monkeypatch.setattr(services, "TIME_OF_A_RESTART_S", 0)
 
 
 @pytest.mark.slow
