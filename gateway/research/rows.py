@@ -23,7 +23,7 @@ from .rounds import record_round
 
 NODES_AT_ONCE = 8
 _MOST_PASSES = 12
-_PASSAGES_FOR_AN_ANGLE, _PASSAGES_FOR_A_FIELD = 100, 6
+_PASSAGES_FOR_AN_ANGLE, _PASSAGES_FOR_A_ROW, _PASSAGES_FOR_A_FIELD = 100, 12, 4
 _NAMES_IN_A_QUERY = 8
 
 
@@ -131,12 +131,17 @@ class Research:
         node.private, node.generated_question = any(map(is_private, node.given_sources)), True
         within = [subject.source_id] if subject.source_id else []
         node.leads.add(query=pb.Query(query=question.question, source_ids=within, names=filter(None, [subject.name])))
+        is_a_row = not self.request.HasField("output_schema")
+        node.leads[0].query.max_passages = _PASSAGES_FOR_A_ROW * is_a_row
         # On the web, each query is paid for.
-        if len(fields) > 1 and (within or not self.request.scope.web or self.request.HasField("output_schema")):
+        if len(fields) > 1 and (within or not (is_a_row and self.request.scope.web)):
             for text in questions:
                 node.leads.add(query=pb.Query(query=text, source_ids=within, max_passages=_PASSAGES_FOR_A_FIELD))
         if subject.findings and not within:
-            node.leads.add(query=pb.Query(query=question.question, source_ids=cited(subject.findings)))
+            found_in = cited(subject.findings)
+            node.leads.add(
+                query=pb.Query(query=question.question, source_ids=found_in, max_passages=_PASSAGES_FOR_A_ROW)
+            )
         return node
 
     def begin(self, node: pb.Node) -> "asyncio.Task[pb.NodeResult]":

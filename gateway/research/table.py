@@ -131,6 +131,7 @@ class TableFiller:
     ) -> None:
         self._research, self._context, self._id, self._fields = research, research.context, id_, planned.fields
         self._in_a_report, self._private = in_a_report, private
+        self._has_model = planned.method == pb.METHOD_LANGUAGE_MODEL
         self.table = research.values.table
         self.table.MergeFrom(pb.Table(row_heading=planned.table.row_heading, columns=planned.table.columns))
         self.findings: list[pb.Finding] = []
@@ -246,7 +247,8 @@ class TableFiller:
     def _node(self, index: int, columns: Sequence[int]) -> pb.Node:
         fields = [self._fields[column] for column in columns]
         node = self._research.node(f"{self._id}-row{index + 1}", self._subjects[index], fields, pb.GOAL_VALUES)
-        is_thorough = (node.depth == pb.DEPTH_DEEP or node.scope.web) and not self._subjects[index].source_id
+        # A second round costs a second model call. With no model, only a long table in a source asks for one.
+        is_thorough = node.depth == pb.DEPTH_DEEP or node.scope.web or not self._has_model
         node.limits.max_rounds = min(node.limits.max_rounds, _ROUNDS_OF_A_THOROUGH_ROW if is_thorough else 1)
         node.private |= self._private
         return node
