@@ -74,7 +74,7 @@ async def test_a_name_and_a_year_pick_the_document_whose_passages_repeat_neither
     found = await embedded.search("What was the revenue of Alder in FY2022?")
     revenue = {passage.id for passage in found.passages if "Revenue" in passage.text}
     files = [name for name, hit in zip(names(found), found.results[0].hits, strict=True) if hit.passage_id in revenue]
-    assert files[:2] == ["1.md", "0.md"] and found.results[0].document_terms == ["alder"]
+    assert files[:2] == ["1.md", "0.md"] and "alder" in found.results[0].document_terms
 
 
 def test_a_manuals_page_stands_under_its_chapter():

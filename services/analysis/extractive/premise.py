@@ -20,11 +20,11 @@ _MOST_OTHER_WORDS = 2
 
 
 def status_line(source: pb.Source, readings: Sequence[Reading]) -> Excerpt | None:
-    """The words in which the source says that it is not in force."""
+    """The words in which the source says that it is not in force. A draft may yet be, so it is only labelled."""
     for reading in readings:
         passage = reading.passage
         stated = stated_status(passage.text) if reading.source.id == source.id and passage.start < OPENING else None
-        if stated and stated.status == source.status:
+        if stated and stated.status == source.status != pb.DOCUMENT_STATUS_DRAFT:
             quote = pb.Quote(source_id=source.id, text=passage.text[stated.start : stated.end], markup=source.markup)
             quote.start, quote.end = passage.start + stated.start, passage.start + stated.end
             quote.kind, quote.context[:] = pb.BLOCK_KIND_PARAGRAPH, [reading.title]

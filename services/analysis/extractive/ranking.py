@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 from urllib.parse import unquote
 
@@ -11,6 +11,7 @@ from citewell._text.common_words import COMMON_TERMS
 from citewell._text.emphasis import emphasis
 from citewell._text.language import detect_language
 from citewell._text.lexicons import pattern, words
+from citewell._text.status import NOT_IN_FORCE
 from citewell._text.terms import terms
 
 from ..brief import Brief
@@ -23,12 +24,14 @@ _MOST_PASSAGES = 300
 # What a term of the question counts for in the headings above an excerpt, and elsewhere in its passage.
 _ABOVE, _NEARBY = 0.7, 0.4
 _OTHER_QUERY = 0.6
-_LAPSED = 0.6
-_PASSAGE_POWER, _MATCH_POWER = 1.0, 0.6
+_LAPSED = 0.35
+# The powers that soften an excerpt's match, and its passage's score where advice is asked for.
+_MATCH_POWER, _FOR_ADVICE = 0.6, 0.3
+_BEST_PASSAGES, _CLEARLY = 5, 1.15
 _TITLE, _PHRASING, _LABEL = 0.5, 0.5, 1.5
-_FIGURES, _FIGURES_ASKED, _ADVICE = 1.2, 1.6, 4.0
+_FIGURES, _FIGURES_ASKED, _ADVICE = 1.2, 1.6, 6.0
 _YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
-_NARROW = 0.35
+_NARROW = 0.6
 _VERSION = re.compile(r"[A-Za-z] \d+\.\d")
 _TITLED = 0.5
 _FOREIGN_PASSAGES = 12
@@ -53,13 +56,19 @@ class Ranking:
         self.around, self._title_terms = cache(self._around), cache(self._terms_of_title)
         scores = self._passage_scores()
         readings = sorted(scores, key=lambda reading: -scores[reading])[: None if self.is_summary else _MOST_PASSAGES]
+        self.lapsed_subject = None if self.is_summary else _lapsed_subject(readings, scores)
         self.excerpts = [excerpt for reading in readings for excerpt in excerpts(reading) if excerpt.form]
         for one in self.excerpts:
             places = (1.0, one.seed.terms), (_ABOVE, self.around(one.reading)), (_NEARBY, one.reading.terms)
             one.match = 1.0 if self.is_summary else max(question.share(*places) for question in self.questions)
         self.is_foreign = not self.is_summary and self._match_by_meaning(readings[:_FOREIGN_PASSAGES], models)
         for one in self.excerpts:
-            one.score = scores[one.reading] ** _PASSAGE_POWER * one.match**_MATCH_POWER * one.form * self._fit(one)
+            one.score = (
+                scores[one.reading] ** (_FOR_ADVICE if self.wants_advice else 1)
+                * one.match**_MATCH_POWER
+                * one.form
+                * self._fit(one)
+            )
         self.excerpts = sorted((one for one in self.excerpts if one.score), key=lambda one: -one.score)
 
     def feedback(self, best: Sequence[Excerpt], rarity: dict[str, float]) -> pb.Query | None:
@@ -88,29 +97,30 @@ class Ranking:
 
     def _fit(self, one: Excerpt) -> float:
         """What speaks for an excerpt beside its words: its document, its phrasing and its kind."""
-        source, question = one.reading.source, self.questions[0]
-        fit = _LAPSED if one.is_lapsed else 1
+        reading, question = one.reading, self.questions[0]
+        titled = question.share((1, self._title_terms(reading.source.id)))
+        fit = _LAPSED if one.is_lapsed and reading.source is not self.lapsed_subject else 1.0
+        if self.wants_advice:
+            is_note, advises = (
+                one.seed.quote.kind == pb.BLOCK_KIND_NOTE,
+                pattern("prose.advising").search(one.seed.text),
+            )
+            # What is tied to a version, or to one function, is seldom general advice.
+            narrow = 3 * bool(_VERSION.search(f"{reading.title} {one.text}")) + bool(reading.term and not is_note)
+            return (
+                fit * (1 + _TITLE * titled) * (_ADVICE if advises else _ADVICE / 3 if is_note else 1) * _NARROW**narrow
+            )
         if not self.is_summary:
             # A document that has the question for its title opens by saying what that is.
-            is_opening = one.seed is one.reading.units[0] and one.reading.topic == one.reading.title
-            is_opening &= one.reading.passage.position == 0
-            fit *= 1 + _TITLE * (1 + 2 * is_opening) * question.share((1, self._title_terms(source.id))) ** (
-                1 + is_opening
-            )
+            opens = one.seed is reading.units[0] and reading.topic == reading.title and not reading.passage.position
+            fit *= 1 + _TITLE * (titled + 2 * opens * titled**2)
             fit *= 1 + _PHRASING * question.phrasing(one.seed.text)
-        if self.wants_advice:
-            # What is tied to a version or a figure, or to one function, is seldom general advice.
-            fit *= _NARROW if _VERSION.search(f"{source.title} {one.text}") else 1
-            fit *= _NARROW**0.5 if one.reading.term else 1
-        elif one.has_figures:
+        if one.has_figures:
             fit *= _FIGURES_ASKED if self._wants_figures else _FIGURES
         if one.is_record and self._wants_figures:
             # A row that has nothing but the question's words for its label is the very one.
             label = {term for term in terms(one.seed.text) if not term[0].isdigit()}
             fit *= 1 + _LABEL * (len(label & question.weights.keys()) / max(1, len(label))) ** 2
-        if self.wants_advice:
-            is_advice = one.seed.quote.kind == pb.BLOCK_KIND_NOTE or pattern("prose.advising").search(one.seed.text)
-            fit *= _ADVICE if is_advice else 1
         return fit
 
     def _passage_scores(self) -> dict[Reading, float]:
@@ -149,3 +159,14 @@ class Ranking:
                 cosine = models.similarity(asked, one.seed.with_header[:1000])
                 one.match = max(one.match, min(1.0, (cosine - _UNRELATED) / (_ANSWERS - _UNRELATED)))
         return True
+
+
+def _lapsed_subject(ranked: Sequence[Reading], scores: Mapping[Reading, float]) -> pb.Source | None:
+    """A document that is not in force, if the question is clearly more about it than about any that is."""
+    own: dict[str, list[Reading]] = defaultdict(list)
+    for reading in ranked:
+        own[reading.source.id].append(reading)
+    merits = [(sum(scores[each] ** 2 for each in best[:_BEST_PASSAGES]), best[0].source) for best in own.values()]
+    merit, source = max(merits, key=lambda each: each[0], default=(0, None))
+    current = max((merit for merit, source in merits if source.status not in NOT_IN_FORCE), default=0)
+    return source if merit > _CLEARLY * current else None

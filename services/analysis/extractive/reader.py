@@ -11,7 +11,6 @@ from statistics import fmean
 from citewell import v1 as pb
 from citewell._reports.evidence import place, quotes_in
 from citewell._server.limits import ANSWERED_COVERAGE
-from citewell._text.status import NOT_IN_FORCE
 from citewell._text.terms import count_words
 
 from ..brief import Brief
@@ -30,8 +29,8 @@ _DEFAULT_WORDS = 1200
 _POOL, _CANDIDATES = 1500, 700
 # An excerpt is left out if it scores under this share of the best.
 _FLOORS = {pb.DEPTH_QUICK: 0.2, pb.DEPTH_STANDARD: 0.15, pb.DEPTH_DEEP: 0.08}
-_FLOOR_FOR_A_FACT = 0.5
-_AS_GOOD, _NEARLY, _LAPSED = 0.95, 0.7, 0.5
+_FLOOR_FOR_A_FACT, _FLOOR_FOR_ADVICE = 0.5, 0.27
+_AS_GOOD, _NEARLY = 0.95, 0.7
 _SUPPORT, _SPECIFIC = 0.7, 1.0
 # What an excerpt keeps of its worth for each pick from its passage, and how many from its source halve it.
 _SAME_PASSAGE, _SOURCE = 0.8, 4
@@ -54,7 +53,11 @@ def read(brief: Brief, models: SmallModels | None) -> pb.AnalyzeResponse:
         coverage = pb.Coverage(sub_question_id=brief.part.id, score=_REFUTED)
         picker.deny(refuting)
     else:
-        if coverage.score >= ANSWERED_COVERAGE and (denial := _denial(brief, ranking)):
+        if (
+            coverage.score
+            and ranking.lapsed_subject
+            and (denial := status_line(ranking.lapsed_subject, brief.readings))
+        ):
             picker.deny(denial)
         picker.pick(pool)
         if brief.plan.kind != pb.QUESTION_KIND_FACT:
@@ -120,6 +123,8 @@ class _Picker:
         if self._brief.plan.kind == pb.QUESTION_KIND_FACT and not self._ranking.is_summary:
             # The surer the best is to hold the fact, the less the others are needed.
             floor = max(floor, _FLOOR_FOR_A_FACT * closest**3)
+        elif self._ranking.wants_advice:
+            floor = _FLOOR_FOR_ADVICE
         floor *= fmean([one.score for one in pool[:2]] or [0])
         queue = [(-self._worth(one), at) for at, one in enumerate(pool[:_CANDIDATES]) if one.score >= floor]
         heapq.heapify(queue)
@@ -146,12 +151,13 @@ class _Picker:
         return 1 - unsaid / (sum(one.score**2 for one in pool) or 1)
 
     def _support(self, one: Excerpt) -> float:
-        return 0 if self._ranking.has_one_voice else self._groups.support(one, self._unsaid)
+        return (
+            0 if self._ranking.has_one_voice or self._ranking.wants_advice else self._groups.support(one, self._unsaid)
+        )
 
     def _worth(self, one: Excerpt) -> float:
         worth = one.score * self._unsaid.get(one, 1) * (1 + self._support(one)) ** _SUPPORT
-        worth *= _LAPSED if one.is_lapsed else 1
-        if self._ranking.is_summary:
+        if self._ranking.is_summary or self._ranking.wants_advice:
             worth *= self._groups.centrality(one)
         elif one.seed.table_header and one.score >= _AS_GOOD * self._ranking.excerpts[0].score:
             # Rows that answer equally well belong together.
@@ -236,10 +242,3 @@ class _Picker:
         if one.reading.term or not (twins or one.leans):
             return ""
         return one.reading.title if any(o.reading.topic == one.reading.topic for o in twins) else one.reading.topic
-
-
-def _denial(brief: Brief, ranking: Ranking) -> Excerpt | None:
-    """If a lapsed document answers best, even though it is marked down, the report must begin by saying so."""
-    source = ranking.excerpts[0].reading.source if ranking.excerpts and not ranking.is_summary else None
-    is_lapsed = source is not None and source.status in NOT_IN_FORCE - {pb.DOCUMENT_STATUS_DRAFT}
-    return status_line(source, brief.readings) if source and is_lapsed else None
