@@ -51,7 +51,7 @@ async def test_a_run_and_its_watchers_outwait_search(model, monkeypatch):  # noq
         late = tasks.create_task(gateway.watch(run_id))
         for _ in range(4):
             await asyncio.gather(outage.writes.get(), outage.reads.get())
-        assert (await gateway.get(run_id)).state == pb.RUN_STATE_RUNNING
+        assert not early.done() and not late.done()
         outage.ended.set()
         for result in await asyncio.gather(early, late):
             assert result.run.state == pb.RUN_STATE_SUCCEEDED and FACT in result.run.report.markdown
