@@ -35,8 +35,8 @@ class QuestionSet:
 
 
 SETS = {
-    "hotpotqa": QuestionSet("HotpotQA", "hotpotqa", 0.93, f1_target=0.45),
-    "musique": QuestionSet("MuSiQue", "musique", 0.72),
+    "hotpotqa": QuestionSet("HotpotQA", "hotpotqa", 0.95, f1_target=0.50),
+    "musique": QuestionSet("MuSiQue", "musique", 0.78),
     "cmrc": QuestionSet("CMRC", "cmrc2018", 0.98),
     "xquad-zh": QuestionSet(
         "XQuAD, Chinese over English", "xquad", 0.85, questions="questions_zh.jsonl", translation="questions_en.jsonl"

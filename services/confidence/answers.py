@@ -39,6 +39,8 @@ def judge_answer(
         confidence.score, confidence.reason = 0, reason_for_withholding(confidence, say)
         return confidence, False
     chance = fit.right.chance(factors) * min(map(_share_of_voices, request.findings))
+    # The local reader compares nothing, so its pick of two options is little better than chance.
+    chance = min(chance, 0.5) if answer.signals.type == pb.ANSWER_TYPE_CHOICE else chance
     confidence.score = round(weighed(chance, confidence.evidence_quality) if on_the_web else chance, 4)
     confidence.reason = reason_for_answer(confidence, disputed, say)
     return confidence, True

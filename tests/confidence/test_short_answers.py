@@ -28,7 +28,7 @@ FITTED = {
 async def assess(signals, method=pb.ANSWER_METHOD_WORDS, *, text="1957", base="docs", against=(), language="en"):
     link = pb.Finding(id="f", quotes=[{"source_id": "s", "end": 9}], relevance=0.9, independent_sources=1)
     link.contradicting.extend(pb.Quote(source_id=id_, end=5) for id_ in against)
-    measured = pb.AnswerSignals(method=method, type=pb.ANSWER_TYPE_SPAN, links=1, well_formed=True, **signals)
+    measured = pb.AnswerSignals(method=method, links=1, well_formed=True, **{"type": pb.ANSWER_TYPE_SPAN} | signals)
     request = pb.AssessRequest(
         plan=pb.Plan(sub_questions=[{"id": "q1"}], language=language),
         findings=[link],
@@ -86,3 +86,8 @@ async def test_each_side_of_a_dispute_is_rated_below_an_undisputed_finding():
     assert (own.finding_id, other.finding_id, other.places[0].source_id) == ("f", "", "t")
     assert max(own.confidence.score, other.confidence.score) < plain.confidence.score
     assert "says otherwise" in own.confidence.reason and "No second source" in plain.confidence.reason
+
+
+async def test_a_local_pick_of_two_options_is_no_better_than_even_and_not_calibrated():
+    confidence = (await assess(STRONG | {"type": pb.ANSWER_TYPE_CHOICE})).confidence
+    assert (confidence.score, confidence.calibrated) == (0.5, False)
