@@ -42,9 +42,11 @@ async def test_with_no_model_it_is_marked_and_so_is_one_that_leans_on_it(edit, n
 
 
 @pytest.mark.slow
-async def test_a_rewording_of_the_same_quote_leaves_it_supported(edit):
-    run = await edit("to the owners in March", "in March")
-    assert verdicts(run) == [pb.VERDICT_SUPPORTED] * 2 and not run.warnings
+async def test_a_rewording_of_the_same_quote_leaves_it_supported(edit, monkeypatch):
+    with ScriptedModel({"stated": [1]}) as model:
+        model.configure(monkeypatch)
+        run = await edit("to the owners in March", "in March", model_profile="default")
+    assert verdicts(run) == [pb.VERDICT_SUPPORTED] * 2 and not run.warnings and len(model.requests) == 1
 
 
 @pytest.mark.slow

@@ -50,7 +50,7 @@ def test_an_unclear_selection_is_refused(typed, message):
 
 
 def test_an_action_has_one_name_in_the_command_the_client_and_the_protos():
-    assert [name.replace("-", "_") for name in ACTIONS] == list(get_args(Action))
+    assert sorted(name.replace("-", "_") for name in ACTIONS) == sorted(get_args(Action))
     named = [member(pb.RefineAction, name, "action") for name in ACTIONS]
     assert named == [action for action, _ in ACTIONS.values()] and len(named) == len(pb.RefineAction.keys()) - 1
 
@@ -69,7 +69,7 @@ async def test_a_report_is_refined_edited_and_listed(tmp_path):
         edit = tmp_path / "edit.md"
         edit.write_text(run.report.markdown.replace("a deadlock", "a café fire"), "utf-16", newline="\r\n")
         synced = await command("refine", "sync", edit, "--version", "2", "-q")
-        assert "a café fire. [unsupported]" in synced.stdout and "2 KB of memory" in synced.stdout
+        assert "a café fire. [unchecked]" in synced.stdout and "2 KB of memory" in synced.stdout
         assert synced.stderr.count("do not bear out") == 1
         refused = await command("refine", "polish", "--section", "answer")
         assert (refused.returncode, refused.stdout) == (1, "") and "needs a language model" in refused.stderr

@@ -3,7 +3,9 @@
 import pytest
 
 from citewell import v1 as pb
-from tests.refining.helpers import QUESTION, refine, saying, without, write_docs
+from tests.refining.helpers import LANTERNS, QUESTION, refine, saying, without, write_docs
+from tests.stored import sample
+from tests.stored.first_release import load_first_release
 from tests.support.suite import suite_in_process
 
 ONE_SOURCE, QUOTES_ONLY = "comes from one source", "draws no conclusions of its own"
@@ -70,3 +72,24 @@ async def test_shortening_into_the_next_paragraph_does_not_join_the_two(gateway,
     shorter = (await refine(gateway, run, "SHORTEN", *selection)).run.report
     layouts = {sentence.id: sentence.layout for sentence in shorter.sentences}
     assert selection[1].id not in layouts and layouts[rest.id] == pb.LAYOUT_PARAGRAPH
+
+
+@pytest.mark.slow
+async def test_a_report_of_the_first_release_is_refined_like_any_other():
+    async with suite_in_process(api_key=load_first_release()) as gateway:
+        (listed,) = (await gateway.stub.ListRuns(pb.ListRunsRequest(conversation_id="trip"))).runs
+        run = await gateway.get(listed.id)
+        old, claim = run.report, next(each for each in run.report.sentences if each.citation_ids)
+        assert (await refine(gateway, run, "EXPAND", claim)).run.state == pb.RUN_STATE_SUCCEEDED
+        edited = old.markdown.replace("## Limits", "We love otters.\n\n## Limits")
+        new = (await refine(gateway, run, "SYNC", markdown=edited)).run.report
+    assert new.markdown.startswith(f"{edited.partition(' otters')[0]} otters. [unsupported]")
+    assert QUOTES_ONLY in limits_of(old) and QUOTES_ONLY not in limits_of(new) and new.answer.startswith(old.answer)
+
+
+@pytest.mark.slow
+async def test_a_report_expands_on_the_version_of_a_document_that_it_used(gateway):
+    await sample.upload(gateway, "kb", {"a.md": LANTERNS})
+    run = await without(gateway, (await gateway.ask(QUESTION, scope=pb.Scope(knowledge_bases=["kb"]))).run, "2 KB")
+    await sample.upload(gateway, "kb", {"a.md": LANTERNS.replace("2 KB", "3 KB")})
+    assert "2 KB" in (await refine(gateway, run, "EXPAND", saying(run.report, "5,000"))).streamed_text

@@ -23,9 +23,9 @@ class Reviser(Script):
         self.revision, self.asked = "", threading.Event()
 
     def __call__(self, request):
-        if self.revision and request.wants("findings") and "2 KB" in request.user:
+        if request.wants("findings") and "2 KB" in request.user and QUESTION not in request.user:
             return {"findings": [[number_of("2 KB", request)]], "coverage": "full"}
-        if "<passage>" not in request.user:
+        if request.schema_name or "<passage>" not in request.user:
             return super().__call__(request)
         reply = self.revision(request) if callable(self.revision) else self.revision
         self.asked.set()

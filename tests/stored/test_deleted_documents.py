@@ -235,7 +235,9 @@ async def test_a_crawled_page_that_was_deleted_can_still_be_read_from_the_web(mo
             await sample.upload(gateway, "kb", {"a.md": OTHER})
             crawl = pb.CrawlSiteRequest(knowledge_base="kb", url=f"{site.url}/leave")
             assert [each async for each in pb.KnowledgeServiceStub(gateway.channel).CrawlSite(crawl)]
-            source_id = (await gateway.ask(QUESTION, scope=SCOPE)).run.report.citations[0].source_id
+            source_id = (
+                (await gateway.ask(QUESTION, scope=SCOPE, mode=pb.MODE_ANSWER)).run.report.citations[0].source_id
+            )
             await delete(gateway)
             assert "Quokka" not in await gateway.snapshot(source_id)
             again = (await gateway.ask(QUESTION, scope=pb.Scope(urls=[crawl.url]))).run.report
@@ -244,11 +246,11 @@ async def test_a_crawled_page_that_was_deleted_can_still_be_read_from_the_web(mo
 
 @pytest.mark.slow
 async def test_uncited_words_in_a_reports_notes_go_too():
-    schema = {"type": "object", "properties": {"year": {"type": "integer", "description": "Who keeps the rota?"}}}
+    schema = {"type": "object", "properties": {"days": {"type": "integer", "maximum": 3, "description": QUESTION}}}
     async with suite_in_process() as gateway:
         await sample.upload(gateway, "kb", DOCUMENTS)
-        run = (await gateway.ask("Who keeps the rota?", scope=SCOPE, output_schema=schema)).run
-        assert "Quokka" in run.report.markdown and not run.report.citations
-        assert "Quokka" not in await exported_text(gateway, run.id, "BUNDLE")
+        run = (await gateway.ask(QUESTION, scope=SCOPE, output_schema=schema)).run
+        assert "28 days" in run.report.markdown and not run.report.citations
+        assert "28 days" not in await exported_text(gateway, run.id, "BUNDLE")
         await delete(gateway, "hr/handbook.md")
-        assert telling(await everything(gateway, exports=True), ["quokka"]) == []
+        assert telling(await everything(gateway, exports=True), ["28 days"]) == []

@@ -91,7 +91,7 @@ class Notes:
         """A table's cells say for themselves what was not found, so its limits are not those `of_research`."""
         found = [*_distinct(self._gaps())[:_MOST_GAPS], *self._weaknesses()] if of_research else []
         notes = _distinct([*interruptions(self._run.run_warnings, self._say), *found, *self._failures(), *others])
-        return notes or [note(self._say("note.no_limits"), kind=pb.NOTE_KIND_NO_LIMITS)]
+        return notes or [note(self._say("note.no_limits"), kind=pb.NOTE_KIND_NO_LIMITS)] * of_research
 
     def confidence(self) -> list[pb.CheckedDraft]:
         confidence, say = self._run.assessment.confidence, self._say
