@@ -4,6 +4,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 BUF := .tools/buf/node_modules/.bin/buf
 BUF_VERSION := 1.76.0
+WEB_TOOLS := .tools/web/node_modules/.bin
+WEB_PACKAGES := typescript@7.1.2 @biomejs/biome@2.6.12
 # An image of the released protos, which later ones must not break.
 BASELINE := protos/baseline.binpb
 # The benchmarks that need no outside data.
@@ -33,13 +35,14 @@ test-oldest-postgres: .venv/.dev ## Run the tests that use PostgreSQL on version
 test-slow: .venv/.dev ## Run the slow tests: PostgreSQL, real processes, installs, the compose file and the Helm chart
 	$(BIN)/python -m pytest -n 2 --dist worksteal -m "slow or postgres" -rs
 
-lint: .venv/.dev $(BUF) breaking ## Check style, types, imports, the protos, and that generated code is current
+lint: .venv/.dev $(BUF) $(WEB_TOOLS)/tsc breaking ## Check style, types, imports, the protos, and that generated code is current
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	@rm -rf build/lint && mkdir -p build/lint/citewell && ln -s "$(CURDIR)"/src/citewell/* "$(CURDIR)"/gateway "$(CURDIR)"/services build/lint/citewell
 	$(BIN)/mypy
 	PYTHONPATH=build/lint $(BIN)/lint-imports --no-cache
 	$(BUF) lint
+	cd gateway/api/web && ../../../$(WEB_TOOLS)/biome ci --error-on-warnings && ../../../$(WEB_TOOLS)/tsc
 	$(BIN)/python scripts/generate_protos.py --check
 
 format: .venv/.dev ## Format the code and sort its imports
@@ -110,3 +113,6 @@ $(BIN)/pip:
 
 $(BUF):
 	npm install --silent --no-save --no-audit --no-fund --prefix .tools/buf @bufbuild/buf@$(BUF_VERSION)
+
+$(WEB_TOOLS)/tsc:
+	npm install --silent --no-save --no-audit --no-fund --prefix .tools/web $(WEB_PACKAGES)

@@ -12,18 +12,34 @@ function build(element, classes, rest) {
   return fill(element, rest.slice(hasProperties ? 1 : 0));
 }
 
-/** h("a.button", {href, onclick}, ...children). The properties may be left out. */
+/**
+ * @template {string} Selector
+ * @typedef {Selector extends `${infer Tag}.${string}` ? Tag : Selector} TagOf
+ */
+
+/**
+ * h("a.button", {href, onclick}, ...children). The properties may be left out.
+ * @template {string} Selector
+ * @param {Selector} selector
+ * @returns {TagOf<Selector> extends keyof HTMLElementTagNameMap ? HTMLElementTagNameMap[TagOf<Selector>] : HTMLElement}
+ */
 export function h(selector, ...rest) {
   const [tag, ...classes] = selector.split(".");
   return build(document.createElement(tag), classes, rest);
 }
 
+/** @returns {SVGElement} */
 export function svg(selector, ...rest) {
   const [tag, ...classes] = selector.split(".");
   return build(document.createElementNS("http://www.w3.org/2000/svg", tag), classes, rest);
 }
 
-/** Replaces an element's children. Lists are flattened, and empty values skipped. */
+/**
+ * Replaces an element's children. Lists are flattened, and empty values skipped.
+ * @template {Element} Filled
+ * @param {Filled} element
+ * @returns {Filled}
+ */
 export function fill(element, ...children) {
   element.replaceChildren(...children.flat(Infinity).filter(Boolean));
   return element;

@@ -41,6 +41,6 @@ export function clock(timestamp) {
 }
 
 export function duration(from, to) {
-  const seconds = Math.max(1, Math.round((new Date(to) - new Date(from)) / 1000));
+  const seconds = Math.max(1, Math.round((Date.parse(to) - Date.parse(from)) / 1000));
   return seconds < 120 ? t("time.seconds", { n: seconds }) : t("time.minutes", { n: Math.round(seconds / 60) });
 }

@@ -19,17 +19,34 @@ function store(area) {
         fallback.set(name, value);
       }
     },
+    clear() {
+      fallback.clear();
+      try {
+        const names = Object.keys(globalThis[area]).filter((name) => name.startsWith("citewell."));
+        for (const name of names) globalThis[area].removeItem(name);
+      } catch {
+        // Then nothing was stored.
+      }
+    },
   };
 }
 
 export const preferences = store("localStorage");
 export const tabMemory = store("sessionStorage");
 
-/** Keeps what is typed into a field across reloads. */
+/**
+ * Keeps what is typed into a field across reloads.
+ * @template {HTMLInputElement | HTMLTextAreaElement} Field
+ * @param {Field} field
+ */
 export function keepDraft(field, name, initial = "") {
   field.value = tabMemory.get(`draft.${name}`, initial);
   field.addEventListener("input", () => tabMemory.set(`draft.${name}`, field.value));
   return field;
+}
+
+export function draftOf(name) {
+  return tabMemory.get(`draft.${name}`);
 }
 
 export function dropDraft(name) {

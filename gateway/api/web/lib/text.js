@@ -2,7 +2,7 @@
 
 import { h } from "./dom.js";
 
-export const CODE_SPAN = /(?<!`)(`{1,3})(?!`)([^]{1,300}?)(?<!`)\1(?!`)/g;
+export const CODE_SPAN = /(?<!`)(`{1,3})(?!`)([\s\S]{1,300}?)(?<!`)\1(?!`)/g;
 
 /** Text as nodes, with what stands in backticks as code. */
 export function withCode(text) {

@@ -25,7 +25,7 @@ export function action(work, problem) {
       await work(event);
     } catch (error) {
       if (error.name === "AbortError") return;
-      if (problem) fill(problem, icon("alert"), messageOf(error));
+      if (problem?.isConnected) fill(problem, icon("alert"), messageOf(error));
       else toast(messageOf(error));
     } finally {
       control.ariaBusy = null;
@@ -43,6 +43,10 @@ export function iconButton(name, label, onclick, id) {
 
 export function field(label, control, hint) {
   return h("label.field", h("span.field-label", label), control, hint && h("span.hint", hint));
+}
+
+export function toggle(checkbox, label, hint) {
+  return h("label.toggle", checkbox, h("span", label, hint && h("span.hint", hint)));
 }
 
 export function select(choices, chosen, properties = {}) {

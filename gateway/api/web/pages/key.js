@@ -10,6 +10,6 @@ export async function askForKey(refused) {
   const lead = refused ? h("p.problem", { role: "alert" }, t("key.refused")) : h("p.muted", t("key.text"));
   const body = [lead, field(t("key.label"), input, t("key.kept"))];
   if (!(await dialog({ title: t("key.title"), body, confirm: t("common.continue") }))) return "";
-  document.querySelector(".forget-key").hidden = false;
+  document.querySelector(".forget-key").removeAttribute("hidden");
   return input.value.trim();
 }

@@ -42,7 +42,7 @@ function baseRow(base) {
   return h("li", h("a.row-main", { href: link.base(base.name) }, words), tierBadge(base.tier));
 }
 
-export async function libraryPage(main, route, signal) {
+export async function libraryPage(main, _route, signal) {
   setTitle(t("nav.library"));
   const bases = await listBases(signal);
   const create = h("button.button.primary", { onclick: newBase }, icon("plus"), t("library.new"));

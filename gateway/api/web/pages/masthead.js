@@ -1,6 +1,6 @@
 // The bar at the top: where to go, the language and the theme.
 
-import { apiKey } from "../lib/api.js";
+import { apiKey, signOut } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { language, setLanguage, t } from "../lib/i18n.js";
 import { icon } from "../lib/icons.js";
@@ -41,10 +41,6 @@ export function masthead(route, redraw) {
     setLanguage(other);
     redraw();
   };
-  const forgetKey = () => {
-    apiKey.set("");
-    redraw();
-  };
   return h(
     "header.masthead",
     h(
@@ -59,7 +55,11 @@ export function masthead(route, redraw) {
       tab(link.history(), t("nav.history"), route.section === "runs" && !route.id),
       tab(link.library(), t("nav.library"), route.section === "library"),
     ),
-    h("span.forget-key", { hidden: !apiKey.get() }, iconButton("key", t("key.forget"), forgetKey)),
+    h(
+      "span.forget-key",
+      { hidden: !apiKey() },
+      iconButton("key", t("key.forget"), () => signOut()),
+    ),
     h(
       "button.icon-button.language",
       { id: "language", lang: other, onclick: switchLanguage },

@@ -6,6 +6,7 @@ import { count, t } from "../lib/i18n.js";
 import { icon } from "../lib/icons.js";
 import { isWanted, MAX_FILE_BYTES } from "../lib/wanted.js";
 import { toast } from "../lib/widgets.js";
+import { withStoredNames } from "./copies.js";
 
 const AT_ONCE = 3;
 const MOST_NAMED = 20;
@@ -20,7 +21,7 @@ async function filesUnder(entry) {
   const reader = entry.createReader();
   const found = [];
   // A folder's entries come in batches, and an empty one ends them.
-  for (let batch; (batch = await new Promise((...ends) => reader.readEntries(...ends))).length;) {
+  for (let batch; (batch = await new Promise((...ends) => reader.readEntries(...ends))).length; ) {
     found.push(await Promise.all(batch.map(filesUnder)));
   }
   return found.flat(2);
@@ -49,8 +50,10 @@ async function upload(base, { name, file }) {
 export function uploader(base, onUploaded, signal) {
   const [status, problems] = [h("div.upload-status", { role: "status" }), h("ul.upload-problems")];
   const sendAll = async (found) => {
-    const [files, skipped] = [[], []];
-    for (const one of found) ((await isWanted(one)) ? files : skipped).push(one);
+    const [wanted, skipped] = [[], []];
+    for (const one of found) ((await isWanted(one)) ? wanted : skipped).push(one);
+    const files = await withStoredNames(base, wanted);
+    if (!files) return;
     const progress = h("progress", { max: files.length, value: 0, "aria-label": t("upload.sending") });
     const waiting = files.values();
     // Uploads go on while the user looks at other pages, but not once the tab is closed.

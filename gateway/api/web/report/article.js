@@ -1,32 +1,37 @@
-// Sets a report's sections and sentences on the page, one at a time, so that streaming and stored reports look alike.
+// A report on the page: the stored one, or until then the sections and rows that are ready.
 
 import { h } from "../lib/dom.js";
 import { t } from "../lib/i18n.js";
 import { headingText, withCode } from "../lib/text.js";
 import { chart } from "./chart.js";
-import { Evidence, isDoubtful, secondOpinion } from "./evidence.js";
-
-const ENDS_UNSPACED = /[\p{Script=Han}。！？：；”）]$/u;
+import { contentsOf } from "./contents.js";
+import { Evidence, isDoubtful } from "./evidence.js";
+import { marksOf } from "./marks.js";
+import { Section } from "./section.js";
+import { cellsOf, hasValue, rowSentence, sortKey } from "./table.js";
 
 export class Article {
   element = h("article.report");
   evidence = new Evidence();
   #nodes = new Map();
-  #section;
-  // The paragraph or list item that an inline sentence goes on in, and the sentence before it.
-  #line;
-  #previous;
+  #sections = new Map();
+  #outline = [];
+  #hasDrafts = false;
 
-  /** `onPick(sentence, citationId)` hears of a click on a sentence or on one of its marks. */
+  /** `onPick(sentence, citationId)` hears of a click on a sentence, on a cell or on one of their marks. */
   constructor(onPick) {
     this.element.addEventListener("click", (event) => {
-      const mark = event.target.closest("[data-citation]");
-      const clicked = event.target.closest("[data-sentence], [data-row]");
+      const target = /** @type {HTMLElement} */ (event.target);
+      const mark = target.closest("[data-citation]");
+      const clicked = target.closest("[data-sentence], [data-row]");
       // A drag that selects text ends in a click too.
-      if (!clicked || (!mark && !getSelection().isCollapsed)) return;
+      if (!clicked || target.closest(".sort") || (!mark && !getSelection().isCollapsed)) return;
       // A run-in heading has no quote of its own, so it stands for the sentence that it opens.
-      const { dataset } = (clicked.matches(".run-in") && clicked.nextElementSibling) || clicked;
-      onPick(this.evidence.sentences.get(dataset.sentence ?? dataset.row), mark?.dataset.citation || undefined);
+      const node = (clicked.matches(".run-in") && clicked.nextElementSibling) || clicked;
+      const sentence = this.evidence.sentences.get(node.getAttribute("data-sentence") ?? node.getAttribute("data-row"));
+      const words = sentence.cells?.[target.closest("td")?.cellIndex];
+      const stating = words && this.evidence.quotesOf(sentence).find(({ quote }) => quote.includes(words));
+      onPick(sentence, mark?.getAttribute("data-citation") || stating?.id);
     });
   }
 
@@ -36,24 +41,30 @@ export class Article {
     this.element.replaceChildren();
     this.element.lang = report.language;
     this.#nodes.clear();
-    for (const section of report.sections) {
-      this.#addSection(section);
-      for (const id of section.sentence_ids) this.#addSentence(this.evidence.sentences.get(id));
+    this.#sections.clear();
+    const rows = new Map(report.table?.rows.map((row) => [row.sentence_id, row]));
+    for (const each of report.sections) {
+      const section = this.#section(each);
+      for (const id of each.sentence_ids) this.#add(section, this.evidence.sentences.get(id), rows.get(id));
     }
     for (const each of report.charts) this.#addChart(each);
+    const contents = contentsOf(this.element);
+    const opening = this.element.querySelector("[data-role$=ANSWER]");
+    if (contents) this.element.insertBefore(contents, opening ? opening.nextSibling : this.element.firstChild);
   }
 
-  /** Adds the piece that an ANSWER event brings. */
-  stream({ text, answer }) {
-    if (answer.sentence) {
-      this.evidence.add({ ...answer, sentences: [answer.sentence] });
-      this.#addSentence(answer.sentence);
-    } else if (answer.chart) {
-      this.#addChart(answer.chart);
-    } else if (answer.section_id) {
-      const role = this.element.children.length ? "SECTION_ROLE_BODY" : "SECTION_ROLE_ANSWER";
-      this.#addSection({ heading: headingText(text), role, parent_id: text.trim().startsWith("###") });
-    }
+  /** Adds what an event brings. One whose source has been deleted may bring nothing. */
+  stream({ text, plan, section, row, answer }) {
+    if (plan) [this.#outline, this.element.lang] = [plan.outline, plan.language];
+    if (section?.sentence) this.#streamSentence(this.#draftSection(section.section), section);
+    if (row?.row) this.#streamRow(row);
+    // ANSWER events repeat the sections. They are all that an older run has, if it was stopped while it wrote.
+    if (!answer?.section_id || this.#hasDrafts) return;
+    const role = this.#sections.size ? "SECTION_ROLE_BODY" : "SECTION_ROLE_ANSWER";
+    const heading = answer.sentence || answer.chart ? "" : headingText(text);
+    const own = this.#section({ id: answer.section_id, heading, role, parent_id: text.trim().startsWith("###") });
+    if (answer.sentence) this.#streamSentence(own, answer);
+    if (answer.chart) this.#addChart(answer.chart);
   }
 
   nodeOf(sentenceId) {
@@ -76,98 +87,86 @@ export class Article {
       if (part.compareBoundaryPoints(Range.END_TO_END, range) > 0) part.setEnd(range.endContainer, range.endOffset);
       return part.toString().trim();
     };
-    const touched = [...this.#nodes].filter(([, node]) => range.intersectsNode(node) && overlaps(node));
+    const touched = [...this.#nodes].filter(
+      ([, node]) => node.matches(".sentence") && range.intersectsNode(node) && overlaps(node),
+    );
     // A triple click on a paragraph that ends in a mark also takes the first letter of the next.
     if (touched.length > 1 && [...overlaps(touched.at(-1)[1])].length === 1) touched.pop();
     return touched.map(([id]) => id);
   }
 
-  #addSection({ heading, role, parent_id: nested }) {
-    const title = heading && h(nested ? "h3" : "h2", withCode(heading));
-    this.#section = h(nested ? "section.nested" : "section", { "data-role": role }, title);
-    this.#line = this.#previous = null;
-    this.element.append(this.#section);
+  /** The section of that id, which is made if it is new. */
+  #section(head, rank = this.#sections.size) {
+    if (!this.#sections.has(head.id)) {
+      const section = new Section(head, rank);
+      const later = [...this.#sections.values()].filter((each) => each.rank > rank).sort((a, b) => a.rank - b.rank);
+      this.element.insertBefore(section.element, later[0]?.element ?? null);
+      this.#sections.set(head.id, section);
+    }
+    return this.#sections.get(head.id);
   }
 
-  #addSentence(sentence) {
-    if (!this.#section) this.#addSection({});
-    const node = this.#place(sentence, this.#marks(sentence));
+  /** Sections are written side by side, and each takes its place in the outline. */
+  #draftSection(head) {
+    this.#hasDrafts = true;
+    const parent = this.#outline.find(({ id }) => id === head.parent_id);
+    if (parent) this.#draftSection({ ...parent, role: "SECTION_ROLE_BODY" });
+    const place = this.#outline.findIndex(({ id }) => id === head.id);
+    return this.#section(head, head.role === "SECTION_ROLE_ANSWER" ? -1 : place < 0 ? Number.MAX_VALUE : place);
+  }
+
+  #streamSentence(section, { sentence, citations, sources }) {
+    if (this.#nodes.has(sentence.id)) return;
+    this.evidence.add({ sentences: [sentence], citations, sources });
+    this.#add(section, sentence);
+  }
+
+  #streamRow({ row, index, columns, citations, sources }) {
+    const list = this.#outline.find((each) => each.kind === "SECTION_KIND_LIST" && `${each.columns}` === `${columns}`);
+    const head = { ...(list ?? { id: `rows/${columns}` }), role: "SECTION_ROLE_BODY" };
+    const [section, sentence] = [this.#draftSection(head), rowSentence(`${head.id}/row/${index}`, row)];
+    if (this.#nodes.has(sentence.id)) return;
+    if (!section.table().headings.length) section.table().addHeader([t("table.name"), ...columns]);
+    this.evidence.add({ sentences: [sentence], citations, sources });
+    this.#add(section, sentence, row, index);
+  }
+
+  /** `row` is what was researched for a row of the report's table. */
+  #add(section, sentence, row, place) {
+    const node =
+      sentence.layout === "LAYOUT_TABLE_ROW"
+        ? this.#addRow(section.table(), sentence, row, place)
+        : section.add(sentence, marksOf(sentence, this.evidence));
     node.classList.add("sentence");
     node.classList.toggle("doubtful", isDoubtful(sentence));
-    node.dataset.sentence = sentence.id;
-    this.#nodes.set(sentence.id, node);
-    this.#previous = sentence;
+    if (sentence.note) node.dataset.note = sentence.note.kind;
+    this.#register(sentence, node);
+  }
+
+  #addRow(table, sentence, row, place) {
+    const cells = row ? cellsOf(sentence, row, table.headings) : [];
+    const marks = marksOf(row ? { ...sentence, citation_ids: [] } : sentence, this.evidence);
+    const cellNode = (text, index) => {
+      const [own, last] = [cells[index], index === sentence.cells.length - 1];
+      const node = h("td", withCode(text), own && marksOf(own, this.evidence), last && marks);
+      node.classList.toggle("blank", Boolean(own?.cell.state) && !hasValue(own.cell));
+      return own ? this.#register(own, node) : node;
+    };
+    this.evidence.add({ sentences: cells.filter(Boolean) });
+    const keys = sentence.cells.map((text, index) => sortKey(text, cells[index]?.cell));
+    return table.addRow(sentence.cells.map(cellNode), keys, place);
+  }
+
+  #register({ id }, node) {
+    node.dataset.sentence = id;
+    this.#nodes.set(id, node);
+    return node;
   }
 
   #addChart(data) {
     let last = this.#nodes.get(data.after_sentence_id)?.closest("section > *");
     while (last?.nextElementSibling?.matches(".chart")) last = last.nextElementSibling;
-    last?.after(chart(data));
-  }
-
-  #marks(sentence) {
-    const firstQuotes = new Map(
-      this.evidence
-        .quotesOf(sentence)
-        .toReversed()
-        .map((quote) => [quote.source_id, quote]),
-    );
-    const cited = [...firstQuotes.values()].map((quote) => ({
-      quote,
-      source: this.evidence.sources.get(quote.source_id),
-    }));
-    const mark = (label, name, citation = "") =>
-      h("button.mark", { "data-citation": citation, "aria-label": name, title: name }, label);
-    const marks = cited
-      .sort((a, b) => a.source.reference_number - b.source.reference_number)
-      .map(({ quote, source: { reference_number: n, title } }) =>
-        mark(String(n), t("report.mark", { n, title }), quote.id),
-      );
-    if (sentence.kind === "SENTENCE_KIND_INFERENCE") marks.push(mark("†", t("check.inference")));
-    if (sentence.verification) {
-      const outcome = secondOpinion(sentence);
-      marks.push(mark({ confirmed: "✓", disputed: "≠", unsettled: "?" }[outcome], t(`check.${outcome}`)));
-    }
-    if (isDoubtful(sentence)) marks.push(mark("!", t(sentence.check.verdict)));
-    // The word joiner keeps the marks on the line of the last word.
-    return marks.length && h("span.marks", "\u2060", marks);
-  }
-
-  #place(sentence, marks) {
-    const { layout, text } = sentence;
-    const line = this.#line;
-    this.#line = null;
-    const subheading = this.#section.matches(".nested") ? "h4" : "h3";
-    if (layout === "LAYOUT_SUBHEADING") return this.#section.appendChild(h(subheading, withCode(text), marks));
-    if (layout === "LAYOUT_CODE")
-      return this.#section.appendChild(h("div.code", h("pre", { tabindex: 0 }, h("code", text)), marks));
-    if (layout === "LAYOUT_TABLE_HEADER" || layout === "LAYOUT_TABLE_ROW") return this.#addRow(sentence, marks);
-    if (layout === "LAYOUT_INLINE" && line) {
-      this.#line = line;
-      line.append(ENDS_UNSPACED.test(this.#previous.text) ? "" : " ");
-    } else {
-      this.#line =
-        layout === "LAYOUT_LIST_ITEM" ? this.#addItem(sentence) : this.#section.appendChild(h("p", { dir: "auto" }));
-    }
-    return this.#line.appendChild(
-      h(layout === "LAYOUT_RUN_IN_HEADING" ? "strong.run-in" : "span", withCode(text), marks),
-    );
-  }
-
-  #addItem({ step }) {
-    const tag = step ? "ol" : "ul";
-    const list = this.#section.lastElementChild?.matches(tag)
-      ? this.#section.lastElementChild
-      : this.#section.appendChild(h(tag));
-    return list.appendChild(h("li", { value: step || null, dir: "auto" }));
-  }
-
-  #addRow({ layout, cells }, marks) {
-    const header = layout === "LAYOUT_TABLE_HEADER";
-    if (header || !this.#section.lastElementChild?.matches(".table"))
-      this.#section.append(h("div.table", { tabindex: 0 }, h("table")));
-    const cell = (text, index) =>
-      h(header ? "th" : "td", { scope: header && "col" }, withCode(text), index === cells.length - 1 && marks);
-    return this.#section.lastElementChild.firstChild.appendChild(h("tr", cells.map(cell)));
+    const points = data.points.map((point) => ({ ...point, citation_id: this.evidence.quotesOf(point)[0]?.id }));
+    last?.after(chart({ ...data, points }));
   }
 }

@@ -13,7 +13,7 @@ function scaleOf(points) {
 function leadsTo(point) {
   return {
     "data-row": point.sentence_id,
-    "data-citation": point.citation_ids[0] ?? "",
+    "data-citation": point.citation_id ?? "",
   };
 }
 

@@ -1,4 +1,4 @@
-// A report's sentences, quotes and sources by id, whether it has been stored or is still streaming.
+// A report's sentences, cells, quotes and sources by id, whether it has been stored or is still streaming.
 
 const DOUBTS = ["VERDICT_PARTIAL", "VERDICT_UNSUPPORTED", "VERDICT_CONTRADICTED", "VERDICT_UNVERIFIABLE"];
 
@@ -11,26 +11,39 @@ export function secondOpinion({ verification }) {
   return { VERDICT_SUPPORTED: "confirmed", VERDICT_CONTRADICTED: "disputed" }[verification.verdict] ?? "unsettled";
 }
 
+/** A row of a source's table is quoted with its header, which says nothing alone. So headers go last. */
+export function tellingFirst(quotes) {
+  // Reports of the first release do not give the kind.
+  const rows = quotes.filter(({ kind, quote }) => kind === "BLOCK_KIND_TABLE" || quote.startsWith("|"));
+  const bySource = Map.groupBy(rows, (row) => row.source_id);
+  const headers = [...bySource.values()]
+    .filter((own) => own.length > 1)
+    .map((own) => own.reduce((first, row) => (row.start < first.start ? row : first)));
+  return [...quotes.filter((quote) => !headers.includes(quote)), ...headers];
+}
+
 export class Evidence {
+  /** A cell of the report's table is shown as a sentence is, and has `cell` set. */
   sentences = new Map();
   citations = new Map();
   sources = new Map();
 
-  add({ sentences, citations, sources }) {
+  add({ sentences = [], citations = [], sources = [] }) {
     for (const sentence of sentences) this.sentences.set(sentence.id, sentence);
     for (const citation of citations) this.citations.set(citation.id, citation);
     for (const source of sources) this.sources.set(source.id, source);
     return this;
   }
 
-  quotesOf(sentence) {
-    return sentence.citation_ids.map((id) => this.citations.get(id));
+  /** Of a sentence, a cell or a chart's point. */
+  quotesOf({ citation_ids }) {
+    return tellingFirst(citation_ids.map((id) => this.citations.get(id)));
   }
 
-  /** The nearest sentence before (-1) or after (1) this one that has a quote. */
+  /** The nearest sentence before (-1) or after (1) this one that has a quote; from a cell, the nearest cell. */
   citedNeighbour(sentence, direction) {
     const ids = [...this.sentences.values()]
-      .filter((each) => each.citation_ids.length || each.id === sentence.id)
+      .filter((each) => (each.citation_ids.length && !each.cell === !sentence.cell) || each.id === sentence.id)
       .map(({ id }) => id);
     return this.sentences.get(ids[ids.indexOf(sentence.id) + direction]);
   }

@@ -38,9 +38,8 @@ export function graphView({ nodes, edges }, onPick) {
   const trace = (id) => {
     const lit = id && lineage(id, edges);
     for (const [each, button] of buttons) button.classList.toggle("faded", Boolean(lit) && !lit.has(each));
-    edges.forEach((edge, index) =>
-      paths[index].classList.toggle("lit", Boolean(lit) && lit.has(edge.from_id) && lit.has(edge.to_id)),
-    );
+    for (const [index, edge] of edges.entries())
+      paths[index].classList.toggle("lit", Boolean(lit) && lit.has(edge.from_id) && lit.has(edge.to_id));
   };
   const button = (node) => {
     const [on, off] = [() => trace(node.id), () => trace(null)];
@@ -59,10 +58,10 @@ export function graphView({ nodes, edges }, onPick) {
     return own.length && h(`section.${name}`, h("h2.eyebrow", t(`graph.${name}`)), h("div.nodes", own.map(button)));
   });
   const graph = fill(h("div.graph"), svg("svg", { "aria-hidden": "true" }, paths), columns);
-  const join = () =>
-    edges.forEach((edge, index) =>
-      paths[index].setAttribute("d", curve(buttons.get(edge.from_id), buttons.get(edge.to_id))),
-    );
+  const join = () => {
+    for (const [index, edge] of edges.entries())
+      paths[index].setAttribute("d", curve(buttons.get(edge.from_id), buttons.get(edge.to_id)));
+  };
   new ResizeObserver(join).observe(graph);
   return [h("p.muted", t("graph.lede")), h("div.graph-scroller", graph)];
 }

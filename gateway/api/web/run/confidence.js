@@ -4,7 +4,7 @@ import { h } from "../lib/dom.js";
 import { t } from "../lib/i18n.js";
 
 // A score that was not fitted to data only ranks, so it is never called high.
-export function levelOf({ score = 0, calibrated } = {}) {
+export function levelOf({ score = 0, calibrated = false } = {}) {
   return score >= 0.75 && calibrated ? "high" : score >= 0.5 ? "moderate" : "low";
 }
 

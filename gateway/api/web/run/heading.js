@@ -8,6 +8,7 @@ import { menu, select } from "../lib/widgets.js";
 import { scopeOf, stateBadge } from "../pages/history.js";
 import { levelOf } from "./confidence.js";
 
+const SHEETS = { xlsx: "Excel", csv: "CSV" };
 const EXPORTS = {
   pdf: "PDF",
   docx: "Word",
@@ -27,16 +28,21 @@ export function runHeading({ request, create_time, end_time, state }, report) {
   ];
 }
 
-export function reportFacts(report, showDisagreement) {
+/** `reveal(selector)` brings a part of the report into view. */
+export function reportFacts(report, reveal) {
   const { score = 0, reason } = report.confidence ?? {};
   const level = levelOf(report.confidence);
   const disputed = report.sections.some((section) => section.role === "SECTION_ROLE_DISAGREEMENT");
+  const unmet = report.sentences.filter(({ note }) => note?.kind === "NOTE_KIND_UNMET_ASK").length;
+  const pointer = (selector, iconName, label) =>
+    h("button.pill.caution", { onclick: () => reveal(selector) }, icon(iconName), label);
   const cited = report.sources.filter((source) => source.reference_number).length;
   return h(
     "p.report-facts",
     report.answered &&
       h("span.pill", { "data-level": level, title: reason }, t(`confidence.${level}`), h("b", score.toFixed(2))),
-    disputed && h("button.pill.disputed", { onclick: showDisagreement }, icon("split"), t("report.disputed")),
+    unmet && pointer("[data-note$=UNMET_ASK]", "alert", t("report.unmet", { n: unmet })),
+    disputed && pointer("[data-role$=DISAGREEMENT]", "split", t("report.disputed")),
     report.final && h("span.pill", icon("check"), t("report.final")),
     cited &&
       h(
@@ -63,13 +69,16 @@ export function versionPicker(versions, current, onPick) {
   );
 }
 
-export function exportMenu(runId, version) {
+export function exportMenu(runId, { version, table }, onWarnings) {
   const item = ([format, name]) => [
     name,
     t(`export.${format}`),
-    () => download(path`runs/${runId}/export`, { format, version }),
+    async () => onWarnings(await download(path`runs/${runId}/export`, { format, version })),
   ];
-  return menu(h("button.button.small", icon("download"), t("export.title")), Object.entries(EXPORTS).map(item));
+  return menu(
+    h("button.button.small", icon("download"), t("export.title")),
+    Object.entries({ ...(table && SHEETS), ...EXPORTS }).map(item),
+  );
 }
 
 export function moreMenu(items) {

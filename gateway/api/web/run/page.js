@@ -1,12 +1,12 @@
 // One run, live or past. All of it is rebuilt from the server's events, so a reload loses nothing.
 
-import { get, messageOf, path, post } from "../lib/api.js";
-import { fill, h, randomId, setTitle } from "../lib/dom.js";
+import { ApiError, get, messageOf, path, post, startOnce } from "../lib/api.js";
+import { fill, h, setTitle } from "../lib/dom.js";
 import { t } from "../lib/i18n.js";
 import { icon } from "../lib/icons.js";
 import { currentRoute, link, remember } from "../lib/routes.js";
 import { runEvents } from "../lib/stream.js";
-import { action, notice, skeleton, toast } from "../lib/widgets.js";
+import { action, iconButton, notice, skeleton, toast } from "../lib/widgets.js";
 import { startRun } from "../pages/ask.js";
 import { deleteRun } from "../pages/history.js";
 import { ConfidenceView } from "./confidence.js";
@@ -14,11 +14,20 @@ import { exportMenu, moreMenu, reportFacts, runHeading, versionPicker } from "./
 import { pauseCard } from "./pause.js";
 import { PlanView } from "./plan.js";
 import { Reader } from "./reader.js";
-import { editReport, finishReport, furtherQuestion, refineButtons, selectionBar } from "./refining.js";
+import {
+  dropSavedDrafts,
+  editReport,
+  extendTable,
+  finishReport,
+  furtherQuestion,
+  refineButtons,
+  selectionBar,
+} from "./refining.js";
 import { Tabs } from "./tabs.js";
 import { Timeline } from "./timeline.js";
 
 const SUCCEEDED = "RUN_STATE_SUCCEEDED";
+const PATIENCE_MS = 5000;
 
 class RunPage {
   #heading = h("header.run-heading");
@@ -26,35 +35,40 @@ class RunPage {
   #activity = h("div.activity", { role: "status" });
   #offline = h("div", { role: "status" });
   #notices = h("div.notices");
+  #exported = h("div.notices", { role: "status" });
   #waiting = h("div");
   #further = h("div");
   #timeline = new Timeline();
   #versions = [];
   #refining = false;
 
-  constructor(run, signal) {
+  constructor(run, hasModel, signal) {
     this.run = run;
     this.signal = signal;
-    this.rail = [new PlanView(), new ConfidenceView(run.request.limits?.confidence_target), this.#timeline];
+    // Each row of a table or a schema is a round of its own, and has no part in the plan.
+    this.byRows = run.request.mode === "MODE_TABLE" || Boolean(run.request.output_schema);
+    const overview = this.byRows ? [] : [new PlanView(), new ConfidenceView(run.request.limits?.confidence_target)];
+    this.rail = [...overview, this.#timeline];
     const refine = (request) => this.#refine(request);
-    const footer = ({ id }) =>
+    const footer = ({ id, cell }) =>
+      !cell &&
       this.#canRefine() &&
       h(
         "footer",
-        refineButtons(refine, () => ({ selection: { sentence_ids: [id] } })),
+        refineButtons(refine, hasModel, () => ({ selection: { sentence_ids: [id] } })),
       );
     const reader = (this.reader = new Reader(run.id, footer, signal));
     this.tabs = new Tabs(["report", "graph", "sources", "research"], (name) => {
       this.element.dataset.tab = name;
       if (name === "graph") reader.loadGraph();
     });
-    const bar = selectionBar(reader.article, { refine, allowed: () => this.#canRefine() }, signal);
+    const bar = selectionBar(reader.article, { refine, hasModel, allowed: () => this.#canRefine() }, signal);
     this.element = h(
       "div.run",
       h("div.run-top", this.#heading, h("div.toolbar", this.tabs.element, this.#tools)),
       h(
         "div.run-body",
-        h("div.run-status", this.#offline, this.#activity),
+        h("div.run-status", this.#offline, this.#activity, this.#exported),
         h(
           "div",
           { "data-view": "report" },
@@ -85,9 +99,9 @@ class RunPage {
     else if (!this.run.end_time) this.#showProgress(this.run.id, t(this.run.state));
     if (stored) this.reader.open(sentence);
     for await (const event of this.#events(this.run.id)) {
-      for (const view of this.rail) view.apply(event);
+      if (!(this.byRows && event.round)) for (const view of this.rail) view.apply(event);
       if (!stored) await this.#apply(event);
-      if (!stored && sentence && event.answer?.sentence?.id === sentence) this.reader.open(sentence);
+      if (!stored && sentence && (event.section ?? event.answer)?.sentence?.id === sentence) this.reader.open(sentence);
     }
     if (query.has("refinement"))
       await this.#followRefinement((await get(path`runs/${query.get("refinement")}`, {}, this.signal)).run);
@@ -101,12 +115,13 @@ class RunPage {
 
   async #apply(event) {
     const { article } = this.reader;
-    if (event.plan) article.element.lang = event.plan.language;
-    if (event.answer) article.stream(event);
-    if (event.answer?.sentence || event.finished) this.#waiting.replaceChildren();
+    article.stream(event);
+    if (article.evidence.sentences.size || event.finished) this.#waiting.replaceChildren();
     if (event.finished) return this.#finish(event);
     if (this.run.end_time) return;
-    if (event.pause) {
+    if (event.row) {
+      this.#setState("RUN_STATE_RUNNING", t("run.rows", event.row));
+    } else if (event.pause) {
       this.#setState("RUN_STATE_WAITING", t("run.paused"));
       fill(this.#waiting, pauseCard(this.run.id, event.pause));
       this.tabs.choose("report");
@@ -184,6 +199,12 @@ class RunPage {
     document.getElementById("version")?.focus();
   }
 
+  #showExported(warnings) {
+    const words = warnings.map(({ message }) => message).join(" ");
+    const close = iconButton("close", t("common.close"), () => this.#exported.replaceChildren());
+    fill(this.#exported, words && notice("caution", "alert", t("export.warned"), words, close));
+  }
+
   #isLatest() {
     return this.#versions.every(({ version }) => version <= this.reader.report.version);
   }
@@ -199,23 +220,24 @@ class RunPage {
       reader: { report, article },
     } = this;
     const refine = (request) => this.#refine(request);
-    const showDisagreement = () => {
+    const reveal = (selector) => {
       this.tabs.choose("report");
-      article.element.querySelector("[data-role=SECTION_ROLE_DISAGREEMENT]").scrollIntoView();
+      article.element.querySelector(selector).scrollIntoView();
     };
     const remove = async () => (await deleteRun(run)) && location.assign(link.history());
     const changes = this.#canRefine()
       ? [
-          [t("refine.edit"), "", () => editReport(run.id, report, refine)],
+          [t("refine.edit"), "", () => editReport(run.id, () => this.reader.report, refine)],
+          report.table && [t("refine.extend"), "", () => extendTable(run.id, refine)],
           [t("refine.finish"), "", () => finishReport(refine)],
         ]
       : [];
-    fill(this.#heading, runHeading(run, report), report && reportFacts(report, showDisagreement));
+    fill(this.#heading, runHeading(run, report), report && reportFacts(report, reveal));
     fill(
       this.#tools,
       report && [
         versionPicker(this.#versions, report.version, (version) => this.#switchTo(version)),
-        exportMenu(run.id, report.version),
+        exportMenu(run.id, report, (warnings) => this.#showExported(warnings)),
       ],
       run.end_time &&
         moreMenu([...changes, [t("run.again"), "", () => startRun(run.request)], [t("history.delete"), "", remove]]),
@@ -224,24 +246,32 @@ class RunPage {
       this.#canRefine() && ((instruction) => refine({ action: "REFINE_ACTION_NEW_TASK", instruction }));
     fill(
       this.#further,
-      report &&
-        furtherQuestion(run.id, { addSection, followUp: (question) => startRun(followUpOf(run, question)) }),
+      report && furtherQuestion(run.id, { addSection, followUp: (question) => startRun(followUpOf(run, question)) }),
     );
     for (const name of ["graph", "sources"]) this.tabs.offer(name, Boolean(report));
   }
 
   async #refine(request) {
-    const { run } = await post(path`runs/${this.run.id}/refine`, {
-      ...request,
-      version: this.reader.report.version,
-      request_id: randomId(),
-    });
-    this.#followRefinement(run).catch((error) => this.signal.aborted || toast(messageOf(error)));
+    const { version } = this.reader.report;
+    try {
+      const run = await startOnce(path`runs/${this.run.id}/refine`, () => ({ version, ...request }));
+      return { failure: this.#followRefinement(run) };
+    } catch (error) {
+      if (error.status) await this.#catchUp();
+      throw error;
+    }
   }
 
+  /** A change may have been refused because another tab has made a later version. */
+  async #catchUp() {
+    const { versions } = await get(path`runs/${this.run.id}/report`, {}, this.signal).catch(() => ({ versions: [] }));
+    if (versions.length > this.#versions.length) await this.#switchTo(0);
+  }
+
+  /** Resolves to the error with which it ends, which it has shown, or to null. */
   async #followRefinement({ id, refinement }) {
     const { article, panel } = this.reader;
-    this.signal.throwIfAborted();
+    if (this.signal.aborted) return null;
     this.#refining = true;
     panel.close();
     remember({ refinement: id });
@@ -250,12 +280,16 @@ class RunPage {
     this.#showProgress(id, t(refinement.action));
     try {
       for await (const event of this.#events(id)) {
+        const stage = event.progress ? stageOf(event.progress) : event.row && t("run.rows", event.row);
         if (!event.answer) this.#timeline.apply(event);
-        if (event.progress) this.#showProgress(id, `${t(refinement.action)} · ${stageOf(event.progress)}`);
+        if (stage) this.#showProgress(id, `${t(refinement.action)} · ${stage}`);
         if (event.warning) toast(event.warning.message);
-        if (event.finished) await this.#refined(event.finished);
+        if (event.finished) await this.#refined(refinement, event.finished);
       }
-      remember({ refinement: "" });
+      return null;
+    } catch (error) {
+      if (!this.signal.aborted) toast(messageOf(error));
+      return error;
     } finally {
       this.#refining = false;
       this.#activity.replaceChildren();
@@ -264,8 +298,13 @@ class RunPage {
     }
   }
 
-  async #refined({ state, error, report_version }) {
-    if (state !== SUCCEEDED) return toast([t("refine.unchanged"), error?.message].join(" "));
+  async #refined(refinement, { state, error, report_version }) {
+    remember({ refinement: "" });
+    if (state !== SUCCEEDED) {
+      await this.#catchUp();
+      throw new ApiError(409, [t("refine.unchanged"), error?.message].join(" "));
+    }
+    dropSavedDrafts(refinement);
     const { article, panel } = this.reader;
     const before = new Set(this.reader.report.sentences.map(({ text }) => text));
     panel.close();
@@ -283,17 +322,25 @@ function stageOf({ stage, round, max_rounds }) {
   return [t(stage), round && t("run.round", { round, max_rounds })].filter(Boolean).join(" · ");
 }
 
-function followUpOf({ id, request: { conversation_id, depth, scope, mode } }, question) {
-  // It looks where the report on show did, which may not be the last one. Leave to share is given to one run only.
-  const places = { ...scope, share_private_queries: false, source_ids: [] };
-  return { question, depth, scope: places, mode, conversation_id: conversation_id || id, follow_up: true };
+/** The server takes the places, the model, the language and the style from the run that is named. */
+function followUpOf({ id, request: { conversation_id, depth, mode } }, question) {
+  const asked = { question, depth, mode: mode === "MODE_TABLE" ? "MODE_REPORT" : mode };
+  return { ...asked, conversation_id: conversation_id || id, follow_up: true, previous_run_id: id };
+}
+
+/** A report can be read while the server cannot tell, and a refinement then says what it lacks. */
+async function hasModel({ request }, signal) {
+  const server = await get("server", {}, AbortSignal.any([signal, AbortSignal.timeout(PATIENCE_MS)])).catch(() => null);
+  signal.throwIfAborted();
+  const wanted = request.model_profile.toLowerCase() || "default";
+  return server?.profiles.find(({ name }) => name === wanted)?.has_model ?? true;
 }
 
 export async function runPage(main, { id, query }, signal) {
   const { run } = await get(path`runs/${id}`, {}, signal);
   if (run.refinement) return location.replace(link.run(run.refinement.run_id, { refinement: run.id }));
   setTitle(run.request.question);
-  const page = new RunPage(run, signal);
+  const page = new RunPage(run, await hasModel(run, signal), signal);
   fill(main, page.element);
   await page.follow(query);
 }

@@ -5,7 +5,7 @@ import { fill, h } from "../lib/dom.js";
 import { moment, t } from "../lib/i18n.js";
 import { keepDraft } from "../lib/storage.js";
 import { withCode } from "../lib/text.js";
-import { action, field, problemLine } from "../lib/widgets.js";
+import { action, field, problemLine, toast } from "../lib/widgets.js";
 
 function questionsForm({ questions }, { draft, reply }) {
   const inputs = questions.map((_, index) => draft(h("input", { autocomplete: "off" }), index));
@@ -49,22 +49,30 @@ function outlineForm({ plan, outline, revisions_left }, { draft, reply }) {
     field(t("pause.comment"), comment),
   ];
   const [toggle, submit] = [h("button.button", { type: "button" }), h("button.button.primary")];
+  const unsent = h("span.hint");
+  editing.append(unsent);
   const feedback = () => {
-    if (!editing.hidden)
-      return editor.value.trim() === outline.trim() ? { accepted: true } : { revise_outline: editor.value };
+    if (!editing.hidden) return isEdited() ? { revise_outline: editor.value } : { accepted: true };
     return comment.value.trim() ? { revise_comment: comment.value.trim() } : { accepted: true };
   };
-  const label = () => fill(submit, t(feedback().accepted ? "pause.accept" : "pause.revise"));
+  const isEdited = () => editor.value.trim() !== outline.trim();
+  const label = () => {
+    fill(submit, t(feedback().accepted ? "pause.accept" : "pause.revise"));
+    fill(toggle, t(editing.hidden ? "pause.edit" : isEdited() ? "pause.discard" : "pause.back"));
+    fill(unsent, !editing.hidden && comment.value.trim() && t("pause.comment_unsent"));
+  };
   const setEditing = (on) => {
     [editing.hidden, list.hidden, commenting.hidden] = [!on, on, on];
-    fill(toggle, t(on ? "pause.back" : "pause.edit"));
     label();
   };
   toggle.addEventListener("click", () => {
+    if (isEdited()) toast(t("pause.discarded"));
+    editor.value = outline;
+    editor.dispatchEvent(new Event("input"));
     setEditing(editing.hidden);
     editor.focus();
   });
-  setEditing(editor.value !== outline);
+  setEditing(isEdited());
   return h(
     "form.stack",
     { onsubmit: reply(feedback), oninput: label },

@@ -5,6 +5,7 @@ import { fill, h } from "../lib/dom.js";
 import { remember } from "../lib/routes.js";
 import { failureState, skeleton } from "../lib/widgets.js";
 import { Article } from "../report/article.js";
+import { tellingFirst } from "../report/evidence.js";
 import { graphView } from "../report/graph.js";
 import { allSources, citedSources } from "../report/references.js";
 import { SourcePanel } from "../source/panel.js";
@@ -30,6 +31,9 @@ export class Reader {
     const pick = (source) => this.#showSource(source);
     this.report = report;
     this.article.show(report);
+    // A sentence that was opened while the run went on has another id now.
+    const shown = this.panel.sentence;
+    if (shown) this.open([...this.article.evidence.sentences.values()].find(({ text }) => text === shown.text)?.id);
     fill(this.references, citedSources(report.sources, pick));
     fill(this.sources, allSources(report.sources, pick));
   }
@@ -69,10 +73,8 @@ export class Reader {
   }
 
   #showSource(source) {
-    this.panel.showSource(
-      source,
-      this.report.citations.find((citation) => citation.source_id === source.id),
-    );
+    const [first] = tellingFirst(this.report.citations.filter((citation) => citation.source_id === source.id));
+    this.panel.showSource(source, first);
   }
 
   #point(sentence) {

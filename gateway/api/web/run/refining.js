@@ -1,34 +1,37 @@
-// The ways to ask for a change to a finished report. `refine(request)` starts one.
+// The ways to ask for a change to a finished report. `refine(request)` starts one, and resolves to `{ failure }`: a
+// promise of the error with which it ends, or of null.
 
-import { h } from "../lib/dom.js";
+import { fill, h } from "../lib/dom.js";
 import { count, t } from "../lib/i18n.js";
 import { icon } from "../lib/icons.js";
-import { dropDraft, keepDraft } from "../lib/storage.js";
+import { draftOf, dropDraft, keepDraft, tabMemory } from "../lib/storage.js";
 import { action, dialog, field, problemLine } from "../lib/widgets.js";
+import { tableFields } from "../pages/table.js";
 
 const ON_SELECTION = ["EXPAND", "POLISH", "SHORTEN", "SUPPLEMENTARY_SEARCH", "VERIFY"].map(
   (name) => `REFINE_ACTION_${name}`,
 );
 const EDGE_PX = 8;
 
-export function refineButtons(refine, more) {
+export function refineButtons(refine, hasModel, more) {
+  const offered = ON_SELECTION.filter((name) => hasModel || name !== "REFINE_ACTION_POLISH");
   const button = (name) =>
     h("button.button.small", { type: "button", onclick: action(() => refine({ action: name, ...more() })) }, t(name));
-  return h("div.refine-buttons", { role: "group", "aria-label": t("refine.title") }, ON_SELECTION.map(button));
+  return h("div.refine-buttons", { role: "group", "aria-label": t("refine.title") }, offered.map(button));
 }
 
 /** A bar that appears under text selected in the article, for as long as `allowed()`. */
-export function selectionBar(article, { refine, allowed }, signal) {
+export function selectionBar(article, { refine, allowed, hasModel }, signal) {
   let selected = [];
   const size = h("span.hint");
   const wish = h("input", { placeholder: t("refine.wish"), "aria-label": t("refine.wish") });
   const start = async (request) => {
-    await refine(request);
+    const { failure } = await refine(request);
     getSelection().removeAllRanges();
-    wish.value = "";
     choose([]);
+    if (!(await failure)) wish.value = "";
   };
-  const buttons = refineButtons(start, () => ({
+  const buttons = refineButtons(start, hasModel, () => ({
     selection: { sentence_ids: selected },
     instruction: wish.value.trim(),
   }));
@@ -78,9 +81,9 @@ export function furtherQuestion(runId, { addSection, followUp }) {
   const problem = problemLine();
   const input = keepDraft(h("input", { required: true, autocomplete: "off" }), `${runId}.further`);
   const onsubmit = action(async ({ submitter }) => {
-    await (submitter.name === "section" ? addSection : followUp)(input.value.trim());
+    if (submitter.name === "section") return addSection(input.value.trim());
+    await followUp(input.value.trim());
     dropDraft(`${runId}.further`);
-    input.value = "";
   }, problem);
   const buttons = [
     h("button.button.primary", t("refine.follow_up"), icon("arrow")),
@@ -89,15 +92,62 @@ export function furtherQuestion(runId, { addSection, followUp }) {
   return h("form.further.stack", { onsubmit }, field(t("refine.further"), input), problem, h("div.buttons", buttons));
 }
 
-export function editReport(runId, report, refine) {
-  const name = `${runId}.edit.${report.version}`;
-  const editor = keepDraft(h("textarea.mono", { rows: 20, required: true }), name, report.markdown);
-  const submit = () => refine({ action: "REFINE_ACTION_SYNC", markdown: editor.value });
+/** What was typed for a refinement is kept until that has succeeded. */
+export function dropSavedDrafts({ run_id, action: done, instruction }) {
+  if (done === "REFINE_ACTION_SYNC") dropEdit(run_id);
+  if (done === "REFINE_ACTION_EXTEND_TABLE") for (const part of ["rows", "columns"]) dropDraft(`${run_id}.${part}`);
+  if (instruction === draftOf(`${run_id}.further`)?.trim()) dropDraft(`${run_id}.further`);
+}
+
+function dropEdit(runId) {
+  dropDraft(`${runId}.edit`);
+  tabMemory.set(`${runId}.edited`, null);
+}
+
+/**
+ * An edit is sent against the version that it was made on. Once a later one has stood in its way, it is sent
+ * against that, and the dialog says so. `shown()` gives the report on the page.
+ */
+export function editReport(runId, shown, refine) {
+  const editor = keepDraft(h("textarea.mono", { rows: 20, required: true }), `${runId}.edit`, shown().markdown);
+  const note = h("p.muted", { role: "status" });
+  const restart = h("button.button.small", { type: "button" }, t("refine.restart"));
+  const base = () => tabMemory.get(`${runId}.edited`, { version: shown().version });
+  const draw = () => {
+    fill(note, base().overtaken && t("refine.overtaken", { n: base().version })).hidden = !base().overtaken;
+    restart.hidden = editor.value === shown().markdown;
+  };
+  editor.addEventListener("input", () => {
+    tabMemory.set(`${runId}.edited`, base());
+    draw();
+  });
+  restart.addEventListener("click", () => {
+    dropEdit(runId);
+    editor.value = shown().markdown;
+    draw();
+  });
+  const submit = async () => {
+    const { version } = base();
+    const sending = refine({ action: "REFINE_ACTION_SYNC", markdown: editor.value, version });
+    const error = await sending.then(({ failure }) => failure).catch((refusal) => refusal);
+    if (!error) return;
+    if (error.status && shown().version !== version)
+      tabMemory.set(`${runId}.edited`, { version: shown().version, overtaken: true });
+    draw();
+    throw error;
+  };
+  draw();
+  const body = [field(t("refine.edit_text"), editor), note, h("div", restart)];
+  return dialog({ title: t("refine.edit"), body, confirm: t("refine.save"), submit });
+}
+
+export function extendTable(runId, refine) {
+  const fields = tableFields(runId);
   return dialog({
-    title: t("refine.edit"),
-    body: field(t("refine.edit_text"), editor),
-    confirm: t("refine.save"),
-    submit,
+    title: t("refine.extend"),
+    body: [h("p.muted", t("refine.extend_text")), fields.element],
+    confirm: t("ask.submit"),
+    submit: () => refine({ action: "REFINE_ACTION_EXTEND_TABLE", table: fields.value() }),
   });
 }
 

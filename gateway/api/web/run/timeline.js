@@ -7,6 +7,12 @@ import { headingText, withCode } from "../lib/text.js";
 
 const NEAR_END_PX = 24;
 
+/** [what was searched for, what it found] */
+export function describeSearch({ query, passages, sources }) {
+  const found = { passages: count("passage", passages), sources: count("source", sources) };
+  return [query.read ? t("timeline.read_on") : query.query, t(sources ? "timeline.found" : "timeline.nothing", found)];
+}
+
 export class Timeline {
   #list = h("ol");
   #scroller = h(
@@ -22,6 +28,7 @@ export class Timeline {
   );
   element = h("section.timeline-box", h("h2.eyebrow", t("timeline.title")), this.#scroller, this.#latest);
   #questions = new Map();
+  #sections = new Set();
   #following = true;
   #lastTop = 0;
 
@@ -40,7 +47,6 @@ export class Timeline {
   }
 
   apply(event) {
-    for (const part of event.plan?.sub_questions ?? []) this.#questions.set(part.id, part.question);
     const entry = this.#describe(event);
     if (!entry) return;
     const [kind, text, detail] = entry;
@@ -60,19 +66,20 @@ export class Timeline {
   }
 
   /** [kind, text, detail], worded from the payload where it can be, because an event's own text is English. */
-  #describe({ kind, text, plan, search, thought, round, answer, warning, pause, exchange, finished }) {
+  #describe({ kind, text, plan, search, thought, round, section, row, answer, warning, pause, exchange, finished }) {
     if (thought?.restated_question) return ["think", t("run.restated", { question: thought.restated_question })];
-    if (plan) return ["think", t("timeline.planned", { parts: count("part", plan.sub_questions.length) })];
-    if (search) {
-      const found = { passages: count("passage", search.passages), sources: count("source", search.sources) };
-      return ["search", search.query.query, t(search.sources ? "timeline.found" : "timeline.nothing", found)];
-    }
+    if (plan) return this.#planned(plan);
+    if (search) return ["search", ...describeSearch(search)];
+    if (row) return ["answer", t("run.rows", row), row.row?.name];
+    if (section?.sentence) return this.#section(section.section.id, section.section.heading);
+    if (thought?.written_section_id) return null;
     if (thought) return ["think", ...this.#thought(thought, text)];
     if (round) {
       const score = (round.confidence?.score ?? 0).toFixed(2);
       return ["think", t("timeline.round", { n: round.round, score }), t(round.decision?.reason)];
     }
-    if (answer?.section_id && !answer.sentence && !answer.chart) return this.#section(headingText(text));
+    if (answer?.section_id && !answer.sentence && !answer.chart)
+      return this.#section(answer.section_id, headingText(text));
     if (warning) return ["warning", warning.message];
     if (pause) return ["pause", t(pause.review ? "timeline.outline" : "timeline.questions")];
     if (exchange) {
@@ -87,8 +94,20 @@ export class Timeline {
     return kind === "EVENT_KIND_THINK" ? ["think", text] : null;
   }
 
+  #planned({ sub_questions }) {
+    const isFirst = !this.#questions.size;
+    const added = sub_questions.filter(({ id }) => !this.#questions.has(id));
+    for (const { id, question } of added) this.#questions.set(id, question);
+    if (!added.length) return null;
+    const parts = count("part", added.length);
+    if (isFirst) return ["think", t("timeline.planned", { parts })];
+    return ["think", t("timeline.replanned", { parts }), added.map(({ question }) => question).join(" · ")];
+  }
+
   /** Sections that follow one another share an entry. */
-  #section(heading) {
+  #section(id, heading) {
+    if (!heading || this.#sections.has(id)) return null;
+    this.#sections.add(id);
     const headings = this.#list.lastElementChild?.querySelector(".headings");
     if (!headings) return ["answer", t("timeline.writing"), h("span.headings", withCode(heading))];
     headings.append(" · ", ...withCode(heading));

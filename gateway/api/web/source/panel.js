@@ -7,11 +7,12 @@ import { icon } from "../lib/icons.js";
 import { readableAddress, webAddress, withCode } from "../lib/text.js";
 import { iconButton, skeleton } from "../lib/widgets.js";
 import { isDoubtful, secondOpinion } from "../report/evidence.js";
+import { hasValue } from "../report/table.js";
 import { snapshotView } from "./snapshot.js";
 import { standing } from "./standing.js";
 
 function verdictLine(sentence) {
-  const { verdict, method, remedy } = sentence.check ?? {};
+  const { verdict, method, remedy } = sentence.check;
   const doubtful = isDoubtful(sentence);
   const inferred = sentence.kind === "SENTENCE_KIND_INFERENCE" && t("check.inference");
   const words = doubtful ? [t(verdict)] : [inferred || t(method), t(remedy)];
@@ -20,6 +21,22 @@ function verdictLine(sentence) {
     icon(doubtful ? "alert" : "check"),
     h("span", words.join(" ")),
   );
+}
+
+/** A cell that has quotes but no value says why; one with a value, how far it can be relied on. */
+function cellLines({ state, confidence }) {
+  return [
+    state === "CELL_STATE_DISPUTED" && h("p.verdict.disputed", icon("alert"), t("check.disputed")),
+    hasValue({ state }) && confidence && h("p.hint", t("confidence.of_cell", { score: confidence.score.toFixed(2) })),
+    confidence?.reason && h("p.hint", { dir: "auto" }, confidence.reason),
+  ];
+}
+
+function whyNoQuote(sentence) {
+  if (sentence.cell) return sentence.confidence?.reason || t("source.no_cell");
+  if (isDoubtful(sentence)) return t("source.none");
+  if (sentence.layout === "LAYOUT_TABLE_ROW") return t("source.no_row");
+  return t(sentence.check?.method === "CHECK_METHOD_RECORD" ? "source.record" : "source.connective");
 }
 
 function confidenceLine({ score, reason }) {
@@ -77,16 +94,21 @@ export class SourcePanel {
     });
   }
 
-  showSentence(evidence, sentence, citationId = sentence.citation_ids[0]) {
+  get sentence() {
+    return this.#sentence;
+  }
+
+  showSentence(evidence, sentence, citationId = "") {
     this.#evidence = evidence;
     const quotes = evidence.quotesOf(sentence);
-    const citation = evidence.citations.get(citationId);
+    const citation = evidence.citations.get(citationId) ?? quotes[0];
     const tab = (quote, index) => {
       const properties = {
         "aria-pressed": String(quote === citation),
         onclick: () => this.showSentence(evidence, sentence, quote.id),
       };
-      return h("button.chip", properties, t("source.quote", { n: index + 1 }));
+      const disagrees = sentence.cell?.contradicting_citation_ids?.includes(quote.id);
+      return h("button.chip", properties, t(disagrees ? "source.other_quote" : "source.quote", { n: index + 1 }));
     };
     const premise = (id) =>
       h(
@@ -97,7 +119,7 @@ export class SourcePanel {
           withCode(evidence.sentences.get(id).text),
         ),
       );
-    const premises = sentence.premise_ids.filter((id) => evidence.sentences.has(id));
+    const premises = (sentence.premise_ids ?? []).filter((id) => evidence.sentences.has(id));
     const claim = h(
       "div.claim",
       h(
@@ -105,19 +127,17 @@ export class SourcePanel {
         { dir: "auto" },
         sentence.layout === "LAYOUT_CODE" ? h("code", sentence.text) : withCode(sentence.text),
       ),
-      (citation || isDoubtful(sentence)) && verdictLine(sentence),
-      citation && sentence.confidence && confidenceLine(sentence.confidence),
+      sentence.check && (citation || isDoubtful(sentence)) && verdictLine(sentence),
+      citation &&
+        (sentence.cell ? cellLines(sentence.cell) : sentence.confidence && confidenceLine(sentence.confidence)),
       sentence.verification && this.#secondOpinion(sentence),
-      sentence.formulas.map((formula) => h("p.hint", t("check.formula"), h("code", formula))),
+      sentence.formulas?.map((formula) => h("p.hint", t("check.formula"), h("code", formula))),
       premises.length && h("ul.premises", { "aria-label": t("graph.premises") }, premises.map(premise)),
       quotes.length > 1 && h("div.quote-tabs", quotes.map(tab)),
     );
-    const why = isDoubtful(sentence)
-      ? "source.none"
-      : sentence.check?.method === "CHECK_METHOD_RECORD"
-        ? "source.record"
-        : "source.connective";
-    const body = citation ? this.#source(evidence.sources.get(citation.source_id), citation) : h("p.no-source", t(why));
+    const body = citation
+      ? this.#source(evidence.sources.get(citation.source_id), citation)
+      : h("p.no-source", whyNoQuote(sentence));
     this.#open(sentence, claim, body, this.footer(sentence));
   }
 
@@ -128,7 +148,7 @@ export class SourcePanel {
   close() {
     if (this.element.hidden) return;
     const hadFocus = this.element.contains(document.activeElement);
-    const mark = this.#sentence && document.querySelector(".sentence.current .mark");
+    const mark = this.#sentence && document.querySelector(".report .current .mark");
     this.element.hidden = true;
     this.onChange((this.#sentence = null));
     if (hadFocus) (mark?.checkVisibility() ? mark : this.#opener)?.focus({ preventScroll: true });
@@ -179,10 +199,11 @@ export class SourcePanel {
       fill(scroller, h("div.snapshot", h("p.problem", cause), citation && h("div.prose", h("mark", citation.quote))));
     const show = ({ element, matches }) => {
       if (!matches) return quoteAlone(t("source.mismatch"));
-      const marks = [...fill(scroller, element).querySelectorAll("div:not(.syntax) > mark")];
+      const marks = [...fill(scroller, element).querySelectorAll("mark")].filter((mark) => mark.offsetHeight);
       if (!marks.length) return;
-      const [top, bottom] = [marks[0].offsetTop, marks.at(-1).offsetTop + marks.at(-1).offsetHeight];
-      scroller.scrollTop = top - Math.max(24, (scroller.clientHeight - (bottom - top)) * 0.4);
+      const { top } = marks[0].getBoundingClientRect();
+      const room = scroller.clientHeight - (marks.at(-1).getBoundingClientRect().bottom - top);
+      scroller.scrollTop += top - scroller.getBoundingClientRect().top - Math.max(24, room * 0.4);
     };
     snapshotView(source.id, citation).then(show, (error) => quoteAlone(messageOf(error)));
     return [sourceCard(source, citation), scroller];

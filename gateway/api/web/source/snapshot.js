@@ -8,6 +8,9 @@ import { CODE_SPAN, indexOfCodePoint } from "../lib/text.js";
 // Code points fetched on each side of a quote, and blocks shown at a time.
 const REACH = 100_000;
 const BLOCKS = 30;
+// The line under a table's header, and a cell with the bars around it.
+const RULE = /^[ |:]*-[ |:-]*\r?$/;
+const CELL = /(\s*\|? *)((?:\\.|`[^`\n]*`|[^|\n])*)((?:\|\s*$)?\n?)/g;
 
 let cached = {};
 
@@ -36,10 +39,13 @@ function blocksOf(text) {
             ? "prose"
             : "syntax";
     if (ticks && (!fence || ticks.length >= fence.length)) [kind, fence] = ["syntax", fence ? "" : ticks];
+    if (kind === "prose" && line.includes("|") && blocks.at(-1)?.kind === "table") kind = "table";
     const startsItem = kind === "prose" && /^\s*([-*+]|\d+[.)]) /.test(line);
     if (open && blocks.at(-1).kind === kind && !startsItem) blocks.at(-1).to += line.length;
     else blocks.push({ kind, from: position, to: position + line.length });
     open = kind !== "heading";
+    // Markdown lets a table do without its outer bars.
+    if (kind === "prose" && line.includes("|") && RULE.test(line.trimEnd())) blocks.at(-1).kind = "table";
     position += line.length;
   }
   return blocks;
@@ -59,21 +65,42 @@ function stretchesOf(text, { kind, from, to }) {
   return [...stretches, ["span", position, to]];
 }
 
-function blockNode({ text, start, end }, block) {
-  const stretches = stretchesOf(text, block);
+/** The stretches as nodes, with those of the quote in a mark. */
+function marked({ text, start, end }, stretches) {
   const between = (low, high) =>
     stretches
       .map(([selector, from, to]) => [selector, text.slice(Math.max(from, low), Math.min(to, high))])
       .filter(([, words]) => words)
       .map(([selector, words]) => h(selector, words));
   const quoted = between(start, end);
-  return h(
-    `div.${block.kind}`,
-    { dir: "auto" },
-    between(0, start),
-    quoted.length && h("mark", quoted),
-    between(end, text.length),
-  );
+  return [between(0, start), quoted.length && h("mark", quoted), between(end, text.length)];
+}
+
+function rowNode(around, line, from, tag) {
+  const cellNode = ({ 0: all, 1: before, 2: words, index }) => {
+    const [start, end] = [from + index + before.length, from + index + before.length + words.length];
+    const inner = stretchesOf(around.text, { kind: "prose", from: start, to: end });
+    const stretches = [["span.syntax", from + index, start], ...inner, ["span.syntax", end, from + index + all.length]];
+    return h(tag, marked(around, stretches));
+  };
+  const cells = [...line.matchAll(CELL)].filter(([all]) => all);
+  return h(RULE.test(line.trimEnd()) ? "tr.syntax" : "tr", cells.map(cellNode));
+}
+
+function tableNode(around, { from, to }) {
+  const lines = around.text.slice(from, to).split(/(?<=\n)/);
+  const hasHeader = RULE.test(lines[1]?.trimEnd() ?? "");
+  let position = from;
+  const rows = lines.map((line, index) => {
+    position += line.length;
+    return rowNode(around, line, position - line.length, hasHeader && !index ? "th" : "td");
+  });
+  return h("table", { dir: "auto" }, rows);
+}
+
+function blockNode(around, block) {
+  if (block.kind === "table") return tableNode(around, block);
+  return h(`div.${block.kind}`, { dir: "auto" }, marked(around, stretchesOf(around.text, block)));
 }
 
 /** Resolves to the text as an element, and to whether the quote is what the snapshot holds at its offsets. */

@@ -1,4 +1,4 @@
-// How far a source can be trusted, and how old it is.
+// How far a source can be trusted, whether it is in force, and how old it is.
 
 import { h } from "../lib/dom.js";
 import { day, t } from "../lib/i18n.js";
@@ -12,7 +12,8 @@ export function standing(source, page = 0) {
     source.publish_time ? day(source.publish_time) : t("source.undated"),
     page && t("source.page", { n: page }),
     t(source.extent),
-    source.signals?.retracted && t("source.retracted"),
   ];
-  return h("span.standing", tierBadge(source.tier), h("span", facts.filter(Boolean).join(" · ")));
+  const status = source.signals?.retracted ? "DOCUMENT_STATUS_RETRACTED" : source.status;
+  const badge = t(status) && h("span.tier", { "data-status": status }, t(status));
+  return h("span.standing", tierBadge(source.tier), badge, h("span", facts.filter(Boolean).join(" · ")));
 }
