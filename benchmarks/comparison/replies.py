@@ -157,7 +157,7 @@ def _peers_evidence(prompt: str) -> list[tuple[str, str]]:
 
 def _judgements(prompt: str) -> dict:
     failed, stated = [], []
-    for number, text in re.findall(r"(?m)^(\d+)\. \(cites Q\d+[^)]*\) (.*)", prompt):
+    for number, text in re.findall(r"(?m)^(\d+)\. \((?:cites|look in)[^)]*\) (.*)", prompt):
         if text.startswith(_OPENERS) and zlib.crc32(text.encode()) % _ONE_REJECTED_IN == 0:
             problem = "It drops a condition that the quote states."
             failed.append({"sentence": int(number), "verdict": "partial", "problem": problem})

@@ -186,3 +186,7 @@ def test_any_question_gets_a_plan_whose_parts_each_have_a_query(words):
 async def test_a_lead_in_without_a_subject_adds_no_word_to_its_items(lead_in):
     planned = (await plan(f"{lead_in}\n1. What is Raft?\n2. What is Paxos?")).plan
     assert [query.query for query in planned.queries] == ["Raft", "Paxos"]
+
+
+async def test_a_small_word_that_english_shares_does_not_make_a_question_foreign():
+    assert (await plan("Delivery takes as little as 2 days within the country?")).plan.language == "en"

@@ -56,8 +56,10 @@ def coverage_of(brief: Brief, ranking: Ranking) -> pb.Coverage:
 
 
 def as_complete_as(score: float, said: float) -> float:
-    """A broad question is answered no better than the share of what is on its subject that the picks say."""
-    return min(score, round(ANSWERED_COVERAGE + (_FULL - ANSWERED_COVERAGE) * said, 4))
+    """Once a broad question is fairly matched, what counts is how much of what is on its subject the picks say."""
+    room = _FULL - ANSWERED_COVERAGE
+    matched = min(1.0, 2 * (score - ANSWERED_COVERAGE) / room)
+    return score if matched < 0 else round(ANSWERED_COVERAGE + room * matched * said, 4)
 
 
 def _are_few(brief: Brief) -> bool:
