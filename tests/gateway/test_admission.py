@@ -131,6 +131,27 @@ async def test_no_run_begins_until_a_burst_has_been_accepted(gateway, services):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("end", ["kill", "stop"])
+async def test_a_run_that_was_dequeued_but_not_begun_outlives_its_gateway(services, end):
+    """A burst keeps it in that state."""
+    services.hold("scope")
+    store, taken = Store(Settings.load()), sql.text("SELECT 1 FROM workflow_status WHERE status = 'PENDING'")
+    with closing(store.database), Server("gateway", CITEWELL_STOP_GRACE_S="1") as server:
+        async with gateway_at(await server.started()) as gateway:
+            burst = asyncio.gather(*(start_run(gateway) for _ in range(10)), return_exceptions=True)
+            await eventually(lambda: services.calls["scope"] == 10)
+            del services._holds["scope"]
+            run_id = await start_run(gateway)
+            while not await store.rows(taken):
+                await asyncio.sleep(0.02)
+            await asyncio.to_thread(getattr(server, end))
+            await burst
+    assert not services.calls["plan"]
+    async with gateway_in_process() as gateway:
+        assert_whole_stream(await gateway.watch(run_id))
+
+
+@pytest.mark.slow
 async def test_calls_that_a_busy_gateway_has_not_picked_up_are_not_cancelled(services):
     """By default gRPC cancels those that have waited for 30 s, and some of any more than 1,000."""
     limits = {"CITEWELL_MAX_RUNS": "1", "CITEWELL_MAX_QUEUED_RUNS": "5"}

@@ -1,1 +1,1 @@
-"""The stored runs, events and reports, and the news that one has changed."""
+"""The stored runs, events and reports, and who is told when one changes."""
