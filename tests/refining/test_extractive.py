@@ -212,6 +212,9 @@ async def test_private_words_do_not_reach_the_web(tmp_path, monkeypatch):
         async with suite_in_process() as gateway:
             run = (await gateway.ask(QUESTION, docs=write_docs(tmp_path / "docs"))).run
             limit, scope = saying(run.report, "5,000"), pb.Scope(web=True)
+            await refine(gateway, run, "EXPAND", limit, scope=scope)
+            await refine(gateway, run, "SYNC", markdown=run.report.markdown.replace("every writer", "a fire"))
+            assert not site.asked("/search")
             for action in ("VERIFY", "SUPPLEMENTARY_SEARCH"):
                 assert (await refine(gateway, run, action, limit, scope=scope)).run.state == pb.RUN_STATE_SUCCEEDED
             asked = " ".join(request.params["q"] for request in site.asked("/search")).lower()

@@ -3,6 +3,7 @@
 import pytest
 
 from citewell import v1 as pb
+from citewell.services.reporting.drafting.revision import revise
 from tests.refining.helpers import LANTERNS, QUESTION, refine, saying, without, write_docs
 from tests.stored import sample
 from tests.stored.first_release import load_first_release
@@ -93,3 +94,14 @@ async def test_a_report_expands_on_the_version_of_a_document_that_it_used(gatewa
     run = await without(gateway, (await gateway.ask(QUESTION, scope=pb.Scope(knowledge_bases=["kb"]))).run, "2 KB")
     await sample.upload(gateway, "kb", {"a.md": LANTERNS.replace("2 KB", "3 KB")})
     assert "2 KB" in (await refine(gateway, run, "EXPAND", saying(run.report, "5,000"))).streamed_text
+
+
+async def test_more_from_a_rejected_document_says_so():
+    quote = pb.Quote(source_id="old", text="Hashes are required.", end=20, context=["Proposal 7"])
+    request = pb.ReviseDraftsRequest(
+        action=pb.REFINE_ACTION_SUPPLEMENTARY_SEARCH,
+        selection=[pb.Draft(text="Lock files list what to install.")],
+        findings=[pb.Finding(quotes=[quote])],
+        sources=[pb.Source(id="old", status=pb.DOCUMENT_STATUS_REJECTED)],
+    )
+    assert [draft.text for draft in (await revise(None, request)).additions] == ["Proposal 7 (rejected)", quote.text]

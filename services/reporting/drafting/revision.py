@@ -10,11 +10,12 @@ from citewell._server.budgets import reached_in
 from citewell._server.limits import MOST_CLAIMS, check_size
 from citewell._server.llm import ModelSession, as_data, estimate_tokens, load_prompt, with_fallback
 from citewell._text.language import language_name, primary
+from citewell._text.phrases import Phrases
 from citewell._text.terms import count_words
 from citewell.errors import FailedPrecondition, InvalidArgument
 
 from ..selection import in_reading_order, within_words
-from .evidence import Evidence
+from .evidence import Evidence, caveats
 from .parser import DraftParser
 from .quoting import label_of, quoted
 from .shortening import LABELS, shortened, topic_of, words_in
@@ -68,9 +69,10 @@ async def _locally(request: pb.ReviseDraftsRequest) -> pb.ReviseDraftsResponse:
     expanding = request.action == pb.REFINE_ACTION_EXPAND
     sure = [finding for finding in request.findings if not expanding or finding.relevance >= _SURELY_RELEVANT]
     chosen = in_reading_order(within_words(sure, _added_words(request)))
-    drafts = quoted(chosen, request.question)
-    if not drafts:
-        return pb.ReviseDraftsResponse()
+    lapsed = caveats(request.sources, Phrases(request.language))
+    drafts = quoted(chosen, request.question, caveats=lapsed)
+    if not drafts or chosen[0].quotes[0].source_id in lapsed:
+        return pb.ReviseDraftsResponse(additions=drafts)
     body = drafts[1:] if drafts[0].layout == pb.LAYOUT_RUN_IN_HEADING else drafts
     # More from under the same heading needs no label, and anything else must not seem to be that.
     above = next((topic_of(draft) for draft in reversed(request.selection) if draft.quotes), ())
@@ -87,7 +89,8 @@ async def _with_model(model: ModelSession, request: pb.ReviseDraftsRequest) -> p
     system, task = load_prompt(__package__, "revise"), _task(request, passage, words, len(own))
     reply_tokens = 300 + round(_TOKENS_PER_WORD * words)
     further = within_words(request.findings, _QUOTED_WORDS_PER_WRITTEN * _added_words(request))
-    evidence = Evidence([*own, *further], model.room(system, reply_tokens) - estimate_tokens(task))
+    room = model.room(system, reply_tokens) - estimate_tokens(task)
+    evidence = Evidence([*own, *further], room, sources=request.sources)
     # The passage's marks are right only if none of its own evidence was left out.
     if any(list(map(place, evidence.quotes([n]))) != list(map(place, f.quotes)) for n, f in enumerate(own, 1)):
         raise InvalidArgument("The selection is too long for the model; select less.", field="selection")

@@ -687,6 +687,7 @@ class ReviseDraftsRequest(_message.Message):
     PRECEDING_TEXT_FIELD_NUMBER: _builtins.int
     FOLLOWING_TEXT_FIELD_NUMBER: _builtins.int
     FINDINGS_FIELD_NUMBER: _builtins.int
+    SOURCES_FIELD_NUMBER: _builtins.int
     action: _refinement_pb2.RefineAction.ValueType
     """EXPAND, POLISH, SHORTEN or SUPPLEMENTARY_SEARCH."""
     instruction: _builtins.str
@@ -713,6 +714,10 @@ class ReviseDraftsRequest(_message.Message):
     def findings(self) -> _containers.RepeatedCompositeFieldContainer[_evidence_pb2.Finding]:
         """Evidence that the report does not use yet, the best first."""
 
+    @_builtins.property
+    def sources(self) -> _containers.RepeatedCompositeFieldContainer[_evidence_pb2.Source]:
+        """The sources of the findings, for their status."""
+
     def __init__(
         self,
         *,
@@ -726,10 +731,11 @@ class ReviseDraftsRequest(_message.Message):
         preceding_text: _builtins.str = ...,
         following_text: _builtins.str = ...,
         findings: _abc.Iterable[_evidence_pb2.Finding] | None = ...,
+        sources: _abc.Iterable[_evidence_pb2.Source] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["options", b"options"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "findings", b"findings", "following_text", b"following_text", "heading", b"heading", "instruction", b"instruction", "language", b"language", "options", b"options", "preceding_text", b"preceding_text", "question", b"question", "selection", b"selection"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "findings", b"findings", "following_text", b"following_text", "heading", b"heading", "instruction", b"instruction", "language", b"language", "options", b"options", "preceding_text", b"preceding_text", "question", b"question", "selection", b"selection", "sources", b"sources"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

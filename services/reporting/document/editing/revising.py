@@ -1,7 +1,7 @@
 """The actions that have text written: expanding, polishing, shortening, a supplementary search and a new task."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from copy import deepcopy
 
 from citewell import v1 as pb
@@ -41,7 +41,7 @@ def read_revision(edit: Edit) -> pb.ReadEditResponse:
     for quote in [each for each in quotes if each.source_id in held and each.kind != pb.BLOCK_KIND_TERM]:
         is_read = any(quote.source_id in q.source_ids and q.read.start <= quote.start < q.read.end for q in queries)
         if not is_read and len(queries) <= _MOST_READS:
-            span = pb.Span(start=quote.start, end=quote.end + _CHARACTERS_READ_ON)
+            span = pb.Span(start=max(0, quote.start - _CHARACTERS_READ_ON // 2), end=quote.end + _CHARACTERS_READ_ON)
             queries.append(pb.Query(source_ids=[quote.source_id], read=span))
     return pb.ReadEditResponse(question=question, queries=queries)
 
@@ -162,6 +162,7 @@ def _request(edit: Edit, span: range, findings: Sequence[pb.Finding]) -> pb.Revi
         preceding_text=prose(edit.parts[span.start - 1 : span.start]),
         following_text=prose(edit.parts[span.stop : span.stop + 1]),
         findings=findings,
+        sources=edit.work.research.sources if findings else (),
     )
 
 
@@ -218,7 +219,7 @@ def _add_disputes(edit: Edit, parts: list[Part], findings: Iterable[pb.Finding])
     for finding in (each for each in findings if each.contradicting):
         cited, opposed = places_in(parts), set(terms(finding.contradicting[0].text))
         own = place(max(finding.quotes, key=lambda quote: len(opposed.intersection(terms(quote.text)))))
-        stating: Iterator[int] = (at for at, part in enumerate(parts) if not part.key and own in places_in([part]))
+        stating = (at for at, part in enumerate(parts) if not part.key and own in places_in([part]))
         if (against := [q for q in finding.contradicting if place(q) not in cited]) and (at := next(stating, 0)):
             edit.add_dispute(parts, at, against)
 
