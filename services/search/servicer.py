@@ -18,7 +18,7 @@ from .fulltext.ranking import keywords
 from .readers.pool import ParserPool
 from .retrieval import reply, scope
 from .retrieval.pages import snapshot_of
-from .retrieval.reading import read_in_order
+from .retrieval.reading import read_in_order, replaced_versions
 from .retrieval.retriever import Retrieval, Retriever
 from .retrieval.stored import pages_of_a_run, stored_pages
 from .store import contents, deleted, snapshots
@@ -131,6 +131,7 @@ class SearchServicer(pb.SearchServiceServicer):
             return in_time and (admits is None or admits(source.uri))
 
         def read(connection: sql.Connection) -> None:
+            named.extend(replaced_versions(connection, _sources_as_scope(request)))
             for query in queries:
                 limit = min(query.max_passages or request.max_passages or _DEFAULT_PASSAGES, _MOST_READ)
                 pages = named if query.source_ids else whole

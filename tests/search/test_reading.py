@@ -82,6 +82,8 @@ async def test_with_no_scope_a_named_source_is_found_in_its_base_until_it_is_del
     await service.create(files=FILES)
     query = pb.Query(source_ids=[(await source_ids(service))["short.md"]], read=pb.Span())
     assert await service.find(query, bases=[], run_id="pins-it") == ["short.md"]
+    await service.put({"short.md": "Kettles hum."})
+    assert texts(await service.search(query, bases=[], run_id="pins-it")) == ["Kettles sing."]
     await service.delete("short.md")
     assert await service.find(query, bases=[], run_id="pins-it") == []
 

@@ -53,6 +53,11 @@ class Excerpt:
         return self.reading.term is not None or prose.points_to_topic(self.text)
 
     @property
+    def opens_section(self) -> bool:
+        """An entry in a list of settings or functions is no section."""
+        return not (self.reading.passage.position or self.reading.term) and self.seed in self.reading.units[:2]
+
+    @property
     def is_lapsed(self) -> bool:
         return self.reading.source.status in NOT_IN_FORCE
 

@@ -18,7 +18,7 @@ from .excerpts import Excerpt
 
 # Cosines between excerpts: from where they touch on the same point, and from where one repeats the other.
 _RELATED, _REPEAT = 0.2, 0.5
-_VERBATIM, _VOTER, _FEWEST_TERMS = 0.3, 1.0, 5
+_VERBATIM, _FEWEST_TERMS = 0.3, 5
 _OTHER_SUBJECT = 0.5
 # A source is cited for an excerpt only if its own sentence has this much of the excerpt's weight.
 _STATES_IT = 0.7
@@ -56,7 +56,7 @@ class Groups:
         for other, likeness in self.related(one).items():
             # The very same words are more often a copy, or a site's small print, than a second witness.
             vote = min(1.0, likeness) * (_VERBATIM if one.terms == other.terms else 1) * unsaid.get(other, 1)
-            vote *= min(1.0, other.score / one.score) ** _VOTER
+            vote *= min(1.0, other.score / one.score)
             voice = copy_group(other.reading.source)
             if vote > voices[voice] and not self._have_other_places(one, other):
                 voices[voice] = vote
@@ -120,13 +120,13 @@ class Groups:
     def have_one_subject(self, one: Excerpt, other: Excerpt) -> bool:
         mine, theirs = self._facts(one), self._facts(other)
         other_names = mine.names - other.terms and theirs.names - one.terms
-        other_numbers = any(
-            _differ(mine.labels[word], theirs.labels[word]) for word in mine.labels.keys() & theirs.labels
-        )
-        return not (other_names or other_numbers or self._have_other_places(one, other))
+        return not (other_names or self._have_other_places(one, other))
 
     def _have_other_places(self, one: Excerpt, other: Excerpt) -> bool:
-        """ "The default is 5" under two settings, or "This module is trusted" on two pages, is said of two things."""
+        """What is said of depot 1 and depot 2, under two settings, or of "this module" on two pages."""
+        mine, theirs = self._facts(one).labels, self._facts(other).labels
+        if any(_differ(mine[word], theirs[word]) for word in mine.keys() & theirs):
+            return True
         if one.leans or other.leans:
             return one.reading.topic != other.reading.topic
         return one.seed.table_header is not None and one.seed.text != other.seed.text

@@ -31,7 +31,11 @@ def headings(picked: Sequence[Excerpt], asked: Set[str]) -> dict[Excerpt, str]:
     def merit(key: tuple[str, ...]) -> float:
         count = sum(each not in found for each in members[key])
         # What most of them share tells none apart.
-        return worth[key] * min(count, _MOST**2 / max(count, 1)) if count >= _FEWEST + (worth[key] < 1) else 0
+        return (
+            worth[key] * min(count, _MOST**2 / max(count, 1))
+            if count >= _FEWEST + (worth[key] < _OWN_HEADING) + (worth[key] < 1)
+            else 0
+        )
 
     members = {key: each for key, each in members.items() if len(each) >= _FEWEST}
     while members and merit(best := max(members, key=merit)):

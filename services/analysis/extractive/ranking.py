@@ -1,5 +1,6 @@
 """Ranks passages by what search made of them, and their excerpts by how much of the question they hold."""
 
+import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
@@ -11,7 +12,7 @@ from citewell._text.common_words import COMMON_TERMS
 from citewell._text.emphasis import emphasis
 from citewell._text.language import detect_language
 from citewell._text.lexicons import pattern, words
-from citewell._text.status import NOT_IN_FORCE
+from citewell._text.status import NOT_IN_FORCE, OPENING
 from citewell._text.terms import terms
 
 from ..brief import Brief
@@ -27,12 +28,14 @@ _OTHER_QUERY = 0.6
 _LAPSED = 0.35
 # The powers that soften an excerpt's match, and its passage's score where advice is asked for.
 _MATCH_POWER, _FOR_ADVICE = 0.6, 0.3
+_BROAD = 2
 _BEST_PASSAGES, _CLEARLY = 5, 1.15
 _TITLE, _PHRASING, _LABEL = 0.5, 0.5, 1.5
 _FIGURES, _FIGURES_ASKED, _ADVICE = 1.2, 1.6, 6.0
 _YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
 _NARROW = 0.6
 _VERSION = re.compile(r"[A-Za-z] \d+\.\d")
+_OPENING = 1.0
 _TITLED = 0.5
 _FOREIGN_PASSAGES = 12
 # The cosines at which a sentence in another language is unrelated to the question, and answers it.
@@ -50,6 +53,8 @@ class Ranking:
         self.wants_advice = brief.plan.kind == pb.QUESTION_KIND_BEST_PRACTICE
         self._wants_figures = bool(_YEAR.search(brief.part.question))
         self.questions = [Question(text, brief.statistics, given, factors) for text in brief.wordings]
+        # It names a subject and no more, so what is central to that comes before what is particular.
+        self.is_broad = self.questions[0].length <= _BROAD
         # Passages that were asked for by their place are relevant whatever their words.
         read = {hit.passage_id for result in results if result.query.HasField("read") for hit in result.hits}
         self.is_summary = bool(brief.readings) and all(reading.passage.id in read for reading in brief.readings)
@@ -110,13 +115,16 @@ class Ranking:
             return (
                 fit * (1 + _TITLE * titled) * (_ADVICE if advises else _ADVICE / 3 if is_note else 1) * _NARROW**narrow
             )
-        if not self.is_summary:
-            # A document that has the question for its title opens by saying what that is.
-            opens = one.seed is reading.units[0] and reading.topic == reading.title and not reading.passage.position
-            fit *= 1 + _TITLE * (titled + 2 * opens * titled**2)
-            fit *= 1 + _PHRASING * question.phrasing(one.seed.text)
+        if self.is_summary:
+            # A document says first what it is about, and so does a section.
+            return fit * (1 + _OPENING * (reading.passage.start < OPENING)) * (1 + _TITLE * one.opens_section)
+        # A section that has the question for its heading, and little else, is the one to read, from its start.
+        heading = set(terms(reading.topic.partition("(")[0], parts=False))
+        headed = question.share((1, heading)) * math.sqrt(len(heading & question.weights.keys()) / max(1, len(heading)))
+        fit *= 1 + _TITLE * titled + headed * (_TITLE + _OPENING * one.opens_section)
+        fit *= 1 + _PHRASING * question.phrasing(one.seed.text)
         if one.has_figures:
-            fit *= _FIGURES_ASKED if self._wants_figures else _FIGURES
+            fit *= _FIGURES_ASKED if self._wants_figures else 1 if self.is_broad else _FIGURES
         if one.is_record and self._wants_figures:
             # A row that has nothing but the question's words for its label is the very one.
             label = {term for term in terms(one.seed.text) if not term[0].isdigit()}

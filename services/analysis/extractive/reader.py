@@ -24,18 +24,19 @@ from .headings import headings
 from .premise import refutation, status_line
 from .ranking import Ranking
 
-_DEFAULT_WORDS = 1200
+# A row of a few figures takes as much of a report as a short sentence.
+_DEFAULT_WORDS, _FEWEST_WORDS = 1200, 12
 # How many excerpts count as witnesses, and how many of those may be picked.
 _POOL, _CANDIDATES = 1500, 700
-# An excerpt is left out if it scores under this share of the best.
-_FLOORS = {pb.DEPTH_QUICK: 0.2, pb.DEPTH_STANDARD: 0.15, pb.DEPTH_DEEP: 0.08}
-_FLOOR_FOR_A_FACT, _FLOOR_FOR_ADVICE = 0.5, 0.27
+# The share of the best score under which an excerpt is left out, and how many picks from a source halve its worth.
+_BY_DEPTH = {pb.DEPTH_QUICK: (0.15, 10), pb.DEPTH_STANDARD: (0.13, 8), pb.DEPTH_DEEP: (0.06, 3)}
+_FLOOR_FOR_A_FACT = 0.5
 _AS_GOOD, _NEARLY = 0.95, 0.7
-_SUPPORT, _SPECIFIC = 0.7, 1.0
-# What an excerpt keeps of its worth for each pick from its passage, and how many from its source halve it.
-_SAME_PASSAGE, _SOURCE = 0.8, 4
+_SUPPORT = 0.7
+# What an excerpt keeps of its worth for each pick from its page or passage.
+_SAME_PASSAGE = 0.8
 # A point that about so many other sources make is a main point.
-_WIDELY_STATED, _MOST_MAIN_POINTS = 2.5, 16
+_WIDELY_STATED, _MOST_MAIN_POINTS = 2.5, 20
 _MOST_AGREEING = 12
 _REFUTED = 0.8
 _MOST_RELATED = 8
@@ -69,8 +70,14 @@ def read(brief: Brief, models: SmallModels | None) -> pb.AnalyzeResponse:
     if revises:
         reply.withdrawn_finding_ids.extend(each.id for each in brief.known if each not in findings)
     has_seen_all = len(brief.readings) >= brief.request.statistics.passage_count > 0
+    # Where the sources already repeat each other, more of the same adds nothing.
+    has_seen_all |= sum(pick.support >= _WIDELY_STATED for pick in picker.picks) >= _MOST_MAIN_POINTS
     is_first = len(brief.unread) == len(brief.readings)
-    wants_more = is_first and coverage.score >= ANSWERED_COVERAGE and not (has_seen_all or ranking.is_summary)
+    wants_more = (
+        is_first
+        and coverage.score >= ANSWERED_COVERAGE
+        and not (has_seen_all or ranking.is_summary or ranking.has_one_voice)
+    )
     if wants_more and (
         query := ranking.feedback([pick.excerpt for pick in picker.picks if pick.excerpt.score], groups.rarity)
     ):
@@ -107,6 +114,7 @@ class _Picker:
         self._sources = {source_id for source_id, _, _ in self._taken}
         self._words = brief.request.target_words or _DEFAULT_WORDS
         self._words -= sum(count_words(finding.claim) for finding in standing)
+        self._floor, self._halving = _BY_DEPTH.get(brief.request.depth, _BY_DEPTH[pb.DEPTH_STANDARD])
         self.picks: list[_Pick] = []
         # How much of each excerpt no pick has said yet, and how many picks each passage and source has given.
         self._unsaid: dict[Excerpt, float] = {}
@@ -119,13 +127,10 @@ class _Picker:
     def pick(self, pool: Sequence[Excerpt]) -> None:
         """The best of what is left, again and again. No pick raises another's worth, so few are weighed anew."""
         request, closest = self._brief.request, max((one.match for one in pool[:3]), default=0)
-        floor = _FLOORS.get(request.depth, _FLOORS[pb.DEPTH_STANDARD])
-        if self._brief.plan.kind == pb.QUESTION_KIND_FACT and not self._ranking.is_summary:
-            # The surer the best is to hold the fact, the less the others are needed.
-            floor = max(floor, _FLOOR_FOR_A_FACT * closest**3)
-        elif self._ranking.wants_advice:
-            floor = _FLOOR_FOR_ADVICE
-        floor *= fmean([one.score for one in pool[:2]] or [0])
+        is_fact = self._brief.plan.kind == pb.QUESTION_KIND_FACT and not self._ranking.is_summary
+        # The surer the best is to hold the answer, the less the others are needed.
+        floor = max(self._floor * (1 + closest**3), _FLOOR_FOR_A_FACT * is_fact * closest**3)
+        floor *= fmean([one.score for one in pool[:3]] or [0])
         queue = [(-self._worth(one), at) for at, one in enumerate(pool[:_CANDIDATES]) if one.score >= floor]
         heapq.heapify(queue)
         while queue and self._words > 0 and len(self.picks) < (request.max_findings or math.inf):
@@ -162,10 +167,10 @@ class _Picker:
         elif one.seed.table_header and one.score >= _AS_GOOD * self._ranking.excerpts[0].score:
             # Rows that answer equally well belong together.
             return float(worth)
-        elif not one.is_record:
-            worth *= self._groups.specificity(one) ** _SPECIFIC
-        passage, source = (self._given[each.id] for each in (one.reading.passage, one.reading.source))
-        return float(worth * _SAME_PASSAGE**passage * (_SOURCE / (_SOURCE + source)))
+        elif not (one.is_record or self._ranking.is_broad):
+            worth *= self._groups.specificity(one)
+        passage, source = self._given[_page(one)], self._given[one.reading.source.id]
+        return float(worth * _SAME_PASSAGE**passage * self._halving / (self._halving + source))
 
     def _is_free(self, one: Excerpt) -> bool:
         return self._taken.isdisjoint(place(unit.quote) for unit in (one.seed, one.units[-1])) and self._has_room(one)
@@ -213,8 +218,8 @@ class _Picker:
         self.picks.append(pick)
         self._admits(one)
         self._taken.update(place(unit.quote) for unit in pick.units)
-        self._words -= sum(count_words(unit.text) for unit in pick.units)
-        self._given.update([one.reading.passage.id, one.reading.source.id])
+        self._words -= max(_FEWEST_WORDS, sum(count_words(unit.text) for unit in pick.units))
+        self._given.update([_page(one), one.reading.source.id])
         for other in self._groups.related(one) if pick.worth < math.inf else ():
             self._unsaid[other] = self._unsaid.get(other, 1) * (1 - self._groups.overlap(one, other))
         self._unsaid |= dict.fromkeys([one, *pick.agreeing], 0)
@@ -239,6 +244,12 @@ class _Picker:
         """Its heading or title, where it would otherwise be taken for another that reads like it."""
         related = self._groups.related(one)
         twins = [p.excerpt for p in self.picks if p.excerpt in related and self._groups.are_twins(one, p.excerpt)]
+        if one.is_record and not one.seed.table_header and self._ranking.has_one_voice:
+            return one.reading.title
         if one.reading.term or not (twins or one.leans):
             return ""
         return one.reading.title if any(o.reading.topic == one.reading.topic for o in twins) else one.reading.topic
+
+
+def _page(one: Excerpt) -> str:
+    return f"{one.reading.source.id}:{one.seed.quote.page or one.reading.passage.id}"

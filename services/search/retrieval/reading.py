@@ -1,7 +1,8 @@
 """Gives documents' passages in reading order, whatever a query's words. Everything here blocks."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
+from datetime import UTC
 from functools import partial
 from itertools import islice
 
@@ -9,9 +10,11 @@ import sqlalchemy as sql
 
 from citewell import v1 as pb
 
-from ..store import contents
+from ..readers.plain import document_from_text
+from ..store import contents, deleted, snapshots
 from ..store.bases import Base
 from ..store.snapshots import Snapshot
+from ..store.tables import passages
 from .candidates import Candidate
 
 _MOST_NAMED = 6
@@ -50,8 +53,21 @@ def read_in_order(
     return read, [] if ids else list(_left_out(shares))
 
 
-def _loaded(source: pb.Source, passages: Sequence[pb.Passage]) -> _Document:
-    return _Document(source, len(passages), lambda count: passages[:count])
+def replaced_versions(connection: sql.Connection, source_ids: Collection[str]) -> list[Snapshot]:
+    """Older versions of documents that still stand. Their passages went with them, so their text is cut anew."""
+    ids = deleted.living(connection, source_ids)
+    held = set(connection.scalars(sql.select(passages.c.source_id).where(passages.c.source_id.in_(ids)).distinct()))
+    versions = []
+    for source in snapshots.load_sources(connection, ids - held).values():
+        if source.knowledge_base:
+            document = document_from_text("", snapshots.load_text(connection, source.snapshot_id))
+            cut = snapshots.take_snapshot(source.uri, document, source.snapshot_time.ToDatetime(UTC))
+            versions += [Snapshot(source, cut.text, cut.passages)] if cut.source.id == source.id else []
+    return versions
+
+
+def _loaded(source: pb.Source, whole: Sequence[pb.Passage]) -> _Document:
+    return _Document(source, len(whole), lambda count: whole[:count])
 
 
 def _stored(connection: sql.Connection, base: Base, numbers: range, count: int) -> list[pb.Passage]:
@@ -59,8 +75,8 @@ def _stored(connection: sql.Connection, base: Base, numbers: range, count: int) 
 
 
 def _part(document: _Document, span: pb.Span) -> _Document:
-    passages = document.first(document.length)
-    return _loaded(document.source, [p for p in passages if p.end > span.start and p.start < (span.end or p.end)])
+    whole = document.first(document.length)
+    return _loaded(document.source, [p for p in whole if p.end > span.start and p.start < (span.end or p.end)])
 
 
 def _shares(lengths: Sequence[int], limit: int) -> list[int]:
