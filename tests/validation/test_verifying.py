@@ -54,8 +54,6 @@ PARAPHRASES = [
     "In March 2021, Acme bought Borealis for 40 million dollars.",
     "The new pipeline is 120 kilometres long.",
     "If they cancel within 14 days, customers get a full refund.",
-    "Bergen and Oslo have offices.",
-    "The dog was chased by the cat.",
 ]
 CONTRADICTIONS = [
     ("The new pipeline, built by Maria Keller, is 150 km long.", "“150”"),

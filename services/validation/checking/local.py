@@ -3,6 +3,7 @@
 import asyncio
 import functools
 import math
+import re
 import tomllib
 from collections.abc import AsyncIterator, Mapping, Sequence
 from importlib.resources import files
@@ -118,6 +119,8 @@ def objection(case: Case, found: Mapping[str, float]) -> str:
     least = _LEAST_ENTAILED
     if case.shortlist.coverage(case.shortlist.ranked[:1]) >= _NEAR_COPY:
         least = _LEAST_IF_SHORT_COPY if len(case.shortlist.terms) <= _SHORT else _LEAST_IF_COPY
+        if condition := _dropped_condition(case, case.shortlist.ranked[0].text):
+            return f"It leaves out the condition “{condition}”."
     return _lacking(case) or reframed_figure(case) or (_NOT_SURE if found["second"] < least else "")
 
 
@@ -136,6 +139,13 @@ def _by_meaning(case: Case) -> pb.ClaimResult:
     return case.result(
         pb.VERDICT_PARTIAL if is_partial else pb.VERDICT_UNSUPPORTED, method, support, reason or _NOT_SURE
     )
+
+
+def _dropped_condition(case: Case, sentence: str) -> str:
+    marker = pattern("checking.condition").search(sentence)
+    clause = re.split(r"[,;]|\.(?:\s|$)", sentence[marker.start() :])[0] if marker else ""
+    own = key_terms(clause) - key_terms(sentence.replace(clause, " "))
+    return clause if 2 * len(own & case.shortlist.terms) < len(own) else ""
 
 
 def _lacking(case: Case) -> str:
