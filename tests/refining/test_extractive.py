@@ -13,9 +13,7 @@ from tests.support.suite import suite_in_process
 from tests.support.web import Site
 from tests.support.web_providers import searxng
 
-CONFIRMING = (
-    "# Lantern handbook\n\nA lantern is not thread safe, and sharing one between threads can cause a deadlock.\n"
-)
+CONFIRMING = "# Lantern handbook\n\nIt is recommended to add readers before adding memory.\n"
 OPPOSED = (
     "# Field notes\n\nLanterns should never hold more than 9,000 messages, because a full lantern slows every writer.\n"
 )
@@ -90,15 +88,15 @@ async def test_each_action_makes_a_version_and_the_old_ones_stay(gateway, run, t
 async def test_a_fresh_search_adds_confirms_and_disputes_and_its_sources_stay(gateway, run, tmp_path):
     newer = write_docs(tmp_path / "newer", handbook=CONFIRMING, notes=OPPOSED, capacity=SIZING)
     scope = pb.Scope(knowledge_bases=[await gateway.upload(newer)])
-    limit, threads, closing = (saying(run.report, words) for words in ("5,000", "thread safe", "always close"))
+    limit, advice, closing = (saying(run.report, words) for words in ("5,000", "add readers", "always close"))
 
-    alone = await refine(gateway, run, "VERIFY", limit, threads)
+    alone = await refine(gateway, run, "VERIFY", limit, advice)
     assert alone.run.report.markdown == run.report.markdown and "2 not settled" in alone.events[-1].text
-    verified = await refine(gateway, run, "VERIFY", limit, threads, closing, scope=scope)
+    verified = await refine(gateway, run, "VERIFY", limit, advice, closing, scope=scope)
     report = verified.run.report
-    verdicts = [saying(report, each.text).verification.verdict for each in (limit, threads)]
+    verdicts = [saying(report, each.text).verification.verdict for each in (limit, advice)]
     assert verdicts == [pb.VERDICT_CONTRADICTED, pb.VERDICT_SUPPORTED]
-    assert shown(report, saying(report, "thread safe")).endswith("deadlock. [1][3]")
+    assert shown(report, saying(report, "add readers")).endswith("memory. [1][3]")
     assert "another source says: Lanterns should never hold more than 9,000 messages" in report.markdown
     assert shown(report, saying(report, "always close")) == shown(run.report, closing)
 
@@ -188,17 +186,17 @@ async def assert_no_edit_is_lost(gateway, run):
         return refine(gateway, run, "SYNC", version=1, markdown=first.markdown.replace(old, new))
 
     results = await asyncio.gather(
-        edit("can cause a deadlock", "is fun"),
-        edit("can cause a deadlock", "is dull"),
+        edit("avoid losing the last messages", "is fun"),
+        edit("avoid losing the last messages", "is dull"),
         edit("before adding memory", "on Tuesdays"),
         refine(gateway, run, "NEW_TASK", version=1, instruction="When does the canteen open?"),
     )
     (failed,) = (result.run for result in results if result.run.state != pb.RUN_STATE_SUCCEEDED)
-    assert failed.error.reason == "EDIT_CONFLICT" and saying(first, "deadlock").id in failed.error.message
+    assert failed.error.reason == "EDIT_CONFLICT" and saying(first, "always close").id in failed.error.message
     latest = (await get_report(gateway, run)).report
     assert latest.version == 4 and "on Tuesdays" in latest.markdown and "opens at eight" in latest.markdown
     assert ("is fun" in latest.markdown) != ("is dull" in latest.markdown)
-    stale = request_for(run, "SHORTEN", saying(first, "deadlock"), version=1)
+    stale = request_for(run, "SHORTEN", saying(first, "always close"), version=1)
     assert (await refusal(gateway.stub.Refine(stale))).reason == "EDIT_CONFLICT"
     assert (await refine(gateway, run, "FINISH", version=3)).run.error.reason == "EDIT_CONFLICT"
 
@@ -213,7 +211,7 @@ async def test_private_words_do_not_reach_the_web(tmp_path, monkeypatch):
             run = (await gateway.ask(QUESTION, docs=write_docs(tmp_path / "docs"))).run
             limit, scope = saying(run.report, "5,000"), pb.Scope(web=True)
             await refine(gateway, run, "EXPAND", limit, scope=scope)
-            await refine(gateway, run, "SYNC", markdown=run.report.markdown.replace("every writer", "a fire"))
+            await refine(gateway, run, "SYNC", markdown=run.report.markdown.replace("the last messages", "a fire"))
             assert not site.asked("/search")
             for action in ("VERIFY", "SUPPLEMENTARY_SEARCH"):
                 assert (await refine(gateway, run, action, limit, scope=scope)).run.state == pb.RUN_STATE_SUCCEEDED

@@ -1,5 +1,7 @@
 """A refined report neither misdescribes itself, nor hides a dispute, nor says a thing twice."""
 
+import re
+
 import pytest
 
 from citewell import v1 as pb
@@ -65,7 +67,9 @@ async def test_two_edits_of_one_version_add_the_same_text_once(gateway, tmp_path
 @pytest.mark.slow
 async def test_shortening_into_the_next_paragraph_does_not_join_the_two(gateway, tmp_path):
     run = (await gateway.ask(QUESTION, docs=write_docs(tmp_path / "docs"))).run
-    first, second, third = (saying(run.report, words).text for words in ("2 KB", "is a queue", "thread safe"))
+    first, second, third = (
+        re.search(rf"{words}.*?\.", LANTERNS)[0] for words in ("Each m", "A lantern", "A lantern is n")
+    )
     report = (
         await refine(gateway, run, "SYNC", markdown=f"# Ours\n\n## Notes\n\n{first}\n\n{second} {third}")
     ).run.report
