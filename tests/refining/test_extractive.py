@@ -96,7 +96,7 @@ async def test_a_fresh_search_adds_confirms_and_disputes_and_its_sources_stay(ga
     report = verified.run.report
     verdicts = [saying(report, each.text).verification.verdict for each in (limit, advice)]
     assert verdicts == [pb.VERDICT_CONTRADICTED, pb.VERDICT_SUPPORTED]
-    assert shown(report, saying(report, "add readers")).endswith("memory. [1][3]")
+    assert shown(report, saying(report, "add readers")).endswith("memory. [1][2]")
     assert "another source says: Lanterns should never hold more than 9,000 messages" in report.markdown
     assert shown(report, saying(report, "always close")) == shown(run.report, closing)
 
