@@ -48,7 +48,8 @@ def columns_in(question: str, *, has_rows: bool) -> list[pb.Column]:
         sentence[found.end() :] for sentence in sentences for found in pattern("columns.lead_in").finditer(sentence)
     )
     lists = [re.split(either("columns.separator"), tail.rstrip(".?。？")) for tail in tails]
-    names = next((items for items in lists if len(items) > 1), [])
+    # Of lead-ins to the same list, the last leaves the fewest other words in its first item.
+    names = max((items for items in reversed(lists) if len(items) > 1), key=len, default=[])
     names = [pattern("columns.article").sub("", name.strip()) for name in names]
     if names := [name for name in names if name and name.lower() not in words("fields.name")]:
         return [pb.Column(name=one_line(name, LONGEST_NAME)) for name in dict.fromkeys(names[:MOST_COLUMNS])]

@@ -40,6 +40,7 @@ async def test_a_field_is_asked_for_by_its_own_words(question, key, schema, expe
     [
         ("For each supplier: the founding year, staff and city", ["founding year", "staff", "city"]),
         ("For each firm, find its name, its CEO and its revenue (USD).", ["CEO", "revenue (USD)"]),
+        ("List the firms that we use: founded and staff", ["founded", "staff"]),
         ("Who signed it? When does it end?", ["Who signed it?", "When does it end?"]),
         ("各公司：成立年份、员工人数和总部", ["成立年份", "员工人数", "总部"]),
     ],

@@ -83,11 +83,9 @@ async def use_every_tool(agent, client):
     checked = await result_of(agent, "verify", text="Giant kelp grows up to 60 centimetres a day.", **scope)
     assert checked["verdict"] == "supported"
 
-    table = await result_of(
-        agent, "table", question="Plants", rows=["Giant kelp"], columns=["grows:number:mm"], **scope
-    )
-    cell = table["rows"][0]["cells"]["grows"]
-    assert (cell["value"], cell["state"]) == (600, "filled") and "60 centimetres" in cell["quotes"][0]["text"]
+    asked = {"question": "Animals", "rows": ["sea otter"], "columns": ["described:year"]}
+    cell = (await result_of(agent, "table", **asked, **scope))["rows"][0]["cells"]["described"]
+    assert (cell["value"], cell["state"]) == (1751, "filled") and "1751" in cell["quotes"][0]["text"]
 
     for result in (report, answer, checked, found):
         quotes = result.get("passages") or [quote for each in result["sentences"] for quote in each["quotes"]]
