@@ -66,19 +66,20 @@ class SearchServicer(pb.SearchServiceServicer):
         else:
             where, bases = await self._resolve(request.scope)
         queries, admits = [*request.queries, *request.private_queries], self._admits(where)
-        response, rankings, pages, named = pb.SearchResponse(), {}, {}, {}
+        response, whole = pb.SearchResponse(), Retrieval([[] for _ in queries], {})
         for kind, find in (("open", self._search), ("inside", self._search_inside), ("read", self._read)):
             if chosen := {at: query for at, query in enumerate(queries) if _kind(query) == kind}:
                 found = await find(request, list(chosen.values()), where, bases, admits)
-                rankings |= dict(zip(chosen, found.rankings, strict=True))
-                pages |= found.pages
-                named |= found.document_terms
+                for at, ranking in zip(chosen, found.rankings, strict=True):
+                    whole.rankings[at] = ranking
+                whole.pages |= found.pages
+                whole.document_terms |= found.document_terms
                 response.MergeFrom(pb.SearchResponse(statistics=found.statistics, warnings=found.warnings))
                 response.usage.MergeFrom(found.usage)
-        kept = await self._keep(request.options.run_id, [rankings[at] for at in range(len(queries))], pages)
+        kept = await self._keep(request.options.run_id, whole.rankings, whole.pages)
         response.MergeFrom(reply.lay_out(queries, kept))
         for result in response.results:
-            result.document_terms.extend(sorted(named.get(keywords(result.query), ())))
+            result.document_terms.extend(sorted(whole.document_terms.get(keywords(result.query), ())))
         if admits and admits.has_refused and not response.sources:
             message = "The domain filter removed every result of a search."
             response.warnings.add(reason="RESULTS_FILTERED", message=message)

@@ -119,3 +119,6 @@ async def test_documents_that_are_read_whole_are_all_quoted_whatever_the_questio
     results = [{"query": {"read": {}}, "hits": [{"passage_id": f"p{n}", "score": 1} for n in range(2)]}]
     reply = await analyze(request_for("Summarise these files", *documents, results=results))
     assert {finding.claim for finding in reply.findings} == {text for _, text in documents}
+    narrow = await analyze(request_for("Summarise these files", *documents, results=results, max_sources=1))
+    assert (len(narrow.findings), [warning.reason for warning in narrow.warnings]) == (1, ["FINDINGS_LEFT_OUT"])
+    assert not reply.warnings

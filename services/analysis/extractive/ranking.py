@@ -113,7 +113,7 @@ class Ranking:
             # What is tied to a version, or to one function, is seldom general advice.
             narrow = 3 * bool(_VERSION.search(f"{reading.title} {one.text}")) + bool(reading.term and not is_note)
             return (
-                fit * (1 + _TITLE * titled) * (_ADVICE if advises else _ADVICE / 3 if is_note else 1) * _NARROW**narrow
+                fit * (1 + _TITLE * titled) * (_ADVICE if advises else _ADVICE / 2 if is_note else 1) * _NARROW**narrow
             )
         if self.is_summary:
             # A document says first what it is about, and so does a section.

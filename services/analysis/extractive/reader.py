@@ -32,7 +32,7 @@ _POOL, _CANDIDATES = 1500, 700
 _BY_DEPTH = {pb.DEPTH_QUICK: (0.15, 10), pb.DEPTH_STANDARD: (0.13, 8), pb.DEPTH_DEEP: (0.06, 3)}
 _FLOOR_FOR_A_FACT = 0.5
 _AS_GOOD, _NEARLY = 0.95, 0.7
-_SUPPORT = 0.7
+_SUPPORT, _UNHEARD = 0.7, 3
 # What an excerpt keeps of its worth for each pick from its page or passage.
 _SAME_PASSAGE = 0.8
 # A point that about so many other sources make is a main point.
@@ -69,20 +69,20 @@ def read(brief: Brief, models: SmallModels | None) -> pb.AnalyzeResponse:
     reply = pb.AnalyzeResponse(coverage=coverage, findings=[each for each in findings if each not in brief.known])
     if revises:
         reply.withdrawn_finding_ids.extend(each.id for each in brief.known if each not in findings)
-    has_seen_all = len(brief.readings) >= brief.request.statistics.passage_count > 0
-    # Where the sources already repeat each other, more of the same adds nothing.
-    has_seen_all |= sum(pick.support >= _WIDELY_STATED for pick in picker.picks) >= _MOST_MAIN_POINTS
-    is_first = len(brief.unread) == len(brief.readings)
-    wants_more = (
-        is_first
-        and coverage.score >= ANSWERED_COVERAGE
-        and not (has_seen_all or ranking.is_summary or ranking.has_one_voice)
-    )
-    if wants_more and (
-        query := ranking.feedback([pick.excerpt for pick in picker.picks if pick.excerpt.score], groups.rarity)
-    ):
-        reply.leads.add(query=query, score=1)
+    if ranking.is_summary and (left_out := picker.sources_left_out()):
+        message = f"{left_out} of the documents were read, but the limits left no room to quote them."
+        reply.warnings.add(reason="FINDINGS_LEFT_OUT", message=message, subject=brief.part.id)
+    if coverage.score >= ANSWERED_COVERAGE and _is_worth_feedback(brief, ranking, picker.picks):
+        query = ranking.feedback([pick.excerpt for pick in picker.picks if pick.excerpt.score], groups.rarity)
+        reply.leads.extend([pb.Lead(query=query, score=1)] if query else [])
     return reply
+
+
+def _is_worth_feedback(brief: Brief, ranking: Ranking, picks: Sequence["_Pick"]) -> bool:
+    is_first, has_seen_all = brief.unread == brief.readings, len(brief.readings) >= brief.statistics.passage_count
+    # Where the sources already repeat each other, more of the same adds nothing.
+    is_saturated = ranking.has_one_voice or sum(pick.support >= _WIDELY_STATED for pick in picks) >= _MOST_MAIN_POINTS
+    return is_first and not (has_seen_all or ranking.is_summary) and (ranking.wants_advice or not is_saturated)
 
 
 def _pool(ranking: Ranking) -> list[Excerpt]:
@@ -130,7 +130,8 @@ class _Picker:
         is_fact = self._brief.plan.kind == pb.QUESTION_KIND_FACT and not self._ranking.is_summary
         # The surer the best is to hold the answer, the less the others are needed.
         floor = max(self._floor * (1 + closest**3), _FLOOR_FOR_A_FACT * is_fact * closest**3)
-        floor *= fmean([one.score for one in pool[:3]] or [0])
+        # Where little advice is given, plain statements on the subject stand beside it.
+        floor *= fmean([one.score for one in pool[: 15 if self._ranking.wants_advice else 3]] or [0])
         queue = [(-self._worth(one), at) for at, one in enumerate(pool[:_CANDIDATES]) if one.score >= floor]
         heapq.heapify(queue)
         while queue and self._words > 0 and len(self.picks) < (request.max_findings or math.inf):
@@ -155,6 +156,9 @@ class _Picker:
         unsaid = sum(one.score**2 * self._unsaid.get(one, 1) for one in pool)
         return 1 - unsaid / (sum(one.score**2 for one in pool) or 1)
 
+    def sources_left_out(self) -> int:
+        return len({one.reading.source.id for one in self._ranking.excerpts} - self._sources)
+
     def _support(self, one: Excerpt) -> float:
         return (
             0 if self._ranking.has_one_voice or self._ranking.wants_advice else self._groups.support(one, self._unsaid)
@@ -162,6 +166,8 @@ class _Picker:
 
     def _worth(self, one: Excerpt) -> float:
         worth = one.score * self._unsaid.get(one, 1) * (1 + self._support(one)) ** _SUPPORT
+        # In a summary, every document is heard before any is heard twice.
+        worth *= _UNHEARD if self._ranking.is_summary and not self._given[one.reading.source.id] else 1
         if self._ranking.is_summary or self._ranking.wants_advice:
             worth *= self._groups.centrality(one)
         elif one.seed.table_header and one.score >= _AS_GOOD * self._ranking.excerpts[0].score:
