@@ -6,6 +6,7 @@ from copy import deepcopy
 
 from citewell import v1 as pb
 from citewell._reports.evidence import place
+from citewell._server.limits import ANSWERED_COVERAGE
 from citewell._text.grounding import evidence_text
 from citewell._text.terms import terms
 
@@ -33,7 +34,7 @@ def arrange_for_quoting(report: Arrangement) -> None:
         # What came nearest, under a heading that does not pass it off as an answer.
         report.body = [_section("related", say("heading.related"), findings[:_MOST_RELATED])]
     elif report.plan.outline:
-        found = {brief.id: _on_its_topic(brief, report.plan) for brief in report.body}
+        found = {brief.id: _on_its_topic(brief, request) for brief in report.body}
         groups = _shared_out({id_: each for id_, each in found.items() if id_ not in written}, cited)
         lead = _lead(report, findings, [groups.get(id_, each) for id_, each in found.items()])
         main_points = [_in_prose(group)[0] for group in groups.values() if group][:_MOST_TO_OPEN]
@@ -77,12 +78,15 @@ def _merged(findings: Sequence[pb.Finding]) -> list[pb.Finding]:
     return kept
 
 
-def _on_its_topic(brief: pb.SectionBrief, plan: pb.Plan) -> list[pb.Finding]:
+def _on_its_topic(brief: pb.SectionBrief, request: pb.ArrangeReportRequest) -> list[pb.Finding]:
     """Its findings, down to the last that has a word of its heading. The rest match only the question's subject."""
     if brief.kind == pb.SECTION_KIND_SUMMARY:
         return []
-    own, findings = set(terms(brief.heading)) - set(terms(plan.question)), distinct(brief.findings)
+    own, findings = set(terms(brief.heading)) - set(terms(request.plan.question)), distinct(brief.findings)
     naming = [n for n, each in enumerate(findings, 1) if own.intersection(terms(evidence_text(each.quotes)))]
+    answered = {each.sub_question_id for each in request.coverage if each.score >= ANSWERED_COVERAGE}
+    if own and not naming and answered.isdisjoint(each.sub_question_id for each in findings):
+        return []
     return deepcopy(with_tables_joined(findings[: max(naming, default=len(findings))]))
 
 
@@ -94,6 +98,11 @@ def _shared_out(found: _Groups, cited: set[tuple[str, int, int]]) -> _Groups:
     for finding in distinct(in_turns(ranked)):
         if not cited.issuperset(map(place, finding.quotes)):
             groups[owners[id(finding)]].append(finding)
+    # A point does not run on into the sentence with which another section's begins.
+    begun_in = {place(finding.quotes[0]): id_ for id_, group in groups.items() for finding in group}
+    for id_, quotes in ((id_, finding.quotes) for id_, group in groups.items() for finding in group):
+        while quotes[-1].kind == pb.BLOCK_KIND_PARAGRAPH and begun_in.get(place(quotes[-1]), id_) != id_ and quotes[1:]:
+            del quotes[-1]
     return groups
 
 
