@@ -16,8 +16,8 @@ from tests.web_page.visitor import Visitor
 from tests.web_page.world import World
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run"]
-KEYS = [f"key-of-visitor-{number}-0123456789abcdef" for number in range(40)]
-PATIENCE_MS = 60_000
+KEYS = [f"key-of-visitor-{number}-0123456789abcdef" for number in range(60)]
+PATIENCE_MS = 30_000
 
 
 @dataclass
@@ -25,6 +25,7 @@ class Stage:
     url: str
     world: World
     unused_keys: list[str]
+    variables: dict[str, str]
 
 
 @pytest.fixture(scope="module")
@@ -46,7 +47,7 @@ def stage(browser, tmp_path_factory):
             **model.env,
         )
         with HttpServer(**variables) as server:
-            yield Stage(server.url.rstrip("/"), world, list(KEYS))
+            yield Stage(server.url.rstrip("/"), world, list(KEYS), variables)
 
 
 @pytest.fixture

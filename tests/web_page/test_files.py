@@ -45,5 +45,5 @@ def test_a_folder_keeps_back_the_keys_and_build_output_that_the_command_does():
 
 
 def test_a_folder_gives_every_kind_of_file_that_the_server_reads():
-    readable = re.search(r"READABLE = /(.+)/i;", SCRIPTS)[1]
+    readable = re.search(r"READABLE =\s+/(.+)/i;", SCRIPTS)[1]
     assert [suffix for suffix in SUFFIXES if not re.fullmatch(readable, suffix)] == []

@@ -6,11 +6,11 @@ import zipfile
 import pytest
 from playwright.sync_api import expect
 
+from tests.web_page.visitor import PHONE
 from tests.web_page.world import HOSTILE, LONG, LONGER, OPENED, QUESTION, TOLL_FACTS, TOLLS
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(300)]
 
-PHONE = {"viewport": {"width": 375, "height": 740}, "is_mobile": True, "has_touch": True}
 # Longer than the page fetches at once, and with more UTF-16 units than code points.
 RIVER = "# 附录\n\n" + "".join(f"{n} {'𠮷 lorem ipsum. ' * 30}\n\n" for n in range(500))
 RIVER += "# 青石河\n\n青石河是一条流经三个县的河流，全长182公里。它发源于白云山北麓。\n"
@@ -30,7 +30,7 @@ def test_every_sentence_leads_to_its_quote_with_tier_and_date(visit, world):
     for sentence in report["sentences"]:
         user.page.locator(f"[data-sentence={sentence['id']}]").dispatch_event("click")
         if sentence["citation_ids"]:
-            assert user.highlighted() == quotes[sentence["citation_ids"][0]]
+            assert user.highlighted() in map(quotes.get, sentence["citation_ids"])
         elif sentence["layout"] != "LAYOUT_RUN_IN_HEADING":
             user.sees("quote", ".no-source")
 
@@ -104,15 +104,15 @@ def test_hostile_text_in_a_question_a_title_and_a_page_stays_text(visit):
 
 def test_a_reload_in_mid_run_loses_nothing(visit, world):
     world.searching.clear()
-    world.writing.clear()
+    world.concluding.clear()
     user = visit(viewport={"width": 1280, "height": 520})
     page, timeline = user.page, user.page.locator(".timeline")
     user.ask()
-    expect(page.locator(".plan li")).to_have_attribute("data-state", "working")
+    expect(page.locator(".timeline")).to_be_visible()
     user.picture("searching")
     world.searching.set()
-    expect(user.sentence("opened in 1932")).to_be_visible()
-    expect(page.locator(".plan li")).to_have_attribute("data-state", "answered")
+    expect(user.sentence("2023")).to_be_visible()
+    expect(page.locator(".plan > li")).to_have_attribute("data-state", "answered")
     expect(page.locator(".rounds li").first).to_have_text(re.compile(r"Round 1\s*0\.\d\d"))
     expect(timeline.locator("li").last).to_be_in_viewport()
     user.picture("writing")
@@ -120,13 +120,13 @@ def test_a_reload_in_mid_run_loses_nothing(visit, world):
 
     page.reload()
     expect(timeline.locator("li")).to_have_text(before)
-    user.sentence("opened in 1932").click()
+    user.sentence("took eight years").click()
     assert user.highlighted() == OPENED
     page.keyboard.press("Escape")
     timeline.hover()
     page.mouse.wheel(0, -5000)
     expect(timeline.locator("li").first).to_be_in_viewport()
-    world.writing.set()
+    world.concluding.set()
     user.wait_for_report()
     expect(timeline.locator("li").first).to_be_in_viewport()
     user.press("Latest")
@@ -318,12 +318,12 @@ def test_runs_that_are_cancelled_fail_or_find_no_answer_say_so_and_can_be_delete
     user.sees("No runs yet")
     user.picture("no-runs")
     user.go("Ask")
-    world.writing.clear()
+    world.concluding.clear()
     user.ask()
-    expect(user.sentence("opened in 1932")).to_be_visible()
+    expect(user.sentence("took eight years")).to_be_visible()
     user.press("Cancel run")
     user.sees("This run was cancelled")
-    expect(user.sentence("opened in 1932")).to_be_visible()
+    expect(user.sentence("took eight years")).to_be_visible()
     world.refusing = True
     user.press("Run again")
     user.sees("This run could not go on")

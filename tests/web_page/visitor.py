@@ -8,12 +8,16 @@ from playwright.sync_api import Locator, Page, expect
 
 from tests.web_page.world import QUESTION
 
+PHONE = {"viewport": {"width": 375, "height": 740}, "is_mobile": True, "has_touch": True}
+
 
 class Visitor:
     def __init__(self, page: Page, url: str, key: str, pictures: Path | None) -> None:
         self.page, self.url, self.key, self._pictures = page, url, key, pictures
+        self._headers = {"Authorization": f"Bearer {key}"} if key else {}
         self.faults: list[str] = []
         # Chromium logs each refused request as an error, so a test names the statuses that it means to cause.
+        # 0 stands for a server that is not reached.
         self.expected_statuses: set[int] = set()
         self.panel = page.locator(".source-panel")
         page.on("console", self._on_console)
@@ -23,6 +27,7 @@ class Visitor:
 
     def _on_console(self, message) -> None:
         expected = any(f"status of {status}" in message.text for status in self.expected_statuses)
+        expected |= 0 in self.expected_statuses and "net::ERR_" in message.text
         if message.type == "error" and not expected:
             self.faults.append(f"{message.text} {message.location['url']}")
 
@@ -38,12 +43,32 @@ class Visitor:
         self.page.goto(self.url)
 
     def api(self, route: str, body: dict | None = None) -> dict:
-        headers = {"Authorization": f"Bearer {self.key}"}
         reply = self.page.request.fetch(
-            f"{self.url}/v1/{route}", method="POST" if body else "GET", headers=headers, data=body
+            f"{self.url}/v1/{route}", method="POST" if body else "GET", headers=self._headers, data=body
         )
         assert reply.ok, reply.text()
         return reply.json()
+
+    def add_documents(self, documents: dict[str, str], base: str = "notes") -> None:
+        self.api("knowledge-bases", {"name": base})
+        for name, text in documents.items():
+            address = f"{self.url}/v1/knowledge-bases/{base}/documents/{name}"
+            assert self.page.request.put(address, headers=self._headers, data=text.encode()).ok
+
+    def open_run(self, question: str, **fields) -> dict:
+        """Starts a run as a program would, and waits on its page for its report."""
+        run = self.api("runs", {"question": question, **fields})["run"]
+        self.page.goto(f"{self.url}/#/runs/{run['id']}")
+        expect(self.page.get_by_role("heading", level=1)).to_have_text(question)
+        self.wait_for_report()
+        return self.run()
+
+    def follow_up(self, question: str) -> dict:
+        self.page.get_by_label("Ask a further question").fill(question)
+        self.press("Follow up")
+        expect(self.page.get_by_role("heading", level=1)).to_have_text(question)
+        self.wait_for_report()
+        return self.run()
 
     def run(self) -> dict:
         """The run on the page, as the server has it."""
@@ -63,8 +88,8 @@ class Visitor:
             self.page.get_by_text("More options").click()
         for option in options:
             self.page.get_by_label(option).check()
-        self.page.locator(".composer textarea").fill(question)
-        self.page.locator(".composer textarea").press("Enter")
+        self.page.locator(".composer > textarea").fill(question)
+        self.page.locator(".composer > textarea").press("Enter")
         expect(self.page.locator(".run")).to_be_visible()
 
     def wait_for_report(self) -> None:

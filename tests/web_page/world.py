@@ -4,7 +4,7 @@ import re
 import threading
 
 from tests.support.model_replies import a_plan, all_stated
-from tests.support.scripted_model import Fault
+from tests.support.scripted_model import Fault, Reply
 from tests.support.web import Site, held
 from tests.support.web_providers import searxng
 
@@ -23,13 +23,20 @@ VISITORS = "The Karst Bridge had 310 visitors in 2021, 520 in 2022 and 440 in 20
 # Characters outside the Basic Multilingual Plane, before the quote, set code points and UTF-16 units apart.
 PREAMBLE = "Visitors 🌉🌉🌉 come from far away, and the old sign 𠮷 still hangs over the ticket office by the river."
 FILLER = "The valley below is a nature reserve, where walkers can follow marked paths from spring until late autumn."
+# A question with this word gets a plan of several sections, one ask that nothing meets, and a part that is split off.
+GUIDE = "Write a guide to the Karst Bridge, with its ferry times."
+SECTIONS = {"Opening": OPENED, "Span": LONG, "Tolls": TOLL_FACTS[1], "Visitors": VISITORS}
+SPLIT_OFF = "What does a lorry pay on the Karst Bridge?"
 
 
 class World:
-    """Clear `searching` or `writing` to hold a run there, and set it to let the run go on."""
+    """Clear `searching`, `writing` (the first section) or `concluding` (the opening) to hold a run there.
+
+    `draft` may stand in for a section's text: it gets that text and the request, and gives the reply.
+    """
 
     def __init__(self, site: Site) -> None:
-        self.searching, self.writing = threading.Event(), threading.Event()
+        self.searching, self.writing, self.concluding = threading.Event(), threading.Event(), threading.Event()
         self.reset()
         self.guide = site.page("/guide", "Karst Bridge: a guide", PREAMBLE, OPENED, LONG, FILLER, date="2024-03-09")
         site.page("/survey", "Survey of river crossings", LONGER, "Surveyors measured it twice.", date="2021-06-01")
@@ -38,17 +45,19 @@ class World:
         site.route("/search", held(self.searching, searxng(site.documents)))
 
     def reset(self) -> None:
-        self.refusing = False
-        self.searching.set()
-        self.writing.set()
+        self.refusing, self.draft = False, lambda text, _request: Reply(text)
+        for event in (self.searching, self.writing, self.concluding):
+            event.set()
 
     def __call__(self, request):
         if self.refusing:
             return Fault(401, "Incorrect API key.")
-        if request.wants("sections"):
-            return {"sections": [{"section": 1, "question": QUESTION, "query": "Karst Bridge"}]}
         if request.wants("headings"):
             return self._plan(request)
+        if request.wants("unmet"):
+            return {"unmet": [1]}
+        if request.wants("sections"):
+            return {"sections": [{"section": 1, "question": QUESTION, "query": "Karst Bridge"}]}
         if request.wants("questions"):
             return {"questions": ["Which period matters most?", "Who will read the report?"]}
         if request.wants("standalone_question"):
@@ -64,6 +73,9 @@ class World:
         return self._prose(request)
 
     def _plan(self, request):
+        if GUIDE in request.user:
+            parts = [(heading, f"{heading} of the Karst Bridge?", f"Karst Bridge {heading}") for heading in SECTIONS]
+            return a_plan("Karst Bridge", *parts, asks=[{"text": "ferry times"}])
         headings = ["History and size", *(["Upkeep"] if "upkeep" in request.user.lower() else [])]
         parts = [(heading, f"{heading} of the Karst Bridge?", f"Karst Bridge {heading}") for heading in headings]
         return a_plan("Karst Bridge", *parts)
@@ -72,18 +84,24 @@ class World:
         facts = (OPENED, LONG, PAINTED[:30], *TOLL_FACTS, VISITORS)
         findings = [found for fact in facts if (found := _numbers(fact, request)) and "zeppelin" not in request.user]
         conflicting = [[one, other] for one in _numbers(LONG, request) for other in _numbers(LONGER, request)]
-        return {"findings": findings, "conflicting": conflicting, "coverage": "full" if findings else "none"}
+        reply = {"findings": findings, "conflicting": conflicting, "coverage": "full" if findings else "none"}
+        return reply | {"parts": [SPLIT_OFF] * ("<part>Tolls of" in request.user)}
 
     def _prose(self, request):
         opened, long, painted = (_numbers(fact, request) for fact in (OPENED, LONG, PAINTED[:30]))
         if "<section>" not in request.user:
+            self.concluding.wait()
             return f"The Karst Bridge opened in 1932 {opened}."
-        self.writing.wait()
+        heading = re.search(r"<section>([^:<]*)", request.user)[1]
+        if heading in ("Opening", "History and size"):
+            self.writing.wait()
+        if heading in SECTIONS:
+            return f"{SECTIONS[heading]} {_numbers(SECTIONS[heading], request)}"
         rows = [
             f"| {name} | ${toll} {_numbers(fact, request)} |"
             for (name, toll), fact in zip(TOLLS.items(), TOLL_FACTS, strict=True)
         ]
-        return "\n".join(
+        text = "\n".join(
             [
                 f"Work on the bridge took eight years {opened}. Its main span is 503 metres long {long}.",
                 f"So a long span took years to build [infer {', '.join(map(str, opened + long))}].",
@@ -94,6 +112,7 @@ class World:
                 *(f"| {row} {_numbers(VISITORS, request)} |" for row in ("2021 | 310", "2022 | 520", "2023 | 440")),
             ]
         )
+        return self.draft(text, request)
 
 
 def _numbers(words: str, request) -> list[int]:

@@ -5,7 +5,7 @@ import { t } from "../lib/i18n.js";
 import { headingText, withCode } from "../lib/text.js";
 import { chart } from "./chart.js";
 import { contentsOf } from "./contents.js";
-import { Evidence, isDoubtful } from "./evidence.js";
+import { bestQuote, Evidence, isDoubtful } from "./evidence.js";
 import { marksOf } from "./marks.js";
 import { Section } from "./section.js";
 import { cellsOf, hasValue, rowSentence, sortKey } from "./table.js";
@@ -30,7 +30,7 @@ export class Article {
       const node = (clicked.matches(".run-in") && clicked.nextElementSibling) || clicked;
       const sentence = this.evidence.sentences.get(node.getAttribute("data-sentence") ?? node.getAttribute("data-row"));
       const words = sentence.cells?.[target.closest("td")?.cellIndex];
-      const stating = words && this.evidence.quotesOf(sentence).find(({ quote }) => quote.includes(words));
+      const stating = words && bestQuote(this.evidence.quotesOf(sentence), words);
       onPick(sentence, mark?.getAttribute("data-citation") || stating?.id);
     });
   }
@@ -166,7 +166,10 @@ export class Article {
   #addChart(data) {
     let last = this.#nodes.get(data.after_sentence_id)?.closest("section > *");
     while (last?.nextElementSibling?.matches(".chart")) last = last.nextElementSibling;
-    const points = data.points.map((point) => ({ ...point, citation_id: this.evidence.quotesOf(point)[0]?.id }));
+    const points = data.points.map((point) => ({
+      ...point,
+      citation_id: bestQuote(this.evidence.quotesOf(point), point.text)?.id,
+    }));
     last?.after(chart({ ...data, points }));
   }
 }

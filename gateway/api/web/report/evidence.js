@@ -11,15 +11,29 @@ export function secondOpinion({ verification }) {
   return { VERDICT_SUPPORTED: "confirmed", VERDICT_CONTRADICTED: "disputed" }[verification.verdict] ?? "unsettled";
 }
 
-/** A row of a source's table is quoted with its header, which says nothing alone. So headers go last. */
-export function tellingFirst(quotes) {
+function wordsOf(text) {
+  return new Set(text.toLowerCase().match(/\p{sc=Han}|[^\s\p{P}\p{S}\p{sc=Han}]+/gu));
+}
+
+/**
+ * The quote to show first for these words: the one that has most of them. Others may only say what "it" is. A row of
+ * a source's table is quoted with its header, which says nothing alone.
+ */
+export function bestQuote(quotes, text = "") {
   // Reports of the first release do not give the kind.
   const rows = quotes.filter(({ kind, quote }) => kind === "BLOCK_KIND_TABLE" || quote.startsWith("|"));
-  const bySource = Map.groupBy(rows, (row) => row.source_id);
-  const headers = [...bySource.values()]
+  const headers = [...Map.groupBy(rows, (row) => row.source_id).values()]
     .filter((own) => own.length > 1)
     .map((own) => own.reduce((first, row) => (row.start < first.start ? row : first)));
-  return [...quotes.filter((quote) => !headers.includes(quote)), ...headers];
+  const telling = quotes.filter((quote) => !headers.includes(quote));
+  const wanted = wordsOf(text);
+  const shared = telling.map(({ quote }) => [...wordsOf(quote)].filter((word) => wanted.has(word)).length);
+  return telling[shared.indexOf(Math.max(...shared))];
+}
+
+/** What a sentence or a cell states. */
+export function statedBy({ cell, text }) {
+  return cell?.text || text;
 }
 
 export class Evidence {
@@ -37,7 +51,7 @@ export class Evidence {
 
   /** Of a sentence, a cell or a chart's point. */
   quotesOf({ citation_ids }) {
-    return tellingFirst(citation_ids.map((id) => this.citations.get(id)));
+    return citation_ids.map((id) => this.citations.get(id));
   }
 
   /** The nearest sentence before (-1) or after (1) this one that has a quote; from a cell, the nearest cell. */

@@ -2,7 +2,7 @@
 
 import { h } from "../lib/dom.js";
 import { t } from "../lib/i18n.js";
-import { isDoubtful, secondOpinion } from "./evidence.js";
+import { bestQuote, isDoubtful, secondOpinion, statedBy } from "./evidence.js";
 
 function mark(label, name, citation = "") {
   return h("button.mark", { "data-citation": citation, "aria-label": name, title: name }, label);
@@ -15,7 +15,7 @@ function sourceMark({ quote, source: { reference_number: n, title } }) {
 
 export function marksOf(sentence, evidence) {
   const marks = [...Map.groupBy(evidence.quotesOf(sentence), (quote) => quote.source_id)]
-    .map(([id, [quote]]) => ({ quote, source: evidence.sources.get(id) }))
+    .map(([id, quotes]) => ({ quote: bestQuote(quotes, statedBy(sentence)), source: evidence.sources.get(id) }))
     .sort((a, b) => a.source.reference_number - b.source.reference_number)
     .map(sourceMark);
   if (sentence.kind === "SENTENCE_KIND_INFERENCE") marks.push(mark("†", t("check.inference")));

@@ -64,7 +64,12 @@ export class Table {
       h(
         "th",
         { scope: "col" },
-        h("button.sort", { title: t("table.sort"), onclick: () => this.#sortBy(index) }, withCode(text), icon("down")),
+        h(
+          "button.sort",
+          { title: t("table.sort"), onclick: () => this.#sortBy(index) },
+          h("span", withCode(text)),
+          icon("down"),
+        ),
         index === headings.length - 1 && marks,
       );
     return this.#head.appendChild(h("tr", headings.map(cell)));

@@ -281,7 +281,7 @@ class RunPage {
     try {
       for await (const event of this.#events(id)) {
         const stage = event.progress ? stageOf(event.progress) : event.row && t("run.rows", event.row);
-        if (!event.answer) this.#timeline.apply(event);
+        if (!event.answer && !(this.byRows && event.round)) this.#timeline.apply(event);
         if (stage) this.#showProgress(id, `${t(refinement.action)} · ${stage}`);
         if (event.warning) toast(event.warning.message);
         if (event.finished) await this.#refined(refinement, event.finished);

@@ -5,7 +5,7 @@ import { fill, h } from "../lib/dom.js";
 import { remember } from "../lib/routes.js";
 import { failureState, skeleton } from "../lib/widgets.js";
 import { Article } from "../report/article.js";
-import { tellingFirst } from "../report/evidence.js";
+import { bestQuote } from "../report/evidence.js";
 import { graphView } from "../report/graph.js";
 import { allSources, citedSources } from "../report/references.js";
 import { SourcePanel } from "../source/panel.js";
@@ -73,8 +73,8 @@ export class Reader {
   }
 
   #showSource(source) {
-    const [first] = tellingFirst(this.report.citations.filter((citation) => citation.source_id === source.id));
-    this.panel.showSource(source, first);
+    const own = this.report.citations.filter((citation) => citation.source_id === source.id);
+    this.panel.showSource(source, bestQuote(own));
   }
 
   #point(sentence) {

@@ -6,7 +6,7 @@ import { day, t } from "../lib/i18n.js";
 import { icon } from "../lib/icons.js";
 import { readableAddress, webAddress, withCode } from "../lib/text.js";
 import { iconButton, skeleton } from "../lib/widgets.js";
-import { isDoubtful, secondOpinion } from "../report/evidence.js";
+import { bestQuote, isDoubtful, secondOpinion, statedBy } from "../report/evidence.js";
 import { hasValue } from "../report/table.js";
 import { snapshotView } from "./snapshot.js";
 import { standing } from "./standing.js";
@@ -101,7 +101,7 @@ export class SourcePanel {
   showSentence(evidence, sentence, citationId = "") {
     this.#evidence = evidence;
     const quotes = evidence.quotesOf(sentence);
-    const citation = evidence.citations.get(citationId) ?? quotes[0];
+    const citation = evidence.citations.get(citationId) ?? bestQuote(quotes, statedBy(sentence));
     const tab = (quote, index) => {
       const properties = {
         "aria-pressed": String(quote === citation),

@@ -373,6 +373,6 @@ export default {
   "REFINE_ACTION_VERIFY": "Verify",
   "REFINE_ACTION_NEW_TASK": "New section",
   "REFINE_ACTION_SYNC": "Your edit",
-  "REFINE_ACTION_EXTEND_TABLE": "Larger table",
+  "REFINE_ACTION_EXTEND_TABLE": "Extended",
   "REFINE_ACTION_FINISH": "Final",
 };
