@@ -33,6 +33,7 @@ BEREAVEMENT = "How many days of bereavement leave do employees get?"
         ("When does telephone support open?", "Phone support opens at 9:00.", "9:00", ""),
         ("Who oversees technicians?", "Ada manages technicians.", "Ada", ""),
         ("What does the WHO oppose?", "The World Health Organization opposes smoking.", "smoking", ""),
+        ("刘国勋是哪个组织的成员？", "刘国勋是民建联成员。", "民建联", ""),
         ("会员每月能领几张券？", "会员每月可领4张券。", "4", ""),
     ],
 )

@@ -172,6 +172,9 @@ def _beyond(tokens: list[str], text: str) -> list[int]:
 
 def _places(tokens: list[str], at: int) -> set[tuple[str, ...]]:
     """What a word qualifies: "annual" stands before "leave", and "engineers" after "notice for"."""
+    if is_unspaced(tokens[at]):
+        # One character says little, so both its neighbours must be the same.
+        return {tuple(tokens[max(0, at - 1) : at] + tokens[at + 1 : at + 2])}
     after = [word for word in tokens[at + 1 : at + 3] if word not in words("values.copulas")][:1]
     before = tokens[max(0, at - 2) : at]
     places = {("", term) for term in terms(" ".join(after), parts=False)}
