@@ -38,7 +38,7 @@ class Groups:
         self.rarity = {term: math.log((len(pool) + 10) / len(each)) for term, each in self._holders.items()}
         self._usual = fmean([self.rarity[term] for one in pool for term in one.terms] or [1])
         self._lengths = {one: math.hypot(*(self.rarity[term] for term in one.terms)) or 1.0 for one in pool}
-        self.related, self._facts = cache(self._related), cache(_Facts)
+        self.related, self._facts, self._labels = cache(self._related), cache(_Facts), cache(_labels)
 
     def _related(self, one: Excerpt) -> dict[Excerpt, float]:
         """Those that touch on its point, each with a likeness that is 1 for a repeat."""
@@ -115,7 +115,7 @@ class Groups:
         """They read alike but for their figures, and do not say themselves what tells them apart."""
         mine, theirs = self._facts(one), self._facts(other)
         is_elsewhere = one.reading.source.id != other.reading.source.id or one.reading.topic != other.reading.topic
-        return is_elsewhere and mine.words == theirs.words and mine.labels == theirs.labels
+        return is_elsewhere and mine.words == theirs.words and self._labels(one) == self._labels(other)
 
     def have_one_subject(self, one: Excerpt, other: Excerpt) -> bool:
         mine, theirs = self._facts(one), self._facts(other)
@@ -124,7 +124,7 @@ class Groups:
 
     def _have_other_places(self, one: Excerpt, other: Excerpt) -> bool:
         """What is said of depot 1 and depot 2, under two settings, or of "this module" on two pages."""
-        mine, theirs = self._facts(one).labels, self._facts(other).labels
+        mine, theirs = self._labels(one), self._labels(other)
         if any(_differ(mine[word], theirs[word]) for word in mine.keys() & theirs):
             return True
         if one.leans or other.leans:
@@ -150,13 +150,20 @@ class _Facts:
         heading = f"{reading.title} {reading.topic}"
         # A sentence's first word is a name if its heading has it too.
         self.names.update(set(self.words[:1]) & set(terms(heading)) if text[:1].isupper() else ())
-        self.labels: dict[str, set[str]] = defaultdict(set)
-        for word, number in _WORD_AND_NUMBER.findall(excerpt.text):
-            if word[0].isupper() or number in re.findall(r"\d[\d.]*\b", heading) or _tells_which(word, number, excerpt):
-                self.labels[word.lower()].add(number)
-        # A lone year may be the very thing that is stated.
-        if (years := set(_YEAR.findall(excerpt.text))) and self.figures - years:
-            self.labels[""] = years
+
+
+def _labels(excerpt: Excerpt) -> dict[str, set[str]]:
+    """The numbers that tell which thing or which time it is about, by the word before them."""
+    labels: dict[str, set[str]] = defaultdict(set)
+    in_heading = re.findall(r"\d[\d.]*\b", f"{excerpt.reading.title} {excerpt.reading.topic}")
+    for word, number in _WORD_AND_NUMBER.findall(excerpt.text):
+        if word[0].isupper() or number in in_heading or _tells_which(word, number, excerpt):
+            labels[word.lower()].add(number)
+    # A lone year may be the very thing that is stated.
+    years = set(_YEAR.findall(excerpt.text))
+    if years and any(not figure.loose and figure.value not in years for figure in find_figures(excerpt.text)):
+        labels[""] = years
+    return labels
 
 
 def _tells_which(word: str, number: str, excerpt: Excerpt) -> bool:
