@@ -42,7 +42,7 @@ def planned(plan: pb.Plan, revision: str = "") -> Keyed:
     return f"plan/{revision}", told(pb.EVENT_KIND_PLAN, f"{text}: {questions}", plan=plan)
 
 
-def searched(step: str, number: int, found: pb.SearchResponse) -> list[Keyed]:
+def searched(step: str, number: int, found: pb.SearchResponse, child_id: str = "") -> list[Keyed]:
     source_of = {passage.id: passage.source_id for passage in found.passages}
     keyed = []
     for index, result in enumerate(found.results):
@@ -50,6 +50,7 @@ def searched(step: str, number: int, found: pb.SearchResponse) -> list[Keyed]:
         outcome = f"{_count(len(result.hits), 'passage')} from {_count(sources, 'source')}" if sources else "nothing"
         action = "Read on" if result.query.HasField("read") else f'Searched "{one_line(result.query.query, 200)}"'
         summary = pb.SearchSummary(query=result.query, round=number, passages=len(result.hits), sources=sources)
+        summary.query.sub_question_id = child_id or result.query.sub_question_id
         keyed.append((f"{step}/{index}", told(pb.EVENT_KIND_SEARCH, f"{action}: {outcome}", search=summary)))
     return keyed
 

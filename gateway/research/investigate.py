@@ -38,7 +38,9 @@ async def _search(context: RunContext, state: NodeState) -> None:
     _tell(context, state, pb.STAGE_SEARCH)
     optional = bool(state.evidence.sources or state.round > 1 or state.node.question.parent_id)
     # Whether a report has anything to read is known only when all its topics have ended.
-    search = partial(search_step, context, may_fail=optional or state.node.in_run_rounds, optional=optional)
+    may_fail, question = optional or state.node.in_run_rounds, state.node.question
+    child_id = question.id if question.parent_id and state.node.goal == pb.GOAL_FINDINGS else ""
+    search = partial(search_step, context, may_fail=may_fail, optional=optional, child_id=child_id)
     steps = [
         search(_name(state, f"search-{index}"), _number(state), request) for index, request in enumerate(requests, 1)
     ]

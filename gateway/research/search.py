@@ -11,11 +11,19 @@ from . import events
 
 
 def search_step(
-    context: RunContext, name: str, number: int, request: pb.SearchRequest, *, may_fail: bool, optional: bool
+    context: RunContext,
+    name: str,
+    number: int,
+    request: pb.SearchRequest,
+    *,
+    may_fail: bool,
+    optional: bool,
+    child_id: str = "",
 ) -> asyncio.Task[pb.SearchResponse]:
     """With `may_fail`, a search that failed everywhere is a warning: the run has, or may get, other sources.
 
-    An `optional` one is left out once the run's time is up.
+    An `optional` one is left out once the run's time is up. The queries of a part that was split off are told
+    as its own, under `child_id`, though they serve its parent.
     """
 
     async def search() -> pb.SearchResponse:
@@ -28,4 +36,4 @@ def search_step(
                 raise
             return pb.SearchResponse(warnings=[pb.Warning(reason=error.reason, message=error.message, subject=name)])
 
-    return context.step(name, pb.STAGE_SEARCH, search, lambda found: events.searched(name, number, found))
+    return context.step(name, pb.STAGE_SEARCH, search, lambda found: events.searched(name, number, found, child_id))

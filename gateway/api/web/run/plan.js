@@ -56,7 +56,7 @@ class Part {
     this.element.dataset.state = state;
     this.#tick.ariaLabel = this.#tick.title = t(`plan.${state}`);
     fill(this.#tick, state === "answered" && icon("check"));
-    fill(this.#counts, totals.map(([noun, n]) => count(noun, n)).join(" · "), icon("down"));
+    fill(this.#counts, totals.map(([noun, n]) => count(noun, n).replace(" ", "\u00a0")).join(", "), icon("down"));
     this.#record.hidden = !totals.length;
     this.#now.hidden = !this.#working || !this.#totals.search;
   }
