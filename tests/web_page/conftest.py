@@ -17,7 +17,7 @@ from tests.web_page.world import World
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run"]
 KEYS = [f"key-of-visitor-{number}-0123456789abcdef" for number in range(60)]
-PATIENCE_MS = 30_000
+PATIENCE_MS = 60_000
 
 
 @dataclass

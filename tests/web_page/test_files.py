@@ -30,7 +30,20 @@ def test_every_string_that_a_script_names_exists():
     assert named and not named - set(strings("en"))
 
 
-@pytest.mark.parametrize("enum", [pb.RunState, pb.Stage, pb.Depth, pb.DecisionReason, pb.CheckMethod, pb.RefineAction])
+@pytest.mark.parametrize(
+    "enum",
+    [
+        pb.RunState,
+        pb.Stage,
+        pb.Depth,
+        pb.DecisionReason,
+        pb.CheckMethod,
+        pb.RefineAction,
+        pb.Mode,
+        pb.CellState,
+        pb.DocumentStatus,
+    ],
+)
 def test_every_value_that_the_page_shows_has_its_words(enum):
     assert not {name for name, number in enum.items() if number} - set(strings("en"))
 

@@ -9,7 +9,7 @@ import { CODE_SPAN, indexOfCodePoint } from "../lib/text.js";
 const REACH = 100_000;
 const BLOCKS = 30;
 // The line under a table's header, and a cell with the bars around it.
-const RULE = /^[ |:]*-[ |:-]*\r?$/;
+const RULE = /^[ |:]*-[ |:-]*$/;
 const CELL = /(\s*\|? *)((?:\\.|`[^`\n]*`|[^|\n])*)((?:\|\s*$)?\n?)/g;
 
 let cached = {};
@@ -76,15 +76,14 @@ function marked({ text, start, end }, stretches) {
   return [between(0, start), quoted.length && h("mark", quoted), between(end, text.length)];
 }
 
-function rowNode(around, line, from, tag) {
+function cellNodes(around, line, from, tag) {
   const cellNode = ({ 0: all, 1: before, 2: words, index }) => {
     const [start, end] = [from + index + before.length, from + index + before.length + words.length];
     const inner = stretchesOf(around.text, { kind: "prose", from: start, to: end });
     const stretches = [["span.syntax", from + index, start], ...inner, ["span.syntax", end, from + index + all.length]];
     return h(tag, marked(around, stretches));
   };
-  const cells = [...line.matchAll(CELL)].filter(([all]) => all);
-  return h(RULE.test(line.trimEnd()) ? "tr.syntax" : "tr", cells.map(cellNode));
+  return [...line.matchAll(CELL)].filter(([all]) => all).map(cellNode);
 }
 
 function tableNode(around, { from, to }) {
@@ -93,7 +92,8 @@ function tableNode(around, { from, to }) {
   let position = from;
   const rows = lines.map((line, index) => {
     position += line.length;
-    return rowNode(around, line, position - line.length, hasHeader && !index ? "th" : "td");
+    const cells = cellNodes(around, line, position - line.length, hasHeader && !index ? "th" : "td");
+    return h(hasHeader && index === 1 ? "tr.syntax" : "tr", cells);
   });
   return h("table", { dir: "auto" }, rows);
 }
