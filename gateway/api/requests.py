@@ -32,7 +32,8 @@ def checked_run_request(sent: pb.RunRequest) -> pb.RunRequest:
         depth=sent.depth or pb.DEPTH_STANDARD,
         limits=limits.resolve_limits(sent.depth, sent.limits),
         scope=sent.scope if sent.HasField("scope") else None,
-        report_format=sent.report_format or (None if sent.follow_up else pb.REPORT_FORMAT_TECHNICAL),
+        report_format=sent.report_format
+        or (pb.REPORT_FORMAT_UNSPECIFIED if sent.follow_up else pb.REPORT_FORMAT_TECHNICAL),
         language=limits.checked_language(sent.language),
         model_profile=checked_id(sent.model_profile, "model_profile"),
         mode=sent.mode or (pb.MODE_TABLE if sent.HasField("table") else pb.MODE_REPORT),

@@ -19,7 +19,8 @@ from tests.support.web import Site
 QUESTION = "How many days of holiday do staff get?"
 SCOPE = pb.Scope(knowledge_bases=["kb"])
 FACT = "Staff get 28 days of holiday a year."
-HANDBOOK = f"# Handbook\n\n## Under Quokka\n\n### Holiday\n\n{FACT}\n\n### Rota\n\nThe rota is kept by Quokka at 4 Elm Street.\n"
+ROTA = "### Rota\n\nThe rota is kept by Quokka at 4 Elm Street.\n"
+HANDBOOK = f"# Handbook\n\n## Under Quokka\n\n### Holiday\n\n{FACT}\n\n{ROTA}"
 REQUEST = "# Wombatov's file\n\n## Wombatov sabbatical request\n\nWombatov of the staff wants to be away.\n"
 OTHER = "# Closing\n\nThe office closes for a holiday on the first of May.\n"
 DOCUMENTS = {"hr/handbook.md": HANDBOOK, "hr/wombatov.md": REQUEST, "hr/closing.md": OTHER}

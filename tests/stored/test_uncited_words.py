@@ -183,3 +183,17 @@ async def test_words_that_a_plan_took_from_a_first_look_go_with_their_document(m
         first = (await gateway.stub.GetReport(pb.GetReportRequest(run_id=run.id, version=1))).report
         assert (await gateway.watch(run.id)).streamed_text == first.markdown
         assert (first.title, len(first.markdown)) == ("Holiday …", len(run.report.markdown))
+
+
+@pytest.mark.slow
+async def test_the_names_that_a_question_could_have_meant_go_with_their_documents():
+    firms = {
+        f"{n}.md": f"# Alder {kind}\n\nAlder {kind} has {n} employees.\n"
+        for n, kind in ((120, "Wombats"), (75, "Motors"))
+    }
+    async with suite_in_process() as gateway:
+        await sample.upload(gateway, "kb", firms)
+        run = (await gateway.ask("How many employees does Alder have?", scope=SCOPE, mode="MODE_ANSWER")).run
+        assert not run.report.answered and "Wombats" in run.report.confidence.reason
+        await delete(gateway, "120.md")
+        assert telling(await everything(gateway, exports=True), ["wombats"]) == []

@@ -59,6 +59,11 @@ class Redaction:
         if self.touched or self.names:
             # A caller's selection counts in the Markdown as it is stored.
             reword_notes(report, self._rewording(), keep_offsets=True)
+        if self.touched and not report.answered:
+            # It may name the things that the question could have meant.
+            for confidence in (report.confidence, *(section.confidence for section in report.sections)):
+                if confidence.reason:
+                    confidence.ClearField("reason")
         if self.touched and self.borrowed_words:
             self._planned_words(report)
 
@@ -104,6 +109,8 @@ class Redaction:
                 self._section(event)
             case pb.EVENT_KIND_ROUND:
                 event.round.confidence.ClearField("reason")
+            case pb.EVENT_KIND_FINISHED if event.finished.confidence.reason and not event.finished.answered:
+                event.finished.confidence.ClearField("reason")
             case pb.EVENT_KIND_ROW:
                 self._row(event)
             case pb.EVENT_KIND_PROGRESS if event.progress.section_ids and self.run.plan.draws_on_sources:

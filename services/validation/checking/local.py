@@ -101,9 +101,8 @@ def signals(case: Case) -> dict[str, float]:
     said = said if said == case.text else said[:1].upper() + said[1:]
     against, entailed, neither = map(math.exp, _logits(ENTAILMENT, premise, said))
     second, otherwise = _logits(SECOND_ENTAILMENT, premise, said)
-    own, *theirs = (
-        list(pairwise(word.key for word in each.words if word.kind != PAUSE)) for each in (case, *case.neighbourhood)
-    )
+    texts = (case.words, *(excerpt.words for excerpt in case.neighbourhood))
+    own, *theirs = (list(pairwise(word.key for word in words if word.kind != PAUSE)) for words in texts)
     return {
         "first": math.log(entailed / (against + neither)),
         "contradicted": math.log(against / (entailed + neither)),
