@@ -51,7 +51,7 @@ class Ranking:
         # Documents that the question names by their maker are no independent voices.
         self.has_one_voice = bool(given)
         self.wants_advice = brief.plan.kind == pb.QUESTION_KIND_BEST_PRACTICE
-        self._wants_figures = bool(_YEAR.search(brief.part.question))
+        self.wants_figures = bool(_YEAR.search(brief.part.question))
         self.questions = [Question(text, brief.statistics, given, factors) for text in brief.wordings]
         # It names a subject and no more, so what is central to that comes before what is particular.
         self.is_broad = self.questions[0].length <= _BROAD
@@ -124,8 +124,8 @@ class Ranking:
         fit *= 1 + _TITLE * titled + headed * (_TITLE + _OPENING * one.opens_section)
         fit *= 1 + _PHRASING * question.phrasing(one.seed.text)
         if one.has_figures:
-            fit *= _FIGURES_ASKED if self._wants_figures else 1 if self.is_broad else _FIGURES
-        if one.is_record and self._wants_figures:
+            fit *= _FIGURES_ASKED if self.wants_figures else 1 if self.is_broad else _FIGURES
+        if one.is_record and self.wants_figures:
             # A row that has nothing but the question's words for its label is the very one.
             label = {term for term in terms(one.seed.text) if not term[0].isdigit()}
             fit *= 1 + _LABEL * (len(label & question.weights.keys()) / max(1, len(label))) ** 2

@@ -145,8 +145,11 @@ class _Picker:
     def findings(self) -> list[pb.Finding]:
         points = [pick for pick in self.picks if pick.worth < math.inf]
         main = [pick.excerpt for pick in points if pick.support >= _WIDELY_STATED][:_MOST_MAIN_POINTS]
+        # Rows of figures are read side by side.
+        rows = [pick.excerpt for pick in points if self._ranking.wants_figures and pick.excerpt.is_record]
         asked = {term for question in self._ranking.questions for term in question.weights}
-        topics = headings([pick.excerpt for pick in points if pick.excerpt not in main], asked)
+        topics = headings([pick.excerpt for pick in points if pick.excerpt not in main + rows], asked)
+        topics |= dict.fromkeys(rows, self._brief.say("heading.rows_of_figures"))
         topics |= dict.fromkeys(main, self._brief.say("heading.main_points"))
         best = max((pick.worth for pick in points), default=1.0)
         return [self._finding(pick, pick.worth / best, topics.get(pick.excerpt, "")) for pick in self.picks]
