@@ -148,18 +148,22 @@ class ModelPlanner:
     async def review(self, request: pb.ReviewPlanRequest) -> pb.Plan:
         plan, system = deepcopy(request.plan), load_prompt(__package__, "review")
         most = 0 if plan.fixed_outline else min(request.max_new_parts, MOST_PARTS)
-        asks = [f"{number}. {as_data(ask.text)}" for number, ask in enumerate(plan.asks, 1)]
+        # Findings only grow, so when nothing can be added, only what an earlier review missed is still in doubt.
+        doubted = {number: ask for number, ask in enumerate(plan.asks, 1) if ask.unmet and not most}
+        doubted = doubted or dict(enumerate(plan.asks, 1))
+        asks = [f"{number}. {as_data(ask.text)}" for number, ask in doubted.items()]
         task = "\n".join([_tagged("question", plan.question), "<asks>", *asks, "</asks>"])
-        task += f"\nThe report's language is {language_name(plan.language)}. Add at most {most} parts."
+        task += f"\nThe report's language is {language_name(plan.language)}. "
+        task += f"Add at most {most} parts." if most else "Research is over: give `unmet`, and no additions."
         tokens = 300 + _TOKENS_PER_PART * most
         room = min(_REVIEW_TOKENS, self._model.room(system + task, tokens))
         reply = await self._model.ask(
-            system, "\n".join([*_standing(request, room), task]), into=ReviewReply, max_tokens=tokens
+            system, "\n".join([*_standing(request, doubted.values(), room), task]), into=ReviewReply, max_tokens=tokens
         )
 
         read = (evidence_text(finding.quotes) for finding in request.findings)
         wording = Wording([plan.question], read, plan.instructions)
-        for number, ask in enumerate(plan.asks, 1):
+        for number, ask in doubted.items():
             ask.unmet = number in reply.unmet
         for new in reply.additions[:most]:
             topic = _topic(new.section, plan, wording, _ANGLES[request.depth])
@@ -242,10 +246,15 @@ def _shown(passage: pb.Passage, sources: Iterable[pb.Source]) -> str:
     return _tagged("passage", f"({place}) {one_line(passage.text, _LONGEST_PASSAGE)}")
 
 
-def _standing(request: pb.ReviewPlanRequest, room: int) -> Iterator[str]:
+def _standing(request: pb.ReviewPlanRequest, asks: Collection[pb.Ask], room: int) -> Iterator[str]:
     """Each section's text and findings, as far as its share of the room goes."""
     plan = request.plan
-    sections = plan.outline or [pb.OutlineSection(sub_question_ids=[part.id for part in plan.sub_questions])]
+    sections = list(plan.outline) or [pb.OutlineSection(sub_question_ids=[part.id for part in plan.sub_questions])]
+    topics = {section.id for section in sections if section.kind not in SYNTHESES}
+    if not request.max_new_parts and all(
+        ask.unmet and ask.section_ids and topics >= {*ask.section_ids} for ask in asks
+    ):
+        sections = [section for section in sections if any(section.id in ask.section_ids for ask in asks)] or sections
     share = room // max(1, sum(bool(section.sub_question_ids) for section in sections)) - _TOKENS_PER_PART
     for section in sections:
         ids = {part.id for part in plan.sub_questions if {part.id, part.parent_id} & set(section.sub_question_ids)}

@@ -1,5 +1,7 @@
 """What a language model is shown for a topic, and what becomes of its picks."""
 
+import re
+
 import pytest
 
 from citewell import v1 as pb
@@ -77,3 +79,32 @@ async def test_it_withdraws_findings_and_splits_off_only_the_children_allowed(re
     reply, prompt = await read(request, withdrawn=[1, 3, 4], parts=parts)
     assert "- (3) Oban holds tea." in prompt.user and number_of("sent its", prompt) == 1
     assert (reply.withdrawn_finding_ids, [child.question for child in reply.children]) == (["tea"], parts[1:2])
+
+
+@pytest.mark.parametrize(
+    ("goal", "said", "reads_on"),
+    [
+        (pb.GOAL_FINDINGS, {"coverage": "full"}, False),
+        (pb.GOAL_FINDINGS, {"coverage": "full", "queries": ["depot salt"]}, True),
+        (pb.GOAL_FINDINGS, {"coverage": "most"}, True),
+        (pb.GOAL_ROWS, {"rows": []}, False),
+        (pb.GOAL_ROWS, {"rows": [], "queries": ["depot salt"]}, True),
+        (pb.GOAL_ROWS, {"rows": [{"name": "Depot 0", "sentences": [1]}]}, True),
+    ],
+)
+async def test_reading_ends_when_the_reader_sees_nothing_more_to_look_for(read, goal, said, reads_on):
+    texts = {f"Depot {n}": f"Depot {n} holds {'dry goods and ' * 130}salt." for n in range(30)}
+    known = [{"id": "oban", "subject": "Oban", "claim": "Oban holds tea."}]
+    request = topic(texts, depth=pb.DEPTH_DEEP, known_findings=known, options={"budget": {"max_tokens": 10_000}})
+    request.goal = goal
+    reply, prompt = await read(request, **said)
+    assert prompt.user.count("<source>") < 30 and bool(reply.unread_passage_ids) == reads_on
+
+
+async def test_known_points_are_shown_to_their_end_and_limits_agree_with_the_schema(read):
+    claim = f"Oban holds {'dry goods and ' * 40}tea."
+    _, prompt = await read(topic({"A": "Wick holds salt."}, known_findings=[{"id": "oban", "claim": claim}]))
+    assert claim in prompt.user
+    fields = prompt.body["response_format"]["json_schema"]["schema"]["properties"]
+    for name in ("gaps", "queries"):
+        assert re.search(rf"`{name}`: [^\n]*at most {fields[name]['maxItems']} ", prompt.system)

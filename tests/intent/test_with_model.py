@@ -117,3 +117,14 @@ async def test_a_quick_review_or_one_of_nothing_calls_no_model(replying, case, u
     planned = (await plan("Explain tides and currents", options={"model_profile": "local"})).plan
     reply = await review(planned, max_new_parts=2, **case)
     assert [ask.unmet for ask in reply.plan.asks] == unmet and not requests and not reply.warnings
+
+
+async def test_a_last_review_is_shown_only_what_was_unmet(replying):
+    requests = replying(REPLY)
+    planned = (await plan(QUESTION)).plan
+    planned.asks[0].unmet, planned.asks[0].section_ids[:] = True, ["part-1"]
+    replying({"unmet": [2]})
+    reviewed = (await review(planned, written={"part-1": "Alder is quick.", "part-2": "Birch is slow."})).plan
+    prompt = requests[1].user
+    assert "Alder is quick." in prompt and "Birch is slow." not in prompt and "at most 0" not in prompt
+    assert not any(ask.unmet for ask in reviewed.asks)

@@ -195,3 +195,79 @@ async def test_the_command_shows_sections_as_progress_and_keeps_stdout_for_the_r
         for event in context.events.values():
             display.show_event(event)
     assert capsys.readouterr() == ("", f'Writing "Answer": {EMBER}\nWrote "Answer"\n')
+
+
+STEPS = "1. Begin with Ember [1].\n2. {second}\n3. Move to Beacon [2].\n4. Weigh the cost before {named} [2].\n"
+
+
+@pytest.mark.parametrize(
+    ("second", "named", "stays"),
+    [
+        ("Count what it keeps [1].", "step 3", True),
+        ("Count what it keeps [1].", "steps 1 to 3", True),
+        ("Count what it keeps [1].", "step 9", False),
+        ("Count what it keeps [1].", "step 3 and day 3", False),
+        ("Try Comet [99].", "step 3", False),
+    ],
+)
+async def test_a_sentence_may_refer_to_a_step_that_keeps_its_number(scripted, second, named, stays):
+    scripted.script = script(STEPS.format(second=second, named=named))
+    assert (f"Weigh the cost before {named}." in texts(await section_of())) == stays
+    assert not stays or "(step 3) Move to Beacon." in scripted.requests[-1].user
+
+
+async def test_a_step_is_repaired_as_a_step(scripted):
+    scripted.script = script("1. Begin with Ember [1].\n2. Trust it blindly [1].\n", false=["blindly"])
+    await section_of()
+    [repair] = [each for each in scripted.requests if "<item>" in each.user]
+    assert "It opens: step 2 of a procedure" in repair.user and "stays an instruction" in repair.system
+
+
+@pytest.mark.parametrize("wrong", ["There are 2 fine plans [count 1, 2].", "Beacon keeps 99 more [infer 2; = 98 + 1]."])
+async def test_a_repair_that_takes_out_a_figure_is_not_failed_for_its_arithmetic(scripted, wrong):
+    scripted.script = script(wrong, false=["fine"], rewrite="Beacon keeps messages for long.")
+    assert texts(await section_of()) == ["Beacon keeps messages for long."]
+
+
+@pytest.mark.parametrize(("listed", "stays"), [(3, True), (5, False)])
+async def test_arithmetic_may_start_from_the_length_of_a_written_list(scripted, listed, stays):
+    total = f"With Beacon, the {listed} uses become {listed + 1}."
+    uses = "- Ember suits logs [1].\n- Ember suits mail [1].\n- Ember suits alerts [1].\n"
+    scripted.script = script(lambda prompt: f"{total} [infer 1, 2; = {listed} + 1]" if "<report>" in prompt else uses)
+    sections = await written(research(*PLANS, sections=[SECTIONS[0], SECTIONS[3]]))
+    assert (total in texts(sections["s2"])) == stays
+
+
+async def test_the_opening_may_take_a_name_from_code_that_it_is_not_shown(scripted):
+    setting = finding("Ember waits for the readers that are listed in its settings.", "wait = 'ANY 2 (r1, r2)'")
+    setting.quotes[1].kind = pb.BLOCK_KIND_CODE
+    scripted.script = script("Ember waits for readers [1]. Give it `ANY 2 (r1, r2)` [1].")
+    opening = (await written(research(setting)))["answer"]
+    assert texts(opening) == ["Ember waits for readers.", "Give it `ANY 2 (r1, r2)`."]
+    assert [len(each.draft.quotes) for each in opening.sentences] == [1, 2]
+
+
+async def test_the_report_so_far_is_shown_with_the_findings_that_it_cited(scripted):
+    both = finding(EMBER, "Ember costs nothing.", relevance=0.5)
+    scripted.script = script("Ember is free and short-lived [2].")
+    await written(research(PLANS[0], both))
+    first, *_, last = (each for each in scripted.requests if "<evidence>" in each.user)
+    assert "\nEmber is free and short-lived. [2]\n" in last.user
+    assert "so far" in last.user and not re.search("so far|<instructions>|<asks>", first.prompt)
+
+
+async def test_what_reached_its_topics_writer_is_not_called_left_out(scripted, monkeypatch):
+    monkeypatch.setenv("CITEWELL_LLM_CONTEXT_TOKENS", "4096")
+    scripted.script = script("The module is trusted [1].")
+    findings = [finding("This module is considered trusted.", source=f"m{n}", part=f"q{n % 4 + 1}") for n in range(200)]
+    sections = await written(research(*findings, sections=[*({"heading": name} for name in "ABCD"), SECTIONS[3]]))
+    [advice] = [each.user for each in scripted.requests if heading_in(each.user) == "Advice"]
+    assert advice.count("considered trusted") < 200 and not any(each.warnings for each in sections.values())
+
+
+async def test_after_its_first_batch_a_section_is_checked_in_large_even_ones(scripted):
+    words = [a + b for a in "klmn" for b in "aeiouyrt"]
+    scripted.script = script("".join(f"Ember keeps {word} messages [1].\n\n" for word in words))
+    assert len(texts(await section_of(sections=[{"heading": "Plans"}]))) == 32
+    sizes = [each.user.count("(cites") - each.user.count("a heading") for each in scripted.requests[1:]]
+    assert sorted(sizes) == [1, 8, 11, 12]

@@ -44,6 +44,7 @@ async def test_a_quotes_own_words_need_no_model(judge):
     [
         claim("Output rose to 130 tonnes."),
         claim("Output rose by 120%."),
+        claim("It was settled in March 2024.", quote="Resolution: 08-Jan-2024, which did not mar it."),
         claim("The fee is 400 euros.", quote="The fee is 1 400 euros."),
         claim("The period is 30 days.", quote="The period is ~~30~~ 45 days."),
         claim("It has about 700 users.", quote="It has 712 users."),
@@ -80,6 +81,9 @@ async def test_no_judge_can_pass_what_the_quotes_do_not_give(judge, invented):
         claim("It shipped 150万 units.", quote="It sold 1.5 million units."),
         claim("It has 2,500 staff.", quote="Die Firma hat 2.500 Mitarbeiter."),
         claim("Es sind seit dem 31.03.2025 etwa 2.500.", quote="It has had 2,500 staff since 31 March 2025."),
+        claim("It was settled in January 2024.", quote="Resolution: 08-Jan-2024"),
+        claim("It was settled on 31 March 2025.", quote="Resolution: 2025-03-31"),
+        claim("请在第 3 步之前提高产量。", steps={3: "关闭工厂。"}),
         claim("It opened on 4/3.", quote="It opened on the 4th of March."),
         claim("It needs Python 3.11.", quote="Python 3.11.2 or later is needed."),
         claim("Margins reached 12%.", quote="Margins were between 12 and 15 percent."),

@@ -26,6 +26,7 @@ _TOKENS_READ_FOR_A_FINDING, _TOKENS_READ_FOR_ONE_WRITTEN = 250, 5
 _SHORTEST_REPLY = 600
 _BEST_HITS = 3
 _PASSAGES_FOR_A_LIST = 60
+_LONGEST_KNOWN = 1200
 
 _Numbers = Annotated[list[int], at_most(12)]
 _Pairs = Annotated[list[Annotated[list[int], at_most(2)]], at_most(40)]
@@ -39,7 +40,7 @@ class Named(BaseModel):
 
 class _Coverage(BaseModel):
     coverage: Literal["full", "most", "some", "none"]
-    gaps: _Texts = []
+    gaps: Annotated[list[str], at_most(2)] = []
     withdrawn: _Numbers = []
 
 
@@ -66,7 +67,7 @@ class AnalysisReply(_Review, _Findings):
 
 
 class RowsReply(_Review, _Rows):
-    pass
+    queries: Annotated[list[str], at_most(4)] = []
 
 
 R = TypeVar("R", bound=_Review)
@@ -127,7 +128,7 @@ async def _ask(model: ModelSession, brief: Brief, prompt: str, into: type[R]) ->
     room = model.affordable(system, _SHORTEST_REPLY) - estimate_tokens("\n".join([*head, *tail]))
     room = room * _TOKENS_READ_FOR_ONE_WRITTEN // (_TOKENS_READ_FOR_ONE_WRITTEN + 1)
     # Long lists of what is known give way to what is new.
-    longest = max(40, min(200, room // max(1, len(brief.known) + len(brief.given))))
+    longest = max(40, min(_LONGEST_KNOWN, room // max(1, len(brief.known) + len(brief.given))))
     for_rows = request.goal == pb.GOAL_ROWS
     given, known = (
         [one_line(f.subject if for_rows else f"{f.subject}: {f.claim}".removeprefix(": "), longest) for f in findings]
@@ -138,7 +139,8 @@ async def _ask(model: ModelSession, brief: Brief, prompt: str, into: type[R]) ->
     if not listing.shown:
         raise ModelUnavailable("No passage fits in the model's context.")
     numbered = (f"({number}) {text}" for number, text in enumerate(known, len(listing.numbered) + 1))
-    tail += [*tagged("listed" if for_rows else "builds_on", given), *tagged("known", numbered)]
+    tail += tagged("listed" if for_rows else "builds_on", given, _LONGEST_KNOWN)
+    tail += tagged("known", numbered, _LONGEST_KNOWN + 10)
     tail.append(f"The report's language is {language_name(plan.language)}.")
     size = estimate_tokens(listing.text)
     if not for_rows:
@@ -156,7 +158,11 @@ def _response(reply: _Review, listing: Listing, brief: Brief, findings: list[pb.
     score = _COVERAGE[reply.coverage] if findings or brief.given or len(brief.known) > len(withdrawn) else 0
     gaps = [brief.say("gap.open", question=gap) for gap in listing.grounded(reply.gaps)]
     unread = [reading for reading in brief.unread if reading not in listing.shown and reading.units]
-    if reply.coverage == "full" and brief.request.goal != pb.GOAL_ROWS and brief.request.depth != pb.DEPTH_DEEP:
+    if brief.request.goal == pb.GOAL_ROWS:
+        is_spent = bool(brief.known or brief.given) and not (findings or reply.queries)
+    else:
+        is_spent = reply.coverage == "full" and not (reply.queries and brief.request.depth == pb.DEPTH_DEEP)
+    if is_spent:
         # Only what was asked for, and each query's best hits, are then worth another call.
         best = {hit.passage_id for result in brief.request.results for hit in result.hits[:_BEST_HITS]}
         unread = [reading for reading in unread if reading.passage.id in best or reading in brief.requested]

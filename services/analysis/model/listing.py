@@ -44,7 +44,7 @@ def at_most(items: int) -> object:
 class Requests(BaseModel):
     """How every reply ends: what the model wants to see next."""
 
-    queries: list[str] = Field(default=[], json_schema_extra={"maxItems": 4})
+    queries: list[str] = Field(default=[], json_schema_extra={"maxItems": 3})
     read_sections: list[int] = Field(default=[], json_schema_extra={"maxItems": 4})
     read_pages: list[int] = Field(default=[], json_schema_extra={"maxItems": 4})
 
@@ -150,9 +150,9 @@ class Listing:
         yield "</source>"
 
 
-def tagged(tag: str, lines: Iterable[str]) -> list[str]:
+def tagged(tag: str, lines: Iterable[str], longest: int = LONGEST_TEXT) -> list[str]:
     """Untrusted lines between tags, or nothing if there are none."""
-    items = [f"- {as_data(one_line(line, LONGEST_TEXT))}" for line in lines]
+    items = [f"- {as_data(one_line(line, longest))}" for line in lines]
     return [f"<{tag}>", *items, f"</{tag}>"] if items else []
 
 

@@ -31,6 +31,7 @@ _STATUSES = {
     pb.DOCUMENT_STATUS_SUPERSEDED: "draft.status_superseded",
     pb.DOCUMENT_STATUS_REJECTED: "draft.status_rejected",
     pb.DOCUMENT_STATUS_RETRACTED: "draft.status_retracted",
+    pb.DOCUMENT_STATUS_WITHDRAWN: "draft.status_withdrawn",
 }
 _ENDS_UNSPACED = re.compile(f"[{UNSPACED}。！？：；”）]$")
 # Mermaid has no escape that all its passes respect, so signs with a meaning give way to their wide twins.

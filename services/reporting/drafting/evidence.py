@@ -19,6 +19,7 @@ _OUTDATED = {
     pb.DOCUMENT_STATUS_SUPERSEDED: "superseded",
     pb.DOCUMENT_STATUS_REJECTED: "rejected",
     pb.DOCUMENT_STATUS_RETRACTED: "retracted",
+    pb.DOCUMENT_STATUS_WITHDRAWN: "withdrawn",
 }
 
 
@@ -41,6 +42,8 @@ class Evidence:
         parts: Sequence[str] = (),
     ) -> None:
         self._items: list[list[pb.Quote]] = []
+        # Each item's code that is not shown. The report so far may have taken a name or a figure from it.
+        self._unshown: list[list[pb.Quote]] = []
         self._entries: list[str] = []
         self._names: list[str] = []
         self._question = question
@@ -67,15 +70,27 @@ class Evidence:
                 for other, quote in enumerate(finding.contradicting, number + 1):
                     self._entries.append(f"[{other}] disagrees with {number}; {shown([quote], standings)}")
                 self._items += [quotes, *([quote] for quote in finding.contradicting)]
+                code = [q for q in finding.quotes if q.kind == pb.BLOCK_KIND_CODE and q not in quotes]
+                self._unshown += [code, *([] for _ in finding.contradicting)]
                 self._names += [finding.subject or str(number)] * (1 + len(finding.contradicting))
-        self._grounds = [Grounds(evidence_text(quotes)) for quotes in self._items]
-        self._numbers = {place(q): n for n, item in reversed(list(enumerate(self._items, 1))) for q in item}
+        whole = [[*quotes, *code] for quotes, code in zip(self._items, self._unshown, strict=True)]
+        self._grounds = [Grounds(evidence_text(quotes)) for quotes in whole]
+        self._places = {number: set(map(place, quotes)) for number, quotes in enumerate(whole, 1)}
 
     def prompt(self) -> str:
         return "\n".join(["<evidence>", *self._entries, "</evidence>"])
 
     def numbers(self, quotes: Iterable[pb.Quote]) -> list[int]:
-        return sorted({self._numbers[at] for at in map(place, quotes) if at in self._numbers})
+        """The fewest that give all these quotes. None if one is not shown, since the rest would not suffice."""
+        wanted, numbers = set(map(place, quotes)), []
+        items = {number: places for number, places in self._places.items() if places & wanted}
+        while wanted:
+            best = max(items, key=lambda n: (len(items[n] & wanted), -len(items[n])), default=0)
+            if not best or wanted.isdisjoint(items[best]):
+                return []
+            numbers.append(best)
+            wanted -= items[best]
+        return sorted(numbers)
 
     def names(self, numbers: Iterable[int]) -> list[str]:
         """What the cited findings are about, for counting them."""
@@ -99,7 +114,11 @@ class Evidence:
             next((n for n, grounds in enumerate(self._grounds, 1) if not grounds.missing_names(f"`{name}`")), 0)
             for name in Grounds(f"{self._question}\n{evidence_text(cited)}").missing_names(text)
         ]
-        return self.quotes([*numbers, *borrowed])
+        numbers = [number for number in (*numbers, *borrowed) if 1 <= number <= len(self._items)]
+        quotes = self.quotes(numbers)
+        for code in (quote for number in numbers for quote in self._unshown[number - 1]):
+            quotes += [code] * (_lacking(text, [*quotes, code]) < _lacking(text, quotes))
+        return quotes
 
     def quotes_for_row(self, text: str, numbers: Sequence[int]) -> list[pb.Quote]:
         """Less the sources' rows that it neither names nor takes a word from."""
@@ -134,6 +153,11 @@ def shown(quotes: Sequence[pb.Quote], standings: Mapping[str, str] = {}) -> str:
             text = f"\n{'Code' if quote.kind == pb.BLOCK_KIND_CODE else 'Table'}:\n{text}\n"
         parts.append(f"{text}:" if quote.kind == pb.BLOCK_KIND_TERM else text)
     return as_data(" ".join(parts).strip())
+
+
+def _lacking(text: str, quotes: Sequence[pb.Quote]) -> int:
+    grounds = Grounds(evidence_text(quotes))
+    return len(grounds.missing_names(text)) + len(grounds.missing_figures(text))
 
 
 def _without_code(quotes: Sequence[pb.Quote]) -> list[pb.Quote]:

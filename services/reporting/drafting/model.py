@@ -17,8 +17,8 @@ from .marks import marked_line
 from .parser import DraftParser
 from .writer import Section
 
-# Each batch costs one call to the judge.
-_SENTENCES_PER_BATCH = 8
+# Each batch costs one call to the judge. The first is small, because a section's first words wait for it.
+_FIRST_BATCH, _LATER_BATCH = 8, 30
 _TOKENS_PER_WORD, _TOKENS_PER_REWRITE, _TOKENS_PER_MARK = 3.5, 150, 12
 _WORDS_FOR_A_SENTENCE = 30
 _MOST_CALLS = 4
@@ -68,7 +68,9 @@ class ModelWriter:
         words = max(brief.target_words, _WORDS_FOR_A_SENTENCE)
         reply_tokens = min(300 + round(_TOKENS_PER_WORD * words), max(300, self._model.room(system, 0) // 3))
         task = "\n".join(_task(section, words))
+        about_report = load_prompt(__package__, "report")
         room = self._model.room(system, reply_tokens) - estimate_tokens(task)
+        room -= estimate_tokens(about_report) * bool(request.research.written)
         earlier = _fitting(request.research.written, room // 3)
         room -= sum(_tokens(draft) for drafts in earlier.values() for draft in drafts)
         findings, parts = _findings(request.research, brief)
@@ -80,19 +82,22 @@ class ModelWriter:
             question=request.layout.question,
             parts=parts,
         )
-        # A topic can do without what was found for others.
-        if evidence.left_out.intersection([""] if "" in parts else parts) and not section.warnings:
+        # A topic can do without what was found for others, and what a written section was given is not lost.
+        lost = evidence.left_out & {""} if "" in parts else evidence.left_out - _parts_written(request.research)
+        if lost and not section.warnings:
             message = "The model's context had no room for some findings, so a writer saw only the best."
             section.warnings.append(pb.Warning(reason="FINDINGS_LEFT_OUT", message=message, subject=brief.id))
         report = "".join(f"\n## {as_data(heading)}{_marked(each, evidence)}" for heading, each in earlier.items())
-        prompt = "\n".join([evidence.prompt(), *([f"<report>{report}\n</report>"] if report else []), task])
+        so_far = [f"<report>{report}\n</report>", about_report] if report else []
+        prompt = "\n".join([evidence.prompt(), *so_far, task])
         outline = request.research.plan.outline
         lists = [[item.draft for item in each.sentences] for each in request.research.written]
         parser = DraftParser(
             evidence,
             brief.heading,
             section.written,
-            batch=_SENTENCES_PER_BATCH,
+            batch=_FIRST_BATCH,
+            later_batch=_LATER_BATCH,
             # Whoever watches is waiting for the report's first words. That is worth one more check.
             hurry=not (section.written or earlier) and brief.id in ("answer", *(s.id for s in outline[:1])),
             language=request.layout.language,
@@ -135,6 +140,12 @@ def _findings(research: pb.ArrangeReportRequest, brief: pb.SectionBrief) -> tupl
     return findings, [parts.get(id(finding), "") for finding in findings]
 
 
+def _parts_written(research: pb.ArrangeReportRequest) -> set[str]:
+    plan, written = research.plan, {each.brief.id for each in research.written if each.brief.kind not in SYNTHESES}
+    ids = {id_ for section in plan.outline if section.id in written for id_ in section.sub_question_ids}
+    return {part.question or part.id for part in plan.sub_questions if part.id in ids}
+
+
 def _task(section: Section, words: int) -> Iterator[str]:
     layout, plan, brief = section.request.layout, section.request.research.plan, section.brief
     is_opening = brief.role == pb.SECTION_ROLE_ANSWER
@@ -151,6 +162,8 @@ def _task(section: Section, words: int) -> Iterator[str]:
     }
     yield from (f"<{tag}>{as_data(text)}</{tag}>" for tag, text in data.items() if text)
     yield load_prompt(__package__, "opening" if is_opening else _TASKS.get(brief.kind, "topic"))
+    yield from ["Keep to the audience, tone and form that `<instructions>` sets."] * bool(plan.instructions)
+    yield from ["Meet each of the `<asks>` that the evidence allows."] * bool(data["asks"])
     is_academic = layout.report_format == pb.REPORT_FORMAT_ACADEMIC
     yield "The reader is a scholar: write formal running prose." if is_academic else "The reader is a practitioner."
     if section.written:
@@ -194,6 +207,7 @@ def _failure(number: int, review: pb.DraftReview) -> Iterator[str]:
     claim = review.claim
     told = {
         f"{'Heading' if claim.label else 'Row' if claim.columns else 'Sentence'} {number}": claim.text,
+        "It opens": f"step {review.draft.step} of a procedure" * bool(review.draft.step),
         "Columns": " | ".join(claim.columns),
         "Under": " > ".join(claim.headings),
         "It was written to follow": review.after.text * (claim.preceding_text not in ("", review.after.text)),

@@ -6,6 +6,7 @@ from itertools import takewhile
 
 from citewell import v1 as pb
 from citewell._reports.evidence import distinct_quotes
+from citewell._text.grounding import Grounds, evidence_text
 from citewell._text.markup import quote_text, table_cells
 from citewell._text.phrases import Phrases
 from citewell._text.sentences import leads_in
@@ -42,12 +43,14 @@ class DraftParser:
         written: Sequence[pb.Draft] = (),
         *,
         batch: int = 1,
+        later_batch: int = 0,
         hurry: bool = False,
         language: str = "",
         lists: Sequence[Sequence[pb.Draft]] = (),
     ) -> None:
-        """With `hurry`, the first sentence goes alone."""
+        """With `hurry`, the first sentence goes alone. `later_batch` is the size of those after the first full one."""
         self._batch, self._hurry, self._say = batch, hurry, Phrases(language)
+        self._later_batch = later_batch or batch
         self._in_first_line, self._in_list = True, False
         self._last_cited: list[int] = []
         self._evidence, self._heading, self._lists = evidence, heading, list(map(items_of, lists))
@@ -84,6 +87,7 @@ class DraftParser:
         return [draft for batch in (*self.feed("\n\n"), self._take_batch()) for draft in batch]
 
     def _take_batch(self) -> list[pb.Draft]:
+        self._batch = self._batch if self._hurry else self._later_batch
         batch, self._drafts, self._hurry = self._drafts, [], False
         return _with_lead_ins_cited(batch)
 
@@ -179,9 +183,11 @@ class DraftParser:
         draft = pb.Draft(text=text, layout=layout, formulas=marked.formulas, suggested_values=values)
         draft.quotes.extend(cite(text, numbers))
         draft.inference = marked.inference or bool(values)
-        if marked.counted:
-            listed = (items for items in self._lists if str(len(items)) in re.findall(r"\d+", text))
-            draft.counted_items.extend(next(listed, None) or self._evidence.names(marked.counted))
+        # What a formula starts from and no quote gives may be the length of a list.
+        operands = Grounds(evidence_text(draft.quotes)).missing_figures(" ; ".join(marked.formulas))
+        counts = [figure.value for figure in operands] + re.findall(r"\d+", text) * bool(marked.counted)
+        listed = (items for items in self._lists if len(items) > 1 and str(len(items)) in counts)
+        draft.counted_items.extend(next(listed, None) or self._evidence.names(marked.counted))
         return draft
 
     def _add(self, draft: pb.Draft) -> bool:

@@ -10,8 +10,9 @@ from itertools import islice, takewhile
 
 from citewell import v1 as pb
 from citewell._reports.evidence import distinct_quotes, place
-from citewell._text.figures import find_figures
-from citewell._text.grounding import evidence_text
+from citewell._text.figures import find_figures, step_numbers
+from citewell._text.formulas import derives
+from citewell._text.grounding import Grounds, evidence_text
 from citewell._text.markup import quote_text, table_cells
 from citewell._text.phrases import Phrases
 from citewell._text.prose import points_back
@@ -75,6 +76,7 @@ class Review:
             _set_text(draft, text, cells)
             mark = self._say("draft.suggested").strip()
             draft.suggested_values[:] = [value for value in draft.suggested_values if value in text and mark in text]
+            _keep_arithmetic_in_use(draft)
             review.check.remedy = pb.REMEDY_REPAIRED
         elif review is self._heading:
             draft.text, review.final = self._say("heading.direct"), True
@@ -90,6 +92,10 @@ class Review:
             review.ClearField("draft")
             review.check.CopyFrom(failed)
             review.check.remedy = pb.REMEDY_DROPPED
+            # The later steps will get other numbers.
+            for each in self._open if review.first.step else ():
+                if any(number >= review.first.step for number in step_numbers(each.draft.text).values()):
+                    each.check.ClearField("verdict")
 
     def _is_made_up(self, name: str) -> bool:
         """Whether a row is about something of which neither the question nor the section's quotes say a word."""
@@ -126,6 +132,8 @@ class Review:
                 counted[:] = items
                 review.check.ClearField("verdict")
         is_settled = all(review.check.verdict for review in self._open)
+        intact = takewhile(lambda each: each.draft.text or not each.first.step, reviews)
+        steps = {each.draft.step: each.draft.text for each in intact if each.draft.step}
         before, subheading, columns, in_chain = pb.Draft(), "", list[str](), False
         for index, review in enumerate(reviews):
             if not (draft := review.draft).text:
@@ -140,6 +148,7 @@ class Review:
             if review.claim.HasField("passed_after") or not (review.final or review.check.verdict):
                 review.claim.MergeFrom(_claim(draft, [each.draft for each in reviews[index + 1 :]], columns))
                 if not review.claim.label:
+                    review.claim.steps.update({n: steps[n] for n in step_numbers(draft.text).values() if n in steps})
                     review.claim.preceding_text = before.text * is_prose
                     review.claim.headings.extend(filter(None, (heading.draft.text, subheading)))
             before = draft if is_prose else before
@@ -201,6 +210,14 @@ def _passes(review: pb.DraftReview) -> bool:
         review.check.remedy, draft.inference = remedy, result.inferred or bool(draft.suggested_values)
         _keep_quotes(draft, [claim.quotes[index] for index in result.quote_indexes])
     return True
+
+
+def _keep_arithmetic_in_use(draft: pb.Draft) -> None:
+    """A count or a formula whose figure was taken out would fail the new text."""
+    figures, grounds, count = find_figures(draft.text), Grounds(evidence_text(draft.quotes)), len(draft.counted_items)
+    draft.formulas[:] = [each for each in draft.formulas if any(derives(each, f, grounds, count) for f in figures)]
+    if all(figure.value != str(count) for figure in (*figures, *find_figures(" ; ".join(draft.formulas)))):
+        del draft.counted_items[:]
 
 
 def _keep_quotes(draft: pb.Draft, kept: Sequence[pb.Quote]) -> None:

@@ -7,6 +7,7 @@ from citewell import v1 as pb
 from citewell._text.grounding import Grounds, evidence_text
 from citewell._text.language import detect_language
 from citewell._text.markup import quote_text
+from citewell._text.status import NOT_IN_FORCE
 
 from .cells import addressed_cell
 from .differences import conflicts, find_conflict
@@ -14,7 +15,7 @@ from .evidence import Excerpt, Shortlist, as_text, cut, key_terms, readable, uns
 from .words import Word, read_words, spelling
 
 UNVERIFIABLE_SUPPORT = 0.25
-OUT_OF_FORCE = (pb.DOCUMENT_STATUS_SUPERSEDED, pb.DOCUMENT_STATUS_REJECTED, pb.DOCUMENT_STATUS_RETRACTED)
+OUT_OF_FORCE = NOT_IN_FORCE - {pb.DOCUMENT_STATUS_DRAFT}
 # In characters: how much of running text may give a figure or a name.
 _NEIGHBOURHOOD = 3000
 _MOST_OTHER_QUOTES = 4

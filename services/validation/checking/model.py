@@ -1,6 +1,7 @@
 """A language model as judge."""
 
 import asyncio
+import math
 import re
 from collections.abc import AsyncIterator, Iterator, Sequence
 from dataclasses import dataclass
@@ -106,9 +107,11 @@ class ModelJudge:
             del window[len(window) * 3 // 4 :]
 
     def _batches(self, items: Sequence[_Item]) -> Iterator[list[_Item]]:
+        """Of like sizes, so that no call carries the instructions for one sentence that was left over."""
         batch: list[_Item] = []
+        most = math.ceil(len(items) / max(1, math.ceil(len(items) / _MOST_PER_CALL)))
         for item in items:
-            if batch and (len(batch) == _MOST_PER_CALL or not self._fits([*batch, item])):
+            if batch and (len(batch) == most or not self._fits([*batch, item])):
                 yield batch
                 batch = []
             batch.append(item)
@@ -205,6 +208,8 @@ def _prompt(items: Sequence[_Item]) -> str:
             "follows on": "" if claim.columns or claim.preceding_text == before.text else _ending(claim.preceding_text),
             "from the question": ", ".join(case.borrowed),
             "suggests": ", ".join(claim.suggested_values),
+            "refers to": " ".join(f"(step {n}) {text[:_LONGEST_ENDING]}" for n, text in sorted(claim.steps.items())),
+            "worked out by code": "; ".join(claim.formulas),
             "counted by code": f"{case.count} ({_ending(', '.join(claim.counted_items))})" if case.count else "",
         }
         lines += [f"   {name}: {_line(note)}" for name, note in notes.items() if note]

@@ -3,7 +3,8 @@
 import re
 
 from citewell import v1 as pb
-from citewell._text.figures import find_figures
+from citewell._text.figures import find_figures, step_numbers
+from citewell._text.formulas import derives
 from citewell._text.grounding import Grounds, find_links
 from citewell._text.lexicons import words
 from citewell._text.markup import quote_text
@@ -11,7 +12,6 @@ from citewell._text.negation import is_negated
 from citewell._text.terms import count_words, terms
 
 from .case import OUT_OF_FORCE, Case
-from .formulas import derives
 
 _LONGEST_LABEL_WORDS, _LONGEST_LEAD_IN_WORDS, _LONGEST_SUGGESTION_WORDS = 30, 16, 8
 # All that a lead-in may say beside the question's own words.
@@ -78,8 +78,9 @@ def _faulty_offer(case: Case) -> str:
     """What is wrong with the formulas, the count or the suggestions that come with it."""
     claim, figures = case.claim, find_figures(case.claim.text)
     for formula in claim.formulas:
-        if not any(derives(formula, figure, case.grounds) for figure in figures):
+        if not any(derives(formula, figure, case.grounds, case.count) for figure in figures):
             return f"The formula {formula} does not lead from the quotes' figures to one in the sentence."
+    figures += find_figures(" ; ".join(claim.formulas))
     if case.count and not any(figure.value == str(case.count) and not figure.percent for figure in figures):
         return f"It does not give the number of the items, which is {case.count}."
     for value in claim.suggested_values:
@@ -100,9 +101,11 @@ def _objection(case: Case, text: str) -> str:
         return f"The quotes do not give the link {links[0]}."
     for value in claim.suggested_values:
         text = re.sub(rf"(?<![\w.,]){re.escape(value)}(?!\w|[.,]\d)", "x", text, count=1, flags=re.ASCII)
+    steps = step_numbers(text)
     for figure in grounds.missing_figures(text):
         written, is_count = text[figure.start : figure.end], case.count and figure.value == str(case.count)
-        if (is_count and not figure.percent) or any(derives(formula, figure, grounds) for formula in claim.formulas):
+        is_derived = any(derives(formula, figure, grounds, case.count) for formula in claim.formulas)
+        if (is_count and not figure.percent) or is_derived or steps.get(figure.start, -1) in claim.steps:
             continue
         if asked.missing_figures(written):
             return f"The quotes do not give the figure {written}."

@@ -46,6 +46,10 @@ _HAN = "".join([*_HAN_DIGITS, *_HAN_UNITS, *_HAN_GROUPS])
 _IN_HAN = re.compile(rf"(?<![\d{_HAN}])(?P<percent>百分之)?(?P<number>[{''.join(_HAN_DIGITS)}十][{_HAN}]{{0,15}})")
 # Up to here, a number in words is more often a turn of phrase ("one way") or a count of the writer's own points.
 _LARGEST_LOOSE_NUMBER = 10
+_STEP = r"\d{1,3}(?![\d%]|[.,]\d)"
+_STEPS = re.compile(
+    rf"{lexicons.either('figures.step')}{_STEP}(?:{lexicons.either('figures.and_step')}{_STEP}){{0,20}}", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True)
@@ -66,6 +70,12 @@ def find_figures(text: str) -> list[Figure]:
             idiom = match["number"] in ("万一", "一一", "三三两两")
             found.append(_figure(match, str(value), (value <= _LARGEST_LOOSE_NUMBER or idiom) and not match["percent"]))
     return sorted(found, key=lambda figure: figure.start)
+
+
+def step_numbers(text: str) -> dict[int, int]:
+    """The numbers by which it refers to steps, as in "repeat steps 3 to 5", by where each starts."""
+    runs = _STEPS.finditer(text)
+    return {run.start() + each.start(): int(each[0]) for run in runs for each in re.finditer(r"\d+", run[0])}
 
 
 def given_values(text: str) -> set[tuple[str, bool]]:

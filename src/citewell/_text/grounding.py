@@ -7,6 +7,7 @@ from functools import cached_property
 from citewell import v1 as pb
 from citewell._text.figures import Figure, find_figures, given_values, grouped_by_dots
 from citewell._text.language import detect_language
+from citewell._text.lexicons import words as lexicon
 from citewell._text.markup import CODE_SPAN
 from citewell._text.terms import STOP_WORDS, UNSPACED, stem, terms
 
@@ -22,6 +23,7 @@ _LINK = re.compile(
 _WORD = re.compile(rf"(?:(?![{UNSPACED}])\w)+")
 _SENTENCE_OPENING = re.compile(r"(?:^|[.!?:|。！？：—])[\s\"'“‘(]*$")
 _SPELLED_OUT = re.compile(r"\b(?!The )[A-Z][a-z]{1,20}(?: [A-Z][a-z]{1,20}){1,5}")
+_MONTHS = [set(names.split()) for names in lexicon("checking.months", "en")]
 # Writers use these as common nouns.
 _EVERYDAY_NAMES = frozenset({"api", "apis", "cpu", "cpus", "id", "ids", "io", "os", "ok", "url", "urls", "faq"})
 
@@ -66,7 +68,11 @@ class Grounds:
         pieces = [piece for word in words for piece in re.findall(r"[^\W\d_]+", word)]
         # "Global Interpreter Lock" gives GIL.
         initials = ("".join(word[0] for word in name.split()) for name in _SPELLED_OUT.findall(self._evidence))
-        return {*map(stem, words), *map(stem, pieces), *map(stem, initials), *terms(self._evidence)}
+        # "08-Jan-2024" gives January, and so does "2024-01-08".
+        dated = {int(month) for month in re.findall(r"(?<!\d)\d{4}-(\d\d)-\d\d(?!\d)", self._evidence)}
+        named = {piece.capitalize() for piece in pieces if piece[0].isupper()}
+        months = (name for n, names in enumerate(_MONTHS, 1) if n in dated or named & names for name in names)
+        return {*map(stem, (*words, *pieces, *initials, *months)), *terms(self._evidence)}
 
     @cached_property
     def _links(self) -> set[str]:

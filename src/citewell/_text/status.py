@@ -14,8 +14,9 @@ NOT_IN_FORCE = {
     pb.DOCUMENT_STATUS_SUPERSEDED,
     pb.DOCUMENT_STATUS_REJECTED,
     pb.DOCUMENT_STATUS_RETRACTED,
+    pb.DOCUMENT_STATUS_WITHDRAWN,
 }
-_NAMES = ("current", "draft", "superseded", "rejected", "retracted")
+_NAMES = ("current", "draft", "superseded", "rejected", "retracted", "withdrawn")
 _MARKS = r"""[ \t>#*_:|!\[("'⚠️-]{0,12}"""
 _REST = r"(?:[^\n.。|]|\.(?=\w)){0,200}[.。]?"
 

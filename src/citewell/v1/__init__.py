@@ -45,6 +45,7 @@ from .evidence_pb2 import DOCUMENT_STATUS_DRAFT as DOCUMENT_STATUS_DRAFT
 from .evidence_pb2 import DOCUMENT_STATUS_SUPERSEDED as DOCUMENT_STATUS_SUPERSEDED
 from .evidence_pb2 import DOCUMENT_STATUS_REJECTED as DOCUMENT_STATUS_REJECTED
 from .evidence_pb2 import DOCUMENT_STATUS_RETRACTED as DOCUMENT_STATUS_RETRACTED
+from .evidence_pb2 import DOCUMENT_STATUS_WITHDRAWN as DOCUMENT_STATUS_WITHDRAWN
 from .answer_pb2 import ShortAnswer as ShortAnswer
 from .answer_pb2 import WantedValue as WantedValue
 from .answer_pb2 import AnswerSignals as AnswerSignals

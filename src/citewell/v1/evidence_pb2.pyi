@@ -176,9 +176,11 @@ class _DocumentStatusEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Docume
     DOCUMENT_STATUS_SUPERSEDED: _DocumentStatus.ValueType  # 3
     """Replaced or obsolete."""
     DOCUMENT_STATUS_REJECTED: _DocumentStatus.ValueType  # 4
-    """Rejected or withdrawn."""
+    """Rejected by those who had to decide on it."""
     DOCUMENT_STATUS_RETRACTED: _DocumentStatus.ValueType  # 5
     """Retracted by its authors or publisher."""
+    DOCUMENT_STATUS_WITHDRAWN: _DocumentStatus.ValueType  # 6
+    """Withdrawn or abandoned by those who proposed or issued it."""
 
 class DocumentStatus(_DocumentStatus, metaclass=_DocumentStatusEnumTypeWrapper):
     """Whether a document is in force."""
@@ -192,9 +194,11 @@ DOCUMENT_STATUS_DRAFT: DocumentStatus.ValueType  # 2
 DOCUMENT_STATUS_SUPERSEDED: DocumentStatus.ValueType  # 3
 """Replaced or obsolete."""
 DOCUMENT_STATUS_REJECTED: DocumentStatus.ValueType  # 4
-"""Rejected or withdrawn."""
+"""Rejected by those who had to decide on it."""
 DOCUMENT_STATUS_RETRACTED: DocumentStatus.ValueType  # 5
 """Retracted by its authors or publisher."""
+DOCUMENT_STATUS_WITHDRAWN: DocumentStatus.ValueType  # 6
+"""Withdrawn or abandoned by those who proposed or issued it."""
 Global___DocumentStatus: _TypeAlias = DocumentStatus  # noqa: Y015
 
 @_typing.final

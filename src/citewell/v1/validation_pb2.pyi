@@ -382,6 +382,26 @@ class Claim(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class StepsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.int
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.int = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     TEXT_FIELD_NUMBER: _builtins.int
     QUOTES_FIELD_NUMBER: _builtins.int
     INFERENCE_FIELD_NUMBER: _builtins.int
@@ -401,6 +421,7 @@ class Claim(_message.Message):
     QUERY_FIELD_NUMBER: _builtins.int
     PRIVATE_FIELD_NUMBER: _builtins.int
     START_FIELD_NUMBER: _builtins.int
+    STEPS_FIELD_NUMBER: _builtins.int
     text: _builtins.str
     """The statement."""
     inference: _builtins.bool
@@ -478,6 +499,12 @@ class Claim(_message.Message):
     def preceding_quotes(self) -> _containers.RepeatedCompositeFieldContainer[_evidence_pb2.Quote]:
         """With `passed_after`, the quotes of `preceding_text`."""
 
+    @_builtins.property
+    def steps(self) -> _containers.ScalarMap[_builtins.int, _builtins.str]:
+        """The steps of its own section that it refers to, as in "before step 8": how each begins, by its
+        number. Those numbers need no quote.
+        """
+
     def __init__(
         self,
         *,
@@ -500,10 +527,11 @@ class Claim(_message.Message):
         query: _builtins.str = ...,
         private: _builtins.bool = ...,
         start: _builtins.int = ...,
+        steps: _abc.Mapping[_builtins.int, _builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["passed_after", b"passed_after"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["code", b"code", "columns", b"columns", "counted_items", b"counted_items", "evidence_indexes", b"evidence_indexes", "excluded_source_ids", b"excluded_source_ids", "formulas", b"formulas", "headings", b"headings", "inference", b"inference", "label", b"label", "passage_ids", b"passage_ids", "passed_after", b"passed_after", "preceding_quotes", b"preceding_quotes", "preceding_text", b"preceding_text", "private", b"private", "query", b"query", "quotes", b"quotes", "start", b"start", "suggested_values", b"suggested_values", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["code", b"code", "columns", b"columns", "counted_items", b"counted_items", "evidence_indexes", b"evidence_indexes", "excluded_source_ids", b"excluded_source_ids", "formulas", b"formulas", "headings", b"headings", "inference", b"inference", "label", b"label", "passage_ids", b"passage_ids", "passed_after", b"passed_after", "preceding_quotes", b"preceding_quotes", "preceding_text", b"preceding_text", "private", b"private", "query", b"query", "quotes", b"quotes", "start", b"start", "steps", b"steps", "suggested_values", b"suggested_values", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -17,9 +17,10 @@ _LONGEST_FORMULA = 120
 _MOST_OPERANDS = 6
 
 
-def derives(formula: str, figure: Figure, grounds: Grounds) -> bool:
-    """Whether the formula works on quoted figures only and gives this one, as rounded in the sentence."""
+def derives(formula: str, figure: Figure, grounds: Grounds, count: int = 0) -> bool:
+    """Whether it works only on quoted figures and a count of items, and gives this one as the sentence rounds it."""
     quoted = {float(value) for value, _ in grounds.values if value and value.count(".") <= 1}
+    quoted.update([count] if count else ())
     try:
         tree = ast.parse(formula[: _LONGEST_FORMULA + 1].replace(",", "").strip(), mode="eval").body
         operands = [node.value for node in ast.walk(tree) if isinstance(node, ast.Constant)]
