@@ -84,7 +84,7 @@ async def review(
         request.max_new_parts = _NEW_PARTS.get(depth, 0) if extend and not reason_to_stop() else 0
         return await context.call(pb.STAGE_INTENT, context.services.intent.ReviewPlan, request)
 
-    if not research.plan.asks:
+    if not any(extend or ask.unmet for ask in research.plan.asks):
         return research.plan
     plan = (await context.step(step, pb.STAGE_INTENT, work)).plan
     if plan != research.plan:

@@ -81,6 +81,7 @@ class ScriptedServices:
 
     async def ReviewPlan(self, request, context):
         await self._pass("review", request)
+        request.plan.asks[0].unmet = bool(request.max_new_parts)
         if request.max_new_parts:
             request.plan.sub_questions.add(id="q3", question="What about pups?")
             request.plan.outline.add(id="s3", heading="Part 3", sub_question_ids=["q3"])

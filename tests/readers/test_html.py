@@ -74,3 +74,13 @@ def test_an_ordered_list_keeps_its_numbers():
     steps = "<li><p>Make one.</p><ul><li>Any kind.</li></ul></li><li>Use it.</li>"
     page = f'<main><h1>Keys</h1><ol start="3">{steps}</ol></main>'
     assert "3. Make one.\n  - Any kind.\n4. Use it." in read("keys.html", page).text
+
+
+@pytest.mark.parametrize(
+    "links", ["<ul><li>{0}</li><li>{1}</li></ul>", "<table><tr><td>{0}</td><td>{1}</td></tr></table>"]
+)
+def test_links_that_complete_a_sentence_are_content(links):
+    names = links.format('<a href="/a">aifc</a>', '<a href="/b">chunk</a>')
+    for lead_in, is_kept in (("These modules are to be removed in the next release:", True), ("See also:", False)):
+        page = f'<html><body><div role="main"><h1>News</h1><p>{STORY[0]}</p><p>{lead_in}</p>{names}</div></body></html>'
+        assert ("chunk" in read("n.html", page).text) == is_kept

@@ -164,12 +164,19 @@ def _is_link(item: Item) -> bool:
     return item.linked >= 0.85 * len(item.text.replace("`", "").strip(" .,;[]()»«›→←|"))
 
 
+def _leads_in(item: Item) -> bool:
+    """A sentence that the list after it completes. A label such as "See also:" is too short for one."""
+    return item.role != "heading" and item.text.endswith((":", "：")) and len(item.text) - item.linked > 40
+
+
 def _without_link_lists(items: list[Item]) -> list[Item]:
     """Leaves out tables of contents and "see also" lists, but not a link that is one item among others."""
     kept: list[Item] = []
     for role, group in groupby(items, key=lambda item: item.role):
         run = list(group)
-        if role == "item":
+        if role in ("item", "table") and kept and _leads_in(kept[-1]):
+            kept += run
+        elif role == "item":
             kept += run if sum(map(_is_link, run)) < 0.7 * len(run) else [i for i in run if len(i.text) - i.linked > 60]
         else:
             kept += [item for item in run if not _is_link(item)]
