@@ -37,7 +37,7 @@ async def run(context: RunContext) -> None:
 
 
 async def _do_the_job(context: RunContext) -> pb.Report | pb.Pause:
-    """A new kind of run is one more line here. The rarer ones are imported late, so that a command starts sooner."""
+    """Each kind of run begins here. The rarer ones are imported late, so that a command starts sooner."""
     request = context.run.request
     if request.HasField("output_schema"):
         from .schema import fill_schema

@@ -77,7 +77,7 @@ def test_an_ordered_list_keeps_its_numbers():
 
 
 @pytest.mark.parametrize(
-    "links", ["<ul><li>{0}</li><li>{1}</li></ul>", "<table><tr><td>{0}</td><td>{1}</td></tr></table>"]
+    "links", ["<ul><li>{0}</li><li>{1}</li></ul>", "<table>" + "<tr><td>{0}</td><td>{1}</td></tr>" * 2 + "</table>"]
 )
 def test_links_that_complete_a_sentence_are_content(links):
     names = links.format('<a href="/a">aifc</a>', '<a href="/b">chunk</a>')
