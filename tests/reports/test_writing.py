@@ -271,3 +271,12 @@ async def test_after_its_first_batch_a_section_is_checked_in_large_even_ones(scr
     assert len(texts(await section_of(sections=[{"heading": "Plans"}]))) == 32
     sizes = [each.user.count("(cites") - each.user.count("a heading") for each in scripted.requests[1:]]
     assert sorted(sizes) == [1, 8, 11, 12]
+
+
+@pytest.mark.parametrize(
+    ("cost", "formula", "stays"), [(540, "12 * 45", True), (585, "13 * 45", False), (144, "12 * 12", False)]
+)
+async def test_arithmetic_may_join_the_askers_figures_to_quoted_ones(scripted, cost, formula, stays):
+    scripted.script = script(f"Beacon would cost you ${cost} [infer 2; = {formula}].")
+    section = await section_of(question="Which plan for our 12 queues?")
+    assert (f"Beacon would cost you ${cost}." in texts(section)) == stays

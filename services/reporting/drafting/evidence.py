@@ -105,6 +105,9 @@ class Evidence:
         quotes = self.quotes(range(1, len(self._items) + 1) if numbers is None else numbers)
         return [quote for quote in quotes if quote.kind == pb.BLOCK_KIND_CODE]
 
+    def grounds(self, quotes: Sequence[pb.Quote]) -> Grounds:
+        return Grounds(f"{self._question}\n{evidence_text(quotes)}")
+
     def quotes_for(self, text: str, numbers: Sequence[int]) -> list[pb.Quote]:
         """The cited quotes, and those of the evidence that a name in the text was plainly taken from."""
         cited = self.quotes(numbers)
@@ -112,7 +115,7 @@ class Evidence:
             return []
         borrowed = [
             next((n for n, grounds in enumerate(self._grounds, 1) if not grounds.missing_names(f"`{name}`")), 0)
-            for name in Grounds(f"{self._question}\n{evidence_text(cited)}").missing_names(text)
+            for name in self.grounds(cited).missing_names(text)
         ]
         numbers = [number for number in (*numbers, *borrowed) if 1 <= number <= len(self._items)]
         quotes = self.quotes(numbers)

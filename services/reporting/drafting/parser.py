@@ -6,7 +6,6 @@ from itertools import takewhile
 
 from citewell import v1 as pb
 from citewell._reports.evidence import distinct_quotes
-from citewell._text.grounding import Grounds, evidence_text
 from citewell._text.markup import quote_text, table_cells
 from citewell._text.phrases import Phrases
 from citewell._text.sentences import leads_in
@@ -183,8 +182,8 @@ class DraftParser:
         draft = pb.Draft(text=text, layout=layout, formulas=marked.formulas, suggested_values=values)
         draft.quotes.extend(cite(text, numbers))
         draft.inference = marked.inference or bool(values)
-        # What a formula starts from and no quote gives may be the length of a list.
-        operands = Grounds(evidence_text(draft.quotes)).missing_figures(" ; ".join(marked.formulas))
+        # What a formula starts from and neither a quote nor the question gives may be the length of a list.
+        operands = self._evidence.grounds(draft.quotes).missing_figures(" ; ".join(marked.formulas))
         counts = [figure.value for figure in operands] + re.findall(r"\d+", text) * bool(marked.counted)
         listed = (items for items in self._lists if len(items) > 1 and str(len(items)) in counts)
         draft.counted_items.extend(next(listed, None) or self._evidence.names(marked.counted))

@@ -76,7 +76,7 @@ class Review:
             _set_text(draft, text, cells)
             mark = self._say("draft.suggested").strip()
             draft.suggested_values[:] = [value for value in draft.suggested_values if value in text and mark in text]
-            _keep_arithmetic_in_use(draft)
+            _keep_arithmetic_in_use(draft, self._question)
             review.check.remedy = pb.REMEDY_REPAIRED
         elif review is self._heading:
             draft.text, review.final = self._say("heading.direct"), True
@@ -212,10 +212,12 @@ def _passes(review: pb.DraftReview) -> bool:
     return True
 
 
-def _keep_arithmetic_in_use(draft: pb.Draft) -> None:
+def _keep_arithmetic_in_use(draft: pb.Draft, question: str) -> None:
     """A count or a formula whose figure was taken out would fail the new text."""
     figures, grounds, count = find_figures(draft.text), Grounds(evidence_text(draft.quotes)), len(draft.counted_items)
-    draft.formulas[:] = [each for each in draft.formulas if any(derives(each, f, grounds, count) for f in figures)]
+    draft.formulas[:] = [
+        each for each in draft.formulas if any(derives(each, f, grounds, count, question) for f in figures)
+    ]
     if all(figure.value != str(count) for figure in (*figures, *find_figures(" ; ".join(draft.formulas)))):
         del draft.counted_items[:]
 

@@ -17,19 +17,22 @@ _LONGEST_FORMULA = 120
 _MOST_OPERANDS = 6
 
 
-def derives(formula: str, figure: Figure, grounds: Grounds, count: int = 0) -> bool:
-    """Whether it works only on quoted figures and a count of items, and gives this one as the sentence rounds it."""
-    quoted = {float(value) for value, _ in grounds.values if value and value.count(".") <= 1}
-    quoted.update([count] if count else ())
+def derives(formula: str, figure: Figure, grounds: Grounds, count: int = 0, question: str = "") -> bool:
+    """Whether it gives this figure, as the sentence rounds it, from quoted ones, a count, or the asker's with them."""
+    quoted, asked = _numbers(grounds) | ({count} - {0}), _numbers(Grounds(question))
     try:
         tree = ast.parse(formula[: _LONGEST_FORMULA + 1].replace(",", "").strip(), mode="eval").body
         operands = [node.value for node in ast.walk(tree) if isinstance(node, ast.Constant)]
         # 100 makes a percentage and 1 a rate of change. More free constants could build any figure at all.
-        free = [operand for operand in operands if operand not in quoted]
+        free = [operand for operand in operands if operand not in quoted and operand not in asked]
         # A report keeps the formula, and Python would skip a comment in it.
         if len(formula) > _LONGEST_FORMULA or "#" in formula or not 2 <= len(operands) <= _MOST_OPERANDS:
             return False
-        if any(operand not in (1, 100) for operand in free) or len(set(free)) < len(free) or free == operands:
+        if (
+            any(operand not in (1, 100) for operand in free)
+            or len(set(free)) < len(free)
+            or quoted.isdisjoint(operands)
+        ):
             return False
         computed, stated = abs(_evaluate(tree)), float(figure.value)
     except (SyntaxError, ValueError, ArithmeticError):
@@ -37,6 +40,10 @@ def derives(formula: str, figure: Figure, grounds: Grounds, count: int = 0) -> b
     whole, _, decimals = figure.value.partition(".")
     last_place = 10.0 ** (-len(decimals) if decimals else len(whole) - len(whole.rstrip("0")))
     return abs(computed - stated) <= min(0.5 * last_place, 0.05 * stated) + 1e-9
+
+
+def _numbers(grounds: Grounds) -> set[float]:
+    return {float(value) for value, _ in grounds.values if value and value.count(".") <= 1}
 
 
 def _evaluate(node: ast.expr) -> float:
