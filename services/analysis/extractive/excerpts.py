@@ -54,8 +54,10 @@ class Excerpt:
 
     @property
     def opens_section(self) -> bool:
-        """An entry in a list of settings or functions is no section."""
-        return not (self.reading.passage.position or self.reading.term) and self.seed in self.reading.units[:2]
+        """An entry of a glossary counts as one. That of a function or a setting, which has a signature, does not."""
+        term = self.reading.term
+        opening = self.reading.units[: 2 if not term else 0 if "(" in term.text else 1]
+        return not self.reading.passage.position and self.seed in opening
 
     @property
     def is_lapsed(self) -> bool:
