@@ -12,6 +12,7 @@ ROOT = Path(__file__).parent.parent
 # Built from parts as the program runs.
 BUILT_REASONS = {
     "FILE_": {"FILE_SCANNED", "FILE_GARBLED", "FILE_DAMAGED"},
+    "DOCUMENTS_": {"DOCUMENTS_UNREAD", "DOCUMENTS_CUT"},
     "PAGES_": {"PAGES_SCANNED", "PAGES_GARBLED", "PAGES_DAMAGED"},
     "KEY_": {"KEY_REVOKED", "KEY_EXPIRED"},
 }
@@ -35,9 +36,9 @@ def docs() -> str:
 
 
 def reasons_in_code() -> set[str]:
-    """What is passed or assigned as `reason`, directly or by a constant, and what an HTTP `failure` is given."""
+    """What is passed or assigned as `reason`, directly or by a constant, and what `failure` or `warn` is given."""
     code, found = "\n".join(source()), set()
-    for line in re.findall(r"\b(?:reason ?=[^=]|failure\().*", code):
+    for line in re.findall(r"\b(?:reason ?=[^=]|failure\(|\.warn\().*", code):
         found.update(re.findall(r'(?<!f)"([A-Z][A-Z_]+)"', line))
         found.update(*(BUILT_REASONS[prefix] for prefix in re.findall(r'f"([A-Z]+_)\{', line)))
     for constant in re.findall(r"\breason=([A-Z_]+)\b", code):

@@ -33,7 +33,7 @@ from tests.support.suite import free_address, run_command
         (["ask", "Why?", "--language", "plain English"], "not a language tag"),
         (["ask", "Why?", "--docs", "missing"], "There is no file or folder missing."),
         (["ask", "Why?", "--docs", ""], "is empty"),
-        (["ask", "Why?", "-o", "report.exe"], ".md, .html, .docx, .pdf, .json, .bib or .zip"),
+        (["ask", "Why?", "-o", "report.exe"], ".md, .html, .docx, .pdf, .json, .bib, .zip, .csv or .xlsx"),
         (["ask", "Why?", "-o", "missing/report.md"], "Cannot write missing/report.md"),
         (["ask", "Why?", "--server", "http://127.0.0.1:1"], "write HOST:PORT"),
         (["verify", "Tides follow the Moon."], """echo '{"claim": "…", "evidence": "…"}' | citewell verify -"""),

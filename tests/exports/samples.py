@@ -95,7 +95,7 @@ def sample(words=ENGLISH, uris=URIS, repeats=1):
     report = _composed(words, sections, _sources(words, uris, snapshots))
     rows = [sentence for sentence in report.sentences if sentence.layout == pb.LAYOUT_TABLE_ROW]
     _add_chart(report, words["charts"][0], pb.CHART_KIND_BAR, rows[:3], (10, 45, 120))
-    _add_chart(report, words["charts"][1], pb.CHART_KIND_LINE, rows[3:], YEARS.values())
+    _add_chart(report, words["charts"][1], pb.CHART_KIND_LINE, rows[-len(YEARS) :], YEARS.values())
     return report, snapshots
 
 

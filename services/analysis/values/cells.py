@@ -189,7 +189,8 @@ def _stated(lookup: Lookup, place: Place) -> Guess | None:
 
 def _beside_the_name(lookup: Lookup, place: Place) -> str:
     """The sentence's only value, if only small words part it from the column's: "It is led by CEO Ada Quill"."""
-    question, wanted = lookup.question, _telling(lookup.name)
+    question = lookup.question
+    wanted = _telling(lookup.name) | (_telling(lookup.wanted.question) - _telling(lookup.row.subject))
 
     def blank(word: re.Match[str]) -> str:
         return "§" if terms(word[0]) and _telling(word[0]) <= wanted else word[0]

@@ -92,10 +92,8 @@ def _left_out(shares: Sequence[tuple[_Document, int]]) -> Iterator[pb.Warning]:
     """A name stands only in a warning that has it for its subject, so that it can go when the document does."""
     unread = [one.source.uri for one, share in shares if not share]
     cut = [one.source.uri for one, share in shares if 0 < share < one.length]
-    for reason, uris, fate in (
-        ("DOCUMENTS_UNREAD", unread, "not be read"),
-        ("DOCUMENTS_CUT", cut, "not be read whole"),
-    ):
+    for kind, uris, fate in (("UNREAD", unread, "not be read"), ("CUT", cut, "not be read whole")):
+        reason = f"DOCUMENTS_{kind}"
         if uris:
             yield pb.Warning(
                 reason=reason, message=f"{len(uris):,} of {len(shares):,} documents could {fate} in one run."
