@@ -7,7 +7,8 @@ from .arrangement import SYNTHESES, Arrangement
 
 # A writer is more concise than its quotes, and cannot say more than they do.
 _WRITTEN_PER_QUOTED = 0.5
-_MOST_STRETCH = 1.3
+# Only a deep report grows past its plan where much was found.
+_MOST_STRETCH = {pb.DEPTH_DEEP: 1.3}
 _FINDINGS_OF_ONE_FACT = 2
 
 
@@ -32,7 +33,7 @@ def arrange_for_model(report: Arrangement) -> None:
     opening.turn = after_advice
     for brief in report.body:
         quoted = sum(map(length, best if brief.kind in SYNTHESES else brief.findings))
-        needed = min(quoted * _WRITTEN_PER_QUOTED, brief.target_words * _MOST_STRETCH)
+        needed = min(quoted * _WRITTEN_PER_QUOTED, brief.target_words * _MOST_STRETCH.get(report.request.depth, 1))
         brief.target_words = round(min(max(brief.target_words, needed), quoted))
         brief.check_heading = bool(plan.outline) and not plan.fixed_outline
         if brief.kind in SYNTHESES:
