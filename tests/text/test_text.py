@@ -98,6 +98,10 @@ def test_figures_are_read_by_value(text, values):
     assert [figure.value for figure in find_figures(text)] == values
 
 
+def test_a_raised_point_is_a_decimal_point_but_in_a_product():
+    assert [figure.value for figure in find_figures("53·2 million, 2·3·5")] == ["53200000", "2", "3", "5"]
+
+
 def test_a_name_that_is_spelled_out_gives_its_initials():
     assert Grounds("It holds the Global Interpreter Lock.").missing_names("The GIL, not the GPU, is held.") == ["GPU"]
 

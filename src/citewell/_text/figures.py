@@ -34,6 +34,8 @@ _IN_DIGITS = re.compile(
 )
 _REST_OF_DATE = re.compile(r"\.(\d\d?)\.(\d{4})")
 _SPACED = re.compile(r"(?<![\w.,])[1-9]\d{0,2}(?: \d{3}){1,6}(?![\d%]|[.,]\d{3})(?:[.,]\d{1,2})?")
+# British journals print 53·2. A product, such as 2·3·5 or 4·10^6, is none.
+_RAISED_POINT = re.compile(r"(?<![\d·.])(\d{1,9})·(?=\d{1,9}(?![\d·^⁰¹²³⁴-⁹⁻]))")
 # "May 5 300 people", or a table's row that has lost its rules.
 _NAME_OR_FIGURE = re.compile(r"(?:[A-Z]\w*|\d[%)]?) $")
 _NUMBER_WORD = "|".join(sorted(_WORD_VALUES, key=len, reverse=True))
@@ -63,7 +65,7 @@ class Figure:
 
 
 def find_figures(text: str) -> list[Figure]:
-    found = _in_digits(_SPACED.sub(_joined, text))
+    found = _in_digits(_SPACED.sub(_joined, _RAISED_POINT.sub(r"\1.", text)))
     for pattern, value_of in ((_IN_WORDS, _words_value), (_IN_HAN, _han_value)):
         for match in pattern.finditer(text):
             value = value_of(match["number"])
