@@ -55,6 +55,8 @@ async def test_every_option_reaches_the_request(server, tmp_path):
         "follow_up": True,
         "require_model": False,
         "report_template": "",
+        "instructions": "",
+        "previous_run_id": "",
         "limits": {
             "max_rounds": 1,
             "queries_per_round": 7,

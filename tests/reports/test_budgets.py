@@ -53,15 +53,16 @@ async def test_tokens_and_money_bound_every_kind_of_run(model, docs):
         assert whole.run.usage.total.cost == pytest.approx(tokens(whole) / 1000)
 
         in_writing = await gateway.ask(QUESTION, docs=docs, budget={"max_tokens": 3500})
-        in_research = await gateway.ask(QUESTION, docs=docs, budget={"max_cost": 2})
-        for result, bound, most, model_wrote in (
+        in_research = await gateway.ask(QUESTION, docs=docs, budget={"max_cost": 2.5})
+        for result, bound, most, model_planned in (
             (in_writing, "tokens", 3500, True),
-            (in_research, "cost", 2000, False),
+            (in_research, "cost", 2500, False),
         ):
             assert_cut_short(result, bound)
             assert_sound(result.run.report)
             assert 0 < tokens(result) <= most and result.run.report.citations
-            assert any(step.usage.model_calls for step in result.run.usage.steps if "write" in step.step) == model_wrote
+            paid = {step.stage for step in result.run.usage.steps if step.usage.model_calls}
+            assert (pb.STAGE_INTENT in paid) == model_planned
         text = in_research.run.report.markdown
         assert text.count("losing the last messages") == 1 and "No language model was used" not in text
 
