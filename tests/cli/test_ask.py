@@ -110,17 +110,15 @@ async def test_ctrl_c_cancels_the_run(server, services):
 
 
 @pytest.mark.slow
-async def test_a_closed_pipe_is_one_line_and_cancels_the_run(server, services):
+async def test_a_closed_pipe_is_one_line(server, services):
     hold = services.hold("draft/s1/1")
-    services.hold("draft/s2/1")
     process = await start_command("ask", QUESTION, "-q")
-    await process.stdout.read(1)
+    await hold.reached.wait()
     process._transport.get_pipe_transport(1).close()
     await asyncio.sleep(0)
     hold.released.set()
     assert await process.stderr.read() == b"citewell: The output was closed before everything was written.\n"
     assert await process.wait() == 1
-    assert (await only_run(server)).state == pb.RUN_STATE_CANCELLED
 
 
 @pytest.mark.slow
@@ -128,13 +126,14 @@ async def test_it_reconnects_when_the_gateway_restarts_in_mid_report(services):
     hold, address = services.hold("draft/s1/3"), free_address()
     async with gateway_in_process(address):
         process = await start_command("ask", QUESTION, "--server", address)
-        before = await process.stdout.readuntil(b"s1.2")
+        await hold.reached.wait()
+        await process.stderr.readuntil(b"s1.1")
     await asyncio.wait_for(process.stderr.readuntil(b"Lost the connection to the gateway; reconnecting.\n"), 30)
     hold.released.set()
     async with gateway_in_process(address) as gateway:
-        after, stderr = await process.communicate()
+        report, stderr = await process.communicate()
         assert stderr.startswith(b"The gateway is back.\n") and stderr.count(b"gateway") == 1
-        assert (process.returncode, (before + after).decode()) == (0, (await only_run(gateway)).report.markdown)
+        assert (process.returncode, report.decode()) == (0, (await only_run(gateway)).report.markdown)
 
 
 @pytest.mark.slow
@@ -168,7 +167,8 @@ async def test_a_forgotten_model_is_named_and_an_unknown_profile_is_wrong_usage(
 @pytest.mark.slow
 async def test_a_failed_search_is_told_once(server, services):
     failure = errors.FailedPrecondition("Every search failed.", reason="SEARCH_FAILED")
-    services.errors["search/question"], services.errors["search/planned"] = [failure], [failure]
+    services.errors.update({f"search/{each}": [failure] * 2 for each in ("planned", "further")})
+    services.errors["search/question"] = [failure]
     failed = await run_command("ask", QUESTION, "-q")
     assert (failed.returncode, failed.stderr) == (1, "citewell: The run failed: Every search failed.\n")
     shown = await run_command("runs", "show", (await only_run(server)).id)

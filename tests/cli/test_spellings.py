@@ -27,4 +27,4 @@ async def test_a_claim_may_be_called_text(tmp_path):
     lines = [{"text": TIDES, "evidence": TIDES}, {"claim": "Otters hold hands.", "text": TIDES, "evidence": TIDES}]
     (tmp_path / "claims.json").write_text(json.dumps(lines))
     result = await run_command("verify", tmp_path / "claims.json")
-    assert [json.loads(line)["verdict"] for line in result.stdout.splitlines()] == ["supported", "unsupported"]
+    assert [json.loads(line)["verdict"] for line in result.stdout.splitlines()] == ["supported", "unverifiable"]

@@ -47,7 +47,7 @@ async def test_every_kind_of_run_exports_in_every_format(docs, tmp_path):
             assert json.loads(await export(gateway, run.id, "JSON"))["report"] == as_dict(shown)
             assert (await export(gateway, run.id, "BIBTEX")).count(b"@misc") == run.report.answered
             found = await audited(gateway, run.id, tmp_path / "bundle.zip")
-            assert (found.problems, found.report.citations) == ([], run.report.citations)
+            assert (found.problems, found.report.citations) == ([], shown.citations)
             assert [each.id for each in found.report.sentences] == [each.id for each in run.report.sentences]
             graph = (await gateway.stub.GetInferenceGraph(pb.GetInferenceGraphRequest(run_id=run.id))).graph
             assert (TITLE in [node.text for node in graph.nodes]) == run.report.answered

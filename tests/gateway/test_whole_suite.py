@@ -89,7 +89,7 @@ async def test_a_second_command_watches_and_cancels_the_first_ones_run(docs):
         run_id = line.split()[1].decode()
         watching = await start_command("runs", "watch", run_id)
         for process in (asking, watching):
-            await process.stdout.readuntil(b", sea otters")
+            await process.stderr.readuntil(b'Writing "Answer": ')
         assert (await run_command("runs", "cancel", run_id)).returncode == 0
         for process in (asking, watching):
             _, stderr = await process.communicate()

@@ -50,6 +50,6 @@ async def test_a_crash_with_both_under_way_repeats_only_what_was_unfinished(serv
         result = await gateway.watch(run_id)
     assert_whole_stream(result)
     assert result.events[: len(before)] == before
-    # Merging the rounds grades and assesses again, which calls no model and is no step.
-    again = {point for point in calls if services.calls[point] > calls[point]} - {"grade", "assess/run/1"}
+    # These call no model and are no steps: the question's plain form, and the merging of rounds.
+    again = {point for point in calls if services.calls[point] > calls[point]} - {"plain", "grade", "assess/run/1"}
     assert again == {"draft/s1/3", "analyse/q2/2"} and len(written(result)) == 6

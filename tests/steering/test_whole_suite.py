@@ -39,7 +39,7 @@ async def test_answers_remarks_and_an_edit_shape_the_report(docs):
     places = [text.index(words) for words in ("5,000", "## Closing", "always close", "## Threads", "not thread safe")]
     assert places == sorted(places) and "give nothing" not in result.run.report.markdown
     assert result.run.report.title == "Lanterns"
-    assert any("Writing layer 1 of 2" in event.text for event in result.events)
+    assert any('Writing "Closing"' in event.text for event in result.events)
 
 
 def model_script(request):

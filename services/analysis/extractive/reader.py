@@ -49,6 +49,9 @@ def read(brief: Brief, models: SmallModels | None) -> pb.AnalyzeResponse:
     coverage = coverage_of(brief, ranking)
     # Findings that it made in an earlier round are chosen anew among all the passages. A model's stand.
     revises = not brief.has_model
+    if revises and brief.known and coverage.score < ANSWERED_COVERAGE:
+        # The feedback has drifted from the question. More passages cannot undo an answer.
+        return pb.AnalyzeResponse()
     picker = _Picker(brief, ranking, groups, [] if revises else brief.known)
     if refuting := refutation(brief.part.question, pool):
         coverage = pb.Coverage(sub_question_id=brief.part.id, score=_REFUTED)

@@ -41,7 +41,9 @@ def arrange_for_quoting(report: Arrangement) -> None:
         for brief in report.body:
             own = within_words(groups.get(brief.id, ()), _MOST_STRETCH * max(brief.target_words, 100))
             # Saying it again is better than saying that the sources have nothing.
-            own = [each for each in own if each not in lead] or own or found[brief.id][:1]
+            # Under the caller's own heading stands its best point, even if the opening has told it.
+            best = own[: report.plan.fixed_outline]
+            own = [each for each in own if each in best or each not in lead] or own or found[brief.id][:1]
             if report.is_fact:
                 own = [each for each in own if each not in lead]
             if brief.kind in SYNTHESES and not own and report.plan.fixed_outline and (main_points or lead):

@@ -108,7 +108,7 @@ class Display:
         self._upload_share = share
 
     def show_event(self, event: pb.Event) -> None:
-        if event.kind in (pb.EVENT_KIND_ROUND, pb.EVENT_KIND_FINISHED):
+        if event.kind in (pb.EVENT_KIND_SECTION, pb.EVENT_KIND_FINISHED):
             self._release_failed_searches(event.finished.error.reason)
         is_row = event.kind == pb.EVENT_KIND_ROW
         self._is_table |= is_row or any(part.id.startswith(("column", "rows")) for part in event.plan.sub_questions)

@@ -15,6 +15,7 @@ from citewell._server.settings import Settings
 from citewell.errors import FailedPrecondition
 from citewell.services.search.web.guard import network_of
 from citewell.services.search.web.store import WebStore, cache_key
+from tests.support.scripted_model import ScriptedModel
 from tests.support.suite import suite_in_process
 from tests.support.web import Listed, article, fixed, redirect
 from tests.support.web_calls import OTTERS, on_shared_loop, read, search, uris, warned
@@ -60,8 +61,11 @@ async def test_an_own_providers_text_steers_only_its_own_queries(api, monkeypatc
     async with serving(memos, api) as variables:
         for name, value in variables.items():
             monkeypatch.setenv(name, value)
-        async with suite_in_process() as gateway:
-            run = (await gateway.ask("What are our acquisition plans?")).run
+        with ScriptedModel({"findings": [[1]], "coverage": "most", "queries": ["Zanzibar acquisition"]}) as reader:
+            monkeypatch.setenv("CITEWELL_LLM_BASE_URL", reader.env["CITEWELL_LLM_BASE_URL"])
+            monkeypatch.setenv("CITEWELL_LLM_MODEL_ANALYSIS", "scripted")
+            async with suite_in_process() as gateway:
+                run = (await gateway.ask("What are our acquisition plans?")).run
     assert "Quillfeather" in run.report.markdown
     assert [(source.uri, source.private) for source in run.report.sources] == [(MEMO.uri, True)]
     assert api.requests and not any("Zanzibar" in request.params["q"] for request in api.requests)
