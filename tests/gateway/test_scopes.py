@@ -81,7 +81,7 @@ async def test_another_model_hears_of_a_private_turn_only_if_it_gets_its_sources
 ):
     await gateway.ask(QUESTION, scope={"knowledge_bases": ["exec"]}, model_profile="own", conversation_id="talk")
     run = (await gateway.ask("And seals?", scope={"knowledge_bases": [base]}, model_profile=profile, **FOLLOW_UP)).run
-    assert [turn.question for turn in services.requests["restate"][0].turns] == [QUESTION] * is_told
+    assert [turn.question for each in services.requests["restate"] for turn in each.turns] == [QUESTION] * is_told
     assert [warning.reason for warning in run.warnings] == ["TURNS_WITHHELD"] * (not is_told)
 
 

@@ -8,7 +8,7 @@ import re
 import pytest
 
 from citewell import v1 as pb
-from tests.gateway.helpers import assert_whole_stream, eventually, start_run, watch_until
+from tests.gateway.helpers import assert_whole_stream, eventually, start_run
 from tests.support.model_replies import a_plan, all_stated
 from tests.support.scripted_model import Reply, ScriptedModel
 from tests.support.suite import Server, gateway_at, run_command, seven_servers, start_command
@@ -67,7 +67,9 @@ async def test_after_kill_9_the_report_goes_on_from_its_last_sentence(docs):
         with Server(**model.env) as server:
             async with gateway_at(await server.started()) as gateway:
                 run_id = await start_run(gateway, QUESTION, scope={"knowledge_bases": [await gateway.upload(docs)]})
-                before = await watch_until(gateway, run_id, ", sea otters")
+                watching, before = gateway.stub.Watch(pb.WatchRequest(run_id=run_id)), []
+                while not before or before[-1].section.section.role != pb.SECTION_ROLE_ANSWER:
+                    before.append((await watching.read()).event)
         author.stalling = False
         with Server(**model.env) as server:
             async with gateway_at(await server.started()) as gateway:
