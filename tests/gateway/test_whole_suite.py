@@ -8,7 +8,7 @@ import re
 import pytest
 
 from citewell import v1 as pb
-from tests.gateway.helpers import assert_whole_stream, eventually, start_run
+from tests.gateway.helpers import assert_whole_stream, eventually, start_run, watch_until
 from tests.support.model_replies import a_plan, all_stated
 from tests.support.scripted_model import Reply, ScriptedModel
 from tests.support.suite import Server, gateway_at, run_command, seven_servers, start_command
@@ -34,7 +34,7 @@ def docs(tmp_path):
 
 
 class Author:
-    """A model that words each attempt differently. While `stalling`, the report's opening stops after a sentence."""
+    """A model that words each attempt differently. While `stalling`, the first section stops after a sentence."""
 
     def __init__(self):
         self.stalling = True
@@ -50,8 +50,8 @@ class Author:
         opening, evidence = next(self._openings), request.user.partition("<written>")[0]
         facts = sorted((fact for fact in FACTS if fact in evidence), key=evidence.index)
         lines = [f"{opening}, s{fact[1:]} [{number}]\n\n" for number, fact in enumerate(facts, 1)]
-        if "<section>" in request.user:
-            return "".join(lines)
+        if "<section>" not in request.user:
+            return lines[-1]
         return Reply(lines[0] + "And", hang=True) if self.stalling else "".join(lines[1:])
 
 
@@ -67,9 +67,7 @@ async def test_after_kill_9_the_report_goes_on_from_its_last_sentence(docs):
         with Server(**model.env) as server:
             async with gateway_at(await server.started()) as gateway:
                 run_id = await start_run(gateway, QUESTION, scope={"knowledge_bases": [await gateway.upload(docs)]})
-                watching, before = gateway.stub.Watch(pb.WatchRequest(run_id=run_id)), []
-                while not before or before[-1].section.section.role != pb.SECTION_ROLE_ANSWER:
-                    before.append((await watching.read()).event)
+                before = await watch_until(gateway, run_id, ", sea otters")
         author.stalling = False
         with Server(**model.env) as server:
             async with gateway_at(await server.started()) as gateway:
@@ -78,7 +76,7 @@ async def test_after_kill_9_the_report_goes_on_from_its_last_sentence(docs):
     assert_whole_stream(result)
     assert result.events[: len(before)] == before and not result.run.warnings
     assert [sum(request.wants(field) for request in model.requests) for field in ("headings", "findings")] == [1, 1]
-    first, second, *_ = re.findall(r"(\w+), sea otters", result.run.report.answer)
+    first, second, *_ = re.findall(r"(\w+), sea otters", result.run.report.markdown.partition("## Keeping")[2])
     assert first != second
 
 
@@ -91,7 +89,7 @@ async def test_a_second_command_watches_and_cancels_the_first_ones_run(docs):
         run_id = line.split()[1].decode()
         watching = await start_command("runs", "watch", run_id)
         for process in (asking, watching):
-            await process.stderr.readuntil(b'Writing "Answer": ')
+            await process.stderr.readuntil(b", sea otters")
         assert (await run_command("runs", "cancel", run_id)).returncode == 0
         for process in (asking, watching):
             _, stderr = await process.communicate()
