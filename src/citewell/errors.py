@@ -28,7 +28,15 @@ def _code(name: str) -> "grpc.StatusCode":
 
 
 class CitewellError(Exception):
-    """An error that a caller may see. Its message is one line; programs go by `reason`."""
+    """An error that a caller may see. Its message is one line; programs go by `reason`.
+
+    Usage:
+
+        try:
+            client.research(question, knowledge_bases="hr")
+        except citewell.errors.CitewellError as error:
+            print(error.reason, error.message)
+    """
 
     code = _code("INTERNAL")
     reason = "INTERNAL"

@@ -52,7 +52,13 @@ _RUNS_PER_PAGE = 200
 
 
 class AsyncClient(KnowledgeBaseCalls):
-    """Calls the gateway at `server`. With no server and no CITEWELL_SERVER, it runs a suite of its own."""
+    """Calls the gateway at `server`. With no server and no CITEWELL_SERVER, it runs a suite of its own.
+
+    Usage:
+
+        async with citewell.AsyncClient("localhost:50051") as client:
+            report = await client.research("How do sea otters keep warm?")
+    """
 
     def __init__(
         self,
@@ -86,23 +92,44 @@ class AsyncClient(KnowledgeBaseCalls):
         await self._connection.close()
 
     async def research(self, question: str, *, on_event: OnEvent | None = None, **options: Unpack[Options]) -> Report:
-        """Researches a question and returns the report. Interrupting the call cancels the run."""
+        """Researches a question and returns the report. Interrupting the call cancels the run.
+
+        Usage:
+
+            client.research("How do sea otters keep warm?")  # The web.
+            client.research("How do we rotate keys?", docs="handbook", depth="deep")  # Your files.
+            client.research("What is our leave policy?", knowledge_bases="hr", instructions="For new staff.")
+        """
         return await self._see_through(await self._request(question, "report", options), on_event)
 
     async def answer(self, question: str, *, on_event: OnEvent | None = None, **options: Unpack[Options]) -> Report:
-        """As `research`, for a short `answer` and its chain of quotes."""
+        """As `research`, for a short `answer` and its chain of quotes.
+
+        Usage:
+
+            report = client.answer("Who owns the signing keys?", docs="handbook")
+            print(report.answer if report.answered else "The sources do not say.")
+        """
         return await self._see_through(await self._request(question, "answer", options), on_event)
 
     async def table(self, question: str, *, on_event: OnEvent | None = None, **options: Unpack[Options]) -> Report:
         """As `research`, for a `table` in which every cell has its quotes.
 
-        report = await client.table("Our suppliers", rows=["Alder", "Birch"], columns=["Founded:year"], docs="notes")
-        report.table.records()
+        Usage:
+
+            report = client.table("Our suppliers", rows=["Alder", "Birch"], columns=["Founded:year"], docs="notes")
+            report.table.records()
         """
         return await self._see_through(await self._request(question, "table", options), on_event)
 
     async def start(self, question: str, *, mode: Mode = "report", **options: Unpack[Options]) -> str:
-        """Starts a run and returns its id."""
+        """Starts a run and returns its id.
+
+        Usage:
+
+            run_id = client.start("How do sea otters keep warm?")
+            report = client.wait(run_id)  # Later, or in another process.
+        """
         request = await self._request(question, mode, options)
         async with self._following(request) as follower, aclosing(follower.events()) as events:
             return (await anext(events)).run_id
@@ -164,7 +191,13 @@ class AsyncClient(KnowledgeBaseCalls):
         on_event: OnEvent | None = None,
         **options: Unpack[Bounded],
     ) -> Report:
-        """Makes a report's next version. Select `sentences` by id, a `section` by heading, or some `text`."""
+        """Makes a report's next version. Select `sentences` by id, a `section` by heading, or some `text`.
+
+        Usage:
+
+            client.refine(report.run_id, "shorten", section="Answer")
+            client.refine(report.run_id, "new_task", "What do the pups eat?")
+        """
         request = pb.RefineRequest(
             run_id=run_id,
             version=version,
@@ -195,7 +228,13 @@ class AsyncClient(KnowledgeBaseCalls):
     async def verify(
         self, text: str, *, evidence: Texts = (), model_profile: str = "", **where: Unpack[Where]
     ) -> pb.VerifyResponse:
-        """Checks each sentence against `evidence`, or else a search. The web is searched only if you say so."""
+        """Checks each sentence against `evidence`, or else a search. The web is searched only if you say so.
+
+        Usage:
+
+            client.verify("Keys rotate every 60 days.", evidence="Keys rotate every 90 days.").whole.verdict
+            client.verify("Keys rotate every 60 days.", docs="handbook")
+        """
         request = pb.VerifyRequest(text=text, evidence=listed(evidence), model_profile=model_profile)
         if (scope := scope_of(where)) is not None:
             await self._add_documents(scope, where)

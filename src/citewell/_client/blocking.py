@@ -34,7 +34,14 @@ def _blocking(
 
 
 class Client:
-    """Calls the gateway at `server`. With no server and no CITEWELL_SERVER, it runs a suite of its own."""
+    """Calls the gateway at `server`. With no server and no CITEWELL_SERVER, it runs a suite of its own.
+
+    Usage:
+
+        with citewell.Client() as client:  # Embedded.
+            print(client.research("How do we rotate keys?", docs="handbook"))
+        client = citewell.Client("grpcs://research.example.com:443", api_key=key)
+    """
 
     def __init__(
         self,

@@ -13,7 +13,13 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Quote:
-    """`text` is the stored text of `source` from `start` to `end`. `page` is 0 if the source has none."""
+    """`text` is the stored text of `source` from `start` to `end`. `page` is 0 if the source has none.
+
+    Usage:
+
+        quote = report.quotes()[0]
+        assert client.source_text(quote.source.id)[quote.start : quote.end] == quote.text
+    """
 
     text: str
     source: pb.Source
@@ -23,7 +29,13 @@ class Quote:
 
 
 class Report:
-    """One version of a run's report. It prints as Markdown, and a notebook renders it."""
+    """One version of a run's report. It prints as Markdown, and a notebook renders it.
+
+    Usage:
+
+        for sentence in report.sentences:
+            print(sentence.text, [quote.text for quote in report.quotes(sentence)])
+    """
 
     def __init__(self, run: pb.ResearchRun, message: pb.Report | None = None) -> None:
         self.run = run

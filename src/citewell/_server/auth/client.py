@@ -27,6 +27,13 @@ Secret = str | Callable[[], str]
 
 @dataclass(frozen=True)
 class Remote:
+    """Where a gateway is, and what to show it. It makes channels for the generated stubs.
+
+    Usage:
+
+        stub = citewell.v1.ResearchServiceStub(citewell.Remote.parse("localhost:50051").blocking_channel())
+    """
+
     target: str
     tls: bool = False
     # PEM. None stands for the public authorities.
