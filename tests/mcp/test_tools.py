@@ -177,7 +177,7 @@ async def test_a_slow_run_gives_its_id_to_wait_on_or_to_cancel(gateway, services
 
 @pytest.mark.slow
 async def test_a_slow_verification_is_kept_for_its_own_caller_alone(gateway, services, impatient):
-    checking = services.hold("search/question")
+    checking = services.hold("search/Otters")
     claim = {"text": "Otters swim.", "web": True}
     async with (
         http_server(gateway.address) as url,
