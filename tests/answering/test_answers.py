@@ -74,6 +74,7 @@ async def test_bad_requests_are_refused_and_no_passages_are_no_error():
     assert (empty.text, list(empty.chain)) == ("", [])
 
 
+@pytest.mark.slow
 async def test_a_models_answer_is_held_to_the_sentences_it_picks(monkeypatch):
     said = {}
 

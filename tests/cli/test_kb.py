@@ -15,6 +15,7 @@ def service_key(monkeypatch):
         monkeypatch.setenv(name, "the-key-of-the-suite")
 
 
+@pytest.mark.slow
 async def test_documents_are_added_listed_and_removed(tmp_path, capsys):
     async def kb(*words, status=0):
         assert await asyncio.to_thread(main, ["kb", *map(str, words), "--server", address]) == status

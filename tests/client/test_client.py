@@ -113,6 +113,7 @@ def test_a_failed_upload_removes_only_the_empty_base_that_it_made(client, notes,
         assert [base.name for base in client.list_knowledge_bases()] == before
 
 
+@pytest.mark.slow
 def test_a_template_and_a_schema_are_followed(client, notes, tmp_path):
     (file := tmp_path / "template.html").write_text("<h2>Warmth</h2><p>How do sea otters keep warm?</p><h2>Range</h2>")
     assert "# Warmth" in client.make_template(file)

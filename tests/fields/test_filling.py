@@ -69,6 +69,7 @@ async def test_a_value_from_a_table_is_shown_with_its_row_under_the_header(docs)
     assert "Founded" in quotes(report, "/founded") and "1921" in quotes(report, "/founded")
 
 
+@pytest.mark.slow
 async def test_with_no_model_an_array_is_an_enumeration_and_the_name_is_the_sources_own(docs):
     (docs / "Brightwater Mills.md").write_text(
         "# Paper\n\n## BRIGHTWATER MILLS\n\n- Plants: Northgate and Sallow Creek\n"
@@ -158,6 +159,7 @@ async def test_a_number_is_in_the_field_s_unit_or_null(docs):
 
 
 @pytest.mark.parametrize("with_model", [False, True])
+@pytest.mark.slow
 async def test_an_object_is_never_filled_from_two_things_with_like_names(tmp_path, monkeypatch, with_model):
     text = "# Firms\n\nAlder Textiles has 178 employees. Alder Motors was founded in 1878. Birch Foods has 5 employees."
     (tmp_path / "firms.md").write_text(text)

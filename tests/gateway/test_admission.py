@@ -103,6 +103,7 @@ async def test_tenants_take_turns_and_none_can_starve_another():
     assert [number for tenant, number in served if tenant == "backlog"] == list(range(11))
 
 
+@pytest.mark.slow
 async def test_a_watcher_who_does_not_read_holds_nobody_up(services):
     """The events are larger than the window of the slow one's connection, so the gateway's writes to it do block."""
     services.warnings = [pb.Warning(reason="LONG", message=str(n), subject="x" * 10_000) for n in range(50)]

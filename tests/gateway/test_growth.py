@@ -93,6 +93,7 @@ async def use_everything(gateway):
 
 
 @pytest.mark.parametrize("database_url", ["sqlite", pytest.param("postgresql", marks=pytest.mark.slow)], indirect=True)
+@pytest.mark.slow
 async def test_no_statement_reads_all_runs(database_url, services, monkeypatch):
     monkeypatch.setenv("CITEWELL_RETENTION_DAYS", "30")
     store = Store(Settings.load())

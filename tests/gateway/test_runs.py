@@ -88,6 +88,7 @@ async def test_a_review_adds_a_topic_for_an_unmet_ask(gateway, services):
     assert [request.max_new_parts for request in services.requests["review"]] == [2, 0]
 
 
+@pytest.mark.slow
 async def test_no_private_passage_is_shown_to_a_planner_whose_queries_go_to_the_web(gateway, services):
     services.knowledge_base = "notes"
     for scope, shown in [({}, 3), ({"web": True}, 0), ({"web": True, "share_private_queries": True}, 3)]:
@@ -95,6 +96,7 @@ async def test_no_private_passage_is_shown_to_a_planner_whose_queries_go_to_the_
         assert len(services.requests["plan"][-1].passages) == shown
 
 
+@pytest.mark.slow
 async def test_a_request_id_makes_a_retry_safe(database_url, services):
     async with gateway_in_process() as gateway:
         twins = await asyncio.gather(*(gateway.ask(QUESTION, request_id="once") for _ in range(4)))
@@ -148,6 +150,7 @@ async def test_an_unavailable_service_is_waited_for(gateway, services):
     assert len(written(result)) == 6 and services.calls["draft/s1/1"] == 1
 
 
+@pytest.mark.slow
 async def test_a_service_that_stays_away_fails_the_run_by_name(services, monkeypatch, tmp_path):
     monkeypatch.setenv("CITEWELL_PATIENCE_S", "0")
     async with gateway_in_process(confidence_address=f"unix:{tmp_path}/nobody") as gateway:
@@ -168,6 +171,7 @@ async def test_any_other_error_fails_the_run_and_ends_its_other_calls(gateway, s
     assert result.events[-1].finished.error == result.run.error and not result.run.HasField("report")
 
 
+@pytest.mark.slow
 async def test_a_failed_search_fails_only_a_run_that_has_no_sources(gateway, services):
     failure = errors.FailedPrecondition("Every provider failed.", reason="SEARCH_FAILED")
     services.errors["search/further"] = [failure]

@@ -43,6 +43,7 @@ def paid(context, name, ledger, hold=None):
 
 
 @pytest.mark.parametrize("resume_runs", ["all", "watched"])
+@pytest.mark.slow
 async def test_a_replay_enters_only_unfinished_children_in_whatever_order(database_url, rooted_in, resume_runs):
     entered, ledger, outcomes, hold = Counter(), Counter(), [], asyncio.Event()
 
@@ -77,6 +78,7 @@ async def test_a_replay_enters_only_unfinished_children_in_whatever_order(databa
     assert told == sorted(step.step for step in result.run.usage.steps) == sorted(ledger)
 
 
+@pytest.mark.slow
 async def test_a_drain_begins_no_step_in_any_child_not_even_one_that_waited_for_its_share(rooted_in):
     ledger, hold = Counter(), asyncio.Event()
 
@@ -99,6 +101,7 @@ async def test_a_drain_begins_no_step_in_any_child_not_even_one_that_waited_for_
     assert list(ledger.values()) == [1] * 10
 
 
+@pytest.mark.slow
 async def test_the_row_of_a_run_under_way_does_not_grow_with_its_steps(rooted_in):
     sizes, store = [], Store(Settings.load())
 

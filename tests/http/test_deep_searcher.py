@@ -61,6 +61,7 @@ async def test_messages_are_read_while_a_query_runs_and_come_with_its_result(htt
     assert (run["request"]["scope"]["knowledge_bases"], run["request"]["scope"]["web"]) == (["notes", "papers"], False)
 
 
+@pytest.mark.slow
 async def test_clearing_hides_the_messages_so_far_and_deletes_nothing(http, services):
     hold = services.hold("arrange")
     asking = ask(http, "Do otters sleep?", max_iter=99)

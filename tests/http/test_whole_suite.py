@@ -128,6 +128,7 @@ async def test_neither_an_empty_upload_nor_a_large_prune_loses_documents_unasked
         assert len((await http.get(f"{base}/documents")).json()["documents"]) == left
 
 
+@pytest.mark.slow
 async def test_a_conversation_revises_its_outline_and_gets_its_report(door):
     talk = Conversation(
         door, "outline", workflow_human_in_the_loop=False, execution_method="dependency_driving", pace=2

@@ -76,6 +76,7 @@ async def test_a_working_endpoint_is_left_alone_only_after_a_second_time_out(mod
 
 
 @pytest.mark.parametrize(("seconds", "problem"), [(0.5, "Too little"), (2.2, "deadline drew near")])
+@pytest.mark.slow
 async def test_time_is_left_for_the_local_fallback(model, connect, seconds, problem):
     model.script, session = Hang(), await connect()
     enter_call("default", seconds)

@@ -28,6 +28,7 @@ asyncio.run(main())
 
 
 @pytest.mark.parametrize("fault", ["PARSER_TIMEOUT", "PARSER_CRASHED", "cancel"])
+@pytest.mark.slow
 async def test_a_stuck_or_dead_worker_costs_only_its_file(fault):
     async with ParserPool(workers=1) as pool:
         await pool.read("first.txt", b"First.")

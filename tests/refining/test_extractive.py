@@ -110,6 +110,7 @@ async def test_a_fresh_search_adds_confirms_and_disputes_and_its_sources_stay(ga
         assert (await gateway.snapshot(citation.source_id))[citation.start : citation.end] == citation.quote
 
 
+@pytest.mark.slow
 async def test_more_on_a_labelled_paragraph_leaves_the_label_where_it_is(gateway, tmp_path):
     entry = "<dl><dt>lantern.dim(wait)</dt><dd><p>{}</p><p>See the index.</p><p>{}</p></dd></dl>"
     first, second = "You should call it to close a lantern safely.", "Readers are given ten more seconds."

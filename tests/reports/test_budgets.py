@@ -115,6 +115,7 @@ async def test_pages_are_bounded(monkeypatch):
 
 
 @pytest.mark.parametrize(("tokens", "calls"), [("0", 0), ("100000", 1)])
+@pytest.mark.slow
 async def test_verify_keeps_to_the_budget_of_a_run(monkeypatch, tokens, calls):
     monkeypatch.setenv("CITEWELL_MAX_RUN_TOKENS", tokens)
     with ScriptedModel({"failed": [{"sentence": 1, "verdict": "unsupported"}]}) as model:

@@ -106,6 +106,7 @@ PRICES = {"Ash": 10, "Elm": 45, "Oak": 30}
 KETTLES = "# Kettles\n" + "".join(f"\n## {name}\n\n{name} Kettle costs ${price}.\n" for name, price in PRICES.items())
 
 
+@pytest.mark.slow
 async def test_a_sources_table_is_drawn(ask, docs):
     rows = "| Ash | 10 W |\n| Elm <b | 45 W |\n| Oak | 30 W |\n"
     (docs / "heaters.md").write_text(
@@ -123,6 +124,7 @@ async def test_a_table_is_not_split_between_the_answer_and_the_body(ask, docs):
     assert_points_are_quoted((await ask("What are Northwind sales by region?")).run.report, [1.1, 1.5, 2.4, 4.1])
 
 
+@pytest.mark.slow
 async def test_a_writers_invented_row_is_neither_shown_nor_drawn(ask, docs, monkeypatch):
     def script(request):
         numbers = {name: n for n, name in re.findall(r"(?m)^\[(\d+)\] .*?(\w+) Kettle costs", request.user)}
@@ -143,6 +145,7 @@ async def test_a_writers_invented_row_is_neither_shown_nor_drawn(ask, docs, monk
     assert "77" not in report.markdown.partition("## Limits")[0]
 
 
+@pytest.mark.slow
 async def test_a_section_draws_the_column_that_its_heading_names(ask, docs):
     rows = "| North | 120 | $4 |\n| South | 45 | $1 |\n| East | 80 | $2 |\n"
     table = f"| Region | Staff | Sales |\n|---|---|---|\n{rows}"

@@ -32,12 +32,14 @@ async def test_an_academic_report_has_an_abstract_and_a_method(ask):
     assert headings(report)[:2] == ["Abstract", "Method"]
 
 
+@pytest.mark.slow
 async def test_a_fact_in_a_table_comes_with_its_header(ask):
     report = (await ask("What is the retention of the Beacon plan?")).run.report
     assert "| Plan | Retention | Price |\n| --- | --- | --- |\n| Beacon | 90 days | $45 [1] |" in report.markdown
     assert "Ember" not in report.answer
 
 
+@pytest.mark.slow
 async def test_a_table_without_a_header_lends_no_row_to_another(ask, docs):
     rows = "<tr><td>snuff</td><td>Puts a wick out.</td></tr><tr><td>kindle</td><td>Lights a torch.</td></tr>"
     (docs / "api.html").write_text(f"<main><h1>Calls</h1><table>{rows}</table></main>")
@@ -106,6 +108,7 @@ Warning: never revoke the old key first.
         ("病假有多少天？", "已检索的来源没有回答这个问题。"),
     ],
 )
+@pytest.mark.slow
 async def test_a_handbook_is_read_as_people_write_it(ask, docs, question, expected):
     (docs / "运维.md").write_text(HANDBOOK, "utf-8")
     report = (await ask(question)).run.report
@@ -143,6 +146,7 @@ async def test_sources_that_agree_are_cited_together(ask, docs):
     assert report.confidence.cross_validation == 0.7
 
 
+@pytest.mark.slow
 async def test_sources_that_disagree_are_both_shown(ask, docs):
     (docs / "a.md").write_text("# Field notes\n\nThe Tamar bridge is 335 metres long. Gulls nest on it in spring.\n")
     (docs / "b.md").write_text("# Survey\n\nSurveyors visited twice.\n\nThe Tamar bridge is 420 metres long.\n")
@@ -163,6 +167,7 @@ async def test_sources_that_disagree_are_both_shown(ask, docs):
         ("Why did the Tamar bridge open in 1961?", False),
     ],
 )
+@pytest.mark.slow
 async def test_a_false_premise_is_pointed_out(ask, docs, question, refuted):
     (docs / "a.md").write_text("# Notes\n\nThe Tamar bridge opened in 1961, because the ferry was too slow.\n")
     report = (await ask(question)).run.report
@@ -180,6 +185,7 @@ async def test_a_sources_markup_stays_text(ask, docs):
     assert "<script>alert(1)</script> is set by [7]" in report.answer
 
 
+@pytest.mark.slow
 async def test_rows_of_figures_are_not_taken_for_a_foreign_language(ask, docs):
     table = "# 套餐\n\n| 套餐 | 容量 | 价格 |\n|---|---|---|\n| Basic | 5 GB | 10 USD |\n| Plus | 50 GB | 25 USD |\n"
     (docs / "plans.md").write_text(table, "utf-8")

@@ -126,6 +126,7 @@ PIECES += ("\n\nThere are two:\n\n- ", "\n| A | B |\n|---|---|\n", "| Ember [1] 
 
 @settings(max_examples=150)
 @given(st.lists(st.sampled_from(PIECES), max_size=14), st.randoms(use_true_random=False))
+@pytest.mark.slow
 def test_whatever_the_verdicts_a_review_ends_and_lets_out_only_what_has_passed(pieces, random):
     drafts = drafts_of("".join(pieces), finding("Ember is small."), finding("Beacon is free.", source="t"))
     state, passed = pb.ReviewDraftsRequest(reviews=[{"draft": draft} for draft in drafts]), set()

@@ -54,6 +54,7 @@ async def test_the_report_has_the_templates_headings_and_what_they_promise(ask):
     assert [section.parent_id for section in run.report.sections[1:4]] == ["", "s2", "s2"]
 
 
+@pytest.mark.slow
 async def test_a_question_without_evidence_keeps_every_section(ask):
     report = (await ask("火星上有几座桥？", report_template="# 调研报告\n## 数量\n## 造价")).run.report
     assert not report.answered and report.title == "调研报告：火星上有几座桥？"
@@ -88,6 +89,7 @@ async def test_a_writer_is_told_each_purpose_and_its_subheadings_nest(ask, monke
     assert report.sections[0].role == pb.SECTION_ROLE_ANSWER
 
 
+@pytest.mark.slow
 async def test_a_sources_section_of_the_same_name_is_found_though_it_does_not_repeat_the_subject(ask, docs):
     (docs / "hosting.md").write_text(
         "# Managed hosting vendors\n\n## Prices\n\nThe managed hosting plans cost from $60 a month.\n\n"

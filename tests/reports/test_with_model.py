@@ -73,6 +73,7 @@ async def test_a_writers_prose_lists_tables_and_code_keep_their_shape(written):
     assert not report.dropped
 
 
+@pytest.mark.slow
 async def test_no_invented_figure_link_name_or_citation_gets_out(written):
     lie = "up 73.9% at https://made-up.example/x"
     draft = (

@@ -118,6 +118,7 @@ async def test_renamed_files_are_no_loss_and_a_closed_folder_keeps_its_documents
 
 @on_one_loop
 @pytest.mark.parametrize("second", ["runner-2/docs", "another name"])
+@pytest.mark.slow
 async def test_the_same_folder_from_another_path_is_the_same_documents(embedded, tmp_path, second):
     client, first = AsyncClient(embedded.channel), write(tmp_path / "runner-1/docs", SIX)
     # As the first release stored a folder.

@@ -1,11 +1,14 @@
 """Which run a follow-up goes on from, and the style that it takes from it."""
 
+import pytest
+
 from citewell import v1 as pb
 from tests.steering.helpers import refusal
 
 TALK = {"conversation_id": "talk", "follow_up": True}
 
 
+@pytest.mark.slow
 async def test_a_follow_up_to_an_older_run_leaves_the_later_ones_out(gateway, services):
     style = {"language": "de", "report_format": pb.REPORT_FORMAT_ACADEMIC, "instructions": "For children."}
     older = (await gateway.ask("What do otters eat?", conversation_id="talk", **style)).run
@@ -15,6 +18,7 @@ async def test_a_follow_up_to_an_older_run_leaves_the_later_ones_out(gateway, se
     assert {name: getattr(request, name) for name in style} == style
 
 
+@pytest.mark.slow
 async def test_instructions_do_not_follow_to_another_model(gateway):
     await gateway.ask("What do otters eat?", conversation_id="talk", model_profile="own", instructions="For the board.")
     request = (await gateway.ask("And seals?", model_profile="hosted", **TALK)).run.request

@@ -58,6 +58,7 @@ def model_script(request):
     return "Lanterns should never hold more than 5,000 messages. [1]"
 
 
+@pytest.mark.slow
 async def test_a_model_reads_and_writes_with_the_findings_that_a_section_builds_on(docs, monkeypatch):
     with ScriptedModel(model_script) as model:
         model.configure(monkeypatch)
@@ -135,6 +136,7 @@ async def test_a_refinement_tells_the_web_nothing_that_a_private_follow_up_was_r
     assert "lantern" in run.restated_question and "thread" in sent and "lantern" not in sent
 
 
+@pytest.mark.slow
 async def test_a_refinement_knows_the_answers_to_the_clarifying_questions(docs, monkeypatch):
     with ScriptedModel(lambda request: "") as model:
         model.configure(monkeypatch)

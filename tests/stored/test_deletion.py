@@ -55,6 +55,7 @@ async def until_gone(read):
         await asyncio.sleep(0.02)
 
 
+@pytest.mark.slow
 async def test_a_follow_up_goes_on_without_a_turn_that_is_deleted_while_it_looks(monkeypatch):
     async def runs_then_delete(store, *filters, **options):
         listed = await listing(store, *filters, **options)

@@ -78,6 +78,7 @@ async def test_each_cell_rests_on_its_own_row_and_is_in_the_column_s_unit_or_emp
     assert ("Birch Foods", "founded", "1950", "filled") in [row[:4] for row in evidence.values]
 
 
+@pytest.mark.slow
 async def test_a_row_for_each_document_is_filled_from_that_document_alone(docs):
     (docs / "copy.md").write_text("# Birch Foods\n\nNothing of note.\n")
     async with suite_in_process() as gateway:
@@ -99,6 +100,7 @@ async def test_two_sources_that_differ_make_a_disputed_cell_and_given_cells_stay
     assert (row["employees"].state, row["employees"].value, row["employees"].quotes) == ("given", "about 40", [])
 
 
+@pytest.mark.slow
 async def test_with_no_model_the_matching_documents_stand_for_the_rows_and_the_report_says_so(docs):
     (docs / "canteen.md").write_text("# Canteen\n\nSoup is served on Mondays.\n")
     async with suite_in_process() as gateway:
@@ -116,6 +118,7 @@ def lister(request):
     return read_cells(request, FOUNDED)
 
 
+@pytest.mark.slow
 async def test_a_model_finds_the_rows_until_a_pass_brings_none_and_reads_each_row_once(docs, monkeypatch):
     with ScriptedModel(lister) as model:
         model.configure(monkeypatch)
@@ -129,6 +132,7 @@ async def test_a_model_finds_the_rows_until_a_pass_brings_none_and_reads_each_ro
     assert sum("<subject>" in request.user for request in model.requests) == 3
 
 
+@pytest.mark.slow
 async def test_a_budget_that_runs_out_leaves_the_finished_rows(docs, monkeypatch):
     def script(request):
         return PLAN if request.wants("which_rows") else read_cells(request, FOUNDED)
@@ -144,6 +148,7 @@ async def test_a_budget_that_runs_out_leaves_the_finished_rows(docs, monkeypatch
     assert f"before {states.count('not_researched')} rows could be researched" in table.summary
 
 
+@pytest.mark.slow
 async def test_a_row_that_fails_does_not_fail_the_table_and_a_refinement_extends_it(docs, monkeypatch):
     analyze, broken, read = AnalysisServicer.Analyze, {"Birch Foods"}, []
 
@@ -174,6 +179,7 @@ async def test_a_row_that_fails_does_not_fail_the_table_and_a_refinement_extends
     assert extended.answer == extended.table.summary and "1878" in extended.table.rows[0]["founded"].quotes[0].text
 
 
+@pytest.mark.slow
 async def test_a_deleted_document_leaves_only_what_the_table_cites(docs):
     (docs / "secret.md").write_text("# Alder Zeppelins\n\nAlder Zeppelins has 9 employees.\n")
     async with suite_in_process() as gateway:
@@ -239,6 +245,7 @@ async def test_a_crash_repeats_only_the_row_in_flight(monkeypatch):
     assert sorted(event.row.index for event in result.of_kind(pb.EVENT_KIND_ROW)) == list(range(12))
 
 
+@pytest.mark.slow
 async def test_a_report_that_asks_for_a_list_has_the_table_and_its_count(docs, monkeypatch):
     section = pb.OutlineSection(id="s1", heading="Firms", sub_question_ids=["q1"], columns=["Founded"])
     section.kind = pb.SECTION_KIND_LIST

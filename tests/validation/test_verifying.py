@@ -182,6 +182,7 @@ async def test_what_may_be_another_subject_or_another_habit_of_writing_is_no_con
     assert not {result.check.verdict for result in (await verify_pairs(pairs)).values()} & {CONTRADICTED, SUPPORTED}
 
 
+@pytest.mark.slow
 async def test_the_deciding_sentence_is_found_in_long_evidence():
     filler = "".join(f"The pipeline crew met on day {n}. " for n in range(3000))
     text = f"{filler}😀 The new pipeline is\r\nexactly 120 km long. {filler}"
