@@ -1,5 +1,6 @@
 """Where a steered run stands. Each reply begins a new workflow, which learns that from the run's exchanges."""
 
+from copy import deepcopy
 from datetime import UTC, datetime, timedelta
 
 from citewell import v1 as pb
@@ -33,7 +34,7 @@ class Dialogue:
     def accepted(self) -> pb.Plan | None:
         if not (self._reviews and self._reviews[-1].feedback.accepted):
             return None
-        plan = pb.Plan.FromString(self._reviews[-1].pause.review.plan.SerializeToString())
+        plan = deepcopy(self._reviews[-1].pause.review.plan)
         # The report keeps every heading that was accepted. One fact is an answer, and needs no section.
         plan.fixed_outline |= len(plan.outline) > 1
         return plan

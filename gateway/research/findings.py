@@ -3,6 +3,7 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from copy import deepcopy
 
 from citewell import v1 as pb
 from citewell._reports.evidence import place
@@ -30,7 +31,7 @@ class Findings:
     def add_parts(self, plan: pb.Plan, parts: Iterable[pb.SubQuestion]) -> pb.Plan:
         """The plan with every sub-question that has been split off so far."""
         self._parts |= {part.id: part for part in parts}
-        known, revised = {part.id for part in plan.sub_questions}, pb.Plan.FromString(plan.SerializeToString())
+        known, revised = {part.id for part in plan.sub_questions}, deepcopy(plan)
         revised.sub_questions.extend(part for id_, part in sorted(self._parts.items()) if id_ not in known)
         revised.draws_on_sources |= bool(self._parts)
         return revised

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from copy import deepcopy
 
 from citewell import v1 as pb
 
@@ -33,7 +34,7 @@ class Leads:
             key = _key(lead)
             is_usable = _words(lead.query) or lead.query.HasField("read")
             if is_usable and key not in self._tried and lead.score >= self._waiting.get(key, lead).score:
-                self._waiting[key] = pb.Lead.FromString(lead.SerializeToString())
+                self._waiting[key] = deepcopy(lead)
 
     def replace(self, leads: Sequence[pb.Lead]) -> None:
         """For a chain, whose newest link decides what is missing. No lead means that nothing is."""
@@ -77,7 +78,7 @@ def search_requests(node: pb.Node, leads: Sequence[pb.Lead], number: int) -> lis
 
 
 def _only_page(scope: pb.Scope, uri: str) -> pb.Scope:
-    narrowed = pb.Scope.FromString(scope.SerializeToString())
+    narrowed = deepcopy(scope)
     narrowed.web, narrowed.urls[:] = False, [uri]
     del narrowed.knowledge_bases[:]
     return narrowed

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Iterable, Sequence
+from copy import deepcopy
 
 from citewell import v1 as pb
 
@@ -13,7 +14,7 @@ from .evidence import fuse, kept, without_fingerprints
 
 def record_round(context: RunContext, record: pb.Round) -> None:
     """Stores a round for GetRound, and tells the watchers."""
-    stored = pb.Round.FromString(record.SerializeToString())
+    stored = deepcopy(record)
     del stored.sources[:]
     stored.sources.extend(without_fingerprints(record.sources))
     context.emit(Entry([events.round_ended(stored)], rounds=[stored]))

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
+from copy import deepcopy
 from functools import partial
 from typing import Any
 
@@ -141,7 +142,7 @@ class _Form:
 
 
 def _item(cell: pb.Cell, value: Value) -> pb.Cell:
-    item = pb.Cell.FromString(cell.SerializeToString())
+    item = deepcopy(cell)
     item.value.CopyFrom(value)
     return item
 

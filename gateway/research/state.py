@@ -1,6 +1,7 @@
 """What one node knows, and what it would ask each service next. The same replies give the same requests."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from copy import deepcopy
 
 from citewell import v1 as pb
 from citewell._server.limits import MOST_PASSAGES
@@ -125,7 +126,7 @@ class NodeState:
     def assess_requests(self) -> list[pb.AssessRequest]:
         """One for each wanted value, or else one for the node."""
         node, coverage = self.node, self._result.coverage
-        plan = pb.Plan.FromString(node.plan.SerializeToString())
+        plan = deepcopy(node.plan)
         for name in ("sub_questions", "outline", "queries", "asks"):
             plan.ClearField(name)
         plan.sub_questions.add(id=part_of(node), question=node.question.question)

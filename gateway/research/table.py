@@ -3,6 +3,7 @@
 import asyncio
 from collections import Counter, deque
 from collections.abc import Sequence
+from copy import deepcopy
 from itertools import islice
 
 from citewell import v1 as pb
@@ -67,7 +68,7 @@ async def list_section(context: RunContext, node: pb.Node, section: pb.OutlineSe
     planned = await plan_fields(
         context, f"{id_}/plan", request, node.question.question, pb.TableRequest(columns=columns)
     )
-    finding = pb.Node.FromString(node.SerializeToString())
+    finding = deepcopy(node)
     finding.leads.extend(pb.Lead(query=query) for query in planned.plan.queries)
     research = Research(context, request, node.plan)
     filler = TableFiller(research, id_, planned, in_a_report=True, private=node.private)
@@ -91,7 +92,7 @@ async def list_section(context: RunContext, node: pb.Node, section: pb.OutlineSe
 
 async def extend_table(context: RunContext, edit: pb.Edit) -> None:
     """Gives the edit the table as it is to be. Only cells that are new, failed or not reached are researched."""
-    base, request = edit.base, pb.RunRequest.FromString(context.run.request.SerializeToString())
+    base, request = edit.base, deepcopy(context.run.request)
     request.scope.CopyFrom(edit.refinement.scope)
     wanted = extended(base, edit.refinement.table)
     wanted.per_document = any(row.source_id for row in base.table.rows)

@@ -1,12 +1,10 @@
 """Sorts an outline's sections into layers, each of which builds only on those before it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from graphlib import CycleError, TopologicalSorter
 
 from citewell import v1 as pb
 from citewell.errors import InvalidArgument, one_line
-
-_MOST_GIVEN = 12
 
 
 def leaves(outline: Sequence[pb.OutlineSection]) -> list[pb.OutlineSection]:
@@ -43,12 +41,3 @@ def layers(outline: Sequence[pb.OutlineSection], *, field: str = "outline") -> l
         found.append([section for section in outline if section.id in ready])
         sorter.done(*ready)
     return found
-
-
-def given_findings(plan: pb.Plan, sub_question_id: str, findings: Iterable[pb.Finding]) -> list[pb.Finding]:
-    """The best findings of the sections that this sub-question's section builds on."""
-    built_on = premises(plan.outline)
-    own = [section for section in plan.outline if sub_question_id in section.sub_question_ids]
-    ids = {id_ for section in own for id_ in built_on.get(section.id, ())}
-    parts = {part for section in plan.outline if section.id in ids for part in section.sub_question_ids}
-    return sorted((f for f in findings if f.sub_question_id in parts), key=lambda f: -f.relevance)[:_MOST_GIVEN]
